@@ -1,0 +1,38 @@
+# Language standards, warnings, and the search for the CUDA Toolkit. Sets FP8BENCH_HAS_CUDA.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+# The reference must give the same bits on host and device, so no compiler may fuse a multiply and an add.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers;-ffp-contract=off>")
+if(FP8BENCH_WERROR)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror>")
+endif()
+
+set(FP8BENCH_HAS_CUDA OFF)
+if(FP8BENCH_CUDA)
+  find_package(CUDAToolkit 12.9 QUIET)
+endif()
+if(NOT FP8BENCH_CUDA OR NOT CUDAToolkit_FOUND)
+  message(STATUS "Building without the GPU parts. For them, install the CUDA Toolkit 12.9 or later.")
+  return()
+endif()
+
+set(FP8BENCH_HAS_CUDA ON)
+if(NOT CMAKE_CUDA_COMPILER)
+  set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}")
+endif()
+# Machine code for the GPUs with FP8 tensor cores, and PTX for later ones.
+set(CMAKE_CUDA_ARCHITECTURES 89-real 90-real 100-real 120 CACHE STRING "GPUs to compile the portable kernels for")
+enable_language(CUDA)
+set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_CUDA_STANDARD_REQUIRED ON)
+set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+set(CMAKE_CUDA_FLAGS_RELEASE "-O2 -DNDEBUG")
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-fmad=false;-Xcompiler=-Wall,-ffp-contract=off>")
+if(FP8BENCH_WERROR)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings;-Xcompiler=-Werror>")
+endif()

@@ -1,0 +1,55 @@
+// The first question that a kernel answers: can it run this problem on this device, and as which variant?
+// Everything here is plain C++ and needs no GPU. launch.hpp asks the second question.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "kernels/arithmetic.hpp"
+#include "kernels/problems.hpp"
+
+namespace fp8bench {
+
+// What the planners need to know of a GPU. The defaults describe an H100 SXM.
+struct DeviceLimits {
+  int sm = 90;
+  int sm_count = 132;
+  int shared_bytes_per_sm = 233472;
+  int shared_bytes_per_block = 232448;  // with opt-in
+  int64_t l2_bytes = 52428800;
+};
+
+enum class GemmKernel : std::uint8_t { persistent, low_latency, portable };
+
+struct GemmVariant {
+  std::string name;
+  GemmKernel kernel = GemmKernel::portable;
+  int tile_m = 0;     // rows of the output that a thread block computes at a time
+  int tile_n = 0;     // columns
+  int cluster_m = 1;  // neighbouring tiles whose blocks share their loads
+  int cluster_n = 1;
+  GemmArithmetic arithmetic;
+};
+
+struct QuantizeVariant {
+  std::string name;
+  std::size_t workspace_bytes = 0;
+};
+
+// A variant of the catalog, and why it cannot run the problem at hand; `refusal` is empty where it can.
+template <class Variant>
+struct Offer {
+  Variant variant;
+  std::string refusal;
+};
+
+// Every variant in the catalog, whatever the problem: first those that can run it, the planner's pick
+// leading, then those that cannot. Empty problems can be run too.
+std::vector<Offer<GemmVariant>> gemm_offers(const GemmProblem& problem, const DeviceLimits& device);
+std::vector<Offer<QuantizeVariant>> quantize_offers(const QuantizeProblem& problem,
+                                                    const DeviceLimits& device);
+std::vector<Offer<QuantizeVariant>> dequantize_offers(const QuantizeProblem& problem,
+                                                      const DeviceLimits& device);
+
+}  // namespace fp8bench

@@ -1,0 +1,39 @@
+// The second question that a kernel answers: give me a closure that only enqueues the work.
+#pragma once
+
+#include <functional>
+#include <stdexcept>
+
+#include "kernels/catalog.hpp"
+
+struct CUstream_st;
+
+namespace fp8bench {
+
+// Enqueues work on a stream. It neither allocates nor waits, so a CUDA graph can capture it.
+using Launch = std::function<void(CUstream_st*)>;
+
+// A failed call into the CUDA runtime or a CUDA library.
+class CudaError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct LaunchOptions {
+  DeviceLimits device;
+  // Lets the kernel start before the previous one in the stream ends (sm_90 and later). Until that one has
+  // ended it reads only a GEMM's w and w_scales, so the previous kernel must not be the one that writes
+  // those.
+  bool dependent_launch = true;
+};
+
+// `variant` is one that the catalog offers for `problem` on the current device. The persistent and the
+// portable GEMM honour `buffers.probe`.
+Launch gemm_launch(const GemmVariant& variant, const GemmProblem& problem, const GemmBuffers& buffers,
+                   const LaunchOptions& options);
+Launch quantize_launch(const QuantizeVariant& variant, const QuantizeProblem& problem,
+                       const QuantizeBuffers& buffers, const LaunchOptions& options);
+Launch dequantize_launch(const QuantizeVariant& variant, const QuantizeProblem& problem,
+                         const QuantizeBuffers& buffers, const LaunchOptions& options);
+
+}  // namespace fp8bench

@@ -1,0 +1,17 @@
+fp8bench_library(core DEPENDS fp8bench_planning fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+target_include_directories(fp8bench_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+
+fp8bench_library(worker DEPENDS fp8bench_core)
+fp8bench_library(report DEPENDS fp8bench_core)
+fp8bench_library(tensors DEPENDS fp8bench_core)
+fp8bench_library(reference DEPENDS fp8bench_core)
+fp8bench_library(config DEPENDS fp8bench_tensors)
+fp8bench_library(check DEPENDS fp8bench_reference fp8bench_tensors fp8bench_config fp8bench_report)
+fp8bench_library(gpu DEPENDS fp8bench_check fp8bench_kernels ${CMAKE_DL_LIBS})
+fp8bench_library(sweep DEPENDS fp8bench_gpu fp8bench_worker)
+fp8bench_library(bringup DEPENDS fp8bench_gpu fp8bench_worker)
+fp8bench_library(cli DEPENDS fp8bench_sweep fp8bench_bringup CLI11::CLI11)
+
+add_executable(fp8bench main.cpp)
+target_link_libraries(fp8bench PRIVATE fp8bench_cli)
+set_target_properties(fp8bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

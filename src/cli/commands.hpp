@@ -1,0 +1,12 @@
+// Every command, in the order of the help. Each is defined in the file of its name.
+#pragma once
+
+#include <vector>
+
+#include "cli/command.hpp"
+
+namespace fp8bench {
+
+inline std::vector<Command> all_commands() { return {}; }
+
+}  // namespace fp8bench

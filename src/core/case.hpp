@@ -1,0 +1,105 @@
+// One fully resolved point of a sweep, and the method by which a sweep is timed.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernels/problems.hpp"
+
+namespace fp8bench {
+
+enum class Op : std::uint8_t { gemm, linear, quantize, dequantize };
+// `hazards` repeats values that have broken other quantizers: zero and tiny rows, ties, NaN, overflow.
+enum class Data : std::uint8_t { normal, uniform, integers, outliers, representable, zeros, ones, hazards };
+// `calibrated` is a config's "static"; `given` is a number.
+enum class ScaleSource : std::uint8_t { dynamic, calibrated, given };
+enum class Against : std::uint8_t { dequantized, input, cublaslt };
+
+struct Tolerance {
+  std::optional<double> relative;  // on the whole result
+  std::optional<double> atol;      // on each element, with rtol
+  std::optional<double> rtol;
+  Against against = Against::dequantized;
+
+  friend bool operator==(const Tolerance&, const Tolerance&) = default;
+};
+
+// The linear layer of a model that a case's N and K come from.
+struct Layer {
+  std::string model;
+  std::string name;
+  int tp = 1;
+  int64_t tokens = 0;  // of the forward pass; an expert's M is its mean share of them
+  int64_t count = 0;   // such GEMMs in one forward pass on one GPU
+  bool expert = false;
+};
+
+// A matrix in a safetensors file or checkpoint folder.
+struct TensorSource {
+  std::string path;
+  std::string name;
+};
+
+struct Case {
+  std::string id;
+  Op op = Op::gemm;
+  int64_t m = 0;
+  int64_t n = 0;  // 0 for quantize and dequantize, which work on M x K
+  int64_t k = 0;
+  std::vector<int64_t> shape;  // quantize and dequantize: the tensor's dimensions, of which K is the last
+  WideType dtype = WideType::bf16;
+  Fp8Format format = Fp8Format::e4m3;
+  Fp8Format weight_format = Fp8Format::e4m3;
+  Granularity granularity = Granularity::tensor;
+  Granularity weight_granularity = Granularity::tensor;
+  int group_size = kBlockSize;
+  ScaleSource scale_source = ScaleSource::dynamic;
+  float scale = 1.0F;  // where scale_source is `given`
+  ScaleFormat scale_format = ScaleFormat::fp32;
+  Recipe recipe = Recipe::standard;
+  Accumulate accumulate = Accumulate::precise;
+  bool bias = false;
+  bool batch_invariant = false;
+  Data data = Data::normal;
+  std::uint64_t seed = 0;
+  int64_t row_padding = 0;     // unused elements after each row of every matrix
+  int64_t base_offset = 0;     // elements by which every matrix starts past an aligned address
+  std::vector<int> target_sm;  // empty: any
+  std::vector<std::string> kernels{"fp8bench", "cublaslt"};
+  std::optional<Tolerance> tolerance;
+  std::optional<Layer> layer;
+  std::optional<TensorSource> weights;      // real values for w; for quantize and dequantize, for the input
+  std::optional<TensorSource> activations;  // real values for x
+
+  [[nodiscard]] bool multiplies() const { return op == Op::gemm || op == Op::linear; }
+};
+
+// The kernels' view of a case.
+GemmProblem gemm_problem(const Case& spec);
+// How x is quantized: the whole work of quantize and dequantize, and the first step of linear. In a GEMM its
+// scales lie as gemm_problem() wants them; otherwise they are dense and row-major.
+QuantizeProblem x_problem(const Case& spec);
+// How a GEMM's w is quantized, before any timing.
+QuantizeProblem w_problem(const Case& spec);
+
+// The work that throughput figures are based on. Bytes count each input and output once.
+double flop_count(const Case& spec);
+double byte_count(const Case& spec);
+
+enum class CacheState : std::uint8_t { cold, warm };
+enum class TimingMode : std::uint8_t { interleaved, sustained };
+
+struct TimingMethod {
+  CacheState cache = CacheState::cold;
+  TimingMode mode = TimingMode::interleaved;
+  bool dependent_launch = true;
+  int min_samples = 20;  // per contender
+  double max_time_s =
+      0.25;  // per contender: past min_samples, sampling stops here or once the median is settled
+
+  friend bool operator==(const TimingMethod&, const TimingMethod&) = default;
+};
+
+}  // namespace fp8bench

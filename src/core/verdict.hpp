@@ -1,0 +1,35 @@
+// What is decided about one result.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace fp8bench {
+
+enum class Status : std::uint8_t { pass, fail, skip, error };
+// From the strictest to the loosest; docs/numerics.md defines them.
+enum class Match : std::uint8_t { exact, rounding, bounded, none };
+
+struct Accuracy {
+  std::optional<Match> match;   // absent in a prediction
+  std::string arithmetic;       // what matched or was modelled, such as "sm90-precise" or a recipe
+  std::int64_t checked = 0;     // elements
+  std::int64_t mismatches = 0;  // elements that fail the check
+  std::int64_t non_finite = 0;  // elements left out of the norms
+  std::optional<double> kernel_error;
+  std::optional<double> quantization_error;
+  std::optional<double> bound_width;      // `bounded`: the relative gain that the bound would just accept
+  std::optional<double> flushed_share;    // of the quantized tensor's (in a GEMM, w's) non-zero values
+  std::optional<double> saturated_share;  // of its values
+};
+
+struct Verdict {
+  Status status = Status::pass;
+  std::string reason;              // for every status but `pass`
+  std::vector<std::string> notes;  // what a reader should know even of a pass: a weak check, a padded M
+  std::optional<Accuracy> accuracy;
+};
+
+}  // namespace fp8bench

@@ -1,0 +1,86 @@
+// The record of a run. Every output format, and the gate, reads this and nothing else.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/case.hpp"
+#include "core/case_fields.hpp"
+#include "core/verdict.hpp"
+
+namespace fp8bench {
+
+struct ToolInfo {
+  std::string version;
+  std::string commit;
+  std::string cuda;      // empty in a build without CUDA
+  std::string cublaslt;  // empty where it was not loaded
+};
+
+// The best rates measured on a GPU, which the roofline is drawn from.
+struct Ceilings {
+  double fp8_tflops = 0;
+  double memory_gbps = 0;
+};
+
+struct DeviceInfo {
+  std::string name;  // "cpu" in a prediction, which leaves the rest empty
+  int sm = 0;
+  int sm_count = 0;
+  std::string uuid;
+  std::string driver;
+  std::optional<double> power_limit_w;
+  std::optional<Ceilings> ceilings;
+
+  [[nodiscard]] bool is_cpu() const { return name == "cpu"; }
+};
+
+// The time of one launch. `low` and `high` are the median's 95% interval.
+struct TimeUs {
+  double median = 0;
+  double low = 0;
+  double high = 0;
+  std::vector<double> samples;
+};
+
+// One kernel on one case.
+struct Row {
+  std::string id;
+  CaseFields fields;
+  std::string kernel;  // "fp8bench", "fp8bench:NAME", "cublaslt", "cublaslt-bf16", "model", "plugin:NAME"
+  std::string variant;
+  Verdict verdict;
+  std::optional<TimeUs> time_us;
+  std::optional<double> sm_clock_mhz;
+  std::optional<double> tflops;
+  std::optional<double> gbps;
+  std::optional<double> speedup;  // the median of paired ratios: cuBLASLt's time over this kernel's
+  std::optional<double> speedup_low;
+  std::optional<double> speedup_high;
+  std::optional<double> roofline_share;  // the least time that the ceilings allow, over the time taken
+  bool cache_resident = false;           // too small to be timed from a cold cache
+};
+
+struct Shard {
+  int index = 1;  // from 1
+  int count = 1;
+};
+
+struct Report {
+  std::string kind = "run";  // or "check"
+  bool complete = true;
+  std::string name;     // the config's
+  std::string started;  // UTC, ISO 8601
+  double duration_s = 0;
+  std::string config_digest;  // of every case that the config and flags give, before --filter and --shard
+  std::vector<std::string> filters;
+  std::optional<Shard> shard;  // case i of the filtered list belongs to shard i % count + 1
+  ToolInfo tool;
+  DeviceInfo device;
+  std::optional<TimingMethod> timing;  // absent where nothing was timed
+  std::vector<Row> rows;
+};
+
+}  // namespace fp8bench

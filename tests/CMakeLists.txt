@@ -1,0 +1,26 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# The code under test is optimized in its own libraries; optimizing the tests would only slow the build.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O0>")
+
+fp8bench_library(support DEPENDS fp8bench_core GTest::gtest_main)
+target_include_directories(fp8bench_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
+  "FP8BENCH_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";FP8BENCH_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
+
+fp8bench_tests(core)
+fp8bench_tests(worker DEPENDS fp8bench_worker)
+fp8bench_tests(report DEPENDS fp8bench_report)
+fp8bench_tests(tensors DEPENDS fp8bench_tensors)
+fp8bench_tests(reference DEPENDS fp8bench_reference fp8bench_tensors)
+fp8bench_tests(config DEPENDS fp8bench_config)
+fp8bench_tests(check DEPENDS fp8bench_check)
+fp8bench_tests(kernels DEPENDS fp8bench_kernels fp8bench_reference)
+fp8bench_tests(gpu DEPENDS fp8bench_gpu)
+fp8bench_tests(sweep DEPENDS fp8bench_sweep)
+fp8bench_tests(bringup DEPENDS fp8bench_bringup)
+fp8bench_tests(cli)
+if(TARGET cli_tests)
+  add_dependencies(cli_tests fp8bench)
+endif()

@@ -1,0 +1,42 @@
+// Runs the built program as a user would.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "support/paths.hpp"
+
+namespace fp8bench::test {
+
+struct Outcome {
+  int exit_code = 0;  // 128 + n where signal n killed the program
+  std::string out;
+  std::string err;
+};
+
+class RunningProgram {
+ public:
+  // `environment` holds extra NAME=value entries.
+  explicit RunningProgram(const std::vector<std::string>& arguments,
+                          const std::vector<std::string>& environment = {});
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  Outcome wait();
+
+ private:
+  ScratchDirectory streams_;
+  pid_t pid_ = 0;
+};
+
+inline Outcome run_program(const std::vector<std::string>& arguments,
+                           const std::vector<std::string>& environment = {}) {
+  return RunningProgram(arguments, environment).wait();
+}
+
+inline bool contains(const std::string& text, const std::string& part) {
+  return text.find(part) != std::string::npos;
+}
+
+}  // namespace fp8bench::test
