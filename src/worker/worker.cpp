@@ -1,0 +1,182 @@
+#include "worker/worker.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <cmath>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+
+#include "core/errors.hpp"
+#include "worker/signals.hpp"
+
+namespace fp8bench {
+namespace {
+
+using Kind = WorkerEvent::Kind;
+
+// Waiting goes in slices, which bounds the delay of a signal that arrives just before one.
+constexpr double kSliceS = 0.05;
+// A slice that took longer than this means that the parent was suspended, and most likely its workers too.
+constexpr double kLongestChargeS = 0.5;
+// A process that is stuck in the driver may never die. It is left behind after this long.
+constexpr int kReapPatienceMs = 5000;
+// A signal to a whole job may reach a worker this long before it reaches the parent.
+constexpr int kSignalSpreadMs = 200;
+
+template <class Condition>
+void wait_until(Condition condition, int patience_ms) {
+  for (int waited_ms = 0; waited_ms < patience_ms && !condition(); ++waited_ms) usleep(1000);
+}
+
+[[noreturn]] void run_body(const std::function<void(Channel&)>& body, Channel& channel, pid_t parent) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(1);
+  release_signals();
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  try {
+    body(channel);
+    channel.send("", Channel::Tag::finished);
+    std::exit(0);  // not _exit: profilers write their data in exit handlers
+  } catch (const InputError& error) {
+    channel.send(error.what(), Channel::Tag::input_error);
+  } catch (const std::bad_alloc&) {
+    channel.send("out of host memory", Channel::Tag::failure);
+  } catch (const std::exception& error) {
+    channel.send(error.what(), Channel::Tag::failure);
+  } catch (...) {
+    channel.send("an exception of unknown type", Channel::Tag::failure);
+  }
+  _exit(1);
+}
+
+std::string describe_death(int status) {
+  if (WIFEXITED(status)) return fmt::format("the worker process exited with status {}", WEXITSTATUS(status));
+  return fmt::format("the worker process was killed by signal {} ({})", WTERMSIG(status),
+                     strsignal(WTERMSIG(status)));
+}
+
+// Returns the seconds to charge against time limits.
+double wait_for_input(std::vector<pollfd>& sockets, double timeout_s) {
+  const auto start = std::chrono::steady_clock::now();
+  ::poll(sockets.data(), sockets.size(), static_cast<int>(std::ceil(std::max(timeout_s, 0.0) * 1000)));
+  return std::min(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
+                  kLongestChargeS);
+}
+
+}  // namespace
+
+Worker::Worker(const std::function<void(Channel&)>& body, double time_limit_s)
+    : time_limit_s_(time_limit_s), time_left_s_(time_limit_s) {
+  const auto cannot_start = [] {
+    return CannotRun(fmt::format("cannot start a worker process: {}", std::strerror(errno)));
+  };
+  std::array<int, 2> sockets{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0) throw cannot_start();
+  channel_ = std::make_unique<Channel>(sockets[0]);
+  Channel workers_end(sockets[1]);
+  std::signal(SIGCHLD, SIG_DFL);  // if it was inherited as ignored, no exit status would be kept
+  std::fflush(nullptr);           // or the child would print the buffered text again
+  const pid_t parent = getpid();
+  pid_ = fork();
+  if (pid_ < 0) throw cannot_start();
+  if (pid_ == 0) {
+    channel_.reset();
+    run_body(body, workers_end, parent);
+  }
+}
+
+Worker::~Worker() {
+  if (running_) kill();
+}
+
+void Worker::finish_sending() { shutdown(channel_->socket(), SHUT_WR); }
+
+void Worker::update_state() {
+  int status = 0;
+  while (!wait_status_ && waitpid(pid_, &status, WNOHANG | WUNTRACED | WCONTINUED) == pid_) {
+    stopped_ = WIFSTOPPED(status);
+    if (WIFEXITED(status) || WIFSIGNALED(status)) wait_status_ = status;
+  }
+}
+
+void Worker::kill() {
+  running_ = false;
+  if (!wait_status_) ::kill(pid_, SIGKILL);
+  const auto reaped = [this] {
+    update_state();
+    return wait_status_.has_value();
+  };
+  wait_until(reaped, kReapPatienceMs);
+}
+
+std::optional<WorkerEvent> Worker::poll() {
+  update_state();  // first, so that whatever a dead worker sent is read below
+  while (std::optional<Channel::Frame> frame = channel_->try_receive()) {
+    if (frame->tag == Channel::Tag::message) return WorkerEvent{Kind::message, std::move(frame->text)};
+    if (frame->tag == Channel::Tag::finished) {
+      body_returned_ = true;
+      continue;
+    }
+    kill();
+    return WorkerEvent{frame->tag == Channel::Tag::input_error ? Kind::bad_input : Kind::failed, frame->text};
+  }
+  if (wait_status_ && WIFSIGNALED(*wait_status_) && is_stop_signal(WTERMSIG(*wait_status_))) {
+    wait_until(caught_signal, kSignalSpreadMs);
+  }
+  if (caught_signal() != 0 || (!wait_status_ && time_left_s_ > 0)) return std::nullopt;
+  WorkerEvent last = ending();
+  kill();
+  return last;
+}
+
+WorkerEvent Worker::ending() const {
+  if (body_returned_) return {Kind::finished};
+  if (wait_status_) return {Kind::died, describe_death(*wait_status_)};
+  return {Kind::timed_out,
+          fmt::format("the worker process {} within {:g} s",
+                      stopped_ ? "was stopped and did not go on" : "gave no answer", time_limit_s_)};
+}
+
+WorkerEvent next_event(const std::vector<Worker*>& workers, double max_wait_s) {
+  while (true) {
+    std::vector<pollfd> sockets;
+    double slice_s = std::min(kSliceS, max_wait_s);
+    for (std::size_t index = 0; index < workers.size(); ++index) {
+      Worker& worker = *workers[index];
+      if (!worker.running()) continue;
+      if (std::optional<WorkerEvent> event = worker.poll()) {
+        return {event->kind, std::move(event->text), index};
+      }
+      // A closed socket is always readable, and its process is about to end.
+      const bool closed = worker.channel_->closed();
+      sockets.push_back({.fd = closed ? -1 : worker.channel_->socket(), .events = POLLIN});
+      slice_s = std::min(slice_s, closed ? 0.001 : worker.time_left_s_);
+    }
+    if (caught_signal() != 0) return {Kind::interrupted, fmt::format("ended by signal {}", caught_signal())};
+    if (sockets.empty() || max_wait_s <= 0) return {Kind::idle};
+    const double waited_s = wait_for_input(sockets, slice_s);
+    max_wait_s -= waited_s;
+    for (Worker* worker : workers) worker->time_left_s_ -= waited_s;
+  }
+}
+
+std::string call_in_worker(const std::function<std::string()>& function, double time_limit_s) {
+  Worker worker([&](Channel& channel) { channel.send(function()); }, time_limit_s);
+  WorkerEvent event = next_event({&worker});
+  if (event.kind == Kind::bad_input) throw InputError(event.text);
+  if (event.kind != Kind::message) throw CannotRun(event.text);
+  next_event({&worker});  // lets it end in good order
+  return std::move(event.text);
+}
+
+}  // namespace fp8bench

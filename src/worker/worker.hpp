@@ -1,0 +1,89 @@
+// Runs a function in a child process, where a CUDA fault, a crash or a hang cannot take the parent along.
+// The child is a plain fork, so the function sees all of the parent's data. For that to be safe, the parent
+// never initializes CUDA and has no other threads when it starts a worker.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "worker/channel.hpp"
+
+namespace fp8bench {
+
+inline constexpr double kNoTimeLimit = std::numeric_limits<double>::infinity();
+
+struct WorkerEvent {
+  enum class Kind : std::uint8_t {
+    message,  // `text` is what the worker sent
+    // A worker's last event, after all of its messages. Its process is then gone.
+    finished,   // the body returned
+    bad_input,  // the body threw InputError; `text` is its message
+    failed,     // the body threw something else; `text` is its message
+    died,       // `text` is such as "the worker process was killed by signal 9 (Killed)"
+    timed_out,  // it hung or was stopped, and has been killed; `text` says which
+    // Of no worker in particular.
+    interrupted,  // see worker/signals.hpp
+    idle,         // `max_wait_s` has passed, or no worker is running
+  };
+
+  Kind kind = Kind::idle;
+  std::string text;
+  std::size_t worker = 0;  // its place in the list that was waited on
+};
+
+class Worker {
+ public:
+  // The worker dies with its parent. What it prints goes to standard error.
+  explicit Worker(const std::function<void(Channel&)>& body, double time_limit_s = kNoTimeLimit);
+  ~Worker();  // kills it
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+
+  // For short messages: it waits while the socket's buffer is full.
+  void send(std::string_view message) { channel_->send(message); }
+  // Makes the worker's receive() return empty.
+  void finish_sending();
+  // The worker times out this long from now; messages do not extend it. Time for which the parent itself is
+  // suspended does not count.
+  void set_time_limit(double seconds) { time_left_s_ = time_limit_s_ = seconds; }
+
+  // False once its last event has been returned.
+  [[nodiscard]] bool running() const { return running_; }
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+ private:
+  friend WorkerEvent next_event(const std::vector<Worker*>& workers, double max_wait_s);
+
+  std::optional<WorkerEvent> poll();
+  void update_state();
+  [[nodiscard]] WorkerEvent ending() const;
+  void kill();
+
+  std::unique_ptr<Channel> channel_;
+  pid_t pid_ = 0;
+  bool running_ = true;
+  bool stopped_ = false;
+  bool body_returned_ = false;
+  std::optional<int> wait_status_;  // set once the process is reaped
+  double time_limit_s_;
+  double time_left_s_;
+};
+
+// Waits for the next event of any running worker. After a signal, messages that have already arrived are
+// still returned, and then `interrupted`.
+WorkerEvent next_event(const std::vector<Worker*>& workers, double max_wait_s = kNoTimeLimit);
+
+// Calls `function` in a worker and returns its result. Throws InputError where it did, and CannotRun for any
+// other exception, a crash, a hang or a signal.
+std::string call_in_worker(const std::function<std::string()>& function, double time_limit_s);
+
+}  // namespace fp8bench
