@@ -1,0 +1,54 @@
+// The flags that commands share, and where results go.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "report/gate.hpp"
+#include "report/render.hpp"
+
+namespace fp8bench {
+
+// -o and --json.
+class Output {
+ public:
+  // Appends the flags, which point into this object.
+  void add_arguments(std::vector<Argument>& arguments);
+
+  // Call before any work. Throws InputError for an unknown extension, or a path that cannot be written or is
+  // one of `inputs`.
+  void validate(const std::vector<std::filesystem::path>& inputs = {}) const;
+
+  // The first .json file given to -o.
+  [[nodiscard]] std::optional<std::filesystem::path> json_path() const;
+
+  // Writes every file, then prints the table or JSON. A file that cannot be written costs none of the others:
+  // the first such CannotRun is thrown at the end.
+  void write(const Presentation& result) const;
+
+ private:
+  bool json_ = false;
+  std::vector<std::string> paths_;
+};
+
+// --max-slowdown and --force.
+class GateFlags {
+ public:
+  void add_arguments(std::vector<Argument>& arguments);
+  // Throws InputError for a bad limit.
+  [[nodiscard]] GateOptions options(bool strict) const;
+
+ private:
+  std::optional<std::string> max_slowdown_;
+  bool force_ = false;
+};
+
+// Whether this file descriptor is a terminal that wants colour.
+bool wants_colour(int descriptor);
+
+int exit_code_of(Ruling ruling);
+
+}  // namespace fp8bench

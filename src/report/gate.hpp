@@ -1,0 +1,74 @@
+// The regression gate: pure functions of reports. docs/ci.md states the rules.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/record.hpp"
+#include "report/ruling.hpp"
+
+namespace fp8bench {
+
+struct GateOptions {
+  double max_slowdown = 0.05;  // of each case, as a share of its time
+  bool force = false;          // judge reports that are not comparable
+  bool strict = false;         // an undecided case leaves the whole comparison undecided
+};
+
+// From the most to the least urgent. Reports call `added` "new".
+enum class Change : std::uint8_t { wrong, less_accurate, slower, missing, undecided, faster, added, same };
+
+// One kernel on one case. Ratios are current over baseline.
+struct RowChange {
+  std::string id;
+  std::string kernel;
+  Change change = Change::same;
+  std::string reason;
+  bool gated = true;  // false for a baseline kernel's speed or absence beside other contenders: it informs
+  std::optional<double> baseline_us;
+  std::optional<double> current_us;
+  std::optional<double> time_ratio;
+  std::optional<double> machine_ratio;  // the part of time_ratio that the machine's state can explain
+  std::optional<double> limit;          // the slowdown that this case is allowed
+};
+
+// The geometric mean over the gated rows that both sides timed.
+struct MeanChange {
+  Change change = Change::same;
+  std::string reason;
+  std::int64_t rows = 0;
+  double time_ratio = 1;
+  double limit = 0;
+};
+
+struct Comparison {
+  GateOptions options;
+  std::vector<std::string> differences;  // why the reports are not comparable
+  std::vector<std::string> notes;
+  std::vector<RowChange> changes;  // in the current report's order, then the missing
+  std::optional<MeanChange> mean;
+  Ruling ruling = Ruling::passed;
+};
+
+// Why speeds could not be compared. It reads no rows of `current`, so a run can ask before it starts.
+std::vector<std::string> setup_differences(const std::vector<Report>& baselines, const Report& current);
+
+// `baselines` are one or more runs of one build. Cases that the current report's filters or shard leave out
+// are not missing.
+Comparison compare_reports(const std::vector<Report>& baselines, const Report& current,
+                           const GateOptions& options);
+
+// A run with a baseline repeats up to kRemeasurements times: compare_reports, run the suspects() again with
+// all their contenders, and replace_measurements. So a case fails only if it is slow every time.
+inline constexpr int kRemeasurements = 2;
+
+// The ids of the cases whose speed is in doubt.
+std::vector<std::string> suspects(const Comparison& comparison);
+
+// Puts each row of `again` in the place of the same case and kernel, with a note. A failure or an error is
+// never replaced, and a skip replaces nothing.
+void replace_measurements(Report& report, std::vector<Row> again);
+
+}  // namespace fp8bench

@@ -1,0 +1,28 @@
+// What a whole report comes to.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "report/record.hpp"
+
+namespace fp8bench {
+
+// From the best to the worst, so std::max joins two. They are the exit codes 0, 3 and 1.
+enum class Ruling : std::uint8_t { passed, undecided, failed };
+
+// cuBLASLt, in FP8 or bf16: what the other contenders are measured against.
+inline bool is_baseline_kernel(std::string_view kernel) { return kernel.starts_with("cublaslt"); }
+
+struct RunRuling {
+  Ruling ruling = Ruling::passed;
+  std::string reason;  // unless it passed
+};
+
+// A wrong result fails. An error, an incomplete report, or one in which no case ran is undecided, and under
+// `strict` so is a skip of any kernel but a baseline. A case in which only a baseline ran has not run, unless
+// it has no other contender.
+RunRuling rule_on_run(const Report& report, bool strict);
+
+}  // namespace fp8bench
