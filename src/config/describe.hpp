@@ -1,0 +1,25 @@
+// How plans and reports name a case.
+#pragma once
+
+#include <string>
+
+#include "core/case.hpp"
+#include "core/case_fields.hpp"
+
+namespace fp8bench {
+
+// Every key that the case's op uses, defaults included, under its name in configs. Sizes are `m`, `n` and
+// `k`; quantizers have `shape` in place of `n`. A model's layer adds `model`, `layer`, `tp`, `tokens`,
+// `layer_count` and `expert`, and real data adds the tensors' names as `tensor` and `activations`.
+CaseFields describe(const Case& spec);
+
+// Keys that are in an id only where they tell cases apart.
+struct IdExtras {
+  bool target_sm = false;
+  bool model = false;
+};
+
+// Such as "gemm/64x8192x8192/row/bf16/accumulate=fast".
+std::string case_id(const Case& spec, IdExtras extras = {});
+
+}  // namespace fp8bench

@@ -1,0 +1,45 @@
+// Single values, in every spelling that configs accept. `where` opens the message of the InputError that bad
+// text gives, as in parse_choice<Recipe>("vlm", "--recipe").
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "config/plan.hpp"
+#include "core/names.hpp"
+
+namespace fp8bench {
+
+// The index in `names` of the one that `text` means.
+std::size_t parse_name(std::string_view text, const std::vector<std::string>& names, std::string_view where);
+
+template <class Enum>
+std::vector<std::string> all_names() {
+  constexpr auto kNames = names_of(Enum{});
+  return {kNames.begin(), kNames.end()};
+}
+
+// For any enum of core/names.hpp. `per_channel` gives Granularity::row.
+template <class Enum>
+Enum parse_choice(std::string_view text, std::string_view where) {
+  return static_cast<Enum>(parse_name(text, all_names<Enum>(), where));
+}
+
+bool parse_bool(std::string_view text, std::string_view where);
+// Takes 4096, 4096.0 and 4.096e3.
+std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most,
+                           std::string_view where);
+// A finite number, 0 or more.
+double parse_number(std::string_view text, std::string_view where);
+// Takes 90, 9.0, sm_90 and sm90a.
+int parse_sm(std::string_view text, std::string_view where);
+DeviceChoice parse_device(std::string_view text, std::string_view where);
+
+struct ScaleChoice {
+  ScaleSource source = ScaleSource::dynamic;
+  float value = 1.0F;  // where the source is `given`
+};
+ScaleChoice parse_scale(std::string_view text, std::string_view where);
+
+}  // namespace fp8bench
