@@ -50,6 +50,7 @@ class Checkpoint {
   void add_file(const std::filesystem::path& path);
   const Tensor* find(const std::string& name);
   StoredFp8 stored_fp8(const Tensor& weight);
+  [[nodiscard]] std::string why_no_matrix(const std::string& glob, const Tensor* passed_over) const;
 
   std::string label_;
   std::map<std::string, std::filesystem::path> shard_of_;  // by tensor name

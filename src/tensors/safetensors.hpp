@@ -43,6 +43,6 @@ class SafetensorsFile {
   Metadata metadata_;
 };
 
-std::string serialize_safetensors(std::vector<Tensor> tensors, const Metadata& metadata = {});
+std::string serialize_safetensors(const std::vector<Tensor>& tensors, const Metadata& metadata = {});
 
 }  // namespace fp8bench

@@ -1,0 +1,50 @@
+#include "tensors/scale_layout.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/problems.hpp"
+
+namespace fp8bench {
+namespace {
+
+constexpr std::array<ScaleLayout, 7> kLayouts{{{Granularity::tensor},
+                                               {Granularity::row},
+                                               {Granularity::column},
+                                               {Granularity::group},
+                                               {Granularity::block},
+                                               {Granularity::group, 64},
+                                               {Granularity::group, 32}}};
+
+// The same values in the same order: [N], [1, N] and [N, 1] alike, and [A, 1, B, 1] or [2, 3, B] as a grid.
+bool fits(const Tensor& scales, ScaleShape grid) {
+  if (scales.elements() != grid.rows * grid.columns) return false;
+  if (grid.rows <= 1 || grid.columns <= 1) {
+    // Only row scales may keep the leading dimensions of a tensor of higher rank.
+    const auto long_sides =
+        std::count_if(scales.shape.begin(), scales.shape.end(), [](int64_t size) { return size > 1; });
+    return long_sides <= 1 || (grid.columns == 1 && scales.columns() == 1 && scales.shape[1] > 1);
+  }
+  return *std::find_if(scales.shape.rbegin(), scales.shape.rend(), [](int64_t size) { return size != 1; }) ==
+         grid.columns;
+}
+
+}  // namespace
+
+bool holds_scales(const Tensor& tensor) { return tensor.wide_type() || tensor.dtype == kE8m0Dtype; }
+
+std::vector<ScaleLayout> scale_layouts(const Tensor& scales, int64_t rows, int64_t columns) {
+  std::vector<ScaleLayout> layouts;
+  // A shape that is the grid's as it stands goes before one that only has its values.
+  for (const bool literal : {true, false}) {
+    for (const ScaleLayout& layout : kLayouts) {
+      const ScaleShape grid = scale_shape(layout.granularity, rows, columns, layout.group_size);
+      const bool same = scales.rows() == grid.rows && scales.columns() == grid.columns;
+      const bool flat_rows = scales.shape.size() == 1 && layout.granularity == Granularity::row;
+      if (fits(scales, grid) && literal == (same || flat_rows)) layouts.push_back(layout);
+    }
+  }
+  return layouts;
+}
+
+}  // namespace fp8bench

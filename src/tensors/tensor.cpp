@@ -1,0 +1,54 @@
+#include "tensors/tensor.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <numeric>
+
+namespace fp8bench {
+namespace {
+
+// In the order of the enumerators.
+constexpr std::array<std::string_view, 3> kWideDtypes{"BF16", "F16", "F32"};
+constexpr std::array<std::string_view, 3> kFp8Dtypes{"F8_E4M3", "F8_E5M2", "F8_E4M3FNUZ"};
+
+template <class Enum>
+std::optional<Enum> find_dtype(const std::array<std::string_view, 3>& names, std::string_view dtype) {
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    if (names[index] == dtype) return static_cast<Enum>(index);
+  }
+  return std::nullopt;
+}
+
+std::string printable(std::string_view text) {
+  constexpr std::size_t kLongest = 200;
+  std::string result;
+  for (const char letter : text.substr(0, kLongest)) {
+    const auto code = static_cast<unsigned char>(letter);
+    result += code < 0x20 || code >= 0x7F ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  }
+  return text.size() > kLongest ? result + "..." : result;
+}
+
+}  // namespace
+
+int64_t Tensor::rows() const {
+  if (shape.empty()) return 1;
+  return std::accumulate(shape.begin(), shape.end() - 1, int64_t{1}, std::multiplies<>());
+}
+
+std::optional<WideType> Tensor::wide_type() const { return find_dtype<WideType>(kWideDtypes, dtype); }
+std::optional<Fp8Format> Tensor::fp8_format() const { return find_dtype<Fp8Format>(kFp8Dtypes, dtype); }
+
+std::string Tensor::describe() const {
+  std::string dimensions;
+  for (const int64_t size : shape) dimensions += fmt::format("{}{}", dimensions.empty() ? "" : ", ", size);
+  return fmt::format("{} ({} [{}])", quoted_text(name), printable(dtype), dimensions);
+}
+
+std::string dtype_name(WideType type) { return std::string(kWideDtypes[static_cast<std::size_t>(type)]); }
+std::string dtype_name(Fp8Format format) { return std::string(kFp8Dtypes[static_cast<std::size_t>(format)]); }
+
+std::string quoted_text(std::string_view text) { return fmt::format("'{}'", printable(text)); }
+
+}  // namespace fp8bench
