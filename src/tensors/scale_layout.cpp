@@ -16,17 +16,13 @@ constexpr std::array<ScaleLayout, 7> kLayouts{{{Granularity::tensor},
                                                {Granularity::group, 64},
                                                {Granularity::group, 32}}};
 
-// The same values in the same order: [N], [1, N] and [N, 1] alike, and [A, 1, B, 1] or [2, 3, B] as a grid.
+// The grid's values in the grid's order: [N], [1, N] and [N, 1] alike, and [A, 1, B, 1] as [A, B].
 bool fits(const Tensor& scales, ScaleShape grid) {
   if (scales.elements() != grid.rows * grid.columns) return false;
-  if (grid.rows <= 1 || grid.columns <= 1) {
-    // Only row scales may keep the leading dimensions of a tensor of higher rank.
-    const auto long_sides =
-        std::count_if(scales.shape.begin(), scales.shape.end(), [](int64_t size) { return size > 1; });
-    return long_sides <= 1 || (grid.columns == 1 && scales.columns() == 1 && scales.shape[1] > 1);
-  }
-  return *std::find_if(scales.shape.rbegin(), scales.shape.rend(), [](int64_t size) { return size != 1; }) ==
-         grid.columns;
+  if (grid.columns <= 1 || grid.rows == 0) return true;
+  const auto last =
+      std::find_if(scales.shape.rbegin(), scales.shape.rend(), [](int64_t size) { return size != 1; });
+  return *last == grid.columns;
 }
 
 }  // namespace
