@@ -28,6 +28,7 @@ struct Argument {
   std::string value_name;  // shown in the help, such as "FILE"
   std::string group;       // the heading in the help; "Options" if empty
   bool required = false;
+  bool value_optional = false;  // the option alone, with no true or false after it, stands for "true"
 };
 
 struct Command {

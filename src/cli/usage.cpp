@@ -1,0 +1,109 @@
+#include "cli/usage.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cmath>
+#include <cstdlib>
+#include <map>
+#include <sstream>
+
+#include "core/errors.hpp"
+#include "core/text.hpp"
+
+namespace fp8bench {
+namespace {
+
+std::string folded(std::string word) {
+  for (char& letter : word) {
+    letter = letter == '_' ? '-' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return word;
+}
+
+const Command& find_command(const std::string& word, const std::vector<Command>& commands) {
+  std::vector<std::string> names;
+  for (const Command& command : commands) {
+    if (command.name == word) return command;
+    names.push_back(command.name);
+  }
+  if (folded(word).ends_with(".json") || word.starts_with('-')) {
+    throw InputError(fmt::format("the command comes first, as in `fp8bench run {} ...`", word));
+  }
+  throw InputError(fmt::format("unknown command `{}`; did you mean `{}`? `fp8bench --help` lists them.", word,
+                               nearest_choice(word, names)));
+}
+
+std::map<std::string, const Argument*> long_options(const Command& command) {
+  std::map<std::string, const Argument*> options;
+  for (const Argument& argument : command.arguments) {
+    std::istringstream names(argument.names);
+    for (std::string name; std::getline(names, name, ',');) {
+      if (name.starts_with("--")) options[name] = &argument;
+    }
+  }
+  return options;
+}
+
+const Argument& find_option(const std::string& name, const Command& command) {
+  std::vector<std::string> names{"--help"};
+  for (const auto& [known, argument] : long_options(command)) {
+    if (known == name) return *argument;
+    names.push_back(known);
+  }
+  throw InputError(fmt::format("`{0}` has no option {1}; did you mean {2}? `fp8bench {0} --help` lists them.",
+                               command.name, name, nearest_choice(name, names)));
+}
+
+// So that `--bias config.json` leaves the config alone.
+bool starts_with_truth_value(const std::string& word) {
+  constexpr std::array kValues{"true", "false", "yes", "no", "on", "off", "1", "0"};
+  const std::string first = folded(word.substr(0, word.find(',')));
+  return word.starts_with('[') || std::find(kValues.begin(), kValues.end(), first) != kValues.end();
+}
+
+}  // namespace
+
+std::vector<std::string> normalize_words(std::vector<std::string> words,
+                                         const std::vector<Command>& commands) {
+  if (words.empty() || words[0] == "--help" || words[0] == "-h" || words[0] == "--version") return words;
+  if (words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+    return normalize_words(words, commands);
+  }
+  const Command& command = find_command(words[0], commands);
+  for (std::size_t at = 1; at < words.size() && words[at] != "--"; ++at) {
+    std::string& word = words[at];
+    if (!word.starts_with("--") || word == "--help") continue;
+    const std::string name = folded(word.substr(0, word.find('=')));
+    const Argument& option = find_option(name, command);
+    word.replace(0, name.size(), name);
+    if (std::holds_alternative<bool*>(option.target)) continue;
+    // The parser would take the next word for an empty value, as an unset shell variable leaves it.
+    if (word == name + "=") throw InputError(fmt::format("{} needs a value", name));
+    if (word != name) continue;
+    if (option.value_optional && (at + 1 == words.size() || !starts_with_truth_value(words[at + 1]))) {
+      word += "=true";
+    } else if (++at == words.size() || words[at].empty() || words[at].starts_with("--")) {
+      throw InputError(fmt::format("{} needs a value", name));
+    }
+  }
+  return words;
+}
+
+double parse_seconds(const std::string& option, const std::string& text) {
+  static const std::map<std::string, double> kUnits{{"", 1},   {"ms", 1e-3}, {"s", 1},
+                                                    {"m", 60}, {"min", 60},  {"h", 3600}};
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  const auto unit = kUnits.find(folded(*end == ' ' ? end + 1 : end));
+  if (unit == kUnits.end() || !std::isfinite(number * unit->second) || number <= 0) {
+    throw InputError(fmt::format("{}: `{}` is not a time above zero, such as 90s, 2m or 1h", option, text));
+  }
+  return number * unit->second;
+}
+
+}  // namespace fp8bench
