@@ -1,0 +1,71 @@
+// Judges every element of GEMM results.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "core/case.hpp"
+#include "core/verdict.hpp"
+#include "kernels/arithmetic.hpp"
+#include "reference/backend.hpp"
+
+namespace fp8bench {
+
+// Fill a wide result (of a GEMM or a dequantization) with this byte before a checked launch. It makes a NaN
+// that no GPU instruction produces, so an unwritten element is caught even where NaN is right.
+inline constexpr int kPoisonByte = 0xFF;
+
+// x is M x K and w is N x K, scaled by tensor, row, group of 128 or block. For an unquantized GEMM, such as
+// `cublaslt-bf16`, give wide values and no scales: {.x = {x}, .w = {w}}.
+struct GemmInputs {
+  ScaledMatrix x;
+  ScaledMatrix w;
+  std::optional<Matrix> bias;  // 1 x N
+  // The values before quantizing. Where one is absent, its dequantized values stand in; without both there is
+  // no quantization error.
+  std::optional<Matrix> wide_x;
+  std::optional<Matrix> wide_w;
+};
+
+// Without the wide values.
+GemmInputs gemm_inputs(const GemmProblem& problem, const GemmBuffers& buffers);
+
+// What is known of a result's origin, and what is asked of it.
+struct GemmClaim {
+  std::optional<int> sm;                 // of the GPU that computed it
+  std::optional<Accumulate> accumulate;  // absent: either will do
+  std::optional<int> k_splits;           // the order of arithmetic.hpp; absent: the usual orders are searched
+  Match required = Match::bounded;       // never more than `bounded` on a GPU whose model is unverified
+  bool poisoned = false;                 // the result was filled with kPoisonByte before the launch
+  std::optional<Tolerance> tolerance;
+  std::optional<Matrix> baseline;  // cuBLASLt's result, which a tolerance against it needs
+};
+
+// For a poisoned result of a case. `declared` is our variant's arithmetic, and absent for others' kernels.
+GemmClaim gemm_claim(const Case& spec, int sm, std::optional<GemmArithmetic> declared = std::nullopt);
+
+// Keeps what it expects between calls, so make one for a case and show it every contender's result. The
+// inputs must stay as they are for as long as it lives.
+class GemmJudge {
+ public:
+  GemmJudge(Backend& backend, const GemmInputs& inputs);
+  GemmJudge(GemmJudge&&) noexcept;
+  GemmJudge& operator=(GemmJudge&&) noexcept;
+  ~GemmJudge();
+
+  // The status is `pass` or `fail`, or `error` where a tolerance lacks what it compares with.
+  Verdict judge(const Matrix& out, const GemmClaim& claim);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+// Whether a result passed only by a bound that would also accept a 2% gain. Its verdict has a note on it.
+bool is_weak(const Verdict& verdict);
+
+// Writes the bits that an H100 `wgmma` kernel with this arithmetic must give.
+void model_gemm(Backend& backend, const GemmInputs& inputs, Accumulate accumulate, int k_splits,
+                const Matrix& out);
+
+}  // namespace fp8bench

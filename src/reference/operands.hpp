@@ -1,0 +1,39 @@
+// Making operands: generated values, and their quantization by the reference. Nothing here touches the
+// padding between rows.
+#pragma once
+
+#include <cstdint>
+
+#include "core/case.hpp"
+#include "reference/backend.hpp"
+
+namespace fp8bench {
+
+enum class Operand : std::uint8_t { x, w, bias };
+
+// Names an endless matrix of values. The same source gives the same bits on host and device.
+struct DataSource {
+  Data data = Data::normal;
+  std::uint64_t seed = 0;
+  Operand operand = Operand::x;
+  QuantizeProblem problem;  // `representable` and `hazards` data depend on how they will be quantized
+};
+
+// The input of quantize and dequantize is `x`. A bias is normal whatever the case's data.
+DataSource data_source(const Case& spec, Operand operand);
+
+// Fills a wide matrix.
+void generate(Backend& backend, const DataSource& source, const Matrix& to);
+// Copies between any two types and layouts of one shape, rounding to nearest even.
+void convert(Backend& backend, const Matrix& from, const Matrix& to);
+
+// What the kernels of the same names must compute. A static scale is read, and dynamic scales are written.
+void quantize(Backend& backend, const QuantizeProblem& problem, const QuantizeBuffers& buffers);
+void dequantize(Backend& backend, const QuantizeProblem& problem, const QuantizeBuffers& buffers);
+
+// Quantizes an operand of a case, whose wide values are in place. A static scale is set first: to the case's
+// number, or else to what the recipe gives for these values. Returns that scale as stored, or 0 without one.
+float quantize_operand(Backend& backend, const Case& spec, const QuantizeProblem& problem,
+                       const QuantizeBuffers& buffers);
+
+}  // namespace fp8bench
