@@ -10,12 +10,12 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <chrono>
 #include <cmath>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
 
+#include "core/clock.hpp"
 #include "core/errors.hpp"
 #include "worker/signals.hpp"
 
@@ -67,10 +67,9 @@ std::string describe_death(int status) {
 
 // Returns the seconds to charge against time limits.
 double wait_for_input(std::vector<pollfd>& sockets, double timeout_s) {
-  const auto start = std::chrono::steady_clock::now();
+  const double began_s = steady_seconds();
   ::poll(sockets.data(), sockets.size(), static_cast<int>(std::ceil(std::max(timeout_s, 0.0) * 1000)));
-  return std::min(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
-                  kLongestChargeS);
+  return std::min(steady_seconds() - began_s, kLongestChargeS);
 }
 
 }  // namespace

@@ -1,0 +1,14 @@
+// The time, for measuring spans and for dating reports.
+#pragma once
+
+#include <string>
+
+namespace fp8bench {
+
+// On a clock that never jumps and is the same in every process.
+double steady_seconds();
+
+// ISO 8601, such as "2026-01-31T12:00:00Z".
+std::string utc_now();
+
+}  // namespace fp8bench
