@@ -1,0 +1,207 @@
+#include "cli/run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+#include <set>
+
+#include "cli/commands.hpp"
+#include "cli/sweep_flags.hpp"
+#include "cli/usage.hpp"
+#include "core/clock.hpp"
+#include "core/errors.hpp"
+#include "core/files.hpp"
+#include "core/messages.hpp"
+#include "gpu/lineup.hpp"
+#include "report/json.hpp"
+#include "report/present.hpp"
+#include "sweep/selection.hpp"
+#include "sweep/sweep.hpp"
+#include "sweep/target.hpp"
+#include "worker/signals.hpp"
+
+namespace fp8bench {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct RunFlags {
+  PlanRequest request;
+  Output output;
+  GateFlags gate;
+  std::vector<std::string> baselines;
+  std::vector<std::string> plugins;
+  std::optional<std::string> shard;
+  std::optional<std::string> case_timeout;
+  std::optional<std::string> dump_failures;
+  bool resume = false;
+  bool strict = false;
+  bool no_timing = false;
+  bool once = false;
+
+  [[nodiscard]] RunDepth depth() const {
+    return once ? RunDepth::once : no_timing ? RunDepth::checked : RunDepth::timed;
+  }
+};
+
+void check_kernel_names(const Plan& plan) {
+  std::set<std::vector<std::string>> seen;
+  for (const Case& spec : plan.cases) {
+    if (seen.insert(spec.kernels).second) require_known_kernels(spec.kernels);
+  }
+}
+
+void check_outputs(const RunFlags& flags, const Plan& plan) {
+  std::vector<fs::path> inputs = plan.inputs;
+  inputs.insert(inputs.end(), flags.baselines.begin(), flags.baselines.end());
+  inputs.insert(inputs.end(), flags.plugins.begin(), flags.plugins.end());
+  flags.output.validate(inputs);
+  if (flags.resume && !flags.output.json_path()) {
+    throw InputError("--resume needs the report to carry on from: add -o FILE.json");
+  }
+  if (!flags.dump_failures) return;
+  std::error_code error;
+  fs::create_directories(*flags.dump_failures, error);
+  if (error) throw InputError(fmt::format("--dump-failures {}: {}", *flags.dump_failures, error.message()));
+  require_writable(fs::path(*flags.dump_failures) / "dump.safetensors", {});
+}
+
+// `search` is the one that the device `auto` has caused, if any.
+Target choose_target(const Plan& plan, std::optional<GpuSearch> search, bool with_ceilings) {
+  if (plan.on_cpu) {
+    if (search) tell_user("no usable GPU, so the device is `cpu`: errors are predicted, and no kernel runs");
+    return cpu_target();
+  }
+  if (!search) {
+    const bool by_uuid = plan.device.kind == DeviceChoice::Kind::uuid;
+    search = search_gpu(by_uuid ? plan.device.uuid : std::to_string(plan.device.index), with_ceilings);
+  }
+  if (search->found) return *search->found;
+  throw CannotRun(search->why_not + "\nWithout a GPU, `--device cpu` predicts each case's error.");
+}
+
+Report begin_report(const RunFlags& flags, const Plan& plan, const Target& target, const RunOptions& options,
+                    std::optional<Shard> shard) {
+  Report report{.complete = false,
+                .name = plan.name,
+                .started = utc_now(),
+                .config_digest = plan.digest,
+                .filters = flags.request.filters,
+                .shard = shard,
+                .tool = target.tool,
+                .device = target.device};
+  // Plug-ins add rows to every case, so runs with different ones can be neither resumed nor merged.
+  for (const Contender& plugin : options.plugins) report.config_digest += "+" + plugin.kernel;
+  if (!plan.on_cpu && options.depth == RunDepth::timed) report.timing = plan.timing;
+  return report;
+}
+
+// A job that its scheduler may start again passes --resume from the first start on, so no report is no error.
+Report resumed(Report fresh, const fs::path& path) {
+  if (std::error_code error; !fs::exists(path, error)) {
+    tell_user(fmt::format("{} does not exist yet, so the sweep starts from its first case", path.string()));
+    return fresh;
+  }
+  Report saved = load_report(path);
+  if (const std::string refusal = resume_refusal(saved, fresh); !refusal.empty()) {
+    throw InputError(
+        fmt::format("{}: cannot resume: {}. Leave out --resume to replace it.", path.string(), refusal));
+  }
+  return saved;
+}
+
+int conclude(const RunFlags& flags, const Sweep& sweep, const Report& report) {
+  std::optional<Comparison> comparison;
+  if (!sweep.baselines.empty()) comparison = compare_reports(sweep.baselines, report, sweep.gate);
+  bool written = true;
+  try {
+    flags.output.write(comparison ? present(report, *comparison) : present(report));
+  } catch (const CannotRun& error) {
+    tell_user(error.what());
+    written = false;
+  }
+  const RunRuling own = rule_on_run(report, flags.strict);
+  const int signal = report.complete ? 0 : caught_signal();
+  if (signal != 0) {
+    const char* advice = written && sweep.save_path ? "; the same command with --resume carries on" : "";
+    tell_user(fmt::format("ended by signal {}{}", signal, advice));
+  } else if (own.ruling != Ruling::passed) {
+    tell_user(own.reason);
+  }
+  return run_exit_code(comparison ? std::max(own.ruling, comparison->ruling) : own.ruling, signal, written);
+}
+
+int run(const RunFlags& flags) {
+  const auto shard = flags.shard ? std::optional(parse_shard(*flags.shard)) : std::nullopt;
+  const auto timeout_s =
+      flags.case_timeout ? std::optional(parse_seconds("--case-timeout", *flags.case_timeout)) : std::nullopt;
+  Sweep sweep{.save_path = flags.output.json_path(), .gate = flags.gate.options(flags.strict)};
+  RunOptions options{.depth = flags.depth(), .dump_directory = flags.dump_failures.value_or("")};
+  const bool timed = options.depth == RunDepth::timed;
+
+  std::optional<GpuSearch> search;
+  const Plan plan = load_plan(flags.request, [&] {
+    search = search_gpu("auto", timed);
+    return search->found.has_value();
+  });
+  check_kernel_names(plan);
+  for (const std::string& path : flags.baselines) sweep.baselines.push_back(load_report(path));
+  options.plugins = load_plugins(flags.plugins);
+  options.timing = plan.timing;
+  check_outputs(flags, plan);
+  for (const std::string& note : plan.notes) tell_user(note);
+
+  Target target = choose_target(plan, search, timed);
+  Report report = begin_report(flags, plan, target, options, shard);
+  if (flags.resume && sweep.save_path) report = resumed(std::move(report), *sweep.save_path);
+  target.device.ceilings = report.device.ceilings;  // all rows of a report share one roofline
+  if (!sweep.baselines.empty() && !sweep.gate.force) {
+    for (const std::string& difference : setup_differences(sweep.baselines, report)) {
+      tell_user("the baseline is not comparable: " + difference);
+    }
+  }
+  sweep.cases = cases_of_shard(plan.cases, shard.value_or(Shard{}));
+  sweep.bench = make_bench(target, options, timeout_s);
+
+  const SignalCatcher catcher;
+  run_sweep(sweep, report);
+  return conclude(flags, sweep, report);
+}
+
+}  // namespace
+
+Command run_command() {
+  const auto flags = std::make_shared<RunFlags>();
+  Command command{
+      .name = "run",
+      .summary = "Check and time every case of a sweep",
+      .examples =
+          "Examples:\n"
+          "  fp8bench run smoke\n"
+          "  fp8bench run --m 1,16 --n 4096 --k 7168 --granularity block\n"
+          "  fp8bench run gate --baseline main.json --strict -o current.json -o summary.md\n"
+          "  fp8bench run sweep.json --shard 2/8 --resume -o shard-2.json",
+      .arguments =
+          {
+              {"--baseline", &flags->baselines, "Fail on a regression against this report; may repeat",
+               "REPORT"},
+              {"--strict", &flags->strict,
+               "Exit 3 for a skipped kernel (but cuBLASLt) or an undecided comparison"},
+              {"--plugin", &flags->plugins, "Add this library's GEMM or quantizer; may repeat", "LIBRARY"},
+              {"--resume", &flags->resume, "Carry on from the .json report given to -o"},
+              {"--shard", &flags->shard, "Run part I (from 1) of N; `report` merges the parts", "I/N"},
+              {"--case-timeout", &flags->case_timeout,
+               "Give up on a case after this long (default: about 2m)", "TIME"},
+              {"--no-timing", &flags->no_timing, "Check the results and time nothing"},
+              {"--once", &flags->once, "Launch each kernel once and time nothing, for a profiler"},
+              {"--dump-failures", &flags->dump_failures, "Save wrong results here, for `check`", "DIR"},
+          },
+      .run = [flags] { return run(*flags); }};
+  flags->gate.add_arguments(command.arguments);
+  flags->output.add_arguments(command.arguments);
+  add_sweep_arguments(command, flags->request);
+  return command;
+}
+
+}  // namespace fp8bench
