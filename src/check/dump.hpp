@@ -15,6 +15,7 @@ struct DumpLabel {
   std::string kernel;
   Match required = Match::bounded;  // the loosest match that the kernel may have
   int k_splits = 0;                 // as the variant declares; 0 where unknown
+  int sm = 0;                       // of the GPU; 0 where unknown
 };
 
 // The buffers are host memory, laid out as the problem says, strides included. Each function returns the path

@@ -1,0 +1,32 @@
+// `fp8bench check`: judges a result that another program computed.
+#pragma once
+
+#include "check/evidence.hpp"
+#include "reference/backend.hpp"
+#include "report/record.hpp"
+
+namespace fp8bench {
+
+class Check {
+ public:
+  // `flags` holds claims by key name. Throws InputError where the file or a claim is unfit. The file must
+  // outlive this object.
+  Check(const SafetensorsFile& file, const Metadata& flags);
+
+  // Whether a GPU would save more time than it takes to start.
+  [[nodiscard]] bool is_large() const;
+
+  // An undecided result has the status `error`.
+  [[nodiscard]] Row judge(Backend& backend) const;
+
+ private:
+  [[nodiscard]] Row row_for(const Reading& reading) const;
+  [[nodiscard]] std::vector<std::string> notes_on_what_is_unused() const;
+
+  const SafetensorsFile& file_;
+  Metadata flags_;
+  Claims claims_;
+  Evidence evidence_;
+};
+
+}  // namespace fp8bench

@@ -1,0 +1,86 @@
+#include "check/claims.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace fp8bench {
+namespace {
+
+template <auto Member>
+void read_choice(Claims& claims, std::string_view text, std::string_view where) {
+  using Enum = typename std::remove_reference_t<decltype(claims.*Member)>::value_type;
+  claims.*Member = parse_choice<Enum>(text, where);
+}
+
+void read_k_splits(Claims& claims, std::string_view text, std::string_view where) {
+  constexpr int kMostSplits = 1024;
+  claims.k_splits = static_cast<int>(parse_integer(text, 1, kMostSplits, where));
+}
+
+void read_sm(Claims& claims, std::string_view text, std::string_view where) {
+  claims.sm = parse_sm(text, where);
+}
+
+void read_scale(Claims& claims, std::string_view text, std::string_view where) {
+  claims.scale = parse_scale(text, where);
+}
+
+void read_match(Claims& claims, std::string_view text, std::string_view where) {
+  std::vector<std::string> names = all_names<Match>();
+  names.pop_back();  // with `none`, the check could not fail
+  claims.required = static_cast<Match>(parse_name(text, names, where));
+}
+
+}  // namespace
+
+std::string ClaimKey::flag() const {
+  std::string flag = "--" + name;
+  std::replace(flag.begin(), flag.end(), '_', '-');
+  return flag;
+}
+
+const std::vector<ClaimKey>& claim_keys() {
+  static const std::vector<ClaimKey> keys{
+      {"granularity",
+       "NAME",
+       "tensor, row, column, group or block; in a GEMM, of x",
+       {},
+       read_choice<&Claims::granularity>},
+      {"weight_granularity", "NAME", "The same for a GEMM's w", Op::gemm,
+       read_choice<&Claims::weight_granularity>},
+      {"accumulate", "MODE", "How a GEMM sums: precise or fast", Op::gemm, read_choice<&Claims::accumulate>},
+      {"k_splits", "N", "Into how many runs a GEMM cuts K", Op::gemm, read_k_splits},
+      {"target_sm", "SM", "The GPU that computed a GEMM, such as 90", Op::gemm, read_sm},
+      {"recipe", "NAME",
+       "A quantizer's arithmetic: default, tensorrt-llm, sglang, vllm, lmdeploy or deepgemm", Op::quantize,
+       read_choice<&Claims::recipe>},
+      {"scale", "SOURCE",
+       "A quantizer's scale: dynamic (the default), static, or the number that it was given", Op::quantize,
+       read_scale},
+      {"scale_format", "NAME", "fp32, or ue8m0 for powers of two", Op::quantize,
+       read_choice<&Claims::scale_format>},
+      {"match",
+       "LEVEL",
+       "The loosest match that passes: exact, rounding or bounded (the default)",
+       {},
+       read_match},
+  };
+  return keys;
+}
+
+Claims read_claims(const SafetensorsFile& file, const Metadata& flags) {
+  const Metadata& metadata = file.metadata();
+  Claims claims;
+  for (const ClaimKey& key : claim_keys()) {
+    if (const auto flag = flags.find(key.name); flag != flags.end()) {
+      key.read(claims, flag->second, key.flag());
+    } else if (const auto entry = metadata.find(key.name); entry != metadata.end()) {
+      key.read(claims, entry->second, fmt::format("{}: __metadata__.{}", file.label(), key.name));
+    }
+  }
+  claims.poisoned = metadata.contains(kPoisonedKey);
+  return claims;
+}
+
+}  // namespace fp8bench
