@@ -1,6 +1,7 @@
 // The regression gate: pure functions of reports. docs/ci.md states the rules.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -20,18 +21,24 @@ struct GateOptions {
 // From the most to the least urgent. Reports call `added` "new".
 enum class Change : std::uint8_t { wrong, less_accurate, slower, missing, undecided, faster, added, same };
 
+constexpr auto names_of(Change /*tag*/) {
+  return std::array{"wrong", "less accurate", "slower", "missing", "undecided", "faster", "new", "same"};
+}
+
+constexpr bool is_regression(Change change) { return change <= Change::missing; }
+
 // One kernel on one case. Ratios are current over baseline.
 struct RowChange {
   std::string id;
   std::string kernel;
   Change change = Change::same;
   std::string reason;
-  bool gated = true;  // false for a baseline kernel's speed or absence beside other contenders: it informs
+  bool gated = true;  // false where it only informs, as cuBLASLt's speed does beside other contenders
   std::optional<double> baseline_us;
   std::optional<double> current_us;
   std::optional<double> time_ratio;
   std::optional<double> machine_ratio;  // the part of time_ratio that the machine's state can explain
-  std::optional<double> limit;          // the slowdown that this case is allowed
+  std::optional<double> noise;          // the share by which this case's time may move between runs
 };
 
 // The geometric mean over the gated rows that both sides timed.
@@ -50,6 +57,7 @@ struct Comparison {
   std::vector<RowChange> changes;  // in the current report's order, then the missing
   std::optional<MeanChange> mean;
   Ruling ruling = Ruling::passed;
+  std::string reason;  // unless it passed
 };
 
 // Why speeds could not be compared. It reads no rows of `current`, so a run can ask before it starts.

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <unordered_set>
+#include <vector>
 
 #include "report/record.hpp"
 
@@ -14,6 +16,9 @@ enum class Ruling : std::uint8_t { passed, undecided, failed };
 
 // cuBLASLt, in FP8 or bf16: what the other contenders are measured against.
 inline bool is_baseline_kernel(std::string_view kernel) { return kernel.starts_with("cublaslt"); }
+
+// The ids of the cases that have a contender other than a baseline.
+std::unordered_set<std::string_view> contested_cases(const std::vector<Row>& rows);
 
 struct RunRuling {
   Ruling ruling = Ruling::passed;

@@ -1,0 +1,106 @@
+#include "cli/output.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+
+#include "core/errors.hpp"
+#include "core/files.hpp"
+
+namespace fp8bench {
+namespace {
+
+void print(const std::string& text) {
+  const bool written =
+      std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
+  // A reader such as `head` may leave early.
+  if (!written && errno != EPIPE) {
+    throw CannotRun(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
+  }
+}
+
+// A bare number under 1 could be a share or a percentage, and a wrong guess would be out a hundredfold.
+double parse_slowdown(const std::string& text) {
+  double percent = 0;
+  const char* const end = text.data() + text.size();
+  const auto [rest, error] = std::from_chars(text.data(), end, percent);
+  const std::string_view unit(rest, end);
+  if (error != std::errc() || !(unit.empty() || unit == "%" || unit == " %") ||
+      !(percent >= 0 && percent < 1e6)) {
+    throw InputError(fmt::format("--max-slowdown: \"{}\" is not a percentage such as 5%", text));
+  }
+  if (unit.empty() && percent > 0 && percent < 1) {
+    throw InputError(
+        fmt::format("--max-slowdown: {0} is ambiguous; write {1:g}% or {0}%", text, 100 * percent));
+  }
+  return percent / 100;
+}
+
+}  // namespace
+
+void Output::add_arguments(std::vector<Argument>& arguments) {
+  arguments.push_back({"-o,--output", &paths_,
+                       "Write a .json, .csv, .md, .xml (JUnit), .html or .svg file; may repeat", "FILE"});
+  arguments.push_back({"--json", &json_, "Print JSON in place of the table"});
+}
+
+void Output::validate(const std::vector<std::filesystem::path>& inputs) const {
+  for (const std::string& path : paths_) {
+    output_format_of(path);
+    require_writable(path, inputs);
+  }
+}
+
+std::optional<std::filesystem::path> Output::json_path() const {
+  for (const std::string& path : paths_) {
+    if (output_format_of(path) == OutputFormat::json) return path;
+  }
+  return std::nullopt;
+}
+
+void Output::write(const Presentation& result) const {
+  std::string first_failure;
+  for (const std::string& path : paths_) {
+    try {
+      write_file_atomically(path, render_file(result, path));
+    } catch (const CannotRun& error) {
+      if (first_failure.empty()) first_failure = error.what();
+    }
+  }
+  print(json_ ? result.json()
+              : render_terminal(result.document(OutputFormat::terminal), wants_colour(STDOUT_FILENO)));
+  if (!first_failure.empty()) throw CannotRun(first_failure);
+}
+
+void GateFlags::add_arguments(std::vector<Argument>& arguments) {
+  arguments.push_back(
+      {"--max-slowdown", &max_slowdown_, "The slowdown that fails a case (default 5%)", "PERCENT"});
+  arguments.push_back({"--force", &force_, "Judge reports even if they are not comparable"});
+}
+
+GateOptions GateFlags::options(bool strict) const {
+  GateOptions options{.force = force_, .strict = strict};
+  if (max_slowdown_) options.max_slowdown = parse_slowdown(*max_slowdown_);
+  return options;
+}
+
+bool wants_colour(int descriptor) {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string_view(value == nullptr ? "" : value);
+  };
+  return isatty(descriptor) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+}
+
+int exit_code_of(Ruling ruling) {
+  if (ruling == Ruling::passed) return exit_code::kPassed;
+  return ruling == Ruling::failed ? exit_code::kFailed : exit_code::kCannotRun;
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,30 @@
+// Keeps text from users as text in every format.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace fp8bench {
+
+// With U+FFFD in place of each byte that is not UTF-8.
+std::string valid_utf8(std::string_view text);
+
+// Valid UTF-8 on one line: line breaks and tabs become spaces, and other control characters U+FFFD.
+std::string printable(std::string_view text);
+
+// Of valid UTF-8, in code points.
+std::size_t text_width(std::string_view text);
+
+// At most `width` code points of valid UTF-8, the last of them an ellipsis where something was cut.
+std::string shortened(std::string_view text, std::size_t width);
+
+// For XML and HTML, in content and in quoted attributes.
+std::string escape_markup(std::string_view text);
+
+std::string escape_markdown(std::string_view text);
+
+// A CSV field that no spreadsheet takes for a formula.
+std::string escape_csv(std::string_view text);
+
+}  // namespace fp8bench

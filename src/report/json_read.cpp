@@ -1,0 +1,294 @@
+// The reading half of json.hpp. Unknown keys are passed over, and a known one must have a possible value.
+#include <fmt/core.h>
+
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "core/errors.hpp"
+#include "core/files.hpp"
+#include "core/names.hpp"
+#include "report/escape.hpp"
+#include "report/json.hpp"
+#include "report/row_index.hpp"
+
+namespace fp8bench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Event = Json::parse_event_t;
+
+constexpr std::size_t kMaxReportBytes = std::size_t{4} << 30;
+constexpr int kMaxDepth = 32;
+
+[[noreturn]] void refuse(std::string_view key, std::string_view cause) {
+  throw InputError(fmt::format("\"{}\" {}", key, cause));
+}
+
+// The members of one object. A null counts as absent.
+class Members {
+ public:
+  Members(const Json& object, std::string_view name) : object_(object) {
+    if (!object.is_object()) refuse(name, "must be an object");
+  }
+
+  const Json* find(const char* key) const {
+    const auto found = object_.find(key);
+    return found == object_.end() || found->is_null() ? nullptr : &*found;
+  }
+
+  void require(std::initializer_list<const char*> keys) const {
+    for (const char* key : keys) {
+      if (find(key) == nullptr) refuse(key, "is missing");
+    }
+  }
+
+  // Leaves the target as it is where the key is absent.
+  template <class T>
+  const Members& get(const char* key, T& target) const;
+
+ private:
+  const Json& object_;
+};
+
+void read(const Json& json, const char* key, std::string& text) {
+  if (!json.is_string()) refuse(key, "must be text");
+  text = json.get_ref<const std::string&>();
+}
+
+void read(const Json& json, const char* key, bool& flag) {
+  if (!json.is_boolean()) refuse(key, "must be true or false");
+  flag = json.get<bool>();
+}
+
+void read(const Json& json, const char* key, double& number) {
+  if (!json.is_number() || json.get<double>() < 0) refuse(key, "must be a number, 0 or more");
+  number = json.get<double>();
+}
+
+template <std::signed_integral T>
+void read(const Json& json, const char* key, T& count) {
+  double number = 0;
+  read(json, key, number);
+  if (number != std::floor(number) || number >= static_cast<double>(std::numeric_limits<T>::max())) {
+    refuse(key, "must be a whole number of ordinary size");
+  }
+  count = json.get<T>();
+}
+
+template <class Enum, class = decltype(names_of(Enum{}))>
+void read(const Json& json, const char* key, Enum& value) {
+  std::string name;
+  read(json, key, name);
+  const std::optional<Enum> known = from_name<Enum>(name);
+  if (!known) refuse(key, fmt::format("has the unknown value \"{}\"", shortened(printable(name), 40)));
+  value = *known;
+}
+
+template <class T>
+void read(const Json& json, const char* key, std::vector<T>& items) {
+  if (!json.is_array()) refuse(key, "must be a list");
+  items.reserve(json.size());
+  for (const Json& item : json) read(item, key, items.emplace_back());
+}
+
+FieldValue field_value(const Json& json) {
+  if (json.is_boolean()) return json.get<bool>();
+  if (json.is_number_integer()) return json.get<std::int64_t>();
+  if (json.is_number()) return json.get<double>();
+  if (json.is_string()) return json.get<std::string>();
+  const auto is_whole = [](const Json& item) { return item.is_number_integer(); };
+  if (!json.is_array() || !std::all_of(json.begin(), json.end(), is_whole)) return json.dump();
+  std::vector<std::int64_t> numbers;
+  for (const Json& item : json) numbers.push_back(item.get<std::int64_t>());
+  return numbers;
+}
+
+void read(const Json& json, const char* key, CaseFields& fields) {
+  if (!json.is_object()) refuse(key, "must be an object");
+  fields.reserve(json.size());
+  for (const auto& [name, value] : json.get_ref<const Json::object_t&>()) {
+    if (!value.is_null()) fields.emplace_back(name, field_value(value));
+  }
+}
+
+void read(const Json& json, const char* key, Accuracy& accuracy) {
+  const Members members(json, key);
+  members.get("match", accuracy.match).get("arithmetic", accuracy.arithmetic);
+  members.get("checked", accuracy.checked).get("mismatches", accuracy.mismatches);
+  members.get("non_finite", accuracy.non_finite).get("bound_width", accuracy.bound_width);
+  members.get("kernel_error", accuracy.kernel_error).get("quantization_error", accuracy.quantization_error);
+  members.get("flushed_share", accuracy.flushed_share).get("saturated_share", accuracy.saturated_share);
+}
+
+void read(const Json& json, const char* key, TimeUs& time) {
+  const Members members(json, key);
+  members.require({"median"});
+  members.get("median", time.median);
+  time.low = time.high = time.median;
+  members.get("low", time.low).get("high", time.high).get("samples", time.samples);
+}
+
+void read(const Json& json, const char* key, ToolInfo& tool) {
+  const Members members(json, key);
+  members.get("version", tool.version).get("commit", tool.commit);
+  members.get("cuda", tool.cuda).get("cublaslt", tool.cublaslt);
+}
+
+void read(const Json& json, const char* key, Ceilings& ceilings) {
+  Members(json, key).get("fp8_tflops", ceilings.fp8_tflops).get("memory_gbps", ceilings.memory_gbps);
+}
+
+void read(const Json& json, const char* key, DeviceInfo& device) {
+  const Members members(json, key);
+  members.require({"name"});
+  members.get("name", device.name).get("sm", device.sm).get("sm_count", device.sm_count);
+  members.get("uuid", device.uuid).get("driver", device.driver);
+  members.get("power_limit_w", device.power_limit_w).get("ceilings", device.ceilings);
+}
+
+void read(const Json& json, const char* key, TimingMethod& timing) {
+  const Members members(json, key);
+  members.get("cache", timing.cache).get("mode", timing.mode);
+  members.get("dependent_launch", timing.dependent_launch);
+  members.get("min_samples", timing.min_samples).get("max_time_s", timing.max_time_s);
+}
+
+void read(const Json& json, const char* key, Shard& shard) {
+  Members(json, key).get("index", shard.index).get("count", shard.count);
+  if (shard.index < 1 || shard.index > shard.count) refuse(key, "must have an index from 1 to its count");
+}
+
+template <class T>
+void read(const Json& json, const char* key, std::optional<T>& value) {
+  read(json, key, value.emplace());
+}
+
+template <class T>
+const Members& Members::get(const char* key, T& target) const {
+  if (const Json* value = find(key)) read(*value, key, target);
+  return *this;
+}
+
+Row read_row(const Json& json) {
+  const Members members(json, "results");
+  members.require({"id", "kernel", "status"});
+  Row row;
+  members.get("id", row.id).get("case", row.fields).get("kernel", row.kernel).get("variant", row.variant);
+  members.get("status", row.verdict.status).get("reason", row.verdict.reason);
+  members.get("notes", row.verdict.notes).get("accuracy", row.verdict.accuracy);
+  members.get("time_us", row.time_us).get("sm_clock_mhz", row.sm_clock_mhz);
+  members.get("tflops", row.tflops).get("gbps", row.gbps).get("roofline_share", row.roofline_share);
+  members.get("speedup", row.speedup).get("speedup_low", row.speedup_low);
+  members.get("speedup_high", row.speedup_high).get("cache_resident", row.cache_resident);
+  return row;
+}
+
+// `visit` sees each part with the top-level key that it is under, and returns whether to keep it.
+Json parse(std::string_view text, const std::function<bool(int, Event, const std::string&, Json&)>& visit) {
+  std::string section;
+  try {
+    return Json::parse(text.begin(), text.end(), [&](int depth, Event event, Json& part) {
+      if (depth > kMaxDepth) throw InputError(fmt::format("nested over {} deep", kMaxDepth));
+      if (depth == 1 && event == Event::key) section = part.get<std::string>();
+      return visit(depth, event, section, part);
+    });
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();
+    const std::string cause = shortened(printable(message.substr(message.find("] ") + 2)), 200);
+    throw InputError(fmt::format("not valid JSON, so damaged or not a report: {}", cause));
+  }
+}
+
+// Reads no further than "schema" and "kind", which usually come first.
+std::string checked_kind(std::string_view text) {
+  struct SeenBoth {};
+  Json header = Json::object();
+  try {
+    parse(text, [&](int depth, Event event, const std::string& section, Json& part) {
+      const bool wanted = depth == 1 && (section == "schema" || section == "kind");
+      if (wanted && event == Event::value) header[section] = part;
+      if (header.size() == 2) throw SeenBoth();
+      return wanted || (depth == 0 && event == Event::object_start);
+    });
+  } catch (const SeenBoth&) {
+  }
+  const Members members(header, "report");
+  if (members.find("schema") == nullptr) throw InputError("not an fp8bench report: it has no \"schema\"");
+  int schema = 0;
+  members.get("schema", schema);
+  if (schema > kReportSchema) {
+    throw InputError(fmt::format("its schema {} is newer than this program's {}; use a newer fp8bench",
+                                 schema, kReportSchema));
+  }
+  if (schema < 1) refuse("schema", "must be 1 or more");
+  members.require({"kind"});
+  std::string kind;
+  members.get("kind", kind);
+  return kind;
+}
+
+// Each row leaves the tree as soon as it is read, so memory holds no second copy of the report.
+Json parse_taking_rows(std::string_view text, std::vector<Row>& rows) {
+  return parse(text, [&](int depth, Event event, const std::string& section, Json& part) {
+    const bool whole = event == Event::object_end || event == Event::array_end || event == Event::value;
+    if (depth != 2 || !whole || section != "results") return true;
+    try {
+      rows.push_back(read_row(part));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("results[{}]: {}", rows.size(), error.what()));
+    }
+    return false;
+  });
+}
+
+Report read_report(std::string_view text) {
+  Report report{.kind = checked_kind(text)};
+  if (report.kind != "run" && report.kind != "check") {
+    refuse("kind", fmt::format("is \"{}\", but a report of `run` or `check` is needed",
+                               shortened(printable(report.kind), 40)));
+  }
+  const Json json = parse_taking_rows(text, report.rows);
+  const Members members(json, "report");
+  members.require({"complete", "device", "results"});
+  if (!members.find("results")->is_array()) refuse("results", "must be a list");
+  members.get("complete", report.complete).get("name", report.name).get("started", report.started);
+  members.get("duration_s", report.duration_s).get("config_digest", report.config_digest);
+  members.get("filters", report.filters).get("shard", report.shard).get("tool", report.tool);
+  members.get("device", report.device).get("timing", report.timing);
+  if (const Row* row = RowIndex(report.rows).first_repeated()) {
+    refuse("results", printable(fmt::format("holds {} on {} twice", row->kernel, row->id)));
+  }
+  return report;
+}
+
+[[noreturn]] void rethrow_from(const std::string& source, const InputError& error) {
+  throw InputError(fmt::format("{}: {}", source, error.what()));
+}
+
+}  // namespace
+
+Row row_from_json(std::string_view text) {
+  return read_row(parse(text, [](int, Event, const std::string&, Json&) { return true; }));
+}
+
+Report report_from_json(std::string_view text, const std::string& source) try {
+  return read_report(text);
+} catch (const InputError& error) {
+  rethrow_from(source, error);
+}
+
+Report load_report(const std::filesystem::path& path) {
+  return report_from_json(read_file(path, kMaxReportBytes), path);
+}
+
+SavedReport read_saved_report(const std::filesystem::path& path) {
+  SavedReport saved{path, read_file(path, kMaxReportBytes)};
+  try {
+    saved.kind = checked_kind(saved.text);
+  } catch (const InputError& error) {
+    rethrow_from(path, error);
+  }
+  return saved;
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,43 @@
+#include "report/ruling.hpp"
+
+#include <algorithm>
+
+namespace fp8bench {
+namespace {
+
+bool any_case_ran(const std::vector<Row>& rows) {
+  const auto contested = contested_cases(rows);
+  return std::any_of(rows.begin(), rows.end(), [&](const Row& row) {
+    return row.verdict.status == Status::pass &&
+           !(is_baseline_kernel(row.kernel) && contested.contains(row.id));
+  });
+}
+
+}  // namespace
+
+std::unordered_set<std::string_view> contested_cases(const std::vector<Row>& rows) {
+  std::unordered_set<std::string_view> ids;
+  for (const Row& row : rows) {
+    if (!is_baseline_kernel(row.kernel)) ids.insert(row.id);
+  }
+  return ids;
+}
+
+RunRuling rule_on_run(const Report& report, bool strict) {
+  bool wrong = false;
+  bool error = false;
+  bool skipped = false;
+  for (const Row& row : report.rows) {
+    wrong |= row.verdict.status == Status::fail;
+    error |= row.verdict.status == Status::error;
+    skipped |= row.verdict.status == Status::skip && !is_baseline_kernel(row.kernel);
+  }
+  if (wrong) return {Ruling::failed, "a result is wrong"};
+  if (error) return {Ruling::undecided, "a case ended in an error"};
+  if (!report.complete) return {Ruling::undecided, "the run is incomplete"};
+  if (!any_case_ran(report.rows)) return {Ruling::undecided, "no case ran"};
+  if (strict && skipped) return {Ruling::undecided, "a kernel was skipped, which --strict does not allow"};
+  return {};
+}
+
+}  // namespace fp8bench

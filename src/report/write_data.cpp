@@ -1,0 +1,81 @@
+// A document for other programs: CSV and JUnit XML.
+#include <fmt/core.h>
+
+#include <array>
+#include <cmath>
+#include <map>
+#include <string_view>
+
+#include "report/escape.hpp"
+#include "report/writers.hpp"
+
+namespace fp8bench::doc {
+namespace {
+
+const Table* main_table(const Document& document) {
+  const Table* first = nullptr;
+  for (const Block& block : document.blocks) {
+    const auto* table = std::get_if<Table>(&block);
+    if (table != nullptr && table->main) return table;
+    if (first == nullptr) first = table;
+  }
+  return first;
+}
+
+std::string csv_field(const Cell& cell) {
+  if (!cell.value) return escape_csv(cell.text);
+  return std::isfinite(*cell.value) ? fmt::format("{}", *cell.value) : "";
+}
+
+std::string count_attributes(const std::vector<const TestCase*>& tests) {
+  std::array<int, 4> counts{};
+  for (const TestCase* test : tests) ++counts[static_cast<std::size_t>(test->result)];
+  return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}")", tests.size(), counts[1],
+                     counts[2], counts[3]);
+}
+
+std::string test_element(const TestCase& test) {
+  std::string xml = fmt::format(R"(    <testcase classname="{}" name="{}">)", escape_markup(test.suite),
+                                escape_markup(test.name));
+  if (test.result != TestResult::passed) {
+    // Some servers show only the attribute, and others only the content.
+    const char* tag = std::array{"", "failure", "error", "skipped"}[static_cast<std::size_t>(test.result)];
+    xml += fmt::format(R"(<{0} message="{1}">{1}</{0}>)", tag, escape_markup(test.message));
+  }
+  if (!test.output.empty()) xml += fmt::format("<system-out>{}</system-out>", escape_markup(test.output));
+  return xml + "</testcase>\n";
+}
+
+}  // namespace
+
+std::string to_csv(const Document& document) {
+  const Table* table = main_table(document);
+  if (table == nullptr || table->columns.empty()) return "";
+  std::string csv;
+  for (const std::string& title : table->columns) csv.append(escape_csv(title)).append(",");
+  csv.back() = '\n';
+  for (const std::vector<Cell>& row : table->rows) {
+    for (const Cell& cell : row) csv.append(csv_field(cell)).append(",");
+    csv.back() = '\n';
+  }
+  return csv;
+}
+
+std::string to_junit(const Document& document) {
+  std::vector<const TestCase*> all;
+  std::map<std::string_view, std::vector<const TestCase*>> suites;
+  for (const TestCase& test : document.tests) {
+    all.push_back(&test);
+    suites[test.suite].push_back(&test);
+  }
+  std::string xml = fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"{}\" {}>\n",
+                                escape_markup(document.title), count_attributes(all));
+  for (const auto& [name, tests] : suites) {
+    xml += fmt::format("  <testsuite name=\"{}\" {}>\n", escape_markup(name), count_attributes(tests));
+    for (const TestCase* test : tests) xml += test_element(*test);
+    xml += "  </testsuite>\n";
+  }
+  return xml + "</testsuites>\n";
+}
+
+}  // namespace fp8bench::doc
