@@ -3,6 +3,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)  # static libraries need not wait for each other
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 # The reference must give the same bits on host and device, so no compiler may fuse a multiply and an add.
@@ -11,7 +12,7 @@ if(FP8BENCH_WERROR)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror>")
 endif()
 
-set(FP8BENCH_HAS_CUDA OFF)
+set(FP8BENCH_HAS_CUDA OFF CACHE INTERNAL "")  # the scripts read it too
 if(FP8BENCH_CUDA)
   find_package(CUDAToolkit 12.9 QUIET)
 endif()
@@ -20,13 +21,17 @@ if(NOT FP8BENCH_CUDA OR NOT CUDAToolkit_FOUND)
   return()
 endif()
 
-set(FP8BENCH_HAS_CUDA ON)
+set(FP8BENCH_HAS_CUDA ON CACHE INTERNAL "")
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}")
 endif()
 # Machine code for the GPUs with FP8 tensor cores, and PTX for later ones.
 set(CMAKE_CUDA_ARCHITECTURES 89-real 90-real 100-real 120 CACHE STRING "GPUs to compile the portable kernels for")
 enable_language(CUDA)
+if(CMAKE_VERSION VERSION_LESS 3.25.2)  # Debian 12's does not know that nvcc has C++20
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+endif()
 set(CMAKE_CUDA_STANDARD 20)
 set(CMAKE_CUDA_STANDARD_REQUIRED ON)
 set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
