@@ -10,10 +10,10 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cmath>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <utility>
 
 #include "core/clock.hpp"
 #include "core/errors.hpp"
@@ -26,8 +26,9 @@ using Kind = WorkerEvent::Kind;
 
 // Waiting goes in slices, which bounds the delay of a signal that arrives just before one.
 constexpr double kSliceS = 0.05;
-// A slice that took longer than this means that the parent was suspended, and most likely its workers too.
-constexpr double kLongestChargeS = 0.5;
+// A longer gap between two looks at the clock means that the parent was suspended, and most likely its
+// workers too.
+constexpr double kLongestGapS = 0.5;
 // A process that is stuck in the driver may never die. It is left behind after this long.
 constexpr int kReapPatienceMs = 5000;
 // A signal to a whole job may reach a worker this long before it reaches the parent.
@@ -65,17 +66,19 @@ std::string describe_death(int status) {
                      strsignal(WTERMSIG(status)));
 }
 
-// Returns the seconds to charge against time limits.
-double wait_for_input(std::vector<pollfd>& sockets, double timeout_s) {
-  const double began_s = steady_seconds();
-  ::poll(sockets.data(), sockets.size(), static_cast<int>(std::ceil(std::max(timeout_s, 0.0) * 1000)));
-  return std::min(steady_seconds() - began_s, kLongestChargeS);
+// A clock that all but stands still while nobody looks at it, as when Ctrl-Z suspends the whole job.
+double watched_seconds() {
+  static double last_look_s = steady_seconds();
+  static double watched_s = 0;
+  const double now_s = steady_seconds();
+  watched_s += std::min(now_s - std::exchange(last_look_s, now_s), kLongestGapS);
+  return watched_s;
 }
 
 }  // namespace
 
-Worker::Worker(const std::function<void(Channel&)>& body, double time_limit_s)
-    : time_limit_s_(time_limit_s), time_left_s_(time_limit_s) {
+Worker::Worker(const std::function<void(Channel&)>& body, double time_limit_s) {
+  set_time_limit(time_limit_s);
   const auto cannot_start = [] {
     return CannotRun(fmt::format("cannot start a worker process: {}", std::strerror(errno)));
   };
@@ -95,7 +98,12 @@ Worker::Worker(const std::function<void(Channel&)>& body, double time_limit_s)
 }
 
 Worker::~Worker() {
-  if (running_) kill();
+  if (!wait_status_ && !killed_) kill();
+}
+
+void Worker::set_time_limit(double seconds) {
+  time_limit_s_ = seconds;
+  deadline_s_ = watched_seconds() + seconds;
 }
 
 void Worker::finish_sending() { shutdown(channel_->socket(), SHUT_WR); }
@@ -103,14 +111,17 @@ void Worker::finish_sending() { shutdown(channel_->socket(), SHUT_WR); }
 void Worker::update_state() {
   int status = 0;
   while (!wait_status_ && waitpid(pid_, &status, WNOHANG | WUNTRACED | WCONTINUED) == pid_) {
-    stopped_ = WIFSTOPPED(status);
-    if (WIFEXITED(status) || WIFSIGNALED(status)) wait_status_ = status;
+    if (WIFEXITED(status) || WIFSIGNALED(status)) {
+      wait_status_ = status;
+    } else {
+      stopped_ = WIFSTOPPED(status);
+    }
   }
 }
 
 void Worker::kill() {
-  running_ = false;
-  if (!wait_status_) ::kill(pid_, SIGKILL);
+  killed_ = true;
+  ::kill(pid_, SIGKILL);
   const auto reaped = [this] {
     update_state();
     return wait_status_.has_value();
@@ -119,38 +130,40 @@ void Worker::kill() {
 }
 
 std::optional<WorkerEvent> Worker::poll() {
-  update_state();  // first, so that whatever a dead worker sent is read below
+  // A worker is ended before its socket is read, so that all that it sent comes before its last event, and so
+  // that an endless stream of messages holds off neither a time limit nor a signal.
+  update_state();
+  if (!wait_status_ && !killed_ && (watched_seconds() >= deadline_s_ || caught_signal() != 0)) kill();
   while (std::optional<Channel::Frame> frame = channel_->try_receive()) {
-    if (frame->tag == Channel::Tag::message) return WorkerEvent{Kind::message, std::move(frame->text)};
-    if (frame->tag == Channel::Tag::finished) {
-      body_returned_ = true;
-      continue;
+    switch (frame->tag) {
+      case Channel::Tag::message: return WorkerEvent{Kind::message, std::move(frame->text)};
+      case Channel::Tag::finished: ending_ = {Kind::finished}; break;
+      case Channel::Tag::input_error: ending_ = {Kind::bad_input, frame->text}; break;
+      case Channel::Tag::failure: ending_ = {Kind::failed, frame->text}; break;
     }
-    kill();
-    return WorkerEvent{frame->tag == Channel::Tag::input_error ? Kind::bad_input : Kind::failed, frame->text};
   }
+  if (!wait_status_ && !killed_) return std::nullopt;
   if (wait_status_ && WIFSIGNALED(*wait_status_) && is_stop_signal(WTERMSIG(*wait_status_))) {
     wait_until(caught_signal, kSignalSpreadMs);
   }
-  if (caught_signal() != 0 || (!wait_status_ && time_left_s_ > 0)) return std::nullopt;
-  WorkerEvent last = ending();
-  kill();
-  return last;
-}
-
-WorkerEvent Worker::ending() const {
-  if (body_returned_) return {Kind::finished};
-  if (wait_status_) return {Kind::died, describe_death(*wait_status_)};
-  return {Kind::timed_out,
-          fmt::format("the worker process {} within {:g} s",
-                      stopped_ ? "was stopped and did not go on" : "gave no answer", time_limit_s_)};
+  if (!ending_ && caught_signal() != 0) return std::nullopt;
+  running_ = false;
+  if (ending_) return ending_;
+  if (wait_status_ && !killed_) return WorkerEvent{Kind::died, describe_death(*wait_status_)};
+  const char* silence = stopped_ ? "was stopped and did not go on" : "gave no answer";
+  return WorkerEvent{Kind::timed_out,
+                     fmt::format("the worker process {} within {:g} s", silence, time_limit_s_)};
 }
 
 WorkerEvent next_event(const std::vector<Worker*>& workers, double max_wait_s) {
+  static std::size_t turn = 0;  // so that a busy worker starves no other
+  const double end_s = watched_seconds() + max_wait_s;
   while (true) {
     std::vector<pollfd> sockets;
-    double slice_s = std::min(kSliceS, max_wait_s);
-    for (std::size_t index = 0; index < workers.size(); ++index) {
+    double wake_s = std::min(watched_seconds() + kSliceS, end_s);
+    ++turn;
+    for (std::size_t step = 0; step < workers.size(); ++step) {
+      const std::size_t index = (turn + step) % workers.size();
       Worker& worker = *workers[index];
       if (!worker.running()) continue;
       if (std::optional<WorkerEvent> event = worker.poll()) {
@@ -159,13 +172,12 @@ WorkerEvent next_event(const std::vector<Worker*>& workers, double max_wait_s) {
       // A closed socket is always readable, and its process is about to end.
       const bool closed = worker.channel_->closed();
       sockets.push_back({.fd = closed ? -1 : worker.channel_->socket(), .events = POLLIN});
-      slice_s = std::min(slice_s, closed ? 0.001 : worker.time_left_s_);
+      wake_s = std::min(wake_s, closed ? 0 : worker.deadline_s_);
     }
     if (caught_signal() != 0) return {Kind::interrupted, fmt::format("ended by signal {}", caught_signal())};
-    if (sockets.empty() || max_wait_s <= 0) return {Kind::idle};
-    const double waited_s = wait_for_input(sockets, slice_s);
-    max_wait_s -= waited_s;
-    for (Worker* worker : workers) worker->time_left_s_ -= waited_s;
+    if (sockets.empty() || watched_seconds() >= end_s) return {Kind::idle};
+    ::poll(sockets.data(), sockets.size(),
+           static_cast<int>(std::max((wake_s - watched_seconds()) * 1000, 1.0)));
   }
 }
 

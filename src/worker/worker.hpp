@@ -53,8 +53,8 @@ class Worker {
   // Makes the worker's receive() return empty.
   void finish_sending();
   // The worker times out this long from now; messages do not extend it. Time for which the parent itself is
-  // suspended does not count.
-  void set_time_limit(double seconds) { time_left_s_ = time_limit_s_ = seconds; }
+  // suspended or busy does not count.
+  void set_time_limit(double seconds);
 
   // False once its last event has been returned.
   [[nodiscard]] bool running() const { return running_; }
@@ -65,21 +65,21 @@ class Worker {
 
   std::optional<WorkerEvent> poll();
   void update_state();
-  [[nodiscard]] WorkerEvent ending() const;
   void kill();
 
   std::unique_ptr<Channel> channel_;
   pid_t pid_ = 0;
   bool running_ = true;
   bool stopped_ = false;
-  bool body_returned_ = false;
-  std::optional<int> wait_status_;  // set once the process is reaped
-  double time_limit_s_;
-  double time_left_s_;
+  bool killed_ = false;
+  std::optional<WorkerEvent> ending_;  // as the worker itself told it
+  std::optional<int> wait_status_;     // set once the process is reaped
+  double time_limit_s_ = kNoTimeLimit;
+  double deadline_s_ = kNoTimeLimit;
 };
 
-// Waits for the next event of any running worker. After a signal, messages that have already arrived are
-// still returned, and then `interrupted`.
+// Waits for the next event of any running worker. A signal kills the workers: the messages that they had
+// sent are still returned, and then `interrupted`.
 WorkerEvent next_event(const std::vector<Worker*>& workers, double max_wait_s = kNoTimeLimit);
 
 // Calls `function` in a worker and returns its result. Throws InputError where it did, and CannotRun for any

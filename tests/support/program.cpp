@@ -5,7 +5,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
+#include <fstream>
 #include <stdexcept>
+#include <utility>
 
 namespace fp8bench::test {
 
@@ -29,11 +32,31 @@ RunningProgram::RunningProgram(const std::vector<std::string>& arguments,
   if (status != 0) throw std::runtime_error("cannot start fp8bench");
 }
 
+RunningProgram::~RunningProgram() {
+  if (pid_ == 0) return;
+  kill(pid_, SIGKILL);
+  waitpid(pid_, nullptr, 0);
+}
+
 Outcome RunningProgram::wait() {
   int status = 0;
-  waitpid(pid_, &status, 0);
+  waitpid(std::exchange(pid_, 0), &status, 0);
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), streams_.read("out"),
           streams_.read("err")};
+}
+
+bool eventually(const std::function<bool()>& condition) {
+  for (int waited_ms = 0; waited_ms < 60'000; ++waited_ms) {
+    if (condition()) return true;
+    usleep(1000);
+  }
+  return false;
+}
+
+bool has_ended(pid_t pid) {
+  std::string status;
+  std::getline(std::ifstream("/proc/" + std::to_string(pid) + "/stat"), status);
+  return status.empty() || contains(status, ") Z ");
 }
 
 }  // namespace fp8bench::test

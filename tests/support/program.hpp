@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,9 @@ class RunningProgram {
   // `environment` holds extra NAME=value entries.
   explicit RunningProgram(const std::vector<std::string>& arguments,
                           const std::vector<std::string>& environment = {});
+  ~RunningProgram();  // kills it, unless it was waited for
+  RunningProgram(const RunningProgram&) = delete;
+  RunningProgram& operator=(const RunningProgram&) = delete;
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   Outcome wait();
@@ -34,6 +38,12 @@ inline Outcome run_program(const std::vector<std::string>& arguments,
                            const std::vector<std::string>& environment = {}) {
   return RunningProgram(arguments, environment).wait();
 }
+
+// Polls until `condition` holds. False if it still does not after a minute.
+bool eventually(const std::function<bool()>& condition);
+
+// Whether the process has ended, even if nobody has reaped it.
+bool has_ended(pid_t pid);
 
 inline bool contains(const std::string& text, const std::string& part) {
   return text.find(part) != std::string::npos;
