@@ -1,4 +1,4 @@
-// One line on standard error that says how far a sweep is. It shows only on a terminal.
+// How far a sweep is, in words.
 #pragma once
 
 #include <cstddef>
@@ -14,24 +14,6 @@ struct ProgressState {
   std::string current;       // a case's id
 };
 
-// At most `width` characters, all of them printable ASCII.
-std::string progress_text(const ProgressState& state, double elapsed_s, std::size_t width);
-
-class ProgressLine {
- public:
-  ProgressLine();
-  ~ProgressLine() { clear(); }
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-
-  void show(const ProgressState& state);
-  void clear();
-
- private:
-  bool on_terminal_;
-  bool visible_ = false;
-  double started_s_;
-  double shown_s_ = 0;
-};
+std::string progress_text(const ProgressState& state, double elapsed_s);
 
 }  // namespace fp8bench

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "config/describe.hpp"
+#include "core/clock.hpp"
 #include "core/errors.hpp"
 #include "report/json.hpp"
 #include "sweep/activity.hpp"
@@ -62,12 +63,15 @@ class Supervisor {
     Worker worker([&](Channel& channel) { work(channel, activity); }, kStartLimitS);
     WorkerEvent event = wait_for(worker);
     if (event.kind == Kind::interrupted) return;
-    if (event.kind != Kind::message) throw CannotRun("cannot use the device: " + event.text);
+    if (event.kind != Kind::message) give_up("cannot use the device: " + event.text);
     while (next_ < cases_.size()) {
       const double limit_s = bench_.time_limit_s(*cases_[next_]);
+      const double began_s = steady_seconds();
       worker.set_time_limit(limit_s);
       event = wait_for(worker);
       if (event.kind == Kind::interrupted) return;
+      // The worker may have been killed for the last case's limit, just as it finished that case.
+      if (event.kind == Kind::timed_out && steady_seconds() - began_s < limit_s) return;
       if (event.kind != Kind::message) return record_fault(event, activity, limit_s);
       finish_case(decode(event.text));
     }
@@ -83,21 +87,32 @@ class Supervisor {
     }
   }
 
+  // The fault that took the device along is the row that most needs reporting.
+  [[noreturn]] void give_up(const std::string& reason) {
+    if (!errors_.empty()) {
+      record_errors(remaining_kernels(), reason);
+      finish_case({});
+    }
+    throw CannotRun(reason);
+  }
+
   void record_fault(const WorkerEvent& event, const Activity& activity, double limit_s) {
-    const Case& spec = *cases_[next_];
     const bool timed_out = event.kind == Kind::timed_out;
     const std::string reason =
         timed_out ? fmt::format("timed out: {} (see --case-timeout)", event.text) : event.text;
-    std::vector<std::string> remaining = bench_.kernels_of(spec);
-    for (const std::string& kernel : ruled_out()) std::erase(remaining, kernel);
+    const std::vector<std::string> remaining = remaining_kernels();
     // A case that is merely long runs out of time during some kernel's turn, through no fault of that kernel.
     const bool to_blame = std::count(remaining.begin(), remaining.end(), activity.kernel()) != 0 &&
                           (!timed_out || activity.kernel_time_s() > limit_s / 2);
     const std::vector<std::string> blamed = to_blame ? std::vector{activity.kernel()} : remaining;
-    for (const std::string& kernel : blamed) {
-      errors_.push_back(row_without_result(spec, kernel, Status::error, reason));
-    }
+    record_errors(blamed, reason);
     if (blamed.size() == remaining.size()) finish_case({});
+  }
+
+  void record_errors(const std::vector<std::string>& kernels, const std::string& reason) {
+    for (const std::string& kernel : kernels) {
+      errors_.push_back(row_without_result(*cases_[next_], kernel, Status::error, reason));
+    }
   }
 
   void finish_case(std::vector<Row> rows) {
@@ -117,6 +132,12 @@ class Supervisor {
     std::vector<std::string> kernels;
     kernels.reserve(errors_.size());
     for (const Row& row : errors_) kernels.push_back(row.kernel);
+    return kernels;
+  }
+
+  [[nodiscard]] std::vector<std::string> remaining_kernels() const {
+    std::vector<std::string> kernels = bench_.kernels_of(*cases_[next_]);
+    for (const Row& row : errors_) std::erase(kernels, row.kernel);
     return kernels;
   }
 

@@ -9,9 +9,10 @@
 #include "core/errors.hpp"
 #include "core/files.hpp"
 #include "core/messages.hpp"
+#include "core/save_schedule.hpp"
+#include "core/status_line.hpp"
 #include "report/json.hpp"
 #include "sweep/progress.hpp"
-#include "sweep/save_schedule.hpp"
 #include "sweep/selection.hpp"
 #include "worker/signals.hpp"
 
@@ -44,7 +45,8 @@ class SweepRun {
 
  private:
   void run_pass(const std::vector<const Case*>& cases, std::size_t resumed, std::vector<Row>& rows) {
-    ProgressLine line;
+    StatusLine line;
+    const double began_s = elapsed_s();
     ProgressState state{.total = resumed + cases.size(), .done = resumed, .resumed = resumed};
     state.problems = std::count_if(rows.begin(), rows.end(), is_problem);
     const auto case_done = [&](std::vector<Row> found) {
@@ -55,7 +57,7 @@ class SweepRun {
     const auto tick = [&] {
       if (state.done == state.total) return;
       state.current = cases[state.done - resumed]->id;
-      line.show(state);
+      line.show(progress_text(state, elapsed_s() - began_s));
       save_if_due(line);
     };
     run_cases(cases, sweep_.bench, {case_done, tick});
@@ -79,7 +81,7 @@ class SweepRun {
   }
 
   // A full disk may have room again by the end, so the sweep goes on.
-  void save_if_due(ProgressLine& line) {
+  void save_if_due(StatusLine& line) {
     const double began_s = elapsed_s();
     if (!sweep_.save_path || report_.rows.size() == saved_rows_ || !schedule_.due(began_s)) return;
     report_.duration_s = earlier_s_ + began_s;
