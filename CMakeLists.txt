@@ -19,6 +19,7 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(kernels)
 add_subdirectory(src)
+include(cmake/install.cmake)
 
 if(FP8BENCH_TESTS)
   enable_testing()
