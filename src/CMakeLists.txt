@@ -6,6 +6,8 @@ fp8bench_library(report DEPENDS fp8bench_core)
 fp8bench_library(tensors DEPENDS fp8bench_core)
 fp8bench_library(reference DEPENDS fp8bench_core)
 fp8bench_library(config DEPENDS fp8bench_tensors)
+set_source_files_properties(config/shipped.cpp PROPERTIES COMPILE_DEFINITIONS
+  "FP8BENCH_CONFIGS_DIR=\"${PROJECT_SOURCE_DIR}/configs\"")
 fp8bench_library(check DEPENDS fp8bench_reference fp8bench_tensors fp8bench_config fp8bench_report)
 fp8bench_library(gpu DEPENDS fp8bench_check fp8bench_kernels ${CMAKE_DL_LIBS})
 fp8bench_library(sweep DEPENDS fp8bench_gpu fp8bench_worker)

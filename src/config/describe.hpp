@@ -13,6 +13,9 @@ namespace fp8bench {
 // `layer_count` and `expert`, and real data adds the tensors' names as `tensor` and `activations`.
 CaseFields describe(const Case& spec);
 
+// A value as ids show it.
+std::string value_text(const FieldValue& value);
+
 // Keys that are in an id only where they tell cases apart.
 struct IdExtras {
   bool target_sm = false;

@@ -1,0 +1,100 @@
+// `plan`: validates a config and lists its cases.
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "cli/sweep_flags.hpp"
+#include "config/describe.hpp"
+#include "config/schema.hpp"
+#include "config/spelling.hpp"
+#include "core/messages.hpp"
+#include "core/names.hpp"
+#include "report/json.hpp"
+
+namespace fp8bench {
+namespace {
+
+struct PlanOptions {
+  PlanRequest request;
+  Output output;
+  bool schema = false;
+};
+
+void write_tolerance(JsonWriter& json, const Tolerance& tolerance) {
+  json.key("tolerance").begin_object();
+  json.member("relative", tolerance.relative).member("atol", tolerance.atol).member("rtol", tolerance.rtol);
+  json.member("against", name_of(tolerance.against)).end();
+}
+
+std::string plan_json(const Plan& plan) {
+  JsonWriter json;
+  json.begin_object()
+      .member("name", plan.name)
+      .member("config_digest", plan.digest)
+      .member("notes", plan.notes);
+  json.key("cases").begin_array();
+  for (const Case& spec : plan.cases) {
+    json.begin_object().member("id", spec.id).key("case");
+    write_json(json, describe(spec));
+    json.member("kernels", spec.kernels);
+    if (spec.tolerance) write_tolerance(json, *spec.tolerance);
+    json.end();
+  }
+  return json.end().end().take();
+}
+
+doc::Cell count_cell(bool applies, int64_t count) {
+  return applies ? doc::number(static_cast<double>(count)) : doc::Cell{};
+}
+
+doc::Document plan_document(const Plan& plan) {
+  doc::Table table{.columns = {"id", "M", "N", "K", "per pass", "kernels"}, .main = true};
+  for (const Case& spec : plan.cases) {
+    table.rows.push_back({{spec.id},
+                          count_cell(true, spec.m),
+                          count_cell(spec.multiplies(), spec.n),
+                          count_cell(true, spec.k),
+                          count_cell(spec.layer.has_value(), spec.layer ? spec.layer->count : 0),
+                          {plan.on_cpu ? "model" : config::joined(spec.kernels)}});
+  }
+  doc::Document document{.title = plan.name.empty() ? "Plan" : "Plan: " + plan.name};
+  document.blocks.emplace_back(std::move(table));
+  document.blocks.emplace_back(
+      doc::Paragraph{fmt::format("{} case{}", plan.cases.size(), plan.cases.size() == 1 ? "" : "s")});
+  return document;
+}
+
+int run_plan(const PlanOptions& options) {
+  if (options.schema) {
+    fmt::print("{}", config_schema());
+    return exit_code::kPassed;
+  }
+  const Plan plan = load_plan(options.request);
+  options.output.validate(plan.inputs);
+  options.output.write(
+      {[&] { return plan_json(plan); }, [&](OutputFormat /*format*/) { return plan_document(plan); }});
+  for (const std::string& note : plan.notes) tell_user("note: " + note);
+  return exit_code::kPassed;
+}
+
+}  // namespace
+
+Command plan_command() {
+  const auto options = std::make_shared<PlanOptions>();
+  Command command{.name = "plan",
+                  .summary = "Validate a config and list its cases; needs no GPU",
+                  .examples =
+                      "Examples:\n"
+                      "  fp8bench plan decode --filter '*/block/*'\n"
+                      "  fp8bench plan --m 1:128:x2 --nk 4096x7168 --granularity row,block\n"
+                      "  fp8bench plan --model deepseek-v3 --tp 8 --m 1,4096 --json",
+                  .run = [options] { return run_plan(*options); }};
+  add_sweep_arguments(command, options->request);
+  options->output.add_arguments(command.arguments);
+  command.arguments.push_back({"--schema", &options->schema, "Print the JSON Schema of configs instead"});
+  return command;
+}
+
+}  // namespace fp8bench

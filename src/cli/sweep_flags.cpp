@@ -1,0 +1,60 @@
+#include "cli/sweep_flags.hpp"
+
+#include "config/describe.hpp"
+#include "config/keys.hpp"
+#include "config/spelling.hpp"
+
+namespace fp8bench {
+namespace {
+
+using namespace config;
+
+std::string value_name(const Key& key) {
+  switch (key.type) {
+    case Type::integer: return "N";
+    case Type::number: return "X";
+    case Type::boolean: return "[BOOL]";
+    case Type::shape: return key.sizes == (kN | kK) ? "NxK" : "MxNxK";
+    case Type::scale: return "SCALE";
+    case Type::sm: return "SM";
+    case Type::device: return "DEVICE";
+    case Type::text: return "GLOB";
+    case Type::path: return "PATH";
+    case Type::object: return "KEY=X";
+    default: return "NAME";
+  }
+}
+
+std::string help_text(const Key& key) {
+  std::string help(key.help);
+  if (!key.choices.empty()) return help + ": " + joined(key.choices);
+  if (key.default_value) help += " (default " + value_text(*key.default_value) + ")";
+  return help;
+}
+
+std::string heading(const Key& key) {
+  if (key.scope == Scope::timing) return "Timing";
+  if (key.scope == Scope::top) return {};
+  return "Sweep (overrides the config; lists as 1,16,64; ranges as 8:64:8 or 1:4096:x2; the first choice is "
+         "the default)";
+}
+
+}  // namespace
+
+void add_sweep_arguments(Command& command, PlanRequest& request) {
+  std::vector<Argument>& arguments = command.arguments;
+  arguments.push_back(
+      {"config", &request.config, "A JSON config, or the name of a shipped one, such as smoke", "CONFIG"});
+  arguments.push_back({"--filter", &request.filters, "Keep the cases whose id matches; may repeat", "GLOB"});
+  for (const Key& key : all_keys()) {
+    if (key.flag().empty()) continue;
+    arguments.push_back({.names = key.flag() + (key.name == "granularity" ? ",--scale-granularity" : ""),
+                         .target = &request.flags[std::string(key.name)],
+                         .help = help_text(key),
+                         .value_name = value_name(key),
+                         .group = heading(key),
+                         .value_optional = key.type == Type::boolean});
+  }
+}
+
+}  // namespace fp8bench

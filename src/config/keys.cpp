@@ -1,0 +1,413 @@
+#include "config/keys.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <type_traits>
+
+#include "config/spelling.hpp"
+#include "config/values.hpp"
+
+namespace fp8bench::config {
+namespace {
+
+using Value = const FieldValue&;
+using Field = std::optional<FieldValue>;
+using Sizes = std::vector<int64_t>;
+
+constexpr int64_t kMaxPadding = 1 << 20;
+
+const Case& defaults() {
+  static const Case kDefaults;
+  return kDefaults;
+}
+
+const std::string& text(Value value) { return std::get<std::string>(value); }
+
+template <class T>
+T from_value(Value value) {
+  if constexpr (std::is_enum_v<T>) {
+    static const std::vector<std::string> kNames = all_names<T>();
+    return static_cast<T>(parse_name(text(value), kNames, ""));
+  } else if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, double>) {
+    return std::get<T>(value);
+  } else {
+    return static_cast<T>(std::get<int64_t>(value));
+  }
+}
+
+template <class T>
+FieldValue to_value(T value) {
+  if constexpr (std::is_enum_v<T>) {
+    return std::string(name_of(value));
+  } else if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, double>) {
+    return value;
+  } else {
+    return static_cast<int64_t>(value);
+  }
+}
+
+template <class T>
+void describe_type(Key& key, T default_value) {
+  key.default_value = to_value(default_value);
+  if constexpr (std::is_same_v<T, bool>) key.type = Type::boolean;
+  if constexpr (std::is_same_v<T, double>) key.type = Type::number;
+  if constexpr (std::is_enum_v<T>) {
+    key.type = Type::choice;
+    if (key.choices.empty()) key.choices = all_names<T>();
+  }
+}
+
+// Fills in what the row of a member of Case leaves open.
+template <auto Member>
+Key member(Key key) {
+  using T = std::remove_cvref_t<decltype(defaults().*Member)>;
+  describe_type(key, defaults().*Member);
+  if (key.sizes != 0) key.default_value.reset();
+  key.get = [](const Case& spec) -> Field { return to_value(spec.*Member); };
+  if (key.set == nullptr)
+    key.set = [](Draft& draft, Value value) { draft.spec.*Member = from_value<T>(value); };
+  return key;
+}
+
+template <auto Member>
+Key timing(Key key) {
+  static constexpr TimingMethod kDefaults;
+  using T = std::remove_cvref_t<decltype(kDefaults.*Member)>;
+  describe_type(key, kDefaults.*Member);
+  key.scope = Scope::timing;
+  key.role = Role::single;
+  key.set_plan = [](Plan& plan, Value value) { plan.timing.*Member = from_value<T>(value); };
+  return key;
+}
+
+template <auto Member>
+Key limit(std::string_view name, std::string_view help) {
+  return {.name = name,
+          .help = help,
+          .scope = Scope::tolerance,
+          .role = Role::single,
+          .type = Type::number,
+          .set = [](Draft& draft, Value value) {
+            if (!draft.spec.tolerance) draft.spec.tolerance.emplace();
+            *draft.spec.tolerance.*Member = std::get<double>(value);
+          }};
+}
+
+template <auto Member>
+Field of_layer(const Case& spec) {
+  return spec.layer ? Field(*spec.layer.*Member) : Field();
+}
+
+template <auto Member>
+Field tensor_name(const Case& spec) {
+  const std::optional<TensorSource>& source = spec.*Member;
+  return source ? Field(source->name) : Field();
+}
+
+void set_m(Draft& draft, Value value) {
+  draft.spec.m = std::get<int64_t>(value);
+  if (!draft.spec.multiplies()) draft.spec.shape.clear();
+}
+
+void set_k(Draft& draft, Value value) {
+  draft.spec.k = std::get<int64_t>(value);
+  if (!draft.spec.shape.empty()) draft.spec.shape.back() = draft.spec.k;
+}
+
+void set_nk(Draft& draft, Value value) {
+  draft.spec.n = std::get<Sizes>(value).front();
+  draft.spec.k = std::get<Sizes>(value).back();
+}
+
+void set_shape(Draft& draft, Value value) {
+  Case& spec = draft.spec;
+  spec.shape = std::get<Sizes>(value);
+  spec.m = spec.shape.front();
+  spec.n = spec.shape[spec.shape.size() / 2];
+  spec.k = spec.shape.back();
+}
+
+void set_dtype(Draft& draft, Value value) {
+  static const std::vector<std::string> kWideNames = all_names<WideType>();
+  if (find_name(text(value), kWideNames)) {
+    draft.spec.dtype = from_value<WideType>(value);
+  } else {
+    draft.spec.format = from_value<Fp8Format>(value);
+  }
+}
+
+void set_granularity(Draft& draft, Value value) {
+  draft.granularity = from_value<Granularity>(value);
+  draft.per_channel = draft.granularity == Granularity::row && means_per_channel(text(value));
+}
+
+void set_scale(Draft& draft, Value value) {
+  const ScaleChoice scale = parse_scale(text(value), "");
+  draft.spec.scale_source = scale.source;
+  draft.spec.scale = scale.value;
+  draft.has_scale = true;
+}
+
+Field get_scale(const Case& spec) {
+  if (spec.scale_source == ScaleSource::dynamic) return std::string("dynamic");
+  if (spec.scale_source == ScaleSource::calibrated) return std::string("static");
+  // By way of its shortest text, so that the float nearest 0.37 is shown as 0.37.
+  return parse_number(fmt::format("{}", spec.scale), "");
+}
+
+Field get_target_sm(const Case& spec) {
+  if (spec.target_sm.empty()) return {};
+  if (spec.target_sm.size() == 1) return to_value(spec.target_sm.front());
+  return Sizes(spec.target_sm.begin(), spec.target_sm.end());
+}
+
+std::vector<Key> shape_keys() {
+  return {
+      member<&Case::op>({.name = "op", .help = "Operation", .in_id = false}),
+      member<&Case::m>({.name = "m",
+                        .help = "Rows of x and of the output: tokens",
+                        .sizes = kM,
+                        .in_id = false,
+                        .set = set_m}),
+      member<&Case::n>({.name = "n",
+                        .help = "Rows of w: output channels",
+                        .used_by = UsedBy::gemms,
+                        .sizes = kN,
+                        .in_id = false}),
+      member<&Case::k>(
+          {.name = "k", .help = "Columns of x and w", .sizes = kK, .in_id = false, .set = set_k}),
+      {.name = "nk",
+       .help = "Pairs of N and K",
+       .type = Type::shape,
+       .used_by = UsedBy::gemms,
+       .sizes = kN | kK,
+       .least = 2,
+       .most = 2,
+       .set = set_nk},
+      {.name = "shapes",
+       .help = "Whole shapes: M, N and K, or a tensor of any rank for quantize and dequantize",
+       .type = Type::shape,
+       .sizes = kM | kN | kK,
+       .least = 1,
+       .most = 64,
+       .field = "shape",
+       .in_id = false,
+       .get = [](const Case& spec) { return spec.multiplies() ? Field() : Field(spec.shape); },
+       .set = set_shape},
+  };
+}
+
+// These have no `set`: together they give a sweep's layers or tensors, in config/workloads.hpp.
+std::vector<Key> workload_keys() {
+  return {
+      {.name = "model",
+       .help = "Take N and K from a Hugging Face config.json, its folder, or a shipped model",
+       .role = Role::list,
+       .type = Type::path,
+       .used_by = UsedBy::gemms,
+       .sizes = kN | kK,
+       .get = of_layer<&Layer::model>},
+      {.name = "tp",
+       .help = "GPUs that share each layer of the model",
+       .role = Role::list,
+       .used_by = UsedBy::gemms,
+       .needs = "model",
+       .least = 1,
+       .default_value = to_value(1),
+       .get = of_layer<&Layer::tp>},
+      {.name = "layer", .scope = Scope::derived, .get = of_layer<&Layer::name>},
+      // Several token counts can give an expert the same M.
+      {.name = "tokens",
+       .scope = Scope::derived,
+       .implied = [](const Case& spec) { return spec.layer && spec.layer->expert ? Field() : Field(spec.m); },
+       .get = of_layer<&Layer::tokens>},
+      {.name = "layer_count", .scope = Scope::derived, .in_id = false, .get = of_layer<&Layer::count>},
+      {.name = "expert", .scope = Scope::derived, .in_id = false, .get = of_layer<&Layer::expert>},
+      {.name = "weights",
+       .help = "Use the matrices of a safetensors file or a checkpoint's folder",
+       .role = Role::single,
+       .type = Type::path,
+       .sizes = kN | kK,
+       .field = "tensor",
+       .get = tensor_name<&Case::weights>},
+      {.name = "tensors",
+       .help = "Globs on the names of the weights to use",
+       .role = Role::list,
+       .type = Type::text,
+       .needs = "weights",
+       .default_value = std::string("*")},
+      {.name = "activations",
+       .help = "A safetensors file with the inputs of those weights",
+       .role = Role::single,
+       .type = Type::path,
+       .used_by = UsedBy::gemms,
+       .needs = "weights",
+       .get = tensor_name<&Case::activations>},
+  };
+}
+
+std::vector<Key> arithmetic_keys() {
+  return {
+      member<&Case::dtype>(
+          {.name = "dtype",
+           .help = "Type before quantizing and after multiplying; an FP8 name sets the format",
+           .choices = {"bf16", "fp16", "fp32", "e4m3", "e5m2", "e4m3fnuz"},
+           .in_id = false,
+           .set = set_dtype}),
+      member<&Case::format>({.name = "format", .help = "FP8 format of x"}),
+      member<&Case::weight_format>({.name = "weight_format",
+                                    .help = "FP8 format of w",
+                                    .used_by = UsedBy::gemms,
+                                    .choices = {"e4m3", "e5m2"}}),
+      member<&Case::granularity>({.name = "granularity",
+                                  .help = "Which elements share a scale",
+                                  .in_id = false,
+                                  .set = set_granularity}),
+      member<&Case::weight_granularity>(
+          {.name = "weight_granularity",
+           .help = "The same for w; by default, the granularity",
+           .used_by = UsedBy::gemms,
+           .choices = {"tensor", "row", "block"},
+           .implied = [](const Case& spec) -> Field { return to_value(spec.granularity); },
+           .set = [](Draft& draft,
+                     Value value) { draft.weight_granularity = from_value<Granularity>(value); }}),
+      member<&Case::group_size>({.name = "group_size",
+                                 .help = "Elements that share a scale in granularity group",
+                                 .used_by = UsedBy::quantizers,
+                                 .choices = {"128", "64", "32"}}),
+      {.name = "scale",
+       .help = "Per-tensor scale: dynamic, static (calibrated before timing) or a number",
+       .type = Type::scale,
+       .default_value = std::string("dynamic"),
+       .get = get_scale,
+       .set = set_scale},
+      member<&Case::scale_format>({.name = "scale_format", .help = "Format of the scales"}),
+      member<&Case::recipe>({.name = "recipe", .help = "Whose quantization arithmetic"}),
+      member<&Case::accumulate>({.name = "accumulate",
+                                 .help = "Whether sums move to fp32 every 128 of K",
+                                 .used_by = UsedBy::gemms}),
+      member<&Case::bias>(
+          {.name = "bias", .help = "Add a bias to each output channel", .used_by = UsedBy::gemms}),
+      member<&Case::batch_invariant>({.name = "batch_invariant",
+                                      .help = "Never split K, so that a row's bits do not depend on M",
+                                      .used_by = UsedBy::gemms}),
+  };
+}
+
+std::vector<Key> test_keys() {
+  return {
+      member<&Case::data>({.name = "data", .help = "Input values"}),
+      member<&Case::seed>({.name = "seed", .help = "Seed of the input values", .most = INT64_MAX}),
+      member<&Case::row_padding>({.name = "row_padding",
+                                  .help = "Unused elements after each row of every matrix",
+                                  .most = kMaxPadding}),
+      member<&Case::base_offset>({.name = "base_offset",
+                                  .help = "Elements by which every matrix starts past an aligned address",
+                                  .most = kMaxPadding}),
+      {.name = "target_sm",
+       .help = "Run only on these SM versions; on the CPU, model each",
+       .role = Role::list,
+       .type = Type::sm,
+       .get = get_target_sm,
+       .set = [](Draft& draft, Value value) { draft.spec.target_sm.push_back(from_value<int>(value)); }},
+      {.name = "kernels",
+       .help = "Contenders, by default the first two; also fp8bench:VARIANT (a glob) and plugin:NAME",
+       .role = Role::list,
+       .type = Type::contender,
+       .choices = {"fp8bench", "cublaslt", "cublaslt-bf16", "cublaslt-control"},
+       .set = [](Draft& draft, Value value) { draft.kernels.push_back(text(value)); }},
+      {.name = "tolerance",
+       .help = "Limits on the error: relative, or atol and rtol; and against",
+       .role = Role::list,
+       .type = Type::object,
+       .members = Scope::tolerance},
+      limit<&Tolerance::relative>("relative", "Limit on the relative L2 error of the whole result"),
+      limit<&Tolerance::atol>("atol", "Absolute part of the limit on each element"),
+      limit<&Tolerance::rtol>("rtol", "Relative part of the limit on each element"),
+      {.name = "against",
+       .help = "What the result is compared with",
+       .scope = Scope::tolerance,
+       .role = Role::single,
+       .type = Type::choice,
+       .choices = all_names<Against>(),
+       .set = [](Draft& draft, Value value) { draft.against = from_value<Against>(value); }},
+  };
+}
+
+std::vector<Key> top_keys() {
+  const auto note = [](std::string_view name, std::string_view help, decltype(Key::set_plan) set = nullptr) {
+    return Key{.name = name,
+               .help = help,
+               .scope = Scope::top,
+               .role = Role::single,
+               .type = Type::text,
+               .set_plan = set};
+  };
+  return {
+      note("name", "Title of the reports", [](Plan& plan, Value value) { plan.name = text(value); }),
+      note("description", "A note for the config's readers"),
+      note("$schema", "Where editors find the schema"),
+      {.name = "device",
+       .help = "A GPU's index or UUID, cpu (predict the errors), or auto (a GPU if there is one)",
+       .scope = Scope::top,
+       .role = Role::single,
+       .type = Type::device,
+       .default_value = to_value(0),
+       .set_plan = [](Plan& plan, Value value) { plan.device = parse_device(text(value), ""); }},
+      {.name = "timing",
+       .help = "How cases are timed",
+       .scope = Scope::top,
+       .role = Role::single,
+       .type = Type::object,
+       .members = Scope::timing},
+      timing<&TimingMethod::cache>({.name = "cache", .help = "Whether launches find their operands in L2"}),
+      timing<&TimingMethod::mode>(
+          {.name = "mode", .help = "Contenders take turns, or each runs alone for 3 s or more"}),
+      timing<&TimingMethod::dependent_launch>(
+          {.name = "dependent_launch", .help = "Let a kernel fetch weights before the previous one ends"}),
+      timing<&TimingMethod::min_samples>({.name = "min_samples",
+                                          .help = "Least number of samples of each contender",
+                                          .least = 1,
+                                          .most = 100'000}),
+      timing<&TimingMethod::max_time_s>(
+          {.name = "max_time_s",
+           .help = "Seconds of sampling for each contender, once it has the least samples",
+           .most = 86'400}),
+  };
+}
+
+}  // namespace
+
+bool Key::serves(Op op) const {
+  const bool is_gemm = op == Op::gemm || op == Op::linear;
+  return used_by == UsedBy::all || (used_by == UsedBy::gemms) == is_gemm;
+}
+
+std::string Key::flag() const {
+  if (scope != Scope::sweep && scope != Scope::timing && type != Type::device) return {};
+  std::string words = "--" + std::string(name);
+  std::replace(words.begin(), words.end(), '_', '-');
+  return words;
+}
+
+const std::vector<Key>& all_keys() {
+  static const std::vector<Key> kKeys = [] {
+    std::vector<Key> keys;
+    for (const auto part : {shape_keys, workload_keys, arithmetic_keys, test_keys, top_keys}) {
+      for (Key& key : part()) keys.push_back(std::move(key));
+    }
+    return keys;
+  }();
+  return kKeys;
+}
+
+const Key& key_named(std::string_view name) {
+  for (const Key& key : all_keys()) {
+    if (key.name == name) return key;
+  }
+  throw std::logic_error(fmt::format("no config key is called {}", name));
+}
+
+}  // namespace fp8bench::config

@@ -1,0 +1,76 @@
+#include "config/shipped.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "config/spelling.hpp"
+#include "core/errors.hpp"
+
+namespace fp8bench::config {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Beside an installed program, above a build folder, or else where the sources were.
+fs::path shipped_folder() {
+  std::error_code error;
+  const fs::path prefix = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path();
+  for (const char* relative : {"share/fp8bench/configs", "configs"}) {
+    if (fs::exists(prefix / relative / "schema.json", error)) return prefix / relative;
+  }
+  return FP8BENCH_CONFIGS_DIR;
+}
+
+void add_names(const fs::path& subfolder, std::vector<std::string>& names) {
+  std::error_code error;
+  for (const auto& entry : fs::directory_iterator(shipped_folder() / subfolder, error)) {
+    const fs::path& file = entry.path();
+    if (file.extension() == ".json" && file.stem() != "schema") names.push_back(subfolder / file.stem());
+  }
+  std::sort(names.begin(), names.end());
+}
+
+std::vector<std::string> model_names() {
+  std::vector<std::string> names;
+  add_names("models", names);
+  for (std::string& name : names) name = fs::path(name).filename();
+  return names;
+}
+
+std::string hint(const std::string& name, const std::vector<std::string>& names, std::string_view kind) {
+  if (names.empty()) return {};
+  const std::string listing = fmt::format("shipped {}: {}", kind, joined(names));
+  if (name.find('/') != std::string::npos) return ". The " + listing;
+  return fmt::format("; {} The {}", suggestion(name, names), listing);
+}
+
+}  // namespace
+
+fs::path find_config(const std::string& given) {
+  constexpr std::string_view kFolder = "configs/";
+  std::error_code error;
+  const fs::file_type type = fs::status(given, error).type();
+  if (type != fs::file_type::not_found && type != fs::file_type::directory) return given;
+  std::vector<std::string> names;
+  add_names("", names);
+  add_names("conformance", names);
+  // A bare "gate.json" is the user's own file: if it has gone, ours must not stand in for it.
+  std::string name = fs::path(given).lexically_normal();
+  if (name.starts_with(kFolder)) name = fs::path(name.substr(kFolder.size())).replace_extension();
+  if (const auto index = find_name(name, names)) return shipped_folder() / (names[*index] + ".json");
+  if (type == fs::file_type::directory) return given;
+  throw InputError(
+      fmt::format("{}: no such file{}", given, hint(fs::path(given).replace_extension(), names, "configs")));
+}
+
+fs::path find_shipped_model(const std::string& name) {
+  const std::vector<std::string> names = model_names();
+  const auto index = find_name(name, names);
+  return index ? shipped_folder() / "models" / (names[*index] + ".json") : fs::path();
+}
+
+std::string shipped_model_hint(const std::string& name) { return hint(name, model_names(), "models"); }
+
+}  // namespace fp8bench::config

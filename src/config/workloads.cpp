@@ -1,0 +1,159 @@
+#include "config/workloads.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/key_values.hpp"
+#include "config/shipped.hpp"
+#include "core/errors.hpp"
+#include "core/files.hpp"
+#include "tensors/tensor.hpp"
+
+namespace fp8bench::config {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The file's stem, or for a config.json its folder, which the Hugging Face cache calls
+// models--OWNER--NAME/snapshots/HASH.
+std::string model_name(const fs::path& file) {
+  if (file.filename() != "config.json") return file.stem();
+  const fs::path folder = file.parent_path();
+  if (folder.parent_path().filename() != "snapshots") return folder.filename();
+  const std::string cached = folder.parent_path().parent_path().filename();
+  const std::size_t dashes = cached.rfind("--");
+  return dashes == std::string::npos ? cached : cached.substr(dashes + 2);
+}
+
+// Runs `open`, and gives its error the place of the key that named the file.
+template <class Opener>
+auto open_for(const Setting& setting, const Opener& open) {
+  try {
+    return open();
+  } catch (const InputError& error) {
+    setting.node->fail(error.what());
+  }
+}
+
+std::vector<FieldValue> values_or(const Setting* setting, std::string_view name) {
+  if (setting == nullptr) return {key_named(name).default_value.value_or(FieldValue())};
+  std::vector<FieldValue> values;
+  for (const Assignment& each : setting->values) values.push_back(each.value);
+  return values;
+}
+
+}  // namespace
+
+void Workload::apply(Draft& draft, bool has_m) const {
+  Case& spec = draft.spec;
+  if (!has_m) spec.m = default_m;
+  if (model != nullptr) {
+    const LayerLoad load = layer_load(layer, spec.m);
+    spec.layer = Layer{model->name, layer.name, tp, spec.m, load.count, layer.experts > 0};
+    spec.m = load.m;
+    spec.n = layer.n;
+    spec.k = layer.k;
+    return;
+  }
+  spec.weights = weights;
+  spec.activations = activations;
+  (spec.multiplies() ? spec.n : spec.m) = matrix.rows;
+  spec.k = matrix.columns;
+  draft.stored_weights = matrix.fp8 ? &*matrix.fp8 : nullptr;
+  if (!spec.multiplies()) spec.shape.clear();
+  // Nothing is left to generate.
+  if (!spec.multiplies() || (activations && !spec.bias)) {
+    spec.data = Data::normal;
+    spec.seed = 0;
+  }
+}
+
+fs::path WorkloadReader::path_of(const Setting& setting, const Assignment& value) const {
+  const fs::path path = std::get<std::string>(value.value);
+  return setting.level == Level::flag ? path : config_folder_ / path;
+}
+
+const ModelFile& WorkloadReader::open_model(const Setting& setting, const Assignment& value) {
+  const auto& given = std::get<std::string>(value.value);
+  std::error_code error;
+  fs::path path = path_of(setting, value);
+  const bool is_shipped = !fs::exists(path, error);
+  if (is_shipped) path = find_shipped_model(given);
+  if (path.empty()) {
+    throw InputError(fmt::format("no file, folder or shipped model is called {}{}", quoted_text(given),
+                                 shipped_model_hint(given)));
+  }
+  if (fs::is_directory(path, error)) path /= "config.json";
+  const std::string name = model_name(fs::absolute(path, error).lexically_normal());
+  ModelFile& model = models_[name];
+  if (!model.source) {
+    model = {name, is_shipped, path, std::make_unique<Source>(path, read_file(path, kMaxFileBytes))};
+    files_.insert(path);
+  } else if (path != model.path && !fs::equivalent(path, model.path, error)) {
+    throw InputError(fmt::format("{} and {} are both called {}; rename one", model.path.string(),
+                                 path.string(), quoted_text(name)));
+  }
+  return model;
+}
+
+std::vector<Workload> WorkloadReader::layers(const Setting& models, const Setting* tp) {
+  std::vector<Workload> workloads;
+  for (const Assignment& value : models.values) {
+    const ModelFile* model = open_for(models, [&] { return &open_model(models, value); });
+    for (const FieldValue& each : values_or(tp, "tp")) {
+      const auto gpus = static_cast<int>(std::get<int64_t>(each));
+      for (ModelLayer& layer : model_layers(model->source->root(), gpus)) {
+        workloads.push_back({.model = model, .tp = gpus, .layer = std::move(layer)});
+      }
+      if (workloads.size() > kMaxCases) refuse_too_many_cases(*models.node);
+    }
+  }
+  return workloads;
+}
+
+Checkpoint& WorkloadReader::open_checkpoint(const fs::path& path) {
+  files_.insert(path);
+  return checkpoints_.try_emplace(path, path).first->second;
+}
+
+std::vector<Workload> WorkloadReader::matrices(const Setting& weights, const Setting* globs,
+                                               const Setting* activations) {
+  const fs::path path = path_of(weights, weights.values.front());
+  Checkpoint* checkpoint = open_for(weights, [&] { return &open_checkpoint(path); });
+  std::vector<Workload> workloads;
+  std::set<std::string> names;
+  for (const FieldValue& glob : values_or(globs, "tensors")) {
+    const auto find = [&] { return checkpoint->matrices(std::get<std::string>(glob)); };
+    for (const MatrixInfo& matrix : open_for(globs != nullptr ? *globs : weights, find)) {
+      if (!names.insert(matrix.name).second) continue;
+      if (std::max(matrix.rows, matrix.columns) > INT_MAX) {
+        weights.node->fail(
+            fmt::format("{} has a size over the limit of {}", quoted_text(matrix.name), INT_MAX));
+      }
+      files_.insert(checkpoint->file_of(matrix.name).label());
+      workloads.push_back({.weights = TensorSource{path, matrix.name}, .matrix = matrix});
+    }
+  }
+  if (activations != nullptr) add_activations(*activations, workloads);
+  return workloads;
+}
+
+void WorkloadReader::add_activations(const Setting& setting, std::vector<Workload>& workloads) {
+  const fs::path path = path_of(setting, setting.values.front());
+  Checkpoint* inputs = open_for(setting, [&] { return &open_checkpoint(path); });
+  std::string obstacle;  // the first, so that they make one note
+  for (Workload& workload : workloads) {
+    try {
+      const MatrixInfo input = inputs->activations_for(workload.matrix);
+      workload.activations = TensorSource{path, input.name};
+      workload.default_m = std::min<int64_t>(input.rows, INT_MAX);
+    } catch (const InputError& error) {
+      if (obstacle.empty())
+        obstacle = fmt::format("weights without activations (the first: {})", error.what());
+      workload.obstacle = obstacle;
+    }
+  }
+}
+
+}  // namespace fp8bench::config
