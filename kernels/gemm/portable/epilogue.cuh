@@ -1,0 +1,90 @@
+// Writes the portable GEMM's tile. The sums pass through shared memory, so that a warp stores whole rows.
+#pragma once
+
+#include "kernels/gemm/portable/layout.cuh"
+#include "kernels/wide.cuh"
+
+namespace fp8bench::portable {
+
+inline constexpr int kLaneColumns = kPortableTileN / 32;
+inline constexpr int kWarpRows = kPortableTileM / kWarps;
+
+__device__ inline void share_sums(Shared& shared, const Sums& sums) {
+  const int row = warp_first_row() + lane() / 4;
+  const int column = warp_first_column() + lane() % 4 * 2;
+#pragma unroll
+  for (int i = 0; i < kFragments; ++i) {
+#pragma unroll
+    for (int j = 0; j < kFragments; ++j) {
+      const float(&sum)[4] = sums[i][j];
+      *reinterpret_cast<float2*>(&shared.sums[row + 16 * i][column + 8 * j]) = {sum[0], sum[1]};
+      *reinterpret_cast<float2*>(&shared.sums[row + 16 * i + 8][column + 8 * j]) = {sum[2], sum[3]};
+    }
+  }
+}
+
+// Stores the first `count` values at `to`, with one access where it can.
+__device__ inline void store_values(WideType type, char* to, const float (&values)[kLaneColumns], int count) {
+  const auto address = reinterpret_cast<std::uintptr_t>(to);
+  if (count < kLaneColumns || (address & (kLaneColumns * bytes_of(type) - 1)) != 0) {
+#pragma unroll
+    for (int i = 0; i < kLaneColumns; ++i) {
+      if (i < count) store_wide(type, to, i, values[i]);
+    }
+  } else if (type == WideType::fp32) {
+    *reinterpret_cast<float4*>(to) = {values[0], values[1], values[2], values[3]};
+  } else {
+    *reinterpret_cast<uint2*>(to) = {pack_pair(type, values[0], values[1]),
+                                     pack_pair(type, values[2], values[3])};
+  }
+}
+
+// Where they do not apply, a scale is 1 and a bias is -0, which leave every sum as it is.
+__device__ inline void write_tile(const Arguments& arguments, Corner corner, const Shared& shared) {
+  const GemmProblem& problem = arguments.problem;
+  const GemmBuffers& buffers = arguments.buffers;
+  const int64_t m = corner.m + warp() * kWarpRows;
+  const int64_t n = corner.n + lane() * kLaneColumns;
+  const int rows = static_cast<int>(min(problem.m - m, int64_t{kWarpRows}));
+  const int columns = static_cast<int>(min(problem.n - n, int64_t{kLaneColumns}));
+  const bool scaled = !problem.block_scaled();
+
+  const float x_scale_of_lane =
+      scaled && lane() < rows ? buffers.x_scales[(m + lane()) * problem.x_scale_strides().row] : 1.0F;
+  float w_scales[kLaneColumns];
+  float biases[kLaneColumns];
+#pragma unroll
+  for (int i = 0; i < kLaneColumns; ++i) {
+    w_scales[i] = scaled && i < columns ? buffers.w_scales[(n + i) * problem.w_scale_strides().row] : 1.0F;
+    biases[i] = problem.bias && i < columns ? load_wide(problem.bias_type(), buffers.bias, n + i) : -0.0F;
+  }
+
+  char* to = static_cast<char*>(buffers.out) + (m * problem.out_stride + n) * bytes_of(problem.out_type);
+#pragma unroll 1
+  for (int row = 0; row < rows; ++row, to += problem.out_stride * bytes_of(problem.out_type)) {
+    const float x_scale = __shfl_sync(~0U, x_scale_of_lane, row);
+    const float4 four =
+        *reinterpret_cast<const float4*>(&shared.sums[warp() * kWarpRows + row][lane() * kLaneColumns]);
+    float values[kLaneColumns] = {four.x, four.y, four.z, four.w};
+#pragma unroll
+    for (int i = 0; i < kLaneColumns; ++i) values[i] = fmaf(values[i], x_scale * w_scales[i], biases[i]);
+    store_values(problem.out_type, to, values, columns);
+  }
+}
+
+// Call from the thread that wrote the tile's first element, after it has.
+__device__ inline void apply_probe(const Arguments& arguments, Corner corner) {
+  const GemmProbe& probe = arguments.buffers.probe;
+  int sm = 0;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
+  if (probe.tile_sm != nullptr) {
+    probe.tile_sm[corner.m / kPortableTileM * arguments.tiles_n + corner.n / kPortableTileN] =
+        static_cast<std::uint16_t>(sm);
+  }
+  if (sm == probe.faulty_sm) {
+    const int64_t element = corner.m * arguments.problem.out_stride + corner.n;
+    static_cast<std::uint8_t*>(arguments.buffers.out)[element * bytes_of(arguments.problem.out_type)] ^= 1;
+  }
+}
+
+}  // namespace fp8bench::portable

@@ -1,0 +1,66 @@
+// What the portable GEMM's loader, math and epilogue agree on: the arguments, the warps and shared memory.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/gemm/portable/portable.hpp"
+
+namespace fp8bench::portable {
+
+inline constexpr int kWarps = 8;
+inline constexpr int kThreads = 32 * kWarps;
+inline constexpr int kStages = 3;
+
+// The warps form a 2 x 4 grid over the tile, and each holds 4 x 4 fragments of 16 x 8 sums.
+inline constexpr int kFragments = 4;
+inline constexpr int kWarpM = 16 * kFragments;
+inline constexpr int kWarpN = 8 * kFragments;
+inline constexpr int kWarpsAcross = kPortableTileN / kWarpN;
+static_assert(kPortableTileM / kWarpM * kWarpsAcross == kWarps);
+static_assert(kPortableTileM == kBlockSize && kPortableTileN == kBlockSize,
+              "one loader serves both operands, and a tile has one block scale of w");
+
+using Sums = float[kFragments][kFragments][4];
+
+struct Arguments {
+  GemmProblem problem;
+  GemmBuffers buffers;
+  int tiles_m = 0;
+  int tiles_n = 0;
+};
+
+// The first row and column of a block's tile of the output.
+struct Corner {
+  int64_t m = 0;
+  int64_t n = 0;
+};
+
+// One K block. An operand has a 128-byte line per row; see swizzled().
+struct alignas(128) Stage {
+  std::uint8_t x[kPortableTileM * kBlockSize];
+  std::uint8_t w[kPortableTileN * kBlockSize];
+  float scales[kPortableTileM + 1];  // of x's rows, then of w; all 1 without block scaling
+};
+
+union Shared {
+  Stage stages[kStages];
+  float sums[kPortableTileM][kPortableTileN + 8];  // the padding spreads a fragment's rows over the banks
+};
+static_assert(sizeof(Shared) <= 99 * 1024, "the most that sm_89 and sm_120 give a block");
+
+// Where a byte of an operand lies in its stage. Each row permutes its 16-byte chunks differently, so that
+// the eight rows which ldmatrix reads together fall in different banks.
+__device__ inline std::uint32_t swizzled(std::uint32_t row, std::uint32_t byte) {
+  return row * kBlockSize + (byte ^ (row % 8 * 16));
+}
+
+__device__ inline std::uint32_t shared_address(const void* pointer) {
+  return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
+}
+
+__device__ inline int lane() { return static_cast<int>(threadIdx.x % 32); }
+__device__ inline int warp() { return static_cast<int>(threadIdx.x / 32); }
+__device__ inline int warp_first_row() { return warp() / kWarpsAcross * kWarpM; }
+__device__ inline int warp_first_column() { return warp() % kWarpsAcross * kWarpN; }
+
+}  // namespace fp8bench::portable

@@ -1,0 +1,35 @@
+// Copies from global to shared memory that do not pass through registers (PTX ISA, "cp.async").
+#pragma once
+
+#include <cstdint>
+
+namespace fp8bench::ptx {
+
+// `to` is an address in shared memory. `wanted` is a predicate, so the caller's code has no branch.
+__device__ inline void copy_16_async_if(bool wanted, std::uint32_t to, const void* from) {
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p cp.async.cg.shared.global [%1], [%2], 16; }" ::"r"(
+                   int{wanted}),
+               "r"(to), "l"(from)
+               : "memory");
+}
+
+// Reads `source_bytes` and fills the rest of the four with zeros.
+__device__ inline void copy_4_async_if(bool wanted, std::uint32_t to, const void* from,
+                                       int source_bytes = 4) {
+  asm volatile(
+      "{ .reg .pred p; setp.ne.b32 p, %0, 0; @p cp.async.ca.shared.global [%1], [%2], 4, %3; }" ::"r"(
+          int{wanted}),
+      "r"(to), "l"(from), "r"(source_bytes)
+      : "memory");
+}
+
+// Makes a group of this thread's copies since the last call. A group may be empty.
+__device__ inline void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+// Returns once all but the newest `kPendingGroups` of this thread's groups have arrived.
+template <int kPendingGroups>
+__device__ void wait_for_copies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(kPendingGroups) : "memory");
+}
+
+}  // namespace fp8bench::ptx
