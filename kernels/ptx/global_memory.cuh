@@ -1,0 +1,54 @@
+// Loads and stores that tell L2 how long to keep their lines (PTX ISA, "createpolicy", "ld" and "st").
+#pragma once
+
+#include <cstdint>
+
+namespace fp8bench::ptx {
+
+__device__ inline std::uint64_t l2_policy(bool evict_first) {
+  std::uint64_t first;
+  std::uint64_t normal;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
+  asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(normal));
+  return evict_first ? first : normal;
+}
+
+// Loads bypass L1, so they never see a line that an earlier kernel left there.
+__device__ inline void load_words(std::uint32_t (&to)[4], const void* from, std::uint64_t policy) {
+  asm volatile("ld.global.cg.L2::cache_hint.v4.b32 {%0, %1, %2, %3}, [%4], %5;"
+               : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+               : "l"(from), "l"(policy)
+               : "memory");
+}
+
+__device__ inline void load_words(std::uint32_t (&to)[2], const void* from, std::uint64_t policy) {
+  asm volatile("ld.global.cg.L2::cache_hint.v2.b32 {%0, %1}, [%2], %3;"
+               : "=r"(to[0]), "=r"(to[1])
+               : "l"(from), "l"(policy)
+               : "memory");
+}
+
+__device__ inline void load_words(std::uint32_t (&to)[1], const void* from, std::uint64_t policy) {
+  asm volatile("ld.global.cg.L2::cache_hint.b32 %0, [%1], %2;"
+               : "=r"(to[0])
+               : "l"(from), "l"(policy)
+               : "memory");
+}
+
+__device__ inline void store_words(void* to, const std::uint32_t (&from)[4], std::uint64_t policy) {
+  asm volatile("st.global.L2::cache_hint.v4.b32 [%0], {%1, %2, %3, %4}, %5;" ::"l"(to), "r"(from[0]),
+               "r"(from[1]), "r"(from[2]), "r"(from[3]), "l"(policy)
+               : "memory");
+}
+
+__device__ inline void store_words(void* to, const std::uint32_t (&from)[2], std::uint64_t policy) {
+  asm volatile("st.global.L2::cache_hint.v2.b32 [%0], {%1, %2}, %3;" ::"l"(to), "r"(from[0]), "r"(from[1]),
+               "l"(policy)
+               : "memory");
+}
+
+__device__ inline void store_words(void* to, const std::uint32_t (&from)[1], std::uint64_t policy) {
+  asm volatile("st.global.L2::cache_hint.b32 [%0], %1, %2;" ::"l"(to), "r"(from[0]), "l"(policy) : "memory");
+}
+
+}  // namespace fp8bench::ptx

@@ -1,0 +1,68 @@
+// Quantizers that read their input once: a thread's strand waits in registers while its scale is found.
+#pragma once
+
+#include "kernels/quantize/recipe.cuh"
+
+namespace fp8bench::quantizer {
+
+// A thread block holds a block, a small tensor or a row. Short rows take a part of a warp each.
+template <WideType kWide>
+__global__ void __maxnreg__(kRegisters) quantize_held(const Arguments arguments, const ScaleRule rule) {
+  const Tiling& tiling = arguments.plan.tiling;
+  const Strand<kWide> strand(arguments, tiling.corner(blockIdx.x));
+  Words<4> vectors[kThreadVectors];
+  strand.take_turn_in_stream();
+  strand.load(vectors);
+
+  const bool short_rows = arguments.plan.problem.granularity == Granularity::row && tiling.lanes <= 32;
+  const Amax own = amax_of<kWide>(vectors);
+  const Scale scale = rule.scale_for(short_rows ? amax_of_lanes(own, tiling.lanes) : amax_of_block(own));
+  if ((short_rows ? tiling.lane_of(threadIdx.x) : threadIdx.x) == 0) {
+    store_scale(arguments, strand.position(0), scale.stored);
+  }
+  encode_strand(strand, vectors, rule.encoding(), [&](int) { return SameFactor{scale.factor}; });
+}
+
+// Reduces two values over pairs of lanes with one shuffle: the lower lane gets `a` and the upper `b`.
+__device__ inline Amax amax_of_either(Amax a, Amax b, unsigned distance) {
+  const bool upper = (threadIdx.x & distance) != 0;
+  return max(upper ? b : a, __shfl_xor_sync(~0U, upper ? a : b, distance));
+}
+
+// From 4 to 32 neighbouring lanes hold four groups, one in each of their vectors. The reduction leaves lane i
+// with the amax of vector i % 4, so that a thread works out one scale rather than four.
+template <WideType kWide>
+__global__ void __maxnreg__(kRegisters) quantize_groups(const Arguments arguments, const ScaleRule rule) {
+  static_assert(kThreadVectors == 4);
+  const Strand<kWide> strand(arguments, arguments.plan.tiling.corner(blockIdx.x));
+  Words<4> vectors[kThreadVectors];
+  strand.take_turn_in_stream();
+  strand.load(vectors);
+
+  const int group_lanes = arguments.plan.problem.group_size / Strand<kWide>::kElements;
+  const Amax first = amax_of_either(amax_of<kWide>(vectors[0]), amax_of<kWide>(vectors[1]), 1);
+  const Amax second = amax_of_either(amax_of<kWide>(vectors[2]), amax_of<kWide>(vectors[3]), 1);
+  const Scale scale = rule.scale_for(amax_of_lanes(amax_of_either(first, second, 2), group_lanes, 4));
+  const int lane_in_group = static_cast<int>(threadIdx.x) & (group_lanes - 1);
+  if (lane_in_group < kThreadVectors) store_scale(arguments, strand.position(lane_in_group), scale.stored);
+
+  encode_strand(strand, vectors, rule.encoding(), [&](int vector) {
+    return SameFactor{__shfl_sync(~0U, scale.factor, vector, kThreadVectors)};
+  });
+}
+
+template <WideType kWide>
+__global__ void __maxnreg__(kRegisters)
+    quantize_by_given_scale(const Arguments arguments, const ScaleRule rule) {
+  const Strand<kWide> strand(arguments, arguments.plan.tiling.corner(blockIdx.x));
+  Words<4> vectors[kThreadVectors];
+  strand.take_turn_in_stream();
+  strand.load(vectors);
+
+  const float scale = load_wide(arguments.plan.problem.scale_type, arguments.scales, 0);
+  const float factor = reciprocal_of(scale);
+  const Encoding encoding = {rule.encoding().format, scale == 0.0F ? Apply::erase : Apply::multiply};
+  encode_strand(strand, vectors, encoding, [&](int) { return SameFactor{factor}; });
+}
+
+}  // namespace fp8bench::quantizer

@@ -1,0 +1,229 @@
+#include "kernels/quantize/plan.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <span>
+#include <stdexcept>
+
+#include "kernels/catalog.hpp"
+
+namespace fp8bench {
+namespace quantizer {
+namespace {
+
+enum class Family : std::uint8_t { one_pass, two_pass, dequantize };
+
+struct Variant {
+  std::string_view name;
+  Family family;
+  int threads;  // per block, where the granularity leaves a choice
+  Evict evict;
+};
+
+// In order of preference.
+constexpr Variant kQuantizers[] = {
+    {"one_pass", Family::one_pass, 256, Evict::none},
+    {"one_pass_small_blocks", Family::one_pass, 128, Evict::none},
+    {"one_pass_evict_input", Family::one_pass, 256, Evict::input},
+    {"one_pass_evict_both", Family::one_pass, 256, Evict::both},
+    {"two_pass_evict_input", Family::two_pass, 256, Evict::input},
+    {"two_pass_evict_both", Family::two_pass, 256, Evict::both},
+    {"two_pass", Family::two_pass, 256, Evict::none},
+};
+constexpr Variant kDequantizers[] = {
+    {"dequantize", Family::dequantize, 256, Evict::none},
+    {"dequantize_small_blocks", Family::dequantize, 128, Evict::none},
+    {"dequantize_evict_input", Family::dequantize, 256, Evict::input},
+    {"dequantize_evict_both", Family::dequantize, 256, Evict::both},
+};
+
+constexpr int kWarp = 32;
+
+int log2_rounded_up(int value) { return std::countr_zero(std::bit_ceil(static_cast<unsigned>(value))); }
+
+// Even an empty row takes a thread, which writes its scale.
+int64_t row_vectors(const QuantizeProblem& problem) {
+  return std::max<int64_t>(ceil_div(problem.columns, vector_elements(problem.wide)), 1);
+}
+
+ScaleGrid scale_grid(const QuantizeProblem& problem) {
+  constexpr int kAll = 63;
+  const int block = log2_rounded_up(kBlockSize);
+  const ScaleShape shape =
+      scale_shape(problem.granularity, problem.rows, problem.columns, problem.group_size);
+  switch (problem.granularity) {
+    case Granularity::tensor: return {kAll, kAll, shape};
+    case Granularity::row: return {0, kAll, shape};
+    case Granularity::column: return {kAll, 0, shape};
+    case Granularity::group: return {0, log2_rounded_up(problem.group_size), shape};
+    case Granularity::block: return {block, block, shape};
+  }
+  return {};
+}
+
+enum class Direction : std::uint8_t { along, down };
+
+Tiling tile(const QuantizeProblem& problem, int threads, int lanes, Direction direction) {
+  const int rows = threads / lanes;
+  const int columns = lanes * vector_elements(problem.wide);
+  const bool down = direction == Direction::down;
+  Tiling tiling{.threads = threads,
+                .lanes = lanes,
+                .lane_shift = log2_rounded_up(lanes),
+                .row_step = down ? rows : 0,
+                .column_step = down ? 0 : columns,
+                .tile_rows = down ? rows * kThreadVectors : rows,
+                .tile_columns = down ? columns : columns * kThreadVectors};
+  const ScaleShape scales = scale_grid(problem).shape;
+  if (scales.rows == 0 || scales.columns == 0) return tiling;
+  tiling.tiles_across = std::max<int64_t>(ceil_div(problem.columns, tiling.tile_columns), 1);
+  tiling.tiles_down = std::max<int64_t>(ceil_div(problem.rows, tiling.tile_rows), 1);
+  return tiling;
+}
+
+// The lanes of one warp that take `vectors` side by side, or as many of them as fit.
+int warp_lanes(int64_t vectors) {
+  return 1 << log2_rounded_up(static_cast<int>(std::min<int64_t>(vectors, kWarp)));
+}
+
+// Cuts each row into the fewest equal tiles of at most `max_lanes`. Short rows share a block of `threads`.
+Tiling tile_along_rows(const QuantizeProblem& problem, int threads, int min_lanes, int max_lanes) {
+  const int64_t needed = ceil_div(row_vectors(problem), kThreadVectors);
+  if (needed <= kWarp)
+    return tile(problem, threads, std::max(warp_lanes(needed), min_lanes), Direction::along);
+  const auto lanes = static_cast<int>(round_up(ceil_div(needed, ceil_div(needed, max_lanes)), kWarp));
+  return tile(problem, lanes, lanes, Direction::along);
+}
+
+Tiling tile_down_columns(const QuantizeProblem& problem, int threads, int min_lanes = 1) {
+  return tile(problem, threads, std::max(warp_lanes(row_vectors(problem)), min_lanes), Direction::down);
+}
+
+// For kernels whose tiles need not match the scales, so long as no step cuts a group or a block.
+Tiling tile_freely(const QuantizeProblem& problem, int threads) {
+  const int elements = vector_elements(problem.wide);
+  if (problem.granularity == Granularity::block)
+    return tile_along_rows(problem, threads, kBlockSize / elements, threads);
+  const int min_lanes = problem.granularity == Granularity::group ? problem.group_size / elements : 1;
+  return row_vectors(problem) <= kWarp ? tile_down_columns(problem, threads, min_lanes)
+                                       : tile_along_rows(problem, threads, min_lanes, threads);
+}
+
+// A tile holds whole rows, or one block, if any tile can.
+Tiling tile_to_hold(const QuantizeProblem& problem, int threads) {
+  if (problem.granularity != Granularity::block) return tile_along_rows(problem, threads, 1, kMaxThreads);
+  const int lanes = kBlockSize / vector_elements(problem.wide);
+  return tile(problem, lanes * kBlockSize / kThreadVectors, lanes, Direction::down);
+}
+
+QuantizeProblem flattened(QuantizeProblem problem) {
+  const bool dense = problem.wide_stride == problem.columns && problem.fp8_stride == problem.columns;
+  if (problem.granularity == Granularity::tensor && dense) {
+    problem.columns *= problem.rows;
+    problem.rows = 1;
+  }
+  return problem;
+}
+
+bool one_pass_suffices(const QuantizeProblem& problem, int threads) {
+  const Tiling held = tile_to_hold(problem, threads);
+  switch (problem.granularity) {
+    case Granularity::tensor: return problem.static_scale || held.tiles() == 1;
+    case Granularity::row: return held.tiles_across <= 1;
+    case Granularity::column: return false;
+    default: return true;
+  }
+}
+
+std::string_view refusal(const Variant& variant, const QuantizeProblem& whole) {
+  const QuantizeProblem problem = flattened(whole);
+  const int size = problem.group_size;
+  if (problem.granularity == Granularity::group && size != 32 && size != 64 && size != 128) {
+    return "the group size must be 32, 64 or 128";
+  }
+  if (variant.family == Family::dequantize) return {};
+  const bool per_tensor = problem.granularity == Granularity::tensor;
+  if (problem.static_scale && !per_tensor) return "a static scale must be per tensor";
+  const bool one_pass = one_pass_suffices(problem, variant.threads);
+  if (variant.family == Family::one_pass) {
+    return one_pass ? "" : "no thread block holds all the elements that share a scale";
+  }
+  return !one_pass || (per_tensor && !problem.static_scale) ? "" : "one pass is enough for these scales";
+}
+
+Method method_of(Family family, const QuantizeProblem& problem) {
+  const bool columns = problem.granularity == Granularity::column;
+  if (family == Family::dequantize) return columns ? Method::dequantize_columns : Method::dequantize;
+  if (family == Family::two_pass) return columns ? Method::two_pass_columns : Method::two_pass;
+  if (problem.static_scale) return Method::given_scale;
+  return problem.granularity == Granularity::group ? Method::groups : Method::held;
+}
+
+Tiling tiling_of(Method method, const QuantizeProblem& problem, int threads) {
+  switch (method) {
+    case Method::held: return tile_to_hold(problem, threads);
+    case Method::two_pass_columns: return tile_down_columns(problem, kColumnThreads);
+    case Method::dequantize_columns: return tile_down_columns(problem, threads);
+    default: return tile_freely(problem, threads);
+  }
+}
+
+Plan plan_of(const Variant& variant, const QuantizeProblem& whole) {
+  const QuantizeProblem problem = flattened(whole);
+  const Method method = method_of(variant.family, problem);
+  Plan plan{problem, method, variant.evict, tiling_of(method, problem, variant.threads), scale_grid(problem)};
+  if (method == Method::two_pass_columns) {
+    // Longer blocks issue fewer atomics, but a few thousand blocks are needed to keep a GPU evenly busy.
+    constexpr unsigned kEnoughBlocks = 2048;
+    plan.rounds = static_cast<int>(std::clamp(plan.tiling.tiles() / kEnoughBlocks, 1U, 4U));
+  }
+  if (variant.family == Family::two_pass) {  // see AmaxTable
+    plan.workspace_bytes = (1 + 2 * plan.scales.shape.rows * plan.scales.shape.columns) * sizeof(float);
+  }
+  return plan;
+}
+
+Plan plan_named(std::span<const Variant> variants, std::string_view name, const QuantizeProblem& problem) {
+  for (const Variant& variant : variants) {
+    if (variant.name == name && refusal(variant, problem).empty()) return plan_of(variant, problem);
+  }
+  throw std::invalid_argument("the variant '" + std::string(name) + "' is not offered for this problem");
+}
+
+std::vector<Offer<QuantizeVariant>> offers_of(std::span<const Variant> variants,
+                                              const QuantizeProblem& problem) {
+  std::vector<Offer<QuantizeVariant>> offers;
+  for (const bool able : {true, false}) {
+    for (const Variant& variant : variants) {
+      const std::string_view reason = refusal(variant, problem);
+      if (reason.empty() != able) continue;
+      const std::size_t workspace_bytes = able ? plan_of(variant, problem).workspace_bytes : 0;
+      offers.push_back({{std::string(variant.name), workspace_bytes}, std::string(reason)});
+    }
+  }
+  return offers;
+}
+
+}  // namespace
+
+Plan plan_quantize(std::string_view variant, const QuantizeProblem& problem) {
+  return plan_named(kQuantizers, variant, problem);
+}
+
+Plan plan_dequantize(std::string_view variant, const QuantizeProblem& problem) {
+  return plan_named(kDequantizers, variant, problem);
+}
+
+}  // namespace quantizer
+
+std::vector<Offer<QuantizeVariant>> quantize_offers(const QuantizeProblem& problem,
+                                                    const DeviceLimits& /*device*/) {
+  return quantizer::offers_of(quantizer::kQuantizers, problem);
+}
+
+std::vector<Offer<QuantizeVariant>> dequantize_offers(const QuantizeProblem& problem,
+                                                      const DeviceLimits& /*device*/) {
+  return quantizer::offers_of(quantizer::kDequantizers, problem);
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,164 @@
+// A recipe as data, so that one kernel serves all of them: from an amax to a scale, and from values to bytes.
+#pragma once
+
+#include <cfloat>
+
+#include "kernels/quantize/amax.cuh"
+
+namespace fp8bench::quantizer {
+
+// With this many registers an SM holds 1,280 threads, whose loads in flight keep memory busy. Fewer spill.
+inline constexpr int kRegisters = 48;
+
+struct Scale {
+  float stored = 0;
+  float factor = 0;  // what elements are multiplied or divided by
+};
+
+enum class Apply : std::uint8_t {
+  multiply,
+  divide,
+  erase,  // all but NaN become zero, even infinities
+};
+
+struct Encoding {
+  Fp8Format format = Fp8Format::e4m3;
+  Apply apply = Apply::multiply;
+};
+
+// A scale of 0 gives zeros, not NaN.
+__device__ inline float reciprocal_of(float scale) { return scale == 0.0F ? 0.0F : __frcp_rn(scale); }
+
+class ScaleRule {
+ public:
+  explicit ScaleRule(const QuantizeProblem& problem)
+      : max_(max_finite(problem.format)), power_of_two_(problem.scale_format == ScaleFormat::ue8m0) {
+    const Granularity granularity = problem.granularity;
+    switch (problem.recipe) {
+      case Recipe::standard: min_scale_ = FLT_MIN; break;
+      case Recipe::sglang: break;
+      case Recipe::tensorrt_llm:
+        min_scale_ = 1.0F / (512.0F * max_);
+        precision_ = problem.wide;
+        factor_ = Factor::scale;
+        break;
+      case Recipe::vllm:
+        if (granularity == Granularity::tensor) break;
+        if (granularity == Granularity::group || granularity == Granularity::block) {
+          min_amax_ = 1e-10F;
+        } else {
+          min_scale_ = 1.0F / (512.0F * max_);
+        }
+        factor_ = Factor::scale;
+        break;
+      case Recipe::lmdeploy:
+        min_amax_ = 1e-6F;
+        reciprocal_max_ = 1.0F / max_;
+        factor_ = Factor::max_over_amax;
+        break;
+      case Recipe::deepgemm:
+        min_amax_ = 1e-4F;
+        reciprocal_max_ = 1.0F / max_;
+        break;
+    }
+    if (power_of_two_ || problem.static_scale) factor_ = Factor::reciprocal;
+    encoding_ = {problem.format, factor_ == Factor::scale ? Apply::divide : Apply::multiply};
+  }
+
+  [[nodiscard]] __device__ Scale scale_for(Amax bits) const {
+    const float amax = fmaxf(__uint_as_float(bits), min_amax_);
+    float scale = reciprocal_max_ != 0.0F ? amax * reciprocal_max_ : __fdiv_rn(amax, max_);
+    scale = round_to(precision_, fmaxf(scale, min_scale_));
+    if (power_of_two_) scale = __uint_as_float((__float_as_uint(scale) + kMantissa) & ~kMantissa);
+    if (factor_ == Factor::reciprocal) return {scale, reciprocal_of(scale)};
+    return {scale, factor_ == Factor::scale ? scale : __fdiv_rn(max_, amax)};
+  }
+
+  [[nodiscard]] __device__ Encoding encoding() const { return encoding_; }
+
+ private:
+  static constexpr std::uint32_t kMantissa = 0x7FFFFF;
+  enum class Factor : std::uint8_t { reciprocal, scale, max_over_amax };
+
+  float max_;
+  float reciprocal_max_ = 0;  // set where the recipe multiplies by it rather than divide by max_
+  float min_amax_ = 0;
+  float min_scale_ = 0;
+  WideType precision_ = WideType::fp32;
+  bool power_of_two_;
+  Factor factor_ = Factor::reciprocal;
+  Encoding encoding_;
+};
+
+// e4m3fnuz spells v as e4m3 spells 2v. But it has no -0, whose code is its NaN, and e4m3's NaN is its 240.
+__device__ inline std::uint32_t to_e4m3fnuz(float value) {
+  if (isnan(value)) return 0x80;
+  const std::uint32_t code = ptx::to_e4m3x2(2.0F * value, 0.0F);
+  if (fabsf(value) > 232.0F) return code | 0x7F;
+  return code == 0x80 ? 0 : code;
+}
+
+__device__ inline std::uint32_t to_fp8x4(Fp8Format format, const float* v) {
+  if (format == Fp8Format::e4m3) return ptx::join(ptx::to_e4m3x2(v[0], v[1]), ptx::to_e4m3x2(v[2], v[3]));
+  if (format == Fp8Format::e5m2) return ptx::join(ptx::to_e5m2x2(v[0], v[1]), ptx::to_e5m2x2(v[2], v[3]));
+  return to_e4m3fnuz(v[0]) | to_e4m3fnuz(v[1]) << 8 | to_e4m3fnuz(v[2]) << 16 | to_e4m3fnuz(v[3]) << 24;
+}
+
+// A factor for all the elements of a vector, to be indexed like an array of them.
+struct SameFactor {
+  float factor;
+  __device__ float operator[](int /*element*/) const { return factor; }
+};
+
+// Replaces the first words of `vector` with its FP8 bytes.
+template <WideType kWide, class Factors>
+__device__ void encode_vector(Words<4>& vector, Factors factors, Encoding encoding) {
+  constexpr int kElements = vector_elements(kWide);
+  float values[kElements];
+  const auto scale_each = [&](auto scaled) {
+#pragma unroll
+    for (int e = 0; e < kElements; ++e) values[e] = scaled(element_of<kWide>(vector, e), factors[e]);
+  };
+  if (encoding.apply == Apply::divide) {
+    scale_each([](float x, float factor) { return __fdiv_rn(x, factor); });
+  } else {
+    scale_each([&](float x, float factor) {
+      return encoding.apply == Apply::erase && !isnan(x) ? 0.0F : x * factor;
+    });
+  }
+#pragma unroll
+  for (int e = 0; e < kElements; e += 4) vector.word[e / 4] = to_fp8x4(encoding.format, &values[e]);
+}
+
+// Converts and stores a strand. `factors_of(vector)[element]` is an element's Scale::factor. The usual
+// encoding has straight code, and all the others share a loop.
+template <WideType kWide, class FactorsOf>
+__device__ void encode_strand(const Strand<kWide>& strand, Words<4> (&vectors)[kThreadVectors],
+                              Encoding encoding, FactorsOf factors_of) {
+  constexpr Encoding kUsual = {Fp8Format::e4m3, Apply::multiply};
+  if (encoding.format == kUsual.format && encoding.apply == kUsual.apply) {
+#pragma unroll
+    for (int i = 0; i < kThreadVectors; ++i) encode_vector<kWide>(vectors[i], factors_of(i), kUsual);
+  } else {
+    update_in_a_loop(vectors,
+                     [&](int i, Words<4>& vector) { encode_vector<kWide>(vector, factors_of(i), encoding); });
+  }
+  typename Strand<kWide>::Fp8Vector bytes[kThreadVectors];
+#pragma unroll
+  for (int i = 0; i < kThreadVectors; ++i) {
+#pragma unroll
+    for (int w = 0; w < Strand<kWide>::kElements / 4; ++w) bytes[i].word[w] = vectors[i].word[w];
+  }
+  strand.store(bytes);
+}
+
+// Writes the scale of the element at `position`, unless it has none.
+__device__ inline void store_scale(const Arguments& arguments, Position position, float scale) {
+  const ScaleGrid& grid = arguments.plan.scales;
+  const Position cell = grid.cell_of(position);
+  if (cell.row < grid.shape.rows && cell.column < grid.shape.columns) {
+    store_wide(arguments.plan.problem.scale_type, arguments.scales, arguments.scale_index(cell), scale);
+  }
+}
+
+}  // namespace fp8bench::quantizer
