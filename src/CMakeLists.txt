@@ -17,3 +17,15 @@ fp8bench_library(cli DEPENDS fp8bench_sweep fp8bench_bringup CLI11::CLI11)
 add_executable(fp8bench main.cpp)
 target_link_libraries(fp8bench PRIVATE fp8bench_cli)
 set_target_properties(fp8bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Reports name the commit that was built, so every build looks it up. Linters need it before any build.
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+set(write_commit ${CMAKE_COMMAND} -DSOURCE_DIR=${PROJECT_SOURCE_DIR} -DOUTPUT=${generated}/commit.hpp
+                 -P ${PROJECT_SOURCE_DIR}/cmake/commit.cmake)
+execute_process(COMMAND ${write_commit})
+add_custom_target(fp8bench_commit COMMAND ${write_commit} BYPRODUCTS ${generated}/commit.hpp VERBATIM)
+add_dependencies(fp8bench_gpu fp8bench_commit)
+set_source_files_properties(gpu/version.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${generated} COMPILE_DEFINITIONS "FP8BENCH_VERSION=\"${PROJECT_VERSION}\"")
+set_source_files_properties(gpu/cuda/cublaslt_library.cpp PROPERTIES
+  COMPILE_DEFINITIONS "FP8BENCH_TOOLKIT_LIBRARY_DIR=\"${CUDAToolkit_LIBRARY_DIR}\"")

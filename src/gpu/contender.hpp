@@ -20,8 +20,8 @@ struct Entry {
   std::size_t workspace_bytes = 0;
   // GEMMs: if set, the result must have exactly this arithmetic's bits; if not, any right result passes.
   std::optional<GemmArithmetic> arithmetic;
-  // Called once for each copy of the operands, outside any capture. If it or its closure throws anything
-  // but CudaError, the row is an error and the other contenders go on.
+  // Called once for each copy of the operands, outside any capture. If it or its closure throws, the row is
+  // an error and the other contenders go on.
   std::function<Launch(const Buffers& buffers, void* workspace)> bind;
 };
 

@@ -42,6 +42,6 @@ class Runner {
 };
 
 // Makes `gpu` the current one. Rows get a roofline share if `gpu.info.ceilings` is set.
-std::unique_ptr<Runner> make_runner(const Gpu& gpu, RunOptions options);
+std::unique_ptr<Runner> make_runner(const Gpu& gpu, const RunOptions& options);
 
 }  // namespace fp8bench

@@ -1,5 +1,7 @@
 #include "gpu/cuda/resources.hpp"
 
+#include <nvtx3/nvToolsExt.h>
+
 #include "core/text.hpp"
 
 namespace fp8bench {
@@ -37,6 +39,16 @@ Graph capture_graph(const Launch& launch, cudaStream_t stream) {
   cuda_check(cudaGraphUpload(graph.get(), stream), "uploading a graph");
   return graph;
 }
+
+void rethrow_if_fault(const std::exception& error) {
+  // Any other error is cleared by being read.
+  cudaGetLastError();
+  if (cudaDeviceSynchronize() != cudaSuccess) throw CudaError(error.what());
+}
+
+ProfilerRange::ProfilerRange(const std::string& name) { nvtxRangePushA(name.c_str()); }
+
+ProfilerRange::~ProfilerRange() { nvtxRangePop(); }
 
 DeviceBuffer::DeviceBuffer(std::size_t bytes) : bytes_(bytes) {
   void* memory = nullptr;

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <type_traits>
 #include <vector>
 
@@ -34,6 +35,19 @@ Stream make_stream();
 Event make_event();
 // Records what `launch` enqueues, ready to be replayed with cudaGraphLaunch.
 Graph capture_graph(const Launch& launch, cudaStream_t stream);
+
+// Throws `error` again, as a CudaError, if it was a fault, after which the GPU is of no
+// more use to this process.
+void rethrow_if_fault(const std::exception& error);
+
+// Names a stretch of work for Nsight, through NVTX.
+class ProfilerRange {
+ public:
+  explicit ProfilerRange(const std::string& name);
+  ~ProfilerRange();
+  ProfilerRange(const ProfilerRange&) = delete;
+  ProfilerRange& operator=(const ProfilerRange&) = delete;
+};
 
 class OutOfDeviceMemory : public CudaError {
  public:

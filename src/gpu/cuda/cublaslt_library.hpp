@@ -1,0 +1,29 @@
+// The functions of cuBLASLt that the project calls, found at run time.
+#pragma once
+
+#include <cublasLt.h>
+
+#include <string>
+
+namespace fp8bench {
+
+// Each member is named as in the library, less the prefix "cublasLt".
+#define FP8BENCH_CUBLASLT_FUNCTIONS(X)                                                             \
+  X(Create)                                                                                        \
+  X(Destroy) X(GetVersion) X(GetStatusString) X(Matmul) X(MatmulAlgoConfigGetAttribute)            \
+      X(MatmulAlgoGetHeuristic) X(MatmulDescCreate) X(MatmulDescDestroy) X(MatmulDescSetAttribute) \
+          X(MatmulPreferenceCreate) X(MatmulPreferenceDestroy) X(MatmulPreferenceSetAttribute)     \
+              X(MatrixLayoutCreate) X(MatrixLayoutDestroy)
+
+struct CublasLtLibrary {
+  std::string failure;  // why it could not be loaded; the functions are usable only where this is empty
+
+#define FP8BENCH_DECLARE(name) \
+  decltype(&cublasLt##name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
+  FP8BENCH_CUBLASLT_FUNCTIONS(FP8BENCH_DECLARE)
+#undef FP8BENCH_DECLARE
+};
+
+const CublasLtLibrary& cublaslt_library();
+
+}  // namespace fp8bench

@@ -1,0 +1,69 @@
+#include "gpu/figures.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "report/statistics.hpp"
+
+namespace fp8bench {
+namespace {
+
+// Dense FP8 at the highest clock; 0 where the architecture's rate is not known.
+double peak_tflops(const Gpu& gpu) {
+  const auto flop_per_cycle = [&] {
+    switch (gpu.info.sm) {
+      case 89:
+      case 120: return 2048;
+      case 90: return 8192;
+      case 100:
+      case 103: return 16384;
+      default: return 0;
+    }
+  };
+  return flop_per_cycle() * gpu.info.sm_count * gpu.max_sm_clock_mhz / 1e6;
+}
+
+void note_if_over(Row& row, double rate, double limit, const char* unit) {
+  if (limit <= 0 || rate <= limit) return;
+  row.verdict.notes.push_back(
+      fmt::format("{:.0f} {} is over the hardware's limit of {:.0f}: part of the work was cached or left out",
+                  rate, unit, limit));
+}
+
+}  // namespace
+
+Work work_of(const Case& spec, bool half_operands, bool from_memory) {
+  if (!half_operands) return {flop_count(spec), byte_count(spec), true, from_memory};
+  const auto m = static_cast<double>(spec.m);
+  const auto n = static_cast<double>(spec.n);
+  const double halves = (m + n) * static_cast<double>(spec.k) + (spec.bias ? n : 0);
+  return {flop_count(spec), 2 * halves + m * n * bytes_of(spec.dtype), false, from_memory};
+}
+
+void add_figures(Row& row, const Samples& samples, const Work& work, const Gpu& gpu) {
+  const MedianEstimate time = estimate_median(samples.launch_us);
+  row.time_us = TimeUs{time.median, time.low, time.high, samples.launch_us};
+  if (!samples.sm_clock_mhz.empty()) row.sm_clock_mhz = median(samples.sm_clock_mhz);
+
+  const double tflops = work.flop / time.median / 1e6;
+  const double gbps = work.bytes / time.median / 1e3;
+  if (work.flop > 0) row.tflops = tflops;
+  row.gbps = gbps;
+  note_if_over(row, tflops, peak_tflops(gpu), "TFLOPS");
+  if (work.from_memory) note_if_over(row, gbps, gpu.peak_memory_gbps, "GB/s");
+
+  const std::optional<Ceilings>& ceilings = gpu.info.ceilings;
+  if (work.fp8 && ceilings && ceilings->fp8_tflops > 0 && ceilings->memory_gbps > 0) {
+    row.roofline_share = std::max(tflops / ceilings->fp8_tflops, gbps / ceilings->memory_gbps);
+  }
+}
+
+void add_speedup(Row& row, const Samples& samples, const Samples& baseline) {
+  const MedianEstimate speedup = paired_ratio(baseline.launch_us, samples.launch_us);
+  row.speedup = speedup.median;
+  row.speedup_low = speedup.low;
+  row.speedup_high = speedup.high;
+}
+
+}  // namespace fp8bench
