@@ -45,7 +45,7 @@ struct RowChange {
 struct MeanChange {
   Change change = Change::same;
   std::string reason;
-  std::int64_t rows = 0;
+  std::size_t rows = 0;
   double time_ratio = 1;
   double limit = 0;
 };
@@ -77,6 +77,6 @@ std::vector<std::string> suspects(const Comparison& comparison);
 
 // Puts each row of `again` in the place of the same case and kernel, with a note. A failure or an error is
 // never replaced, and a skip replaces nothing.
-void replace_measurements(Report& report, std::vector<Row> again);
+void replace_measurements(Report& report, const std::vector<Row>& again);
 
 }  // namespace fp8bench

@@ -1,54 +1,53 @@
 // The reading half of json.hpp. Unknown keys are passed over, and a known one must have a possible value.
 #include <fmt/core.h>
 
-#include <limits>
-#include <nlohmann/json.hpp>
-
 #include "core/errors.hpp"
 #include "core/files.hpp"
-#include "core/names.hpp"
 #include "report/escape.hpp"
 #include "report/json.hpp"
+#include "report/json_members.hpp"
 #include "report/row_index.hpp"
 
 namespace fp8bench {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using Event = Json::parse_event_t;
 
 constexpr std::size_t kMaxReportBytes = std::size_t{4} << 30;
 constexpr int kMaxDepth = 32;
 
-[[noreturn]] void refuse(std::string_view key, std::string_view cause) {
-  throw InputError(fmt::format("\"{}\" {}", key, cause));
+FieldValue field_value(const Json& json) {
+  if (json.is_boolean()) return json.get<bool>();
+  if (json.is_number_integer()) return json.get<std::int64_t>();
+  if (json.is_number()) return json.get<double>();
+  if (json.is_string()) return json.get<std::string>();
+  const auto is_whole = [](const Json& item) { return item.is_number_integer(); };
+  if (!json.is_array() || !std::all_of(json.begin(), json.end(), is_whole)) return json.dump();
+  std::vector<std::int64_t> numbers;
+  for (const Json& item : json) numbers.push_back(item.get<std::int64_t>());
+  return numbers;
 }
 
-// The members of one object. A null counts as absent.
-class Members {
- public:
-  Members(const Json& object, std::string_view name) : object_(object) {
-    if (!object.is_object()) refuse(name, "must be an object");
+}  // namespace
+
+void refuse(std::string_view key, std::string_view cause) {
+  throw InputError(fmt::format("\"{}\" {}", key, shortened(printable(cause), 200)));
+}
+
+Members::Members(const Json& object, std::string_view name) : object_(object) {
+  if (!object.is_object()) refuse(name, "must be an object");
+}
+
+const Json* Members::find(const char* key) const {
+  const auto found = object_.find(key);
+  return found == object_.end() || found->is_null() ? nullptr : &*found;
+}
+
+void Members::require(std::initializer_list<const char*> keys) const {
+  for (const char* key : keys) {
+    if (find(key) == nullptr) refuse(key, "is missing");
   }
-
-  const Json* find(const char* key) const {
-    const auto found = object_.find(key);
-    return found == object_.end() || found->is_null() ? nullptr : &*found;
-  }
-
-  void require(std::initializer_list<const char*> keys) const {
-    for (const char* key : keys) {
-      if (find(key) == nullptr) refuse(key, "is missing");
-    }
-  }
-
-  // Leaves the target as it is where the key is absent.
-  template <class T>
-  const Members& get(const char* key, T& target) const;
-
- private:
-  const Json& object_;
-};
+}
 
 void read(const Json& json, const char* key, std::string& text) {
   if (!json.is_string()) refuse(key, "must be text");
@@ -65,44 +64,6 @@ void read(const Json& json, const char* key, double& number) {
   number = json.get<double>();
 }
 
-template <std::signed_integral T>
-void read(const Json& json, const char* key, T& count) {
-  double number = 0;
-  read(json, key, number);
-  if (number != std::floor(number) || number >= static_cast<double>(std::numeric_limits<T>::max())) {
-    refuse(key, "must be a whole number of ordinary size");
-  }
-  count = json.get<T>();
-}
-
-template <class Enum, class = decltype(names_of(Enum{}))>
-void read(const Json& json, const char* key, Enum& value) {
-  std::string name;
-  read(json, key, name);
-  const std::optional<Enum> known = from_name<Enum>(name);
-  if (!known) refuse(key, fmt::format("has the unknown value \"{}\"", shortened(printable(name), 40)));
-  value = *known;
-}
-
-template <class T>
-void read(const Json& json, const char* key, std::vector<T>& items) {
-  if (!json.is_array()) refuse(key, "must be a list");
-  items.reserve(json.size());
-  for (const Json& item : json) read(item, key, items.emplace_back());
-}
-
-FieldValue field_value(const Json& json) {
-  if (json.is_boolean()) return json.get<bool>();
-  if (json.is_number_integer()) return json.get<std::int64_t>();
-  if (json.is_number()) return json.get<double>();
-  if (json.is_string()) return json.get<std::string>();
-  const auto is_whole = [](const Json& item) { return item.is_number_integer(); };
-  if (!json.is_array() || !std::all_of(json.begin(), json.end(), is_whole)) return json.dump();
-  std::vector<std::int64_t> numbers;
-  for (const Json& item : json) numbers.push_back(item.get<std::int64_t>());
-  return numbers;
-}
-
 void read(const Json& json, const char* key, CaseFields& fields) {
   if (!json.is_object()) refuse(key, "must be an object");
   fields.reserve(json.size());
@@ -111,7 +72,7 @@ void read(const Json& json, const char* key, CaseFields& fields) {
   }
 }
 
-void read(const Json& json, const char* key, Accuracy& accuracy) {
+static void read(const Json& json, const char* key, Accuracy& accuracy) {
   const Members members(json, key);
   members.get("match", accuracy.match).get("arithmetic", accuracy.arithmetic);
   members.get("checked", accuracy.checked).get("mismatches", accuracy.mismatches);
@@ -120,7 +81,7 @@ void read(const Json& json, const char* key, Accuracy& accuracy) {
   members.get("flushed_share", accuracy.flushed_share).get("saturated_share", accuracy.saturated_share);
 }
 
-void read(const Json& json, const char* key, TimeUs& time) {
+static void read(const Json& json, const char* key, TimeUs& time) {
   const Members members(json, key);
   members.require({"median"});
   members.get("median", time.median);
@@ -134,11 +95,11 @@ void read(const Json& json, const char* key, ToolInfo& tool) {
   members.get("cuda", tool.cuda).get("cublaslt", tool.cublaslt);
 }
 
-void read(const Json& json, const char* key, Ceilings& ceilings) {
+static void read(const Json& json, const char* key, Ceilings& ceilings) {
   Members(json, key).get("fp8_tflops", ceilings.fp8_tflops).get("memory_gbps", ceilings.memory_gbps);
 }
 
-void read(const Json& json, const char* key, DeviceInfo& device) {
+static void read(const Json& json, const char* key, DeviceInfo& device) {
   const Members members(json, key);
   members.require({"name"});
   members.get("name", device.name).get("sm", device.sm).get("sm_count", device.sm_count);
@@ -146,28 +107,19 @@ void read(const Json& json, const char* key, DeviceInfo& device) {
   members.get("power_limit_w", device.power_limit_w).get("ceilings", device.ceilings);
 }
 
-void read(const Json& json, const char* key, TimingMethod& timing) {
+static void read(const Json& json, const char* key, TimingMethod& timing) {
   const Members members(json, key);
   members.get("cache", timing.cache).get("mode", timing.mode);
   members.get("dependent_launch", timing.dependent_launch);
   members.get("min_samples", timing.min_samples).get("max_time_s", timing.max_time_s);
 }
 
-void read(const Json& json, const char* key, Shard& shard) {
+static void read(const Json& json, const char* key, Shard& shard) {
   Members(json, key).get("index", shard.index).get("count", shard.count);
   if (shard.index < 1 || shard.index > shard.count) refuse(key, "must have an index from 1 to its count");
 }
 
-template <class T>
-void read(const Json& json, const char* key, std::optional<T>& value) {
-  read(json, key, value.emplace());
-}
-
-template <class T>
-const Members& Members::get(const char* key, T& target) const {
-  if (const Json* value = find(key)) read(*value, key, target);
-  return *this;
-}
+namespace {
 
 Row read_row(const Json& json) {
   const Members members(json, "results");
@@ -244,8 +196,7 @@ Json parse_taking_rows(std::string_view text, std::vector<Row>& rows) {
 Report read_report(std::string_view text) {
   Report report{.kind = checked_kind(text)};
   if (report.kind != "run" && report.kind != "check") {
-    refuse("kind", fmt::format("is \"{}\", but a report of `run` or `check` is needed",
-                               shortened(printable(report.kind), 40)));
+    refuse("kind", fmt::format("is \"{}\", but a report of `run` or `check` is needed", report.kind));
   }
   const Json json = parse_taking_rows(text, report.rows);
   const Members members(json, "report");
@@ -256,7 +207,7 @@ Report read_report(std::string_view text) {
   members.get("filters", report.filters).get("shard", report.shard).get("tool", report.tool);
   members.get("device", report.device).get("timing", report.timing);
   if (const Row* row = RowIndex(report.rows).first_repeated()) {
-    refuse("results", printable(fmt::format("holds {} on {} twice", row->kernel, row->id)));
+    refuse("results", fmt::format("holds {} on {} twice", row->kernel, row->id));
   }
   return report;
 }
@@ -267,9 +218,11 @@ Report read_report(std::string_view text) {
 
 }  // namespace
 
-Row row_from_json(std::string_view text) {
-  return read_row(parse(text, [](int, Event, const std::string&, Json&) { return true; }));
+Json parse_json(std::string_view text) {
+  return parse(text, [](int, Event, const std::string&, Json&) { return true; });
 }
+
+Row row_from_json(std::string_view text) { return read_row(parse_json(text)); }
 
 Report report_from_json(std::string_view text, const std::string& source) try {
   return read_report(text);

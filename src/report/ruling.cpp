@@ -23,21 +23,27 @@ std::unordered_set<std::string_view> contested_cases(const std::vector<Row>& row
   return ids;
 }
 
-RunRuling rule_on_run(const Report& report, bool strict) {
+RunRuling rule_on_rows(const std::vector<Row>& rows, bool strict) {
   bool wrong = false;
   bool error = false;
   bool skipped = false;
-  for (const Row& row : report.rows) {
+  for (const Row& row : rows) {
     wrong |= row.verdict.status == Status::fail;
     error |= row.verdict.status == Status::error;
     skipped |= row.verdict.status == Status::skip && !is_baseline_kernel(row.kernel);
   }
   if (wrong) return {Ruling::failed, "a result is wrong"};
   if (error) return {Ruling::undecided, "a case ended in an error"};
-  if (!report.complete) return {Ruling::undecided, "the run is incomplete"};
-  if (!any_case_ran(report.rows)) return {Ruling::undecided, "no case ran"};
+  if (!any_case_ran(rows)) return {Ruling::undecided, "no case ran"};
   if (strict && skipped) return {Ruling::undecided, "a kernel was skipped, which --strict does not allow"};
   return {};
+}
+
+RunRuling rule_on_run(const Report& report, bool strict) {
+  RunRuling result = rule_on_rows(report.rows, strict);
+  if (!report.complete && result.ruling != Ruling::failed)
+    return {Ruling::undecided, "the run is incomplete"};
+  return result;
 }
 
 }  // namespace fp8bench

@@ -25,9 +25,12 @@ struct RunRuling {
   std::string reason;  // unless it passed
 };
 
-// A wrong result fails. An error, an incomplete report, or one in which no case ran is undecided, and under
-// `strict` so is a skip of any kernel but a baseline. A case in which only a baseline ran has not run, unless
-// it has no other contender.
+// A wrong result fails. Rows are undecided if one is an error or no case ran, and under `strict` if any
+// kernel but a baseline was skipped. A case in which only a baseline ran has not run, unless it has no other
+// contender.
+RunRuling rule_on_rows(const std::vector<Row>& rows, bool strict);
+
+// An incomplete report is undecided too.
 RunRuling rule_on_run(const Report& report, bool strict);
 
 }  // namespace fp8bench

@@ -1,0 +1,65 @@
+// fp8bench report: renders saved reports, merging them first.
+#include <fmt/core.h>
+
+#include <memory>
+#include <utility>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "core/errors.hpp"
+#include "core/messages.hpp"
+#include "report/json.hpp"
+#include "report/merge.hpp"
+#include "report/present.hpp"
+
+namespace fp8bench {
+namespace {
+
+struct ReportFlags {
+  std::vector<std::string> paths;
+  bool strict = false;
+  Output output;
+};
+
+// Returns the exit code that the run would have had under --strict.
+int report_runs(std::vector<SavedReport> files, const Output& output) {
+  std::vector<NamedReport> parts;
+  parts.reserve(files.size());
+  for (SavedReport& file : files)
+    parts.push_back({file.path, report_from_json(std::exchange(file.text, {}), file.path)});
+  const MergedReport merged = merge_reports(std::move(parts));
+  for (const std::string& note : merged.notes) tell_user(note);
+  output.write(present(merged.report));
+  return exit_code_of(rule_on_run(merged.report, true).ruling);
+}
+
+int report(const ReportFlags& flags) {
+  flags.output.validate({flags.paths.begin(), flags.paths.end()});
+  std::vector<SavedReport> files;
+  for (const std::string& path : flags.paths) {
+    const SavedReport& file = files.emplace_back(read_saved_report(path));
+    if (file.kind != files.front().kind) {
+      throw InputError(fmt::format("{} is a {} report, but {} is a {} report; render each kind on its own",
+                                   path, file.kind, files.front().path, files.front().kind));
+    }
+  }
+  const int code = report_runs(std::move(files), flags.output);
+  return flags.strict ? code : exit_code::kPassed;
+}
+
+}  // namespace
+
+Command report_command() {
+  const auto flags = std::make_shared<ReportFlags>();
+  std::vector<Argument> arguments{
+      {"reports", &flags->paths, "JSON reports; the shards of a sweep are merged", "FILE", "", true},
+      {"--strict", &flags->strict, "Exit as the run would have under --strict, instead of 0"}};
+  flags->output.add_arguments(arguments);
+  return {"report", "Render saved reports, and merge shards",
+          "Examples:\n"
+          "  fp8bench report decode.json -o decode.html -o speedup.svg\n"
+          "  fp8bench report shard-*.json -o merged.json --strict",
+          std::move(arguments), [flags] { return report(*flags); }};
+}
+
+}  // namespace fp8bench

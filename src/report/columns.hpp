@@ -1,0 +1,29 @@
+// The one list of columns that every format shows of a row.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/document.hpp"
+#include "report/record.hpp"
+#include "report/render.hpp"
+#include "report/ruling.hpp"
+
+namespace fp8bench {
+
+// Every row. In the terminal and in Markdown, each reason or note is written once, in a list after the table.
+std::vector<doc::Block> row_table(const Report& report, OutputFormat format);
+
+// A test for each row, and one for the run if it is undecided for a reason that no row shows.
+std::vector<doc::TestCase> row_tests(const Report& report);
+
+// Cells that other tables share.
+doc::Cell time_cell(std::optional<double> time_us);
+doc::Cell error_cell(std::optional<double> error);
+doc::Cell share_cell(std::optional<double> share, int decimals);
+doc::Cell speedup_cell(std::optional<double> speedup);
+doc::Cell status_cell(Status status);
+doc::Tone tone_of(Ruling ruling);
+
+}  // namespace fp8bench

@@ -1,0 +1,53 @@
+// Sorts rows into the groups that summaries and charts speak of.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/record.hpp"
+
+namespace fp8bench {
+
+using RowList = std::vector<const Row*>;
+
+struct RowGroup {
+  std::string name;
+  RowList rows;  // not empty
+};
+
+RowList rows_where(const Report& report, const std::function<bool(const Row&)>& wanted);
+
+// The timed rows, less the raced variants of cases in which the planner's pick ran too.
+RowList headline_rows(const Report& report);
+
+// The groups are in the order of their first rows.
+std::vector<RowGroup> group_by(const RowList& rows,
+                               const std::function<std::string(const Row&)>& name_of_group);
+
+// The geometric mean of a figure, over the rows in which it is positive.
+std::optional<double> mean_of(const RowList& rows, std::optional<double> Row::*figure);
+
+// Empty or 0 where the case has no such field.
+std::string text_field(const Row& row, std::string_view key);
+std::int64_t whole_field(const Row& row, std::string_view key);
+
+// Op, granularity and accumulation, such as "gemm row fast".
+std::string mode_of(const Row& row);
+
+// The mode, and all else in the id but the shape and where it comes from: "gemm row fast bf16 format=e5m2".
+std::string settings_of(const Row& row);
+
+bool is_timed(const Row& row);
+
+// One of several pinned variants that raced.
+inline bool is_raced_variant(const Row& row) { return row.kernel.starts_with("fp8bench:"); }
+
+std::string joined(const std::vector<std::string>& parts, std::string_view separator);
+
+// Such as "1 case" and "2 cases".
+std::string counted(std::size_t count, std::string_view noun);
+
+}  // namespace fp8bench

@@ -1,0 +1,172 @@
+// What goes where. A terminal is read from its end, so the totals come last there, and first on a page.
+#include "report/present.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "core/names.hpp"
+#include "report/changes.hpp"
+#include "report/charts.hpp"
+#include "report/columns.hpp"
+#include "report/groups.hpp"
+#include "report/json.hpp"
+#include "report/summaries.hpp"
+
+namespace fp8bench {
+namespace {
+
+template <class T>
+void append(std::vector<T>& items, std::vector<T> more) {
+  std::move(more.begin(), more.end(), std::back_inserter(items));
+}
+
+std::string title_of(const Report& report, std::string_view command) {
+  std::string title = fmt::format("fp8bench {}", command);
+  if (!report.name.empty()) title += ": " + report.name;
+  if (report.shard) title += fmt::format(", shard {}/{}", report.shard->index, report.shard->count);
+  return report.device.name.empty() ? title : title + " on " + report.device.name;
+}
+
+// How the figures came about.
+doc::Paragraph method_of(const Report& report) {
+  std::vector<std::string> facts;
+  const auto add = [&](std::string_view name, const std::string& value) {
+    if (!value.empty()) facts.push_back(fmt::format("{} {}", name, value));
+  };
+  if (const auto& timing = report.timing; timing && !report.device.is_cpu()) {
+    facts.push_back(fmt::format("{} cache, {}, dependent launch {}", name_of(timing->cache),
+                                name_of(timing->mode), timing->dependent_launch ? "on" : "off"));
+  } else if (report.kind == "run") {
+    facts.emplace_back(report.device.is_cpu()
+                           ? "errors predicted on the CPU: no kernel ran and nothing was timed"
+                           : "not timed");
+  }
+  add("power limit", doc::number(report.device.power_limit_w, 0, " W").text);
+  add("driver", report.device.driver);
+  add("cuBLASLt", report.tool.cublaslt);
+  add("fp8bench", report.tool.version);
+  add("commit", report.tool.commit);
+  add("started", report.started);
+  return {joined(facts, "; "), doc::Tone::muted};
+}
+
+Blocks summaries_of(const Report& report) {
+  Blocks blocks;
+  for (const auto summary : {speedup_summary, forward_pass_summary, variant_summary, tensor_summary}) {
+    append(blocks, summary(report));
+  }
+  return blocks;
+}
+
+Blocks charts_of(const Report& report) {
+  return {speedup_chart(report), throughput_chart(report), roofline_chart(report), error_chart(report)};
+}
+
+Blocks changes_of(const Comparison& comparison, OutputFormat format) {
+  Blocks blocks;
+  doc::Table table = change_table(comparison, format);
+  if (!table.rows.empty()) {
+    blocks.emplace_back(doc::Heading{"Changes from the baseline"});
+    blocks.emplace_back(std::move(table));
+  }
+  if (format == OutputFormat::html) blocks.emplace_back(changes_chart(comparison));
+  return blocks;
+}
+
+Blocks run_for_terminal(const Report& report, const Comparison* comparison) {
+  Blocks blocks{method_of(report)};
+  append(blocks, row_table(report, OutputFormat::terminal));
+  append(blocks, summaries_of(report));
+  if (report.rows.size() > 1) append(blocks, problem_summary(report));
+  if (comparison != nullptr) append(blocks, changes_of(*comparison, OutputFormat::terminal));
+  blocks.emplace_back(run_totals(report));
+  if (comparison != nullptr) append(blocks, {gate_remarks(*comparison), gate_totals(*comparison)});
+  return blocks;
+}
+
+Blocks run_for_page(const Report& report, const Comparison* comparison, OutputFormat format) {
+  Blocks blocks;
+  if (comparison != nullptr) blocks = {gate_totals(*comparison), gate_remarks(*comparison)};
+  append(blocks, {run_totals(report), method_of(report)});
+  append(blocks, problem_summary(report));
+  if (comparison != nullptr) append(blocks, changes_of(*comparison, format));
+  append(blocks, summaries_of(report));
+  if (format == OutputFormat::html) append(blocks, charts_of(report));
+  if (!report.rows.empty()) blocks.emplace_back(doc::Heading{"Results"});
+  append(blocks, row_table(report, format));
+  return blocks;
+}
+
+doc::Document run_document(const Report& report, const Comparison* comparison, OutputFormat format) {
+  doc::Document document{title_of(report, report.kind)};
+  switch (format) {
+    case OutputFormat::terminal: document.blocks = run_for_terminal(report, comparison); break;
+    case OutputFormat::csv: document.blocks = row_table(report, format); break;
+    case OutputFormat::junit:
+      document.tests = row_tests(report);
+      if (comparison != nullptr) append(document.tests, change_tests(*comparison));
+      break;
+    case OutputFormat::svg:
+      document.blocks = charts_of(report);
+      if (comparison != nullptr) document.blocks.emplace_back(changes_chart(*comparison));
+      for (doc::Block& chart : document.blocks)
+        std::get<doc::Chart>(chart).title += ", " + report.device.name;
+      break;
+    default: document.blocks = run_for_page(report, comparison, format);
+  }
+  return document;
+}
+
+doc::Document changes_document(const Comparison& comparison, const Report& current, OutputFormat format) {
+  doc::Document document{title_of(current, "compare")};
+  Blocks& blocks = document.blocks;
+  switch (format) {
+    case OutputFormat::terminal:
+      blocks = changes_of(comparison, format);
+      append(blocks, {gate_remarks(comparison), gate_totals(comparison)});
+      break;
+    case OutputFormat::csv: blocks.emplace_back(change_table(comparison, format)); break;
+    case OutputFormat::junit: document.tests = change_tests(comparison); break;
+    case OutputFormat::svg:
+      blocks.emplace_back(changes_chart(comparison));
+      append(blocks, charts_of(current));
+      break;
+    case OutputFormat::html: blocks = run_for_page(current, &comparison, format); break;
+    default:
+      blocks = {gate_totals(comparison), gate_remarks(comparison), method_of(current)};
+      append(blocks, changes_of(comparison, format));
+      append(blocks, speedup_summary(current));
+  }
+  return document;
+}
+
+}  // namespace
+
+Presentation present(const Report& report) {
+  return {[&] { return report_to_json(report); },
+          [&](OutputFormat format) { return run_document(report, nullptr, format); }};
+}
+
+Presentation present(const Report& report, const Comparison& comparison) {
+  const auto to_json = [&] {
+    JsonWriter json;
+    write_report_members(json.begin_object(), report);
+    write_comparison_members(json.key("comparison").begin_object(), comparison);
+    return json.end().end().take();
+  };
+  return {to_json, [&](OutputFormat format) { return run_document(report, &comparison, format); }};
+}
+
+Presentation present_changes(const Comparison& comparison, const Report& current) {
+  const auto to_json = [&] {
+    JsonWriter json;
+    json.begin_object().member("schema", kReportSchema).member("kind", "compare");
+    write_comparison_members(json, comparison);
+    return json.end().take();
+  };
+  return {to_json, [&](OutputFormat format) { return changes_document(comparison, current, format); }};
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,229 @@
+#include "report/summaries.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <set>
+
+#include "report/columns.hpp"
+#include "report/groups.hpp"
+#include "report/ruling.hpp"
+#include "report/statistics.hpp"
+
+namespace fp8bench {
+namespace {
+
+using doc::Cell;
+using doc::number;
+using doc::Tone;
+
+Blocks section(const std::string& heading, doc::Table table, const std::vector<std::string>& remarks = {}) {
+  if (table.rows.empty()) return {};
+  Blocks blocks{doc::Heading{heading}};
+  blocks.emplace_back(std::move(table));
+  if (!remarks.empty()) blocks.emplace_back(doc::Paragraph{joined(remarks, " ")});
+  return blocks;
+}
+
+Cell whole_cell(std::integral auto count) { return number(static_cast<double>(count)); }
+
+// Cells with equal values keep their order.
+void sort_descending(doc::Table& table, std::size_t column) {
+  std::stable_sort(table.rows.begin(), table.rows.end(), [&](const auto& left, const auto& right) {
+    return left[column].value > right[column].value;
+  });
+}
+
+// Empty unless the planner's pick raced pinned variants on this case.
+std::vector<Cell> variant_cells(const RowGroup& race) {
+  const Row* pick = nullptr;
+  const Row* best = nullptr;
+  for (const Row* row : race.rows) {
+    if (row->kernel == "fp8bench") pick = row;
+    if (is_raced_variant(*row) && (best == nullptr || row->time_us->median < best->time_us->median))
+      best = row;
+  }
+  if (pick == nullptr || best == nullptr) return {};
+  const std::string name = best->kernel.substr(best->kernel.find(':') + 1);
+  // The same variant, timed twice, differs only by noise.
+  const double behind =
+      name == pick->variant ? 0 : std::max(0.0, pick->time_us->median / best->time_us->median - 1);
+  return {{race.name},
+          {pick->variant},
+          time_cell(pick->time_us->median),
+          {name},
+          time_cell(best->time_us->median),
+          share_cell(behind, 1)};
+}
+
+// One contender's sum over a forward pass.
+struct PassTime {
+  double time_us = 0;
+  std::int64_t gemms = 0;
+  std::vector<std::string> lacking;
+};
+
+PassTime pass_time(const RowList& rows, const std::set<std::string>& layers) {
+  PassTime pass;
+  std::set<std::string> lacking = layers;
+  for (const Row* row : rows) {
+    if (!is_timed(*row) || lacking.erase(text_field(*row, "layer")) == 0) continue;
+    pass.gemms += whole_field(*row, "layer_count");
+    pass.time_us += row->time_us->median * static_cast<double>(whole_field(*row, "layer_count"));
+  }
+  pass.lacking.assign(lacking.begin(), lacking.end());
+  return pass;
+}
+
+void add_passes(doc::Table& table, const RowGroup& model) {
+  std::set<std::string> layers;
+  for (const Row* row : model.rows) layers.insert(text_field(*row, "layer"));
+  auto passes = group_by(model.rows, [](const Row& row) {
+    return fmt::format("{:020} {}", whole_field(row, "tokens"), settings_of(row));
+  });
+  std::sort(passes.begin(), passes.end(),
+            [](const RowGroup& left, const RowGroup& right) { return left.name < right.name; });
+  for (const RowGroup& pass : passes) {
+    const std::vector<RowGroup> contenders = group_by(pass.rows, &Row::kernel);
+    std::optional<double> baseline_us;
+    for (const RowGroup& contender : contenders) {
+      if (contender.name != "cublaslt") continue;
+      if (const PassTime time = pass_time(contender.rows, layers); time.lacking.empty())
+        baseline_us = time.time_us;
+    }
+    for (const RowGroup& contender : contenders) {
+      const Row& first = *contender.rows.front();
+      const PassTime time = pass_time(contender.rows, layers);
+      const bool whole = time.lacking.empty();
+      const bool compared = whole && baseline_us && contender.name != "cublaslt" && time.time_us > 0;
+      table.rows.push_back(
+          {{model.name},
+           whole_cell(whole_field(first, "tokens")),
+           {settings_of(first)},
+           {contender.name},
+           whole ? whole_cell(time.gemms) : Cell{},
+           whole ? number(time.time_us / 1000, 3) : Cell{},
+           compared ? speedup_cell(*baseline_us / time.time_us) : Cell{},
+           {whole ? "" : "no time for " + joined(time.lacking, ", "), std::nullopt, Tone::warning}});
+    }
+  }
+}
+
+}  // namespace
+
+doc::Paragraph run_totals(const Report& report) {
+  std::array<std::size_t, 4> counts{};
+  std::unordered_set<std::string_view> ids;
+  for (const Row& row : report.rows) {
+    ++counts[static_cast<std::size_t>(row.verdict.status)];
+    ids.insert(row.id);
+  }
+  std::string text = fmt::format("{}, {}: {} passed, {} failed, {} skipped, {}.", counted(ids.size(), "case"),
+                                 counted(report.rows.size(), "result"), counts[0], counts[1], counts[2],
+                                 counted(counts[3], "error"));
+  const RunRuling run = rule_on_run(report, false);
+  if (!report.complete) {
+    text += " The run is incomplete.";
+  } else if (run.ruling == Ruling::undecided && counts[3] == 0) {
+    text += fmt::format(" Undecided: {}.", run.reason);
+  }
+  return {text, tone_of(run.ruling)};
+}
+
+Blocks problem_summary(const Report& report) {
+  doc::Table table{{"case", "kernel", "status", "reason"}};
+  for (const Row& row : report.rows) {
+    if (row.verdict.status != Status::fail && row.verdict.status != Status::error) continue;
+    table.rows.push_back({{row.id}, {row.kernel}, status_cell(row.verdict.status), {row.verdict.reason}});
+  }
+  return section("Failures", std::move(table));
+}
+
+Blocks speedup_summary(const Report& report) {
+  doc::Table table{{"mode", "kernel", "cases", "speedup", "roof", "worst", "worst case"}};
+  for (const RowGroup& mode : group_by(headline_rows(report), mode_of)) {
+    for (const auto& [kernel, all_rows] : group_by(mode.rows, &Row::kernel)) {
+      RowList rows = all_rows;
+      std::erase_if(rows, [](const Row* row) { return !(row->speedup > 0) || row->kernel == "cublaslt"; });
+      if (rows.empty()) continue;
+      const Row* worst = *std::min_element(rows.begin(), rows.end(), [](const Row* left, const Row* right) {
+        return left->speedup < right->speedup;
+      });
+      table.rows.push_back({{mode.name},
+                            {kernel},
+                            whole_cell(rows.size()),
+                            speedup_cell(mean_of(rows, &Row::speedup)),
+                            share_cell(mean_of(rows, &Row::roofline_share), 0),
+                            speedup_cell(worst->speedup),
+                            {worst->id}});
+    }
+  }
+  return section("Speedup over cuBLASLt (geometric means)", std::move(table));
+}
+
+Blocks variant_summary(const Report& report) {
+  doc::Table table{{"case", "planner's pick", "µs", "best variant", "µs", "behind"}};
+  std::vector<double> ratios;
+  for (const RowGroup& race : group_by(rows_where(report, is_timed), &Row::id)) {
+    std::vector<Cell> cells = variant_cells(race);
+    if (cells.empty()) continue;
+    ratios.push_back(1 + *cells.back().value);
+    table.rows.push_back(std::move(cells));
+  }
+  if (ratios.empty()) return {};
+  sort_descending(table, table.columns.size() - 1);
+  const std::string remark = fmt::format(
+      "Over {}, the planner's pick is {:.1f}% behind the best variant on average, and {} at worst.",
+      counted(ratios.size(), "case"), 100 * (geometric_mean(ratios) - 1), table.rows.front().back().text);
+  return section("Best variants", std::move(table), {remark});
+}
+
+Blocks forward_pass_summary(const Report& report) {
+  const RowList rows = rows_where(report, [](const Row& row) { return whole_field(row, "layer_count") > 0; });
+  const auto any = [&](auto test) { return std::any_of(rows.begin(), rows.end(), test); };
+  if (!any([](const Row* row) { return is_timed(*row); })) return {};
+  doc::Table table{{"model", "tokens", "mode", "kernel", "GEMMs", "ms", "speedup", "not summed"}};
+  const auto model_of = [](const Row& row) {
+    return fmt::format("{} tp {}", text_field(row, "model"), whole_field(row, "tp"));
+  };
+  for (const RowGroup& model : group_by(rows, model_of)) add_passes(table, model);
+  std::vector<std::string> remarks{"Each sum is one GPU's time in the linear layers alone."};
+  if (any([](const Row* row) { return field_or(row->fields, "expert", false); })) {
+    remarks.emplace_back("Experts are timed as single GEMMs at their mean M.");
+  }
+  if (!report.filters.empty() || report.shard || !report.complete) {
+    remarks.emplace_back(
+        "This report holds only part of its sweep, so whole layers may be left out of the sums.");
+  }
+  return section("One forward pass", std::move(table), remarks);
+}
+
+Blocks tensor_summary(const Report& report) {
+  const RowList rows = rows_where(report, [](const Row& row) {
+    return row.verdict.accuracy && row.verdict.accuracy->quantization_error &&
+           row.kernel != "cublaslt-bf16" && !text_field(row, "tensor").empty();
+  });
+  const auto passed_error = [](const Row* row) {
+    return std::pair(row->verdict.status == Status::pass, row->verdict.accuracy->quantization_error);
+  };
+  doc::Table table{{"tensor", "mode", "quantization error", "flushed to zero", "saturated"}};
+  for (const RowGroup& group :
+       group_by(rows, [](const Row& row) { return text_field(row, "tensor") + " " + settings_of(row); })) {
+    // Of several M and contenders, the worst that passed: a wrong kernel's error is not the format's.
+    const Row& row = **std::max_element(
+        group.rows.begin(), group.rows.end(),
+        [&](const Row* left, const Row* right) { return passed_error(left) < passed_error(right); });
+    const Accuracy& accuracy = *row.verdict.accuracy;
+    table.rows.push_back({{text_field(row, "tensor")},
+                          {settings_of(row)},
+                          share_cell(accuracy.quantization_error, 3),
+                          share_cell(accuracy.flushed_share, 4),
+                          share_cell(accuracy.saturated_share, 4)});
+  }
+  sort_descending(table, 2);
+  return section("Quantization by tensor, worst first", std::move(table));
+}
+
+}  // namespace fp8bench
