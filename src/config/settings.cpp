@@ -31,13 +31,15 @@ const std::vector<std::string>& names_in(Scope scope) {
 
 // A key that exists elsewhere deserves better than the nearest spelling.
 void refuse_misplaced_keys(const Node& object, Scope scope) {
+  for (const Node& member : object.children) {
+    if (member.key == "model_type") object.fail("this is a model's config.json; give it to --model");
+  }
   constexpr std::array<std::pair<Scope, std::string_view>, 3> kHomes{
       {{Scope::top, "at the top level"},
        {Scope::timing, "in `timing`, at the top level"},
        {Scope::tolerance, "in `tolerance`"}}};
   for (const Node& member : object.children) {
     if (find_name(member.key, names_in(scope))) continue;
-    if (folded(member.key) == "modeltype") member.fail("this is a model's config.json; give it to --model");
     for (const auto& [home, where] : kHomes) {
       if (const auto index = find_name(member.key, names_in(home))) {
         member.fail(fmt::format("the key '{}' belongs {}", names_in(home)[*index], where));
