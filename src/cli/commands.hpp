@@ -7,6 +7,12 @@
 
 namespace fp8bench {
 
-inline std::vector<Command> all_commands() { return {}; }
+Command plan_command();
+
+inline std::vector<Command> all_commands() {
+  return {
+      plan_command(),
+  };
+}
 
 }  // namespace fp8bench
