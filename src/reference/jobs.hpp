@@ -1,0 +1,34 @@
+// All the work that a backend can be given. Each job is plain data with code for both host and device.
+#pragma once
+
+#include <type_traits>
+#include <variant>
+
+#include "reference/backend.hpp"
+#include "reference/gemm_survey.hpp"
+#include "reference/quantize_surveys.hpp"
+
+namespace fp8bench {
+
+struct Job {
+  std::variant<GenerateJob, CopyJob, AmaxJob, ScaleJob, QuantizeJob, DequantizeJob, ModelOutputJob,
+               ModelProduct, ExactProduct, GemmSurvey, ScaleSurvey, CodeSurvey, DequantizeSurvey,
+               RoundTripSurvey>
+      work;
+};
+
+template <class Work>
+inline constexpr bool kIsSurvey = std::is_invocable_v<Work, int64_t, int64_t, Facts&>;
+template <class Work>
+inline constexpr bool kIsProduct = std::is_same_v<Work, ModelProduct> || std::is_same_v<Work, ExactProduct>;
+
+// Each group's largest magnitude, NaN aside, in the shape of the scales.
+OwnedMatrix find_amax(Backend& backend, const Matrix& input, const ScaledMatrix& layout);
+
+// A host copy of the elements on a lattice, or with `sharing` of their scales.
+OwnedMatrix pick(Backend& backend, const Matrix& from, const Lattice& rows, const Lattice& columns,
+                 const ScaleSharing& sharing = {0, 0});
+
+Quantizer quantizer_of(const QuantizeProblem& problem);
+
+}  // namespace fp8bench

@@ -1,0 +1,104 @@
+#include "reference/operands.hpp"
+
+#include "reference/jobs.hpp"
+#include "reference/quantize_judge.hpp"
+
+namespace fp8bench {
+namespace {
+
+// Writes the scales that the recipe gives, and returns the magnitudes that they came from.
+OwnedMatrix write_scales(Backend& backend, const Quantizer& quantizer, const Matrix& input,
+                         const ScaledMatrix& result) {
+  OwnedMatrix amax = find_amax(backend, input, result);
+  backend.run({ScaleJob{quantizer, amax.view, result.scales}});
+  return amax;
+}
+
+void write_quantized(Backend& backend, const QuantizeProblem& problem, const QuantizeBuffers& buffers,
+                     bool poison) {
+  const Quantizer quantizer = quantizer_of(problem);
+  const Matrix input = wide_matrix(problem, buffers.wide);
+  const ScaledMatrix result = scaled_matrix(problem, buffers.fp8, buffers.scales);
+  const OwnedMatrix amax =
+      problem.static_scale ? OwnedMatrix{} : write_scales(backend, quantizer, input, result);
+  backend.run({QuantizeJob{quantizer, input, {amax.view, result.sharing()}, ScaledValues(result), poison}});
+  if (poison && !problem.static_scale) backend.run({ScaleJob{quantizer, amax.view, result.scales, true}});
+}
+
+}  // namespace
+
+OwnedMatrix allocate_matrix(Backend& backend, Element type, int64_t rows, int64_t columns) {
+  const Memory memory = backend.allocate(rows * columns * bytes_of(type));
+  return {memory, dense_matrix(memory.get(), type, rows, columns)};
+}
+
+OwnedMatrix find_amax(Backend& backend, const Matrix& input, const ScaledMatrix& layout) {
+  const ScaleShape shape = scale_shape(layout.granularity, input.rows, input.columns, layout.group_size);
+  OwnedMatrix amax = allocate_matrix(backend, Element::fp32, shape.rows, shape.columns);
+  backend.run(
+      {AmaxJob{input, layout.sharing(), static_cast<std::uint32_t*>(amax.memory.get()), shape.columns}});
+  return amax;
+}
+
+OwnedMatrix pick(Backend& backend, const Matrix& from, const Lattice& rows, const Lattice& columns,
+                 const ScaleSharing& sharing) {
+  OwnedMatrix picked = allocate_matrix(backend, from.type, rows.count, columns.count);
+  backend.run({CopyJob{from, sharing, rows, columns, picked.view}});
+  if (&backend == &host_backend()) return picked;
+  OwnedMatrix on_host = allocate_matrix(host_backend(), from.type, rows.count, columns.count);
+  backend.copy(on_host.memory.get(), picked.memory.get(), picked.view.size() * bytes_of(from.type));
+  return on_host;
+}
+
+Quantizer quantizer_of(const QuantizeProblem& problem) {
+  return {problem.recipe,
+          problem.scale_format,
+          problem.granularity,
+          problem.static_scale,
+          element_of(problem.wide),
+          element_of(problem.format),
+          element_of(problem.scale_type)};
+}
+
+DataSource data_source(const Case& spec, Operand operand) {
+  return {operand == Operand::bias ? Data::normal : spec.data, spec.seed, operand,
+          operand == Operand::x ? x_problem(spec) : w_problem(spec)};
+}
+
+void generate(Backend& backend, const DataSource& source, const Matrix& to) {
+  backend.run({GenerateJob{Generator(source, to.type), to}});
+}
+
+void convert(Backend& backend, const Matrix& from, const Matrix& to) {
+  backend.run({CopyJob{from, {0, 0}, Lattice::over(to.rows), Lattice::over(to.columns), to}});
+}
+
+void quantize(Backend& backend, const QuantizeProblem& problem, const QuantizeBuffers& buffers) {
+  write_quantized(backend, problem, buffers, false);
+}
+
+void poison_quantized(Backend& backend, const QuantizeProblem& problem, const QuantizeBuffers& buffers) {
+  write_quantized(backend, problem, buffers, true);
+}
+
+void dequantize(Backend& backend, const QuantizeProblem& problem, const QuantizeBuffers& buffers) {
+  backend.run({DequantizeJob{ScaledValues(scaled_matrix(problem, buffers.fp8, buffers.scales)),
+                             wide_matrix(problem, buffers.wide)}});
+}
+
+float quantize_operand(Backend& backend, const Case& spec, const QuantizeProblem& problem,
+                       const QuantizeBuffers& buffers) {
+  const ScaledMatrix result = scaled_matrix(problem, buffers.fp8, buffers.scales);
+  if (problem.static_scale && spec.scale_source == ScaleSource::given) {
+    const OwnedMatrix given = allocate_matrix(host_backend(), result.scales.type, 1, 1);
+    given.view.set(0, 0, spec.scale);
+    backend.copy(buffers.scales, given.memory.get(), bytes_of(result.scales.type));
+  } else if (problem.static_scale) {
+    write_scales(backend, quantizer_of(problem), wide_matrix(problem, buffers.wide), result);
+  }
+  quantize(backend, problem, buffers);
+  if (!problem.static_scale) return 0;
+  return pick(backend, result.scales, Lattice::only(0), Lattice::only(0)).view.at(0, 0);
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,291 @@
+#include "reference/quantize_judge.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "core/names.hpp"
+#include "reference/diagnosis.hpp"
+#include "reference/jobs.hpp"
+#include "reference/rules.hpp"
+
+namespace fp8bench {
+namespace {
+
+template <class Survey>
+std::string diagnose_survey(Backend& backend, Survey survey, std::string_view noun) {
+  return diagnose(backend, survey.extent(), noun, [&](const TileMarks& tiles) {
+    survey.tiles = tiles;
+    return backend.run({survey});
+  });
+}
+
+// Host copies of a lattice of elements, each with a scale of its own.
+class ElementSample {
+ public:
+  ElementSample(Backend& backend, const Matrix& shape)
+      : backend_(backend),
+        rows_(Lattice::over(shape.rows, kSide)),
+        columns_(Lattice::over(shape.columns, kSide)) {}
+
+  Matrix of(const Matrix& matrix, const ScaleSharing& sharing = {0, 0}) {
+    if (matrix.data == nullptr) return {};
+    return kept_.emplace_back(pick(backend_, matrix, rows_, columns_, sharing)).view;
+  }
+  ScaledMatrix of(const ScaledMatrix& matrix) {
+    return {of(matrix.values), of(matrix.scales, matrix.sharing()), Granularity::group, 1};
+  }
+
+ private:
+  static constexpr int64_t kSide = 32;
+  Backend& backend_;
+  Lattice rows_;
+  Lattice columns_;
+  std::vector<OwnedMatrix> kept_;
+};
+
+// The errors and the tolerance. The dequantized values are recomputed: a right result has the same ones.
+void judge_round_trip(Verdict& verdict, Backend& backend, const ScaledMatrix& quantized, Element wide,
+                      const std::optional<Matrix>& input, const std::optional<Tolerance>& tolerance) {
+  RoundTripSurvey survey{ScaledValues(quantized), wide, input.value_or(Matrix{})};
+  if (input) {
+    const Facts facts = backend.run({survey});
+    verdict.accuracy->quantization_error = relative_error(facts);
+    verdict.accuracy->non_finite = facts.non_finite;
+    note_lost_values(*verdict.accuracy, facts);
+  }
+  if (!tolerance || verdict.status != Status::pass) return;
+  if (tolerance->against == Against::cublaslt || (tolerance->against == Against::input && !input)) {
+    return leave_undecided(verdict,
+                           fmt::format("the tolerance is against `{}`, which this case does not have",
+                                       name_of(tolerance->against)));
+  }
+  if (tolerance->against == Against::dequantized) survey.input = {};
+  survey.limit = element_limit(*tolerance);
+  const Facts facts = backend.run({survey});
+  judge_relative_tolerance(verdict, *tolerance, relative_error(facts));
+  if (facts.right()) return;
+  verdict.accuracy->mismatches = facts.misses.count;
+  fail_element_tolerance(verdict, *tolerance, diagnose_survey(backend, survey, "elements"));
+}
+
+// Whether the engine that a recipe is named for has this granularity.
+bool is_native(Recipe recipe, Granularity granularity) {
+  switch (recipe) {
+    case Recipe::standard: return true;
+    case Recipe::sglang: return granularity == Granularity::tensor;
+    case Recipe::tensorrt_llm: return granularity <= Granularity::column;
+    case Recipe::vllm: return granularity != Granularity::column && granularity != Granularity::block;
+    case Recipe::lmdeploy: return granularity == Granularity::group;
+    case Recipe::deepgemm: return granularity >= Granularity::group;
+  }
+  return false;
+}
+
+class QuantizeJudge {
+ public:
+  QuantizeJudge(Backend& backend, const Matrix& input, const ScaledMatrix& result, const QuantizeClaim& claim)
+      : backend_(backend), input_(input), result_(result), claim_(claim) {
+    if (!claim.static_scale) amax_ = find_amax(backend, input, result);
+  }
+
+  Verdict judge() {
+    const std::vector<Quantizer> all = candidates();
+    Verdict verdict{.accuracy = Accuracy{.match = Match::none, .checked = input_.size()}};
+    for (const Match level : {Match::exact, Match::bounded}) {
+      const std::vector<Quantizer> found = matching(all, level);
+      if (found.empty()) continue;
+      verdict.accuracy->match = level;
+      name_recipes(verdict, found);
+      if (&backend_ != &host_backend()) repeat_on_host(verdict, found.front(), level);
+      break;
+    }
+    // A quantizer has no order of sums to differ in, so `rounding` asks for `exact`.
+    const Match required = claim_.required >= Match::bounded ? Match::bounded : Match::exact;
+    if (verdict.status == Status::pass && *verdict.accuracy->match > required)
+      explain_failure(verdict, all, required);
+    check_given_scale(verdict);
+    if (claim_.representable && verdict.status == Status::pass) check_origin(verdict, all.front());
+    judge_round_trip(verdict, backend_, result_, input_.type, input_, claim_.tolerance);
+    return verdict;
+  }
+
+ private:
+  [[nodiscard]] std::vector<Quantizer> candidates() const {
+    std::vector<Quantizer> all;
+    for (const bool native : {true, false}) {
+      for (const ScaleFormat format : {ScaleFormat::fp32, ScaleFormat::ue8m0}) {
+        for (std::size_t index = 0; index < names_of(Recipe{}).size(); ++index) {
+          const auto recipe = static_cast<Recipe>(index);
+          if (is_native(recipe, result_.granularity) != native) continue;
+          if (claim_.recipe.value_or(recipe) != recipe || claim_.scale_format.value_or(format) != format)
+            continue;
+          all.push_back({recipe, format, result_.granularity, claim_.static_scale, input_.type,
+                         result_.values.type, result_.scales.type});
+        }
+      }
+    }
+    if (claim_.static_scale) all.resize(1);  // all recipes use a static scale alike
+    return all;
+  }
+
+  [[nodiscard]] ScaleSurvey scale_survey(const Quantizer& quantizer, Match level) const {
+    const Matrix scales = claim_.static_scale ? Matrix{} : result_.scales;
+    return {quantizer, amax_.view, scales, level == Match::exact ? 0 : kDivisionError, claim_.poisoned};
+  }
+
+  [[nodiscard]] CodeSurvey code_survey(const Quantizer& quantizer, Match level) const {
+    return {{quantizer, input_, {amax_.view, result_.sharing()}, ScaledValues(result_)},
+            level == Match::exact ? CodeSurvey::Test::exact : CodeSurvey::Test::bounded,
+            claim_.poisoned};
+  }
+
+  std::vector<Quantizer> matching(const std::vector<Quantizer>& all, Match level) {
+    std::vector<Quantizer> found;
+    std::array<std::optional<bool>, 3> codes_right;  // by Scaling, which is all that the codes depend on
+    for (const Quantizer& quantizer : all) {
+      if (!backend_.run({scale_survey(quantizer, level)}).right()) continue;
+      std::optional<bool>& right = codes_right.at(static_cast<std::size_t>(quantizer.scaling()));
+      if (!right) right = backend_.run({code_survey(quantizer, level)}).right();
+      if (*right) found.push_back(quantizer);
+    }
+    // Of those that are only near, one that gives the very scales is the likeliest producer.
+    if (level == Match::bounded) {
+      const auto best = std::find_if(found.begin(), found.end(), [&](const Quantizer& quantizer) {
+        return backend_.run({scale_survey(quantizer, Match::exact)}).right();
+      });
+      if (best != found.end()) std::rotate(found.begin(), best, best + 1);
+    }
+    return found;
+  }
+
+  void name_recipes(Verdict& verdict, const std::vector<Quantizer>& found) const {
+    const Quantizer& first = found.front();
+    verdict.accuracy->arithmetic = name_of(first.recipe);
+    if (!claim_.scale_format && first.scale_format == ScaleFormat::ue8m0) {
+      verdict.notes.emplace_back("the scales are rounded up to powers of two (ue8m0)");
+    }
+    std::string others;
+    for (const Quantizer& other : found) {
+      if (other.recipe == first.recipe || other.scale_format != first.scale_format) continue;
+      if (!is_native(other.recipe, other.granularity)) continue;
+      others += fmt::format("{}{}", others.empty() ? "" : ", ", name_of(other.recipe));
+    }
+    if (!others.empty()) verdict.notes.push_back("on this input these recipes match as well: " + others);
+  }
+
+  void repeat_on_host(Verdict& verdict, const Quantizer& quantizer, Match level) {
+    ElementSample sample(backend_, input_);
+    const ScaledMatrix result = sample.of(result_);
+    ScaleSurvey scales = scale_survey(quantizer, level);
+    scales.amax = sample.of(amax_.view, result_.sharing());
+    if (!claim_.static_scale) scales.scales = result.scales;
+    CodeSurvey codes = code_survey(quantizer, level);
+    codes.job = {quantizer, sample.of(input_), {scales.amax, result.sharing()}, ScaledValues(result)};
+    fail_by_host_sample(verdict, host_backend().run({scales}));
+    fail_by_host_sample(verdict, host_backend().run({codes}));
+  }
+
+  // Blames the scales if no recipe gives them, and otherwise the codes.
+  void explain_failure(Verdict& verdict, const std::vector<Quantizer>& all, Match level) {
+    Quantizer nearest;
+    int64_t wrong_scales = kNowhere;
+    for (const Quantizer& quantizer : all) {
+      const int64_t wrong = backend_.run({scale_survey(quantizer, level)}).misses.count;
+      if (wrong >= wrong_scales) continue;
+      nearest = quantizer;
+      wrong_scales = wrong;
+    }
+    const int64_t wrong_codes = backend_.run({code_survey(nearest, level)}).misses.count;
+    verdict.accuracy->mismatches = wrong_scales > 0 ? wrong_scales : wrong_codes;
+    if (verdict.accuracy->match == Match::none) verdict.accuracy->arithmetic = name_of(nearest.recipe);
+    std::string reason = wrong_scales > 0
+                             ? diagnose_survey(backend_, scale_survey(nearest, level), "scales")
+                             : diagnose_survey(backend_, code_survey(nearest, level), "FP8 values");
+    if (wrong_scales > 0 && wrong_codes == 0 && result_.granularity == Granularity::tensor &&
+        !claim_.poisoned) {
+      reason += "; the FP8 values agree with this scale, so if it was given in advance, pass --scale static";
+    }
+    fail_match(verdict, level, reason);
+  }
+
+  void check_given_scale(Verdict& verdict) {
+    if (!claim_.given_scale) return;
+    const float found = pick(backend_, result_.scales, Lattice::only(0), Lattice::only(0)).view.at(0, 0);
+    if (identical(found, *claim_.given_scale)) return;
+    verdict.accuracy->match = Match::none;
+    fail(verdict, fmt::format("the static scale was overwritten: expected {:.9g}, found {:.9g}",
+                              *claim_.given_scale, found));
+  }
+
+  void check_origin(Verdict& verdict, const Quantizer& quantizer) {
+    constexpr double kScaleError = 1.3e-6;
+    constexpr double kMostCodesChanged = 1e-4;
+    if (input_.size() == 0) return;
+    const Generator origin(*claim_.representable, input_.type);
+    const ScaleSurvey scales{
+        .scales = result_.scales, .relative_error = kScaleError, .against_origin = true, .origin = origin};
+    CodeSurvey codes = code_survey(quantizer, Match::exact);
+    codes.test = CodeSurvey::Test::origin;
+    codes.origin = origin;
+    const std::string lead = "representable data did not come back: ";
+    if (!backend_.run({scales}).right())
+      return fail(verdict, lead + diagnose_survey(backend_, scales, "scales"));
+    const auto changed = static_cast<double>(backend_.run({codes}).misses.count);
+    if (changed > kMostCodesChanged * static_cast<double>(input_.size())) {
+      fail(verdict, lead + diagnose_survey(backend_, codes, "FP8 values"));
+    }
+  }
+
+  Backend& backend_;
+  const Matrix& input_;
+  const ScaledMatrix& result_;
+  const QuantizeClaim& claim_;
+  OwnedMatrix amax_;
+};
+
+}  // namespace
+
+QuantizeClaim quantize_claim(const Case& spec, float static_scale) {
+  QuantizeClaim claim{.recipe = spec.recipe,
+                      .scale_format = spec.scale_format,
+                      .static_scale = x_problem(spec).static_scale,
+                      .required = Match::exact,
+                      .poisoned = true};
+  if (claim.static_scale) claim.given_scale = static_scale;
+  if (!spec.multiplies()) claim.tolerance = spec.tolerance;
+  const bool scale_is_ours = !claim.static_scale || spec.scale_source != ScaleSource::given;
+  if (spec.op == Op::quantize && spec.data == Data::representable && !spec.weights && scale_is_ours) {
+    claim.representable = data_source(spec, Operand::x);
+  }
+  return claim;
+}
+
+Verdict judge_quantize(Backend& backend, const Matrix& input, const ScaledMatrix& result,
+                       const QuantizeClaim& claim) {
+  return QuantizeJudge(backend, input, result, claim).judge();
+}
+
+Verdict judge_dequantize(Backend& backend, const ScaledMatrix& quantized, const Matrix& out,
+                         const std::optional<Matrix>& input, const QuantizeClaim& claim) {
+  const DequantizeSurvey survey{{ScaledValues(quantized), out}, claim.poisoned};
+  const Facts facts = backend.run({survey});
+  Verdict verdict{.accuracy = Accuracy{.match = facts.right() ? Match::exact : Match::none,
+                                       .arithmetic = "fp32 product",
+                                       .checked = facts.checked,
+                                       .mismatches = facts.misses.count,
+                                       .non_finite = facts.non_finite}};
+  if (!facts.right()) {
+    fail(verdict, diagnose_survey(backend, survey, "elements"));
+  } else if (&backend != &host_backend()) {
+    ElementSample sample(backend, out);
+    const DequantizeSurvey repeat{{ScaledValues(sample.of(quantized)), sample.of(out)}, claim.poisoned};
+    fail_by_host_sample(verdict, host_backend().run({repeat}));
+  }
+  judge_round_trip(verdict, backend, quantized, out.type, input, claim.tolerance);
+  return verdict;
+}
+
+}  // namespace fp8bench
