@@ -5,6 +5,8 @@ fp8bench_library(worker DEPENDS fp8bench_core)
 fp8bench_library(report DEPENDS fp8bench_core)
 fp8bench_library(tensors DEPENDS fp8bench_core)
 fp8bench_library(reference DEPENDS fp8bench_core)
+# Unoptimized, the reference's loops would make even small tests take minutes.
+set_source_files_properties(reference/host_backend.cpp PROPERTIES COMPILE_OPTIONS -O2)
 fp8bench_library(config DEPENDS fp8bench_tensors)
 set_source_files_properties(config/shipped.cpp PROPERTIES COMPILE_DEFINITIONS
   "FP8BENCH_CONFIGS_DIR=\"${PROJECT_SOURCE_DIR}/configs\"")

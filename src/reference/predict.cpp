@@ -48,7 +48,7 @@ HostOperand make_operand(const Case& spec, Operand operand, const std::optional<
       {wide.memory, fp8, scales}, wide.view, scaled_matrix(problem, fp8.get(), scales.get()), static_scale};
 }
 
-Verdict predict_round_trip(const Case& whole, const RealOperands& real) {
+Verdict predict_round_trip(const Case& whole, const RealValues& real) {
   Case spec = whole;
   if (!real.w && spec.m > 0 && spec.k > 0) {
     // A sample keeps long the direction in which scales are shared.
@@ -96,7 +96,7 @@ Verdict judge_model(const Case& spec, int sm, Expectations& expectations) {
   return verdict;
 }
 
-Verdict predict_gemm(const Case& whole, int sm, const RealOperands& real) {
+Verdict predict_gemm(const Case& whole, int sm, const RealValues& real) {
   const bool real_w = real.w || real.quantized_w;
   Case spec = whole;
   if (real.x) spec.m = std::min(spec.m, real.x->rows);
@@ -131,7 +131,7 @@ Verdict predict_gemm(const Case& whole, int sm, const RealOperands& real) {
 
 }  // namespace
 
-Verdict predict(const Case& spec, int sm, const RealOperands& real) {
+Verdict predict(const Case& spec, int sm, const RealValues& real) {
   return spec.multiplies() ? predict_gemm(spec, sm, real) : predict_round_trip(spec, real);
 }
 
