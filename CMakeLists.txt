@@ -4,6 +4,7 @@ project(fp8bench VERSION 0.1.0 LANGUAGES CXX)
 option(FP8BENCH_CUDA "Build the GPU parts where the CUDA Toolkit is found" ON)
 option(FP8BENCH_TESTS "Build the tests" ON)
 option(FP8BENCH_WERROR "Treat warnings as errors" OFF)
+option(FP8BENCH_FUZZ "Instrument the build for the fuzz targets; needs Clang (see scripts/fuzz.sh)" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -17,8 +18,14 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
+if(FP8BENCH_FUZZ)
+  add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 add_subdirectory(kernels)
 add_subdirectory(src)
+add_subdirectory(fuzz EXCLUDE_FROM_ALL)
 include(cmake/install.cmake)
 
 if(FP8BENCH_TESTS)

@@ -10,8 +10,8 @@ set_source_files_properties(reference/host_backend.cpp PROPERTIES COMPILE_OPTION
 fp8bench_library(config DEPENDS fp8bench_tensors)
 set_source_files_properties(config/shipped.cpp PROPERTIES COMPILE_DEFINITIONS
   "FP8BENCH_CONFIGS_DIR=\"${PROJECT_SOURCE_DIR}/configs\"")
-fp8bench_library(check DEPENDS fp8bench_reference fp8bench_tensors fp8bench_config fp8bench_report)
-fp8bench_library(gpu DEPENDS fp8bench_check fp8bench_kernels ${CMAKE_DL_LIBS})
+fp8bench_library(check DEPENDS fp8bench_reference fp8bench_tensors fp8bench_config)
+fp8bench_library(gpu DEPENDS fp8bench_check fp8bench_report fp8bench_kernels ${CMAKE_DL_LIBS})
 fp8bench_library(sweep DEPENDS fp8bench_gpu fp8bench_worker)
 fp8bench_library(bringup DEPENDS fp8bench_gpu fp8bench_worker)
 fp8bench_library(cli DEPENDS fp8bench_sweep fp8bench_bringup CLI11::CLI11)
