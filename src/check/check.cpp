@@ -69,18 +69,10 @@ Verdict judge_quantization(Backend& backend, const Matrix& input, const ScaledMa
   QuantizeClaim claim{.recipe = claims.recipe,
                       .scale_format = claims.scale_format,
                       .static_scale = scale.source != ScaleSource::dynamic,
-                      .required = claims.required};
+                      .required = claims.required,
+                      .poisoned = claims.poisoned};
   if (scale.source == ScaleSource::given) claim.given_scale = round_to(result.scales.type, scale.value);
-  Verdict verdict = judge_quantize(backend, input, result, claim);
-  // Any scale is right for a static quantizer, so that is never assumed; but it is the likeliest mix-up.
-  if (verdict.status == Status::fail && !claims.scale && result.granularity == Granularity::tensor) {
-    claim.static_scale = true;
-    if (judge_quantize(backend, input, result, claim).status == Status::pass) {
-      verdict.reason +=
-          "; the bytes are right for this scale, so if it was given to the kernel, say --scale static";
-    }
-  }
-  return verdict;
+  return judge_quantize(backend, input, result, claim);
 }
 
 Verdict judge_reading(Backend& backend, const Evidence& evidence, const Reading& reading,
