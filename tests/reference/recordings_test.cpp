@@ -1,0 +1,99 @@
+// The reference against results that were recorded on an H100.
+#include <gtest/gtest.h>
+
+#include "reference/workload.hpp"
+#include "support/paths.hpp"
+#include "tensors/safetensors.hpp"
+
+namespace fp8bench::test {
+namespace {
+
+Matrix view_of(const Tensor& tensor) {
+  const Element type =
+      tensor.wide_type() ? element_of(*tensor.wide_type()) : element_of(*tensor.fp8_format());
+  return dense_matrix(tensor.bytes.data(), type, tensor.rows(), tensor.columns());
+}
+
+SafetensorsFile dump(const std::string& name) {
+  return SafetensorsFile(source_path("tests/data/dumps/" + name + ".safetensors"));
+}
+
+TEST(Recordings, TheModelGivesEveryBit) {
+  const SafetensorsFile file(source_path("tests/data/tensor_core_h100.safetensors"));
+  int64_t compared = 0;
+  for (const Tensor& tensor : file.tensors()) {
+    const std::string name = tensor.name.substr(0, tensor.name.find('.'));
+    const auto accumulate = from_name<Accumulate>(tensor.name.substr(name.size() + 1));
+    if (!accumulate) continue;
+    const OwnedMatrix out = allocate_matrix(host_backend(), Element::fp32, tensor.rows(), tensor.columns());
+    model_gemm(host_backend(), {{view_of(file.at(name + ".x"))}, {view_of(file.at(name + ".w"))}},
+               *accumulate, 1, out.view);
+    EXPECT_EQ(codes_of(out.view), codes_of(view_of(tensor))) << tensor.name;
+    compared += out.view.size();
+  }
+  EXPECT_EQ(compared, 5824);
+}
+
+TEST(Recordings, GemmsOfOtherProgramsAreRecognized) {
+  struct Row {
+    const char* name;
+    Granularity granularity;
+    Match match;
+    const char* arithmetic;
+  };
+  for (const Row& row : {
+           Row{"gemm_block_bf16", Granularity::block, Match::exact, "sm90-precise"},
+           Row{"gemm_block_deepgemm", Granularity::block, Match::exact, "sm90-precise"},
+           Row{"gemm_block_ue8m0_deepgemm", Granularity::block, Match::exact, "sm90-precise"},
+           Row{"gemm_block_lmdeploy", Granularity::block, Match::bounded, "sm90-precise bound"},
+           Row{"gemm_row_bf16", Granularity::row, Match::exact, "sm90-precise"},
+           Row{"gemm_row_bf16_fast", Granularity::row, Match::exact, "sm90-fast"},
+           Row{"gemm_tensor_bf16_bias", Granularity::tensor, Match::exact, "sm90-precise"},
+           Row{"gemm_tensor_fp16_linear", Granularity::tensor, Match::exact, "sm90-precise"},
+           Row{"gemm_tensor_fp32_e5m2", Granularity::tensor, Match::exact, "sm90-precise"},
+           Row{"gemm_tensor_fp32_fast_uniform", Granularity::tensor, Match::exact, "sm90-fast"},
+       }) {
+    SCOPED_TRACE(row.name);
+    const SafetensorsFile file = dump(row.name);
+    GemmInputs inputs{{view_of(file.at("x")), view_of(file.at("x_scale")),
+                       row.granularity == Granularity::block ? Granularity::group : row.granularity},
+                      {view_of(file.at("w")), view_of(file.at("w_scale")), row.granularity}};
+    if (const Tensor* bias = file.find("bias")) inputs.bias = view_of(*bias);
+    const Verdict verdict = GemmJudge(host_backend(), inputs).judge(view_of(file.at("out")), {});
+    EXPECT_EQ(verdict.status, Status::pass) << verdict.reason;
+    EXPECT_EQ(verdict.accuracy->match, row.match);
+    EXPECT_EQ(verdict.accuracy->arithmetic, row.arithmetic);
+    EXPECT_FALSE(is_weak(verdict));
+    EXPECT_FALSE(verdict.accuracy->quantization_error);
+  }
+}
+
+TEST(Recordings, QuantizationsOfOtherProgramsAreRecognized) {
+  struct Row {
+    const char* name;
+    Granularity granularity;
+    Match match;
+    const char* recipe;
+  };
+  for (const Row& row : {
+           Row{"quantize_block_bf16", Granularity::block, Match::exact, "default"},
+           Row{"quantize_column_fp32_e5m2", Granularity::column, Match::exact, "default"},
+           Row{"quantize_group_lmdeploy", Granularity::group, Match::bounded, "lmdeploy"},
+           Row{"quantize_group_ue8m0_lmdeploy", Granularity::group, Match::exact, "default"},
+           Row{"quantize_row_bf16", Granularity::row, Match::exact, "default"},
+           Row{"quantize_row_bf16_scale", Granularity::row, Match::exact, "tensorrt-llm"},
+           Row{"quantize_tensor_fp16", Granularity::tensor, Match::exact, "default"},
+       }) {
+    SCOPED_TRACE(row.name);
+    const SafetensorsFile file = dump(row.name);
+    const Verdict verdict =
+        judge_quantize(host_backend(), view_of(file.at("input")),
+                       {view_of(file.at("quantized")), view_of(file.at("scale")), row.granularity}, {});
+    EXPECT_EQ(verdict.status, Status::pass) << verdict.reason;
+    EXPECT_EQ(verdict.accuracy->match, row.match);
+    EXPECT_EQ(verdict.accuracy->arithmetic, row.recipe);
+  }
+}
+
+}  // namespace
+}  // namespace fp8bench::test

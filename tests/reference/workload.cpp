@@ -1,0 +1,86 @@
+#include "reference/workload.hpp"
+
+#include "reference/jobs.hpp"
+
+namespace fp8bench::test {
+
+QuantizedOperand::QuantizedOperand(Backend& on, const Case& spec, Operand operand,
+                                   const std::vector<float>& values)
+    : problem(data_source(spec, operand).problem) {
+  const ScaleShape shape =
+      scale_shape(problem.granularity, problem.rows, problem.columns, problem.group_size);
+  const int64_t scales =
+      shape.rows * problem.scale_strides.row + shape.columns * problem.scale_strides.column + 1;
+  const int64_t wide_bytes = problem.rows * problem.wide_stride * bytes_of(problem.wide);
+  memory = {on.allocate(wide_bytes), on.allocate(problem.rows * problem.fp8_stride),
+            on.allocate(scales * sizeof(float))};
+  buffers = {memory[0].get(), static_cast<std::uint8_t*>(memory[1].get()), memory[2].get()};
+  wide = wide_matrix(problem, buffers.wide);
+  quantized = scaled_matrix(problem, buffers.fp8, buffers.scales);
+  if (spec.row_padding > 0) on.copy(buffers.wide, std::string(wide_bytes, '\x7B').data(), wide_bytes);
+  if (values.empty()) {
+    generate(on, data_source(spec, operand), wide);
+  } else {
+    convert(on, dense_matrix(values.data(), Element::fp32, wide.rows, wide.columns), wide);
+  }
+  static_scale = quantize_operand(on, spec, problem, buffers);
+}
+
+GemmWorkload::GemmWorkload(Backend& on, const Case& gemm)
+    : backend(on),
+      spec(gemm),
+      x(on, spec, Operand::x),
+      w(on, spec, Operand::w),
+      bias(allocate_matrix(on, element_of(gemm_problem(spec).bias_type()), 1, spec.n)),
+      out(allocate_matrix(on, element_of(spec.dtype), spec.m, spec.n)),
+      inputs(gemm_inputs(gemm_problem(spec),
+                         {x.buffers.fp8, w.buffers.fp8, static_cast<float*>(x.buffers.scales),
+                          static_cast<float*>(w.buffers.scales), bias.view.data})) {
+  generate(on, data_source(spec, Operand::bias), bias.view);
+  inputs.wide_x = x.wide;
+  inputs.wide_w = w.wide;
+  model_gemm(on, inputs, spec.accumulate, 1, out.view);
+}
+
+Case gemm_case(int64_t m, int64_t n, int64_t k, Granularity granularity, Accumulate accumulate, Data data,
+               WideType dtype) {
+  return {.m = m,
+          .n = n,
+          .k = k,
+          .dtype = dtype,
+          .granularity = granularity,
+          .weight_granularity = granularity,
+          .accumulate = accumulate,
+          .data = data};
+}
+
+Case quantize_case(int64_t m, int64_t k, Granularity granularity, Recipe recipe, Data data, WideType dtype) {
+  return {.op = Op::quantize,
+          .m = m,
+          .k = k,
+          .dtype = dtype,
+          .granularity = granularity,
+          .recipe = recipe,
+          .data = data};
+}
+
+std::vector<std::uint32_t> codes_of(const Matrix& matrix, Backend& backend) {
+  const OwnedMatrix copy = pick(backend, matrix, Lattice::over(matrix.rows), Lattice::over(matrix.columns));
+  std::vector<std::uint32_t> codes(matrix.size());
+  for (int64_t index = 0; index < matrix.size(); ++index) codes[index] = copy.view.code(0, index);
+  return codes;
+}
+
+std::vector<float> values_of(const Matrix& matrix) {
+  std::vector<float> values(matrix.size());
+  convert(host_backend(), matrix, dense_matrix(values.data(), Element::fp32, matrix.rows, matrix.columns));
+  return values;
+}
+
+bool mentions(const Verdict& verdict, const std::string& text) {
+  std::string all = verdict.reason;
+  for (const std::string& note : verdict.notes) all += "\n" + note;
+  return all.find(text) != std::string::npos;
+}
+
+}  // namespace fp8bench::test

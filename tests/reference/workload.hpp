@@ -1,0 +1,67 @@
+// A case's operands and result in a backend's memory, laid out as the kernels get them.
+#pragma once
+
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "core/names.hpp"
+#include "reference/gemm_judge.hpp"
+#include "reference/operands.hpp"
+#include "reference/quantize_judge.hpp"
+
+namespace fp8bench {
+
+inline std::ostream& operator<<(std::ostream& stream, Match match) { return stream << name_of(match); }
+inline std::ostream& operator<<(std::ostream& stream, Status status) { return stream << name_of(status); }
+
+namespace test {
+
+// Generated, or `values` if there are any, and quantized by the reference. Padding holds a huge number.
+struct QuantizedOperand {
+  QuantizedOperand(Backend& on, const Case& spec, Operand operand, const std::vector<float>& values = {});
+
+  QuantizeProblem problem;
+  std::vector<Memory> memory;
+  QuantizeBuffers buffers;
+  Matrix wide;
+  ScaledMatrix quantized;
+  float static_scale = 0;
+};
+
+// `out` starts as the model's result with K unsplit.
+struct GemmWorkload {
+  GemmWorkload(Backend& on, const Case& gemm);
+
+  Backend& backend;
+  Case spec;
+  QuantizedOperand x;
+  QuantizedOperand w;
+  OwnedMatrix bias;
+  OwnedMatrix out;
+  GemmInputs inputs;
+
+  [[nodiscard]] GemmClaim ours(int k_splits = 1) const {
+    return gemm_claim(spec, 90, GemmArithmetic{true, k_splits});
+  }
+  [[nodiscard]] GemmClaim theirs(int sm = 90) const { return gemm_claim(spec, sm); }
+  [[nodiscard]] Verdict judge(const GemmClaim& claim) const {
+    return GemmJudge(backend, inputs).judge(out.view, claim);
+  }
+};
+
+Case gemm_case(int64_t m, int64_t n, int64_t k, Granularity granularity = Granularity::tensor,
+               Accumulate accumulate = Accumulate::precise, Data data = Data::normal,
+               WideType dtype = WideType::bf16);
+Case quantize_case(int64_t m, int64_t k, Granularity granularity, Recipe recipe = Recipe::standard,
+                   Data data = Data::normal, WideType dtype = WideType::fp32);
+
+// In row-major order.
+std::vector<std::uint32_t> codes_of(const Matrix& matrix, Backend& backend = host_backend());
+std::vector<float> values_of(const Matrix& matrix);
+
+// Whether the reason or a note contains `text`.
+bool mentions(const Verdict& verdict, const std::string& text);
+
+}  // namespace test
+}  // namespace fp8bench
