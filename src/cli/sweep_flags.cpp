@@ -35,8 +35,7 @@ std::string help_text(const Key& key) {
 std::string heading(const Key& key) {
   if (key.scope == Scope::timing) return "Timing";
   if (key.scope == Scope::top) return {};
-  return "Sweep (overrides the config; lists as 1,16,64; ranges as 8:64:8 or 1:4096:x2; the first choice is "
-         "the default)";
+  return "Sweep (lists: 1,16,64; ranges: 8:64:8, 1:4096:x2; the first choice is the default)";
 }
 
 }  // namespace

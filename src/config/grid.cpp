@@ -25,16 +25,13 @@ std::string size_names(unsigned sizes) {
 
 Grid::Grid(Op op, std::vector<const Setting*> settings, const Node& sweep, WorkloadReader& reader,
            bool on_cpu)
-    : op_(op),
-      multiplies_(op == Op::gemm || op == Op::linear),
-      on_cpu_(on_cpu),
-      settings_(std::move(settings)) {
+    : op_(op), multiplies_(is_gemm(op)), on_cpu_(on_cpu), settings_(std::move(settings)) {
   std::erase_if(settings_,
                 [&](const Setting* each) { return each->values.empty() || !each->key->serves(op); });
   const unsigned given = drop_overridden_sizes();
   has_m_ = (given & kM) != 0;
-  const Setting* model = find("model");
-  const Setting* weights = find("weights");
+  const Setting* model = find(settings_, "model");
+  const Setting* weights = find(settings_, "weights");
   std::erase_if(settings_, [&](const Setting* each) {
     const std::string_view needs = each->key->needs;
     // A quantizer takes all of a weight's rows.
@@ -42,20 +39,14 @@ Grid::Grid(Op op, std::vector<const Setting*> settings, const Node& sweep, Workl
     return !needs.empty() && (needs == "model" ? model : weights) == nullptr;
   });
   if (model != nullptr) {
-    workloads_ = reader.layers(*model, find("tp"));
+    workloads_ = reader.layers(*model, find(settings_, "tp"));
   } else if (weights != nullptr) {
-    workloads_ = reader.matrices(*weights, find("tensors"), find("activations"));
+    workloads_ = reader.matrices(*weights, find(settings_, "tensors"), find(settings_, "activations"));
   } else if (const unsigned missing = (multiplies_ ? kM | kN | kK : kM | kK) & ~given; missing != 0) {
     sweep.fail(fmt::format("{} is missing {}; sizes come from {}", name_of(op), size_names(missing),
                            multiplies_ ? "m, n and k, or from nk, shapes, model or weights"
                                        : "m and k, or from shapes or weights"));
   }
-}
-
-const Setting* Grid::find(std::string_view name) const {
-  const auto found = std::find_if(settings_.begin(), settings_.end(),
-                                  [&](const Setting* each) { return each->key->name == name; });
-  return found == settings_.end() ? nullptr : *found;
 }
 
 unsigned Grid::sizes_of(const Setting& setting) const {
@@ -93,7 +84,7 @@ unsigned Grid::drop_overridden_sizes() {
 
 std::size_t Grid::length_of(const Setting& setting) const {
   if (gives_workloads(setting)) return workloads_.size();
-  if (setting.key->name == "op") return 1;
+
   const bool is_axis = setting.key->role == Role::axis || (on_cpu_ && setting.key->type == Type::sm);
   return is_axis ? setting.values.size() : 1;
 }
@@ -104,7 +95,7 @@ double Grid::size() const {
   return points;
 }
 
-bool Grid::assumes_m() const { return multiplies_ && !has_m_ && find("activations") == nullptr; }
+bool Grid::assumes_m() const { return multiplies_ && !has_m_ && find(settings_, "activations") == nullptr; }
 
 void Grid::apply(const Setting& setting, std::size_t index, Draft& draft) const {
   if (setting.key->name == "op" || gives_workloads(setting)) return;

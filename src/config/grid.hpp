@@ -26,7 +26,6 @@ class Grid {
   void for_each_point(const Visitor& visit) const;
 
  private:
-  [[nodiscard]] const Setting* find(std::string_view name) const;
   [[nodiscard]] unsigned sizes_of(const Setting& setting) const;
   [[nodiscard]] std::size_t length_of(const Setting& setting) const;
   unsigned drop_overridden_sizes();

@@ -15,9 +15,9 @@ namespace {
 
 using Values = std::vector<FieldValue>;
 
-// Every case holds a copy of a list's values, so their number and length are limited too.
+// Every case reads these again, so their number and length are limited too.
 constexpr std::size_t kMaxListed = 256;
-constexpr std::size_t kMaxContenderBytes = 128;
+constexpr std::size_t kMaxWordBytes = 128;
 
 // Runs a parser of plain text on a scalar, and gives its error the scalar's place.
 template <class Parser>
@@ -49,14 +49,14 @@ std::string parse_contender(const Key& key, std::string_view text) {
   const std::vector<std::string> families{"fp8bench", "plugin"};
   const std::string& family = families[parse_name(text.substr(0, colon), families, "")];
   const std::string_view name = trimmed(text.substr(colon + 1));
-  if (name.empty() || name.size() > kMaxContenderBytes) {
-    throw InputError(fmt::format("{} needs a name of 1 to {} characters after its colon", quoted_text(text),
-                                 kMaxContenderBytes));
-  }
+  if (name.empty()) throw InputError(quoted_text(text) + " needs a name after its colon");
   return fmt::format("{}:{}", family, name);
 }
 
 FieldValue parse_scalar(const Key& key, std::string_view text) {
+  if (key.type != Type::text && key.type != Type::path && text.size() > kMaxWordBytes) {
+    throw InputError(fmt::format("{} is over the limit of {} characters", quoted_text(text), kMaxWordBytes));
+  }
   switch (key.type) {
     case Type::integer: return parse_key_integer(key, text);
     case Type::number:

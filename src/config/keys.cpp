@@ -165,7 +165,7 @@ Field get_target_sm(const Case& spec) {
 
 std::vector<Key> shape_keys() {
   return {
-      member<&Case::op>({.name = "op", .help = "Operation", .in_id = false}),
+      member<&Case::op>({.name = "op", .help = "Operation", .role = Role::list, .in_id = false}),
       member<&Case::m>({.name = "m",
                         .help = "Rows of x and of the output: tokens",
                         .sizes = kM,
@@ -313,7 +313,7 @@ std::vector<Key> test_keys() {
        .get = get_target_sm,
        .set = [](Draft& draft, Value value) { draft.spec.target_sm.push_back(from_value<int>(value)); }},
       {.name = "kernels",
-       .help = "Contenders, by default the first two; also fp8bench:VARIANT (a glob) and plugin:NAME",
+       .help = "Contenders: fp8bench:VARIANT (or a glob), plugin:NAME, or these, by default the first two",
        .role = Role::list,
        .type = Type::contender,
        .choices = {"fp8bench", "cublaslt", "cublaslt-bf16", "cublaslt-control"},
@@ -380,10 +380,7 @@ std::vector<Key> top_keys() {
 
 }  // namespace
 
-bool Key::serves(Op op) const {
-  const bool is_gemm = op == Op::gemm || op == Op::linear;
-  return used_by == UsedBy::all || (used_by == UsedBy::gemms) == is_gemm;
-}
+bool Key::serves(Op op) const { return used_by == UsedBy::all || (used_by == UsedBy::gemms) == is_gemm(op); }
 
 std::string Key::flag() const {
   if (scope != Scope::sweep && scope != Scope::timing && type != Type::device) return {};

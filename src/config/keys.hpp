@@ -16,7 +16,7 @@ namespace fp8bench::config {
 
 // The object in which a key is written. A `derived` key is never written: it is only a field of cases.
 enum class Scope : std::uint8_t { sweep, top, timing, tolerance, derived };
-// Several values of an `axis` give several cases; those of a `list` all go to each case.
+// Several values of an `axis` give several cases; those of a `list` are taken together.
 enum class Role : std::uint8_t { axis, list, single };
 enum class Type : std::uint8_t {
   integer,
@@ -38,6 +38,8 @@ enum class UsedBy : std::uint8_t { all, gemms, quantizers };
 inline constexpr unsigned kM = 1;
 inline constexpr unsigned kN = 2;
 inline constexpr unsigned kK = 4;
+
+constexpr bool is_gemm(Op op) { return op == Op::gemm || op == Op::linear; }
 
 struct Key {
   using Getter = std::optional<FieldValue> (*)(const Case&);

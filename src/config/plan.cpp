@@ -34,15 +34,8 @@ fs::path folder_of(const std::optional<std::string>& config) {
   return folder == "/dev" || folder == "/dev/fd" || folder == "/proc/self/fd" ? fs::path() : folder;
 }
 
-const Setting* find(const std::vector<const Setting*>& settings, std::string_view name) {
-  for (const Setting* setting : settings) {
-    if (setting->key->name == name) return setting;
-  }
-  return nullptr;
-}
-
 std::vector<Op> ops_of(const Setting* setting) {
-  if (setting == nullptr) return {Op::gemm};
+  if (setting == nullptr || setting->values.empty()) return {Op::gemm};
   std::vector<Op> ops;
   for (const Assignment& each : setting->values) {
     const Op op = parse_choice<Op>(std::get<std::string>(each.value), "");
@@ -156,11 +149,15 @@ class Planner {
                                          const std::vector<Op>& ops) {
     const Setting* op = find(settings, "op");
     if (op != nullptr && op->level == Level::flag) return;
+    const Setting* weights = find(settings, "weights");
+    const bool has_weights = weights != nullptr && weights->level == Level::sweep && !weights->values.empty();
     for (const Setting* setting : settings) {
       const Key& key = *setting->key;
-      const bool has_effect =
-          std::any_of(ops.begin(), ops.end(), [&](Op each) { return key.serves(each); }) &&
-          (key.needs.empty() || find(settings, key.needs) != nullptr);
+      const auto uses_it = [&](Op each) {
+        return key.serves(each) && !(key.sizes == kM && has_weights && !is_gemm(each));
+      };
+      const bool has_effect = std::any_of(ops.begin(), ops.end(), uses_it) &&
+                              (key.needs.empty() || find(settings, key.needs) != nullptr);
       if (setting->level == Level::sweep && !setting->values.empty() && !has_effect) refuse_unused(*setting);
     }
   }
@@ -170,9 +167,12 @@ class Planner {
     std::string first_conflict;
     for (const Grid& grid : sweep.grids) {
       grid.for_each_point([&](Draft& draft, const Workload* workload) {
+        const int group_size = draft.spec.group_size;
         const std::string conflict =
             workload != nullptr && !workload->obstacle.empty() ? workload->obstacle : settle(draft);
         if (conflict.empty()) {
+          if (draft.spec.group_size != group_size)
+            remarks_.emplace("group_size affects only granularity group");
           add_case(draft, workload, *sweep.node);
           has_case = true;
         } else {

@@ -116,6 +116,13 @@ void move_fp8_dtype(Settings& settings) {
 
 }  // namespace
 
+const Setting* find(const std::vector<const Setting*>& settings, std::string_view name) {
+  for (const Setting* setting : settings) {
+    if (setting->key->name == name) return setting;
+  }
+  return nullptr;
+}
+
 const Node* find_sweeps(const Node& top) {
   for (const Node& member : top.children) {
     if (find_name(member.key, {std::string(kSweeps)})) return &member;

@@ -26,6 +26,9 @@ struct Setting {
 
 using Settings = std::vector<Setting>;
 
+// The setting of this key, or null.
+const Setting* find(const std::vector<const Setting*>& settings, std::string_view name);
+
 // The member `sweeps` of a config's top level, or null.
 const Node* find_sweeps(const Node& top);
 // The keys of the top level or of one sweep.

@@ -38,6 +38,9 @@ std::string syntax_cause(std::string_view complaint, std::string_view text, std:
       text[previous] == ',') {
     return "remove the comma before this bracket";
   }
+  if (complaint.find("invalid literal") != std::string_view::npos) {
+    return "unexpected text; names and keys need double quotes, and JSON has no NaN or Infinity";
+  }
   const std::size_t dash = complaint.find(" - ");
   if (dash == std::string_view::npos) return "the number is too large";
   return std::string(complaint.substr(dash + 3, complaint.find("; last read") - dash - 3));

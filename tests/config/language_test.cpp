@@ -150,6 +150,7 @@ TEST(Errors, NameThePlaceTheCauseAndTheNearestChoice) {
       {R"({"hidden_size":1,"model_type":"llama"})", "give it to --model"},
       {"{\"m\": 1,\n}", "c.json:2:1: broken JSON: remove the comma"},
       {"{'m': 1}", "double quotes"},
+      {R"({"m": NaN})", "JSON has no NaN"},
       {"{\"m\": 1", "unexpected end of input"},
       {"{\"m\": 1e999}", "too large"},
       {" ", "empty"},

@@ -134,6 +134,7 @@ TEST_F(Weights, GiveACaseForEachMatrix) {
             (Ids{"gemm/16x4x8/tensor/bf16/tensor=down.weight", "gemm/16x8x4/tensor/bf16/tensor=up.weight"}));
   EXPECT_EQ(plan.cases[0].weights.value_or(TensorSource{}).path, wide_);
   EXPECT_EQ(plan.inputs.back(), wide_);
+  EXPECT_PRED2(contains, refusal_of(R"({"op":"quantize","m":1,"weights":"w"})"), "`m` is not used");
   EXPECT_PRED2(contains, refusal_of(R"({"tensors":"nothing"})", {{"weights", {wide_}}}),
                "c.json:1:2: tensors: ");
 }
