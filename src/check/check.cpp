@@ -54,11 +54,11 @@ Verdict judge_product(Backend& backend, const Evidence& evidence, const Reading&
                                                .k_splits = claims.k_splits,
                                                .required = claims.required,
                                                .poisoned = claims.poisoned});
-  if (verdict.status == Status::pass && is_weak(verdict)) {
+  if (is_weak(verdict)) {
     verdict.status = Status::error;
     verdict.reason =
         "undecided: no known arithmetic matches, and the bound that holds would also accept a 2% gain. Claim "
-        "--accumulate precise if that is true, or use zero-mean data, a shorter K or a wider output type";
+        "--accumulate precise or --match rounding, or use zero-mean data or a shorter K";
   }
   return verdict;
 }

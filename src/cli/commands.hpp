@@ -8,12 +8,14 @@
 namespace fp8bench {
 
 Command plan_command();
+Command check_command();
 Command compare_command();
 Command report_command();
 
 inline std::vector<Command> all_commands() {
   return {
       plan_command(),
+      check_command(),
       compare_command(),
       report_command(),
   };

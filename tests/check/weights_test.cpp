@@ -1,0 +1,122 @@
+// Real weights and activations, as the CPU's rows and the GPU's operands get them.
+#include <gtest/gtest.h>
+
+#include "check/predict.hpp"
+#include "check/real_operands.hpp"
+#include "support/paths.hpp"
+#include "support/refusal.hpp"
+#include "support/tensor_files.hpp"
+
+namespace fp8bench::test {
+namespace {
+
+std::vector<float> as_floats(std::vector<std::uint8_t> bytes) {
+  const auto* values = reinterpret_cast<const float*>(bytes.data());
+  return {values, values + bytes.size() / sizeof(float)};
+}
+
+class Weights : public testing::Test {
+ protected:
+  // A GEMM on the tensor "l.weight", and on "l.input" if there is one.
+  Case case_on(const TensorMap& tensors, Granularity granularity) {
+    const std::string path = scratch_.write(std::to_string(++files_) + ".safetensors", file_content(tensors));
+    const std::vector<int64_t>& shape = tensors.at("l.weight").shape;
+    Case spec{.m = 3,
+              .n = shape[0],
+              .k = shape[1],
+              .dtype = WideType::fp32,
+              .granularity = granularity,
+              .weight_granularity = granularity,
+              .weights = TensorSource{path, "l.weight"}};
+    if (tensors.contains("l.input")) spec.activations = {path, "l.input"};
+    return spec;
+  }
+
+ private:
+  ScratchDirectory scratch_;
+  int files_ = 0;
+};
+
+TEST(PredictedRow, HasErrorsButNoMatchOrSpeedForEveryOp) {
+  for (const Op op : {Op::gemm, Op::linear, Op::quantize, Op::dequantize}) {
+    const Row row = predict_row(
+        {.id = "a", .op = op, .m = 32, .n = op <= Op::linear ? 32 : 0, .k = 256, .shape = {32, 256}});
+    EXPECT_EQ(row.id, "a");
+    EXPECT_EQ(row.kernel, "model");
+    EXPECT_EQ(row.verdict.status, Status::pass);
+    EXPECT_NEAR(row.verdict.accuracy.value().quantization_error.value(), 0.032, 0.01);
+    EXPECT_FALSE(row.verdict.accuracy->match || row.time_us || row.tflops || row.gbps);
+  }
+}
+
+TEST(PredictedRow, FollowsTheTargetSmAndTheTolerance) {
+  Case spec{.m = 4,
+            .n = 4,
+            .k = 2048,
+            .accumulate = Accumulate::fast,
+            .data = Data::uniform,
+            .tolerance = Tolerance{.relative = 0.005}};
+  EXPECT_EQ(predict_row(spec).verdict.status, Status::fail);
+  spec.target_sm = {100};
+  EXPECT_EQ(predict_row(spec).verdict.status, Status::pass);
+}
+
+TEST_F(Weights, AnOutlierFlushesLessWithFinerScales) {
+  const TensorMap tensors{{"l.weight", floats({2, 2}, {1e6F, 1e6F, 1, 1})}};
+  EXPECT_EQ(predict_row(case_on(tensors, Granularity::tensor)).verdict.accuracy.value().flushed_share, 0.5);
+  EXPECT_EQ(predict_row(case_on(tensors, Granularity::row)).verdict.accuracy.value().flushed_share, 0.0);
+}
+
+TEST_F(Weights, WideValuesAreConvertedAndActivationsRepeat) {
+  const RealOperands real =
+      load_real_operands(case_on({{"l.weight", {"BF16", {1, 2}, {0x80, 0x3F, 0x00, 0xC0}}},
+                                  {"l.input", floats({2, 1, 2}, {1, 2, 3, 4})}},
+                                 Granularity::row));
+  EXPECT_EQ(as_floats(real.w.value().wide), (std::vector<float>{1, -2}));
+  EXPECT_TRUE(real.w->fp8.empty());
+  EXPECT_EQ(as_floats(real.x.value().wide), (std::vector<float>{1, 2, 3, 4, 1, 2}));
+}
+
+TEST_F(Weights, StoredScalesLieAsTheKernelsWantThem) {
+  const TensorMap tensors{{"l.weight", filled("F8_E4M3", {129, 130}, 0x38)},
+                          {"l.weight_scale_inv", {"F8_E8M0", {2, 2}, {127, 128, 129, 130}}}};
+  const RealOperand stored = load_real_operands(case_on(tensors, Granularity::block)).w.value();
+  EXPECT_EQ(stored.fp8, tensors.at("l.weight").bytes);
+  EXPECT_EQ(stored.scales, (std::vector<float>{1, 2, 0, 0, 4, 8, 0, 0}));
+  EXPECT_EQ(as_floats(stored.wide).back(), 8);
+
+  const RealOperands requantized = load_real_operands(case_on(tensors, Granularity::row));
+  EXPECT_TRUE(requantized.w.value().fp8.empty());
+  EXPECT_EQ(requantized.w->wide, stored.wide);
+  EXPECT_EQ(requantized.notes.size(), 1U);
+}
+
+TEST_F(Weights, AStaticCaseTakesTheCheckpointsInputScale) {
+  // At this scale x saturates at 224, half of its value.
+  TensorMap tensors{{"l.weight", filled("F8_E4M3", {2, 16}, 0x38)},
+                    {"l.weight_scale", floats({}, {3})},
+                    {"l.input_scale", floats({1}, {0.5F})},
+                    {"l.input", floats({3, 16}, {448})}};
+  const auto error_of = [](const Case& spec) {
+    return predict_row(spec).verdict.accuracy.value().quantization_error.value();
+  };
+  Case spec = case_on(tensors, Granularity::tensor);
+  EXPECT_FALSE(load_real_operands(spec).x_static_scale);
+  EXPECT_NEAR(error_of(spec), 0, 1e-6);
+  spec.scale_source = ScaleSource::calibrated;
+  EXPECT_EQ(load_real_operands(spec).x_static_scale, 0.5F);
+  EXPECT_NEAR(error_of(spec), 0.5, 1e-6);
+
+  tensors["l.input_scale"] = floats({}, {0});
+  spec.weights = case_on(tensors, Granularity::tensor).weights;
+  EXPECT_TRUE(refused([&] { predict_row(spec); }, "finite and above 0"));
+}
+
+TEST_F(Weights, AFileThatDoesNotFitTheCaseIsRefused) {
+  Case spec = case_on({{"l.weight", floats({2, 2}, {1})}}, Granularity::row);
+  spec.k = 3;
+  EXPECT_TRUE(refused([&] { load_real_operands(spec); }, "does not fit the case"));
+}
+
+}  // namespace
+}  // namespace fp8bench::test
