@@ -1,0 +1,43 @@
+#include "bringup/burn_plan.hpp"
+
+#include <fmt/core.h>
+
+#include "core/errors.hpp"
+
+namespace fp8bench::bringup {
+namespace {
+
+// SMs come in pairs, so tiles of 128 rows and up to 256 columns fill whole waves.
+constexpr std::int64_t kRowsPerSm = 64;
+constexpr std::int64_t kColumns = 1024;
+
+// Only a kernel without clusters reaches every SM: a cluster cannot use the odd SMs of a GPC.
+bool suits(const GemmVariant& variant, BurnKind kind) {
+  const GemmKernel wanted = kind == BurnKind::hopper ? GemmKernel::persistent : GemmKernel::portable;
+  return variant.kernel == wanted && variant.cluster_m == 1 && variant.cluster_n == 1;
+}
+
+}  // namespace
+
+BurnPlan plan_burn(BurnKind kind, const DeviceLimits& device, std::int64_t k) {
+  // An fp32 output shows every bit of the sums, most of which a 16-bit one would round away.
+  const GemmProblem problem{.m = kRowsPerSm * device.sm_count,
+                            .n = kColumns,
+                            .k = k,
+                            .out_type = WideType::fp32,
+                            .x_stride = k,
+                            .w_stride = k,
+                            .out_stride = kColumns};
+  for (const Offer<GemmVariant>& offer : gemm_offers(problem, device)) {
+    if (offer.refusal.empty() && suits(offer.variant, kind)) return {kind, problem, offer.variant, device};
+  }
+  throw CannotRun(fmt::format("no kernel can run the burn on sm_{}", device.sm));
+}
+
+std::string describe_method(const BurnPlan& plan, double duration_s) {
+  return fmt::format(
+      "{}x{}x{} by {} {} for {:g} s", plan.problem.m, plan.problem.n, plan.problem.k, plan.variant.name,
+      plan.kind == BurnKind::hopper ? "on full-range data" : "and cuBLASLt on exact sums", duration_s);
+}
+
+}  // namespace fp8bench::bringup

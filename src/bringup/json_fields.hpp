@@ -1,0 +1,108 @@
+// The JSON keys of each record, listed once for both the reader and the writer.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "bringup/fleet.hpp"
+#include "bringup/record.hpp"
+
+namespace fp8bench::bringup {
+
+// T, const or not.
+template <class Given, class T>
+concept Either = std::same_as<std::remove_const_t<Given>, T>;
+
+// `field(key, member)` is called for each member, and returns `field`. Unless a member is optional, its key
+// must be present.
+void fields(Either<Check> auto& it, auto& field) {
+  field("name", it.name)("status", it.status)("detail", it.detail);
+}
+
+void fields(Either<Inventory> auto& it, auto& field) {
+  field("index", it.index)("name", it.name)("uuid", it.uuid)("serial", it.serial);
+  field("pci_address", it.pci_address)("sm", it.sm)("sm_count", it.sm_count)("memory_bytes", it.memory_bytes);
+  field("driver", it.driver)("power_limit_w", it.power_limit_w)("ecc", it.ecc)("mig", it.mig);
+}
+
+void fields(Either<Counters> auto& it, auto& field) {
+  field("corrected_ecc_errors", it.corrected_ecc_errors);
+  field("uncorrectable_ecc_errors", it.uncorrectable_ecc_errors);
+  field("row_remap_pending", it.row_remap_pending)("row_remap_failed", it.row_remap_failed);
+}
+
+void fields(Either<KnownAnswer> auto& it, auto& field) {
+  field("name", it.name)("status", it.status)("checked", it.checked)("reason", it.reason);
+}
+
+void fields(Either<Mismatch> auto& it, auto& field) {
+  field("seed", it.seed)("row", it.row)("column", it.column);
+  field("expected_bits", it.expected_bits)("found_bits", it.found_bits)("sm", it.sm);
+}
+
+void fields(Either<FaultySm> auto& it, auto& field) {
+  field("sm", it.sm)("wrong_tiles", it.wrong_tiles)("computed_tiles", it.computed_tiles);
+}
+
+void fields(Either<FaultyPlace> auto& it, auto& field) {
+  field("wrong_tiles", it.wrong_tiles)("sms", it.sms)("first", it.first);
+}
+
+void fields(Either<Corruption> auto& it, auto& field) {
+  field("passes", it.passes)("compared", it.compared)("mismatches", it.mismatches);
+  field("sms_covered", it.sms_covered)("idle_sms", it.idle_sms)("least_sms_per_tile", it.least_sms_per_tile);
+  field("faulty_sms", it.faulty_sms)("faulty_place_count", it.faulty_place_count);
+  field("faulty_places", it.faulty_places)("untraced_tiles", it.untraced_tiles)("example", it.example);
+}
+
+void fields(Either<Series> auto& it, auto& field) {
+  field("time_s", it.time_s)("tflops", it.tflops)("sm_clock_mhz", it.sm_clock_mhz);
+  field("power_w", it.power_w)("temperature_c", it.temperature_c);
+}
+
+void fields(Either<GpuRecord> auto& it, auto& field) {
+  field("inventory", it.inventory)("checks", it.checks)("shared", it.shared)("worker_pid", it.worker_pid);
+  field("stage", it.stage)("ending", it.ending)("ending_detail", it.ending_detail);
+  field("known_answers", it.known_answers)("method", it.method)("memory_gbps", it.memory_gbps);
+  field("corruption", it.corruption)("unchecked_tflops", it.unchecked_tflops)("series", it.series);
+  field("counters_before", it.counters_before)("counters_after", it.counters_after)("slowdowns",
+                                                                                    it.slowdowns);
+}
+
+void fields(Either<NodeReport> auto& it, auto& field) {
+  field("complete", it.complete)("node", it.node)("started", it.started)("duration_s", it.duration_s);
+  field("tool", it.tool)("injected_sm", it.injected_sm)("expected_gpus", it.expected_gpus);
+  field("usable_gpus", it.usable_gpus)("unusable_gpus", it.unusable_gpus)("why_no_gpu", it.why_no_gpu);
+  field("checks", it.checks)("gpus", it.gpus);
+}
+
+void fields(Either<SpeedGroup> auto& it, auto& field) {
+  field("name", it.name)("power_limit_w", it.power_limit_w)("method", it.method)("gpus", it.gpus);
+  field("tflops", it.tflops)("memory_gbps", it.memory_gbps);
+}
+
+void fields(Either<FleetGpu> auto& it, auto& field) {
+  field("node", it.node)("index", it.index)("verdict", it.verdict)("rank", it.rank)("outlier", it.outlier);
+  field("tflops", it.tflops)("tflops_share", it.tflops_share);
+  field("memory_gbps", it.memory_gbps)("memory_share", it.memory_share)("reasons", it.reasons);
+  field("name", it.name)("power_limit_w", it.power_limit_w)("method", it.method);
+  field("uuid", it.uuid)("file", it.file);
+}
+
+void fields(Either<FleetNode> auto& it, auto& field) {
+  field("node", it.node)("verdict", it.verdict)("reasons", it.reasons)("file", it.file);
+}
+
+void fields(Either<Fleet> auto& it, auto& field) {
+  field("reports", it.reports)("injected_reports", it.injected_reports)("superseded_gpus",
+                                                                        it.superseded_gpus);
+  field("nodes", it.nodes)("missing_nodes", it.missing_nodes)("troubled_nodes", it.troubled_nodes);
+  field("groups", it.groups)("gpus", it.gpus);
+}
+
+template <class T>
+concept Record = requires(T& record, int& field) {
+  fields(record, field);
+};
+
+}  // namespace fp8bench::bringup
