@@ -11,6 +11,8 @@ Command plan_command();
 Command check_command();
 Command compare_command();
 Command report_command();
+Command bringup_command();
+Command fleet_command();
 
 inline std::vector<Command> all_commands() {
   return {

@@ -1,0 +1,23 @@
+// What `bringup`, `fleet` and `report` share.
+#pragma once
+
+#include <vector>
+
+#include "bringup/record.hpp"
+#include "cli/output.hpp"
+#include "report/json.hpp"
+
+namespace fp8bench {
+
+// Under `strict` a warning fails.
+inline Ruling ruling_of(bringup::Grade grade, bool strict) {
+  if (grade == bringup::Grade::undecided) return Ruling::undecided;
+  return grade == bringup::Grade::pass || (grade == bringup::Grade::warn && !strict) ? Ruling::passed
+                                                                                     : Ruling::failed;
+}
+
+// Renders one bring-up report, fleet view or baseline, or several bring-up reports as a fleet. Returns the
+// exit code that its verdict has under --strict.
+int report_bringup(const std::vector<SavedReport>& saved, const Output& output);
+
+}  // namespace fp8bench
