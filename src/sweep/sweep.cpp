@@ -83,7 +83,9 @@ class SweepRun {
   // A full disk may have room again by the end, so the sweep goes on.
   void save_if_due(StatusLine& line) {
     const double began_s = elapsed_s();
-    if (!sweep_.save_path || report_.rows.size() == saved_rows_ || !schedule_.due(began_s)) return;
+    if (!sweep_.save_path || report_.rows.size() == saved_rows_ ||
+        !schedule_.due(began_s, report_.rows.size()))
+      return;
     report_.duration_s = earlier_s_ + began_s;
     try {
       write_file_atomically(*sweep_.save_path, report_to_json(report_));
@@ -93,7 +95,7 @@ class SweepRun {
       if (!warned_) tell_user(fmt::format("{}; the sweep goes on, and tries again", error.what()));
       warned_ = true;
     }
-    schedule_.saved(began_s, elapsed_s());
+    schedule_.saved(began_s, elapsed_s(), report_.rows.size());
   }
 
   [[nodiscard]] double elapsed_s() const { return steady_seconds() - started_s_; }
