@@ -7,6 +7,7 @@
 
 namespace fp8bench {
 
+Command run_command();
 Command plan_command();
 Command check_command();
 Command compare_command();
