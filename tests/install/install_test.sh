@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# Usage: install_test.sh BUILD_DIR CXX [NVCC]
+# The installed tree and the archive must each work after a move, away from the checkout.
+set -euo pipefail
+build_dir=$1 cxx=$2 nvcc=${3:-}
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+trap 'echo "failed on line $LINENO" >&2' ERR
+set -E
+cd "$scratch"
+
+check_tree() {
+  local prefix="$scratch/moved $2"
+  mv "$1" "$prefix"
+  # A config that only this tree has shows that the program looks beside itself.
+  echo '{"m": 3, "n": 5, "k": 7}' >"$prefix/share/fp8bench/configs/only-here.json"
+  env -i "$prefix/bin/fp8bench" run only-here --device cpu | grep 3x5x7 >/dev/null
+  "$prefix/bin/fp8bench" plan smoke >/dev/null
+  "$prefix/bin/fp8bench" plan --model llama-3-8b --m 1 >/dev/null
+  local libraries
+  libraries=$(ldd "$prefix/bin/fp8bench")
+  [[ $libraries != *libfmt* || $libraries == *"=> $prefix/bin/../lib/fp8bench/libfmt"* ]]
+  [[ $libraries != *libcuda* && $libraries != *libcublas* && $libraries != *libnvidia* ]]
+  [[ -f $prefix/share/doc/fp8bench/docs/commands.md && -d $prefix/share/fp8bench/slurm ]]
+  "$cxx" -x c -std=c99 -pedantic -Wall -Werror -fsyntax-only "$prefix/include/fp8bench/plugin.h"
+}
+
+# `cmake --install` and CPack both rewrite the manifest, which may be all that records a real installation.
+manifest=$build_dir/install_manifest.txt
+[[ ! -f $manifest ]] || cp -p "$manifest" manifest
+trap 'rm -f "$manifest"; [[ ! -f manifest ]] || cp -p manifest "$manifest"; rm -rf "$scratch"' EXIT
+
+cmake --install "$build_dir" --prefix "$scratch/installed" >/dev/null
+check_tree installed tree
+
+cpack --config "$build_dir/CPackConfig.cmake" -B packed >/dev/null
+mkdir unpacked
+tar -xzf packed/fp8bench-*.tar.gz -C unpacked --strip-components 1
+check_tree unpacked archive
+
+if [[ -n $nvcc ]]; then
+  cp "moved archive/share/fp8bench/examples/plugin/example.cu" .
+  "$nvcc" -shared -Xcompiler -fPIC -arch=sm_90 -I "moved archive/include" example.cu -o libexample.so
+  "moved archive/bin/fp8bench" run --device cpu --m 3 --n 5 --k 7 --plugin libexample.so |
+    grep plugin:example >/dev/null
+fi

@@ -1,0 +1,13 @@
+# Libraries for the tests to load. With CUDA, the example is built too.
+add_library(host_plugin MODULE host.cpp)
+add_library(entryless_plugin MODULE host.cpp)
+target_compile_definitions(entryless_plugin PRIVATE fp8bench_get_plugin=another_entry_point)
+set(plugins host_plugin entryless_plugin)
+if(FP8BENCH_HAS_CUDA)
+  add_library(wrong_plugin MODULE wrong.cu)
+  add_library(example_plugin MODULE ${PROJECT_SOURCE_DIR}/examples/plugin/example.cu)
+  list(APPEND plugins wrong_plugin example_plugin)
+endif()
+set_property(TARGET ${plugins} PROPERTY INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include)
+set_property(TARGET ${plugins} PROPERTY LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugins)
+add_dependencies(sweep_tests fp8bench ${plugins})
