@@ -46,15 +46,28 @@ class Staging {
   std::map<const void*, Memory> copies_;
 };
 
+// A 16-bit output can hide `fast` sums inside the bound for `precise` ones, but their bits give them away.
+bool sums_fast_after_all(GemmJudge& judge, const Matrix& out, GemmClaim claim) {
+  constexpr int64_t kTooManyForChance = 256;
+  if (claim.accumulate != Accumulate::precise || out.size() < kTooManyForChance) return false;
+  claim.accumulate = Accumulate::fast;
+  return judge.judge(out, claim).accuracy->match == Match::exact;
+}
+
 Verdict judge_product(Backend& backend, const Evidence& evidence, const Reading& reading,
                       const Claims& claims) {
-  Verdict verdict = GemmJudge(backend, {.x = reading.x, .w = reading.w, .bias = evidence.bias})
-                        .judge(*evidence.out, {.sm = claims.sm,
-                                               .accumulate = claims.accumulate,
-                                               .k_splits = claims.k_splits,
-                                               .required = claims.required,
-                                               .poisoned = claims.poisoned});
-  if (is_weak(verdict)) {
+  GemmJudge judge(backend, {.x = reading.x, .w = reading.w, .bias = evidence.bias});
+  const GemmClaim claim{.sm = claims.sm,
+                        .accumulate = claims.accumulate,
+                        .k_splits = claims.k_splits,
+                        .required = claims.required,
+                        .poisoned = claims.poisoned};
+  Verdict verdict = judge.judge(*evidence.out, claim);
+  if (verdict.status != Status::pass || verdict.accuracy->match != Match::bounded) return verdict;
+  if (sums_fast_after_all(judge, *evidence.out, claim)) {
+    verdict.status = Status::fail;
+    verdict.reason = "`precise` accumulation is claimed, but every element has the bits of `fast`";
+  } else if (is_weak(verdict)) {
     verdict.status = Status::error;
     verdict.reason =
         "undecided: no known arithmetic matches, and the bound that holds would also accept a 2% gain. Claim "
@@ -93,6 +106,16 @@ Verdict judge_reading(Backend& backend, const Evidence& evidence, const Reading&
   second.notes.push_back(fmt::format("the quantization is {} ({})", name_of(*first.accuracy->match),
                                      first.accuracy->arithmetic));
   return second;
+}
+
+// Tables leave the arithmetic out, and it is what a check is asked for.
+std::string what_matched(const Accuracy& accuracy) {
+  const std::string lead = fmt::format("all {} elements", accuracy.checked);
+  if (accuracy.match == Match::exact)
+    return fmt::format("{} have the bits of `{}`", lead, accuracy.arithmetic);
+  if (!accuracy.bound_width) return fmt::format("{} are within rounding of `{}`", lead, accuracy.arithmetic);
+  return fmt::format("{} are within the `{}`, which would reject a gain of over {:.2g}%", lead,
+                     accuracy.arithmetic, 100 * *accuracy.bound_width);
 }
 
 // The lower, the better the reading explains the result.
@@ -179,7 +202,11 @@ Row Check::judge(Backend& backend) const {
     best->verdict = std::move(verdict);
     if (rank(best->verdict).second == Match::exact) break;
   }
-  for (std::string& note : notes_on_what_is_unused()) best->verdict.notes.push_back(std::move(note));
+  std::vector<std::string>& notes = best->verdict.notes;
+  if (best->verdict.status == Status::pass && best->verdict.accuracy->checked > 0) {
+    notes.insert(notes.begin(), what_matched(*best->verdict.accuracy));
+  }
+  for (std::string& note : notes_on_what_is_unused()) notes.push_back(std::move(note));
   return *best;
 }
 

@@ -138,6 +138,9 @@ TEST(Check, HoldsAResultToItsClaims) {
   EXPECT_EQ(judged(fast, {{"accumulate", "precise"}}).verdict.status, Status::fail);
   EXPECT_EQ(judged(fast, {}, {{"accumulate", "precise"}}).verdict.status, Status::fail);
   EXPECT_EQ(judged(fast, {{"accumulate", "fast"}}, {{"accumulate", "precise"}}).verdict.status, Status::pass);
+  EXPECT_EQ(judged(recorded("gemm_row_bf16_fast"), {{"accumulate", "precise"}}).verdict.status, Status::fail);
+  EXPECT_EQ(judged(recorded("gemm_block_lmdeploy"), {{"accumulate", "precise"}}).verdict.status,
+            Status::pass);
   EXPECT_EQ(judged(recorded("gemm_block_lmdeploy"), {{"match", "exact"}}).verdict.status, Status::fail);
   EXPECT_EQ(judged(recorded("quantize_row_bf16"), {{"scale_format", "ue8m0"}}).verdict.status, Status::fail);
 }
