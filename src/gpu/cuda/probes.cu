@@ -65,10 +65,11 @@ void stamp_clock(ClockStamp* stamp, int sm_count, cudaStream_t stream) {
   cuda_check(cudaGetLastError(), "reading the SM clock");
 }
 
-void add_row_digests(const std::uint8_t* base, const Region& region, std::uint64_t* digests) {
+void add_row_digests(const std::uint8_t* base, const Region& region, std::uint64_t* digests,
+                     cudaStream_t stream) {
   const dim3 grid(blocks_for(region.row_bytes / 16, ceil_div(1024, region.rows)),
                   static_cast<unsigned>(region.rows));
-  digest_kernel<<<grid, kThreads>>>(base, region, digests);
+  digest_kernel<<<grid, kThreads, 0, stream>>>(base, region, digests);
   cuda_check(cudaGetLastError(), "hashing GPU memory");
 }
 

@@ -18,7 +18,8 @@ struct alignas(16) ClockStamp {
 void stamp_clock(ClockStamp* stamp, int sm_count, cudaStream_t stream);
 
 // Adds to digests[r] a 64-bit hash of row r of the region, whose rows are whole, aligned 16-byte words.
-void add_row_digests(const std::uint8_t* base, const Region& region, std::uint64_t* digests);
+void add_row_digests(const std::uint8_t* base, const Region& region, std::uint64_t* digests,
+                     cudaStream_t stream = nullptr);
 
 // Adds to `count` how many of the region's bytes are not `expected`.
 void count_other_bytes(const std::uint8_t* base, const Region& region, int expected, std::uint64_t* count);

@@ -179,7 +179,8 @@ class CaseRun {
       };
       const std::size_t kept = std::max<std::size_t>(kSustainedSamplesKept, method.min_samples);
       for (Lane* lane : lanes) {
-        lane->samples = steady_part(bench_.timer.race({&lane->replay}, go_on, now_running_).front(), kept);
+        lane->samples =
+            steady_part(bench_.timer.race({&lane->replay}, method.cache, go_on, now_running_).front(), kept);
       }
       return;
     }
@@ -188,7 +189,7 @@ class CaseRun {
     const auto go_on = [&](int rounds, const std::vector<Samples>& samples) {
       return needs_another_round(method, rounds, samples);
     };
-    const std::vector<Samples> samples = bench_.timer.race(replays, go_on, now_running_);
+    const std::vector<Samples> samples = bench_.timer.race(replays, method.cache, go_on, now_running_);
     for (std::size_t index = 0; index < lanes.size(); ++index) lanes[index]->samples = samples[index];
   }
 

@@ -4,7 +4,9 @@
 
 namespace fp8bench {
 
-Timer::Timer(const DeviceLimits& device) : sm_count_(device.sm_count) {
+Timer::Timer(const DeviceLimits& device)
+    : sm_count_(device.sm_count), ballast_(round_up(2 * device.l2_bytes, 16)) {
+  cuda_check(cudaMemset(ballast_.data(), 0, ballast_.bytes()), "filling GPU memory");
   void* memory = nullptr;
   cuda_check(cudaMallocHost(&memory, 2 * kSamplesInFlight * sizeof(ClockStamp)), "allocating pinned memory");
   stamps_.reset(memory);
@@ -27,8 +29,8 @@ Replay Timer::record_for(const std::string& kernel, const std::vector<Launch>& r
   }
 }
 
-std::vector<Samples> Timer::race(const std::vector<const Replay*>& replays, const AnotherRound& another_round,
-                                 const NowRunning& now_running) {
+std::vector<Samples> Timer::race(const std::vector<const Replay*>& replays, CacheState cache,
+                                 const AnotherRound& another_round, const NowRunning& now_running) {
   std::vector<Samples> samples(replays.size());
   if (replays.empty()) return samples;
   std::deque<int> in_flight;  // contenders, oldest first
@@ -41,12 +43,15 @@ std::vector<Samples> Timer::race(const std::vector<const Replay*>& replays, cons
     if (!in_flight.empty()) now_running(replays[in_flight.front()]->kernel);
   };
 
-  // This replay is not timed. It leaves the cache as every later one does, and lets the host get ahead.
+  const bool cold = cache == CacheState::cold;
+  if (cold) displace_cache();
+  // This replay is not timed. It lets the host get ahead.
   now_running(replays.front()->kernel);
   cuda_check(cudaGraphLaunch(replays.front()->graph.get(), stream()), "launching a graph");
   for (int round = 0; another_round(round, samples); ++round) {
     for (const int contender : balanced_order(static_cast<int>(replays.size()), round)) {
       if (in_flight.size() == kSamplesInFlight) collect_oldest();
+      if (cold && replays.size() > 1) displace_cache();
       enqueue_sample(*replays[contender], (collected + in_flight.size()) % kSamplesInFlight);
       in_flight.push_back(contender);
     }
@@ -57,12 +62,21 @@ std::vector<Samples> Timer::race(const std::vector<const Replay*>& replays, cons
 
 std::vector<Samples> Timer::race(const std::vector<const Replay*>& replays, int rounds) {
   return race(
-      replays, [=](int begun, const std::vector<Samples>&) { return begun < rounds; },
+      replays, CacheState::warm, [=](int begun, const std::vector<Samples>&) { return begun < rounds; },
       [](const std::string&) {});
 }
 
 ClockStamp* Timer::stamps(std::size_t slot) const {
   return static_cast<ClockStamp*>(stamps_.get()) + 2 * slot;
+}
+
+// Rotating is not enough between contenders. A kernel that loads with an evict-first hint displaces nothing,
+// so it would keep finding what its predecessor had left in L2.
+void Timer::displace_cache() {
+  // The digest goes into the last word, and is never looked at.
+  const auto bytes = static_cast<int64_t>(ballast_.bytes()) - 16;
+  add_row_digests(ballast_.data(), {0, 1, bytes, bytes},
+                  reinterpret_cast<std::uint64_t*>(ballast_.data() + bytes), stream());
 }
 
 void Timer::enqueue_sample(const Replay& replay, std::size_t slot) {

@@ -38,8 +38,8 @@ class Timer {
 
   // Replays each graph once a round, in balanced order. The host stays a few samples ahead of the GPU, so no
   // sample includes a wait for its own launch.
-  std::vector<Samples> race(const std::vector<const Replay*>& replays, const AnotherRound& another_round,
-                            const NowRunning& now_running);
+  std::vector<Samples> race(const std::vector<const Replay*>& replays, CacheState cache,
+                            const AnotherRound& another_round, const NowRunning& now_running);
   // For graphs of one contender, whom the caller has named.
   std::vector<Samples> race(const std::vector<const Replay*>& replays, int rounds);
 
@@ -52,11 +52,13 @@ class Timer {
     Event done = make_event();
   };
 
+  void displace_cache();
   void enqueue_sample(const Replay& replay, std::size_t slot);
   void collect_sample(const Replay& replay, std::size_t slot, Samples& samples);
   [[nodiscard]] ClockStamp* stamps(std::size_t slot) const;
 
   int sm_count_;
+  DeviceBuffer ballast_;  // larger than L2
   Stream stream_ = make_stream();
   std::array<Slot, kSamplesInFlight> slots_;
   Owned<void*, cudaFreeHost> stamps_;  // two for each slot, in host memory that the GPU writes
