@@ -10,16 +10,16 @@ template <WideType kWide>
 __global__ void __maxnreg__(kRegisters) quantize_held(const Arguments arguments, const ScaleRule rule) {
   const Tiling& tiling = arguments.plan.tiling;
   const Strand<kWide> strand(arguments, tiling.corner(blockIdx.x));
+  const bool short_rows = arguments.plan.problem.granularity == Granularity::row && tiling.lanes <= 32;
+  const ScaleSlot slot(arguments, (short_rows ? tiling.lane_of(threadIdx.x) : threadIdx.x) == 0,
+                       strand.position(0));
   Words<4> vectors[kThreadVectors];
   strand.take_turn_in_stream();
   strand.load(vectors);
 
-  const bool short_rows = arguments.plan.problem.granularity == Granularity::row && tiling.lanes <= 32;
   const Amax own = amax_of<kWide>(vectors);
   const Scale scale = rule.scale_for(short_rows ? amax_of_lanes(own, tiling.lanes) : amax_of_block(own));
-  if ((short_rows ? tiling.lane_of(threadIdx.x) : threadIdx.x) == 0) {
-    store_scale(arguments, strand.position(0), scale.stored);
-  }
+  slot.store(scale.stored);
   encode_strand(strand, vectors, rule.encoding(), [&](int) { return SameFactor{scale.factor}; });
 }
 
@@ -35,16 +35,17 @@ template <WideType kWide>
 __global__ void __maxnreg__(kRegisters) quantize_groups(const Arguments arguments, const ScaleRule rule) {
   static_assert(kThreadVectors == 4);
   const Strand<kWide> strand(arguments, arguments.plan.tiling.corner(blockIdx.x));
+  const int group_lanes = arguments.plan.problem.group_size / Strand<kWide>::kElements;
+  const int lane_in_group = static_cast<int>(threadIdx.x) & (group_lanes - 1);
+  const ScaleSlot slot(arguments, lane_in_group < kThreadVectors, strand.position(lane_in_group));
   Words<4> vectors[kThreadVectors];
   strand.take_turn_in_stream();
   strand.load(vectors);
 
-  const int group_lanes = arguments.plan.problem.group_size / Strand<kWide>::kElements;
   const Amax first = amax_of_either(amax_of<kWide>(vectors[0]), amax_of<kWide>(vectors[1]), 1);
   const Amax second = amax_of_either(amax_of<kWide>(vectors[2]), amax_of<kWide>(vectors[3]), 1);
   const Scale scale = rule.scale_for(amax_of_lanes(amax_of_either(first, second, 2), group_lanes, 4));
-  const int lane_in_group = static_cast<int>(threadIdx.x) & (group_lanes - 1);
-  if (lane_in_group < kThreadVectors) store_scale(arguments, strand.position(lane_in_group), scale.stored);
+  slot.store(scale.stored);
 
   encode_strand(strand, vectors, rule.encoding(), [&](int vector) {
     return SameFactor{__shfl_sync(~0U, scale.factor, vector, kThreadVectors)};
@@ -60,7 +61,7 @@ __global__ void __maxnreg__(kRegisters)
   strand.load(vectors);
 
   const float scale = load_wide(arguments.plan.problem.scale_type, arguments.scales, 0);
-  const float factor = reciprocal_of(scale);
+  const float factor = __frcp_rn(scale);
   const Encoding encoding = {rule.encoding().format, scale == 0.0F ? Apply::erase : Apply::multiply};
   encode_strand(strand, vectors, encoding, [&](int) { return SameFactor{factor}; });
 }

@@ -2,17 +2,23 @@
 #pragma once
 
 #include <cfloat>
+#include <cmath>
 
 #include "kernels/quantize/amax.cuh"
 
 namespace fp8bench::quantizer {
 
-// With this many registers an SM holds 1,280 threads, whose loads in flight keep memory busy. Fewer spill.
+// With 48 registers an SM holds 1,280 threads, whose loads in flight keep memory busy. Later GPUs would
+// spill.
+#if __CUDA_ARCH__ > 900
+inline constexpr int kRegisters = 64;
+#else
 inline constexpr int kRegisters = 48;
+#endif
 
 struct Scale {
   float stored = 0;
-  float factor = 0;  // what elements are multiplied or divided by
+  float factor = 0;  // what elements are multiplied or divided by; negative where they must all become +0
 };
 
 enum class Apply : std::uint8_t {
@@ -26,13 +32,12 @@ struct Encoding {
   Apply apply = Apply::multiply;
 };
 
-// A scale of 0 gives zeros, not NaN.
-__device__ inline float reciprocal_of(float scale) { return scale == 0.0F ? 0.0F : __frcp_rn(scale); }
-
 class ScaleRule {
  public:
   explicit ScaleRule(const QuantizeProblem& problem)
-      : max_(max_finite(problem.format)), power_of_two_(problem.scale_format == ScaleFormat::ue8m0) {
+      : max_(max_finite(problem.format)),
+        scale_type_(problem.scale_type),
+        power_of_two_(problem.scale_format == ScaleFormat::ue8m0) {
     const Granularity granularity = problem.granularity;
     switch (problem.recipe) {
       case Recipe::standard: min_scale_ = FLT_MIN; break;
@@ -54,7 +59,7 @@ class ScaleRule {
       case Recipe::lmdeploy:
         min_amax_ = 1e-6F;
         reciprocal_max_ = 1.0F / max_;
-        factor_ = Factor::max_over_amax;
+        if (scale_type_ == WideType::fp32) factor_ = Factor::max_over_amax;
         break;
       case Recipe::deepgemm:
         min_amax_ = 1e-4F;
@@ -62,15 +67,18 @@ class ScaleRule {
         break;
     }
     if (power_of_two_ || problem.static_scale) factor_ = Factor::reciprocal;
+    rounds_ = power_of_two_ || precision_ != WideType::fp32 || scale_type_ != WideType::fp32;
     encoding_ = {problem.format, factor_ == Factor::scale ? Apply::divide : Apply::multiply};
   }
 
   [[nodiscard]] __device__ Scale scale_for(Amax bits) const {
     const float amax = fmaxf(__uint_as_float(bits), min_amax_);
     float scale = reciprocal_max_ != 0.0F ? amax * reciprocal_max_ : __fdiv_rn(amax, max_);
-    scale = round_to(precision_, fmaxf(scale, min_scale_));
-    if (power_of_two_) scale = __uint_as_float((__float_as_uint(scale) + kMantissa) & ~kMantissa);
-    if (factor_ == Factor::reciprocal) return {scale, reciprocal_of(scale)};
+    scale = fmaxf(scale, min_scale_);
+    if (rounds_) scale = rounded(scale);
+    if (bits == 0) return {scale, -1.0F};
+    if (scale == 0.0F) return {scale, factor_ == Factor::scale ? -INFINITY : -0.0F};
+    if (factor_ == Factor::reciprocal) return {scale, __frcp_rn(scale)};
     return {scale, factor_ == Factor::scale ? scale : __fdiv_rn(max_, amax)};
   }
 
@@ -80,12 +88,20 @@ class ScaleRule {
   static constexpr std::uint32_t kMantissa = 0x7FFFFF;
   enum class Factor : std::uint8_t { reciprocal, scale, max_over_amax };
 
+  [[nodiscard]] __device__ float rounded(float scale) const {
+    scale = round_to(precision_, scale);
+    if (power_of_two_) scale = __uint_as_float((__float_as_uint(scale) + kMantissa) & ~kMantissa);
+    return round_to(scale_type_, scale);
+  }
+
   float max_;
   float reciprocal_max_ = 0;  // set where the recipe multiplies by it rather than divide by max_
   float min_amax_ = 0;
   float min_scale_ = 0;
   WideType precision_ = WideType::fp32;
+  WideType scale_type_;
   bool power_of_two_;
+  bool rounds_ = false;
   Factor factor_ = Factor::reciprocal;
   Encoding encoding_;
 };
@@ -110,6 +126,11 @@ struct SameFactor {
   __device__ float operator[](int /*element*/) const { return factor; }
 };
 
+// The zero of the other sign. Adding -0 changes nothing, and adding +0 turns -0 into +0.
+__device__ inline float zero_against(float factor) {
+  return __uint_as_float(~__float_as_uint(factor) & 0x80000000U);
+}
+
 // Replaces the first words of `vector` with its FP8 bytes.
 template <WideType kWide, class Factors>
 __device__ void encode_vector(Words<4>& vector, Factors factors, Encoding encoding) {
@@ -120,11 +141,11 @@ __device__ void encode_vector(Words<4>& vector, Factors factors, Encoding encodi
     for (int e = 0; e < kElements; ++e) values[e] = scaled(element_of<kWide>(vector, e), factors[e]);
   };
   if (encoding.apply == Apply::divide) {
-    scale_each([](float x, float factor) { return __fdiv_rn(x, factor); });
+    scale_each([](float x, float factor) { return __fdiv_rn(x, factor) + zero_against(factor); });
+  } else if (encoding.apply == Apply::multiply) {
+    scale_each([](float x, float factor) { return fmaf(x, factor, zero_against(factor)); });
   } else {
-    scale_each([&](float x, float factor) {
-      return encoding.apply == Apply::erase && !isnan(x) ? 0.0F : x * factor;
-    });
+    scale_each([](float x, float /*factor*/) { return isnan(x) ? x : 0.0F; });
   }
 #pragma unroll
   for (int e = 0; e < kElements; e += 4) vector.word[e / 4] = to_fp8x4(encoding.format, &values[e]);
@@ -152,13 +173,24 @@ __device__ void encode_strand(const Strand<kWide>& strand, Words<4> (&vectors)[k
   strand.store(bytes);
 }
 
-// Writes the scale of the element at `position`, unless it has none.
-__device__ inline void store_scale(const Arguments& arguments, Position position, float scale) {
-  const ScaleGrid& grid = arguments.plan.scales;
-  const Position cell = grid.cell_of(position);
-  if (cell.row < grid.shape.rows && cell.column < grid.shape.columns) {
-    store_wide(arguments.plan.problem.scale_type, arguments.scales, arguments.scale_index(cell), scale);
+// The scale that a thread writes, if any: that of the element at `position`.
+class ScaleSlot {
+ public:
+  __device__ ScaleSlot(const Arguments& arguments, bool writes, Position position) : arguments_(arguments) {
+    const ScaleGrid& grid = arguments.plan.scales;
+    const Position cell = grid.cell_of(position);
+    if (writes && cell.row < grid.shape.rows && cell.column < grid.shape.columns)
+      index_ = arguments.scale_index(cell);
+    asm volatile("" : "+l"(index_));  // computed here, it takes fewer registers than the position would
   }
-}
+
+  __device__ void store(float scale) const {
+    if (index_ >= 0) store_wide(arguments_.plan.problem.scale_type, arguments_.scales, index_, scale);
+  }
+
+ private:
+  const Arguments& arguments_;
+  int64_t index_ = -1;
+};
 
 }  // namespace fp8bench::quantizer

@@ -45,8 +45,8 @@ __global__ void __maxnreg__(kRegisters)
 
   const int64_t slot = arguments.plan.scales.cell_of(corner).row;
   const Scale scale = rule.scale_for(table.at(slot));
-  if (threadIdx.x == 0 && corner.column == 0 && corner.row == slot)
-    store_scale(arguments, corner, scale.stored);
+  ScaleSlot(arguments, threadIdx.x == 0 && corner.column == 0 && corner.row == slot, corner)
+      .store(scale.stored);
   encode_strand(strand, vectors, rule.encoding(), [&](int) { return SameFactor{scale.factor}; });
 }
 
@@ -103,7 +103,7 @@ __global__ void __maxnreg__(kRegisters)
   Scale scale = {.factor = 1.0F};
   if (has_column(plan, corner)) {
     scale = rule.scale_for(table.at(column));
-    if (corner.row == 0) store_scale(arguments, {0, column}, scale.stored);
+    ScaleSlot(arguments, corner.row == 0, {0, column}).store(scale.stored);
   }
   of_column[threadIdx.x] = scale.factor;
   __syncthreads();
