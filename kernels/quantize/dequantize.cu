@@ -1,5 +1,7 @@
 // Dequantizing needs no cooperation: a thread loads a strand of bytes and its scales, and stores the
 // products.
+#include <cmath>
+
 #include "kernels/quantize/strand.cuh"
 #include "kernels/wide.cuh"
 
@@ -9,9 +11,9 @@ namespace {
 
 // e4m3fnuz spells v as e4m3 spells 2v, but for its NaN and its largest value.
 __device__ float from_e4m3fnuz(std::uint32_t code, float as_e4m3) {
-  if (code == 0x80) return nanf("");
-  if ((code & 0x7F) == 0x7F) return code == 0x7F ? 240.0F : -240.0F;
-  return 0.5F * as_e4m3;
+  const float largest = __uint_as_float(__float_as_uint(240.0F) | (code & 0x80) << 24);
+  const float value = (code & 0x7F) == 0x7F ? largest : 0.5F * as_e4m3;
+  return code == 0x80 ? NAN : value;
 }
 
 template <Fp8Format kFormat>
@@ -59,12 +61,11 @@ __device__ void decode_strand(const Strand<kWide>& strand, const Bytes<kWide>& b
   strand.store(vectors);
 }
 
-// Loads the scales of `start` and of the places that follow it at equal steps, where `wanted(i)`.
+// Loads the scale of `start` and those that follow it at steps of `stride`, where `wanted(i)`.
 template <int kCount, class Wanted>
 __device__ void load_scales(float (&scales)[kCount], const Arguments& arguments, Position start,
-                            Position step, Wanted wanted) {
+                            int64_t stride, Wanted wanted) {
   const int64_t first = arguments.scale_index(arguments.plan.scales.cell_of(start));
-  const int64_t stride = arguments.scale_index(arguments.plan.scales.cell_of(step));
   const auto load_as = [&](WideType type) {
 #pragma unroll
     for (int i = 0; i < kCount; ++i)
@@ -82,13 +83,12 @@ __device__ void load_scales(float (&scales)[kCount], const Arguments& arguments,
 // Each vector has one scale.
 template <WideType kWide>
 __global__ void __launch_bounds__(kMaxThreads) dequantize_vectors(const Arguments arguments) {
-  const Tiling& tiling = arguments.plan.tiling;
-  const Strand<kWide> strand(arguments, tiling.corner(blockIdx.x));
+  const Strand<kWide> strand(arguments, arguments.plan.tiling.corner(blockIdx.x));
   Bytes<kWide> bytes;
   float scales[kThreadVectors];
   strand.take_turn_in_stream();
   strand.load(bytes);
-  load_scales(scales, arguments, strand.position(0), {tiling.row_step, tiling.column_step},
+  load_scales(scales, arguments, strand.position(0), arguments.scale_step,
               [&](int vector) { return strand.elements(vector) > 0; });
   decode_strand(strand, bytes, arguments.plan.problem.format,
                 [&](int vector, int) { return scales[vector]; });
@@ -102,7 +102,7 @@ __global__ void __launch_bounds__(kMaxThreads) dequantize_columns(const Argument
   float scales[Strand<kWide>::kElements];
   strand.take_turn_in_stream();
   strand.load(bytes);
-  load_scales(scales, arguments, strand.position(0), {0, 1},
+  load_scales(scales, arguments, strand.position(0), arguments.plan.problem.scale_strides.column,
               [&](int element) { return element < strand.elements(0); });
   decode_strand(strand, bytes, arguments.plan.problem.format,
                 [&](int, int element) { return scales[element]; });

@@ -30,13 +30,15 @@ struct Arguments {
   Matrix wide;
   Matrix fp8;
   void* scales = nullptr;
-  int step = 0;         // between a thread's vectors, in Strand's measure of distance
-  bool aligned = true;  // every vector of both matrices starts at a multiple of its size
-  bool ragged = false;  // some vector is not aligned, or is cut short by the end of its row
+  int64_t scale_step = 0;  // between the scales of a thread's vectors
+  int step = 0;            // between a thread's vectors, in Strand's measure of distance
+  bool aligned = true;     // every vector of both matrices starts at a multiple of its size
+  bool ragged = false;     // some vector is not aligned, or is cut short by the end of its row
 
   Arguments(const Plan& planned, const QuantizeBuffers& buffers) : plan(planned), scales(buffers.scales) {
     const QuantizeProblem& problem = plan.problem;
     const int elements = vector_elements(problem.wide);
+    scale_step = scale_index(plan.scales.cell_of({plan.tiling.row_step, plan.tiling.column_step}));
     step = plan.tiling.row_step * elements + plan.tiling.column_step;
     const auto describe = [&](void* first, int64_t stride, int element_bytes, bool is_input) {
       aligned = aligned && reinterpret_cast<std::uintptr_t>(first) % (elements * element_bytes) == 0 &&
@@ -51,7 +53,7 @@ struct Arguments {
     ragged = !aligned || problem.columns % elements != 0;
   }
 
-  [[nodiscard]] __device__ int64_t scale_index(Position cell) const {
+  [[nodiscard]] constexpr int64_t scale_index(Position cell) const {
     return cell.row * plan.problem.scale_strides.row + cell.column * plan.problem.scale_strides.column;
   }
 };
