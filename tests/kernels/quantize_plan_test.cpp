@@ -1,0 +1,145 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "kernels/catalog.hpp"
+#include "kernels/quantize/plan.hpp"
+#include "random_problems.hpp"
+
+namespace fp8bench::test {
+namespace {
+
+using namespace quantizer;
+using enum Granularity;
+
+Plan picked_plan(const QuantizeProblem& problem) {
+  return plan_quantize(quantize_offers(problem, {}).front().variant.name, problem);
+}
+
+std::vector<Plan> offered_plans(const QuantizeProblem& problem) {
+  std::vector<Plan> plans;
+  for (const auto& offer : quantize_offers(problem, {})) {
+    if (offer.refusal.empty()) plans.push_back(plan_quantize(offer.variant.name, problem));
+  }
+  for (const auto& offer : dequantize_offers(problem, {})) {
+    if (offer.refusal.empty()) plans.push_back(plan_dequantize(offer.variant.name, problem));
+  }
+  return plans;
+}
+
+// How many threads take each vector of the matrix.
+std::vector<int> coverage(const Plan& plan) {
+  const Tiling& tiling = plan.tiling;
+  const int elements = vector_elements(plan.problem.wide);
+  const int64_t row_vectors = ceil_div(plan.problem.columns, elements);
+  std::vector<int> takers(plan.problem.rows * row_vectors);
+  for (unsigned tile = 0; tile < tiling.tiles(); ++tile) {
+    for (int thread = 0; thread < tiling.threads; ++thread) {
+      Position at = tiling.start(tiling.corner(tile), thread, elements);
+      for (int vector = 0; vector < kThreadVectors; ++vector) {
+        if (at.row < plan.problem.rows && at.column < plan.problem.columns) {
+          ++takers[at.row * row_vectors + at.column / elements];
+        }
+        at = {at.row + tiling.row_step, at.column + tiling.column_step};
+      }
+    }
+  }
+  return takers;
+}
+
+TEST(QuantizePlan, ReadsTheInputOnceWhereABlockCanHoldWhatSharesAScale) {
+  const std::pair<QuantizeProblem, Method> expected[] = {
+      {dense_problem(16384, 7168, row), Method::held},
+      {dense_problem(2, 32768, row), Method::held},
+      {dense_problem(2, 32769, row), Method::two_pass},
+      {dense_problem(2, 16385, row, WideType::fp32), Method::two_pass},
+      {dense_problem(16384, 7168, block), Method::held},
+      {dense_problem(262141, 128, group), Method::groups},
+      {dense_problem(4, 8192, tensor), Method::held},
+      {dense_problem(5, 8192, tensor), Method::two_pass},
+      {dense_problem(2, 3, column), Method::two_pass_columns},
+  };
+  for (const auto& [problem, method] : expected)
+    EXPECT_EQ(picked_plan(problem).method, method) << describe(problem);
+
+  QuantizeProblem given = dense_problem(16384, 7168, tensor);
+  given.static_scale = true;
+  EXPECT_EQ(picked_plan(given).method, Method::given_scale);
+  EXPECT_EQ(picked_plan(given).workspace_bytes, 0U);
+}
+
+TEST(QuantizePlan, EveryProblemHasAnOfferAndRefusalsComeLast) {
+  const auto able = [](const auto& offer) { return offer.refusal.empty(); };
+  const std::size_t catalog_size = quantize_offers({}, {}).size();
+  Dice dice(1);
+  for (int i = 0; i < 500; ++i) {
+    const QuantizeProblem problem = random_quantize_problem(dice);
+    const auto offers = quantize_offers(problem, {});
+    ASSERT_EQ(offers.size(), catalog_size);
+    EXPECT_TRUE(able(offers.front()) && std::is_partitioned(offers.begin(), offers.end(), able))
+        << describe(problem);
+    EXPECT_TRUE(able(dequantize_offers(problem, {}).front())) << describe(problem);
+  }
+}
+
+TEST(QuantizePlan, RefusesWhatNoKernelComputes) {
+  QuantizeProblem odd_groups = dense_problem(4, 96, group);
+  odd_groups.group_size = 48;
+  EXPECT_EQ(quantize_offers(odd_groups, {}).front().refusal, "the group size must be 32, 64 or 128");
+  EXPECT_EQ(dequantize_offers(odd_groups, {}).front().refusal, "the group size must be 32, 64 or 128");
+
+  QuantizeProblem static_rows = dense_problem(4, 96, row);
+  static_rows.static_scale = true;
+  EXPECT_EQ(quantize_offers(static_rows, {}).front().refusal, "a static scale must be per tensor");
+
+  EXPECT_THROW(plan_quantize("one_pass", dense_problem(4, 96, column)), std::invalid_argument);
+  EXPECT_THROW(plan_dequantize("one_pass", dense_problem(4, 96, row)), std::invalid_argument);
+}
+
+TEST(QuantizePlan, EveryVectorHasOneThreadAndEveryBlockIsWholeWarps) {
+  Dice dice(2);
+  for (int i = 0; i < 150; ++i) {
+    const QuantizeProblem problem = random_quantize_problem(dice);
+    for (const Plan& plan : offered_plans(problem)) {
+      const std::vector<int> takers = coverage(plan);
+      EXPECT_EQ(std::count(takers.begin(), takers.end(), 1), std::ssize(takers)) << describe(problem);
+      EXPECT_TRUE(plan.tiling.threads % 32 == 0 && plan.tiling.threads <= kMaxThreads) << describe(problem);
+    }
+  }
+}
+
+TEST(QuantizePlan, NoStepCutsAGroup) {
+  Dice dice(3);
+  for (int i = 0; i < 200; ++i) {
+    QuantizeProblem problem = random_quantize_problem(dice);
+    problem.granularity = dice.among({group, block});
+    problem.static_scale = false;
+    const int width = problem.granularity == group ? problem.group_size : kBlockSize;
+    for (const Plan& plan : offered_plans(problem)) {
+      EXPECT_EQ(plan.tiling.lanes * vector_elements(problem.wide) % width, 0) << describe(problem);
+    }
+  }
+}
+
+TEST(QuantizePlan, AnEmptyMatrixIsLaunchedOnlyForItsScales) {
+  EXPECT_EQ(picked_plan(dense_problem(0, 64, tensor)).tiling.tiles(), 1U);
+  EXPECT_EQ(picked_plan(dense_problem(0, 64, column)).tiling.tiles(), 1U);
+  EXPECT_EQ(picked_plan(dense_problem(4, 0, row)).tiling.tiles(), 1U);
+  EXPECT_EQ(picked_plan(dense_problem(0, 64, row)).tiling.tiles(), 0U);
+  EXPECT_EQ(picked_plan(dense_problem(4, 0, group)).tiling.tiles(), 0U);
+}
+
+TEST(QuantizePlan, TheLastTileOfAHugeMatrixReachesItsEnd) {
+  for (const Granularity granularity : {tensor, row, column, group, block}) {
+    for (const Position size : {Position{524289, 4096}, Position{19260817, 1}, Position{3, 2147483647}}) {
+      for (const Plan& plan : offered_plans(dense_problem(size.row, size.column, granularity))) {
+        const Position last = plan.tiling.corner(plan.tiling.tiles() - 1);
+        EXPECT_EQ((plan.problem.rows - 1 - last.row) / plan.tiling.tile_rows, 0);
+        EXPECT_EQ((plan.problem.columns - 1 - last.column) / plan.tiling.tile_columns, 0);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace fp8bench::test
