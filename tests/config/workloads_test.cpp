@@ -116,7 +116,7 @@ class Weights : public testing::Test {
       const int bytes = tensor.dtype == "F32" ? 4 : tensor.dtype == "BF16" ? 2 : 1;
       tensor.bytes = std::span(kZeros).first(tensor.elements() * bytes);
     }
-    return scratch_.write(name, serialize_safetensors(std::move(tensors)));
+    return scratch_.write(name, serialize_safetensors(tensors));
   }
 
   ScratchDirectory scratch_;
