@@ -78,13 +78,20 @@ doc::Series roof_over(const doc::Plot& plot, const Ceilings& ceilings) {
           doc::Mark::guide};
 }
 
+// Quantizers have no baseline to stand beside, so their granularities share a panel.
+bool multiplies(const Row& row) { return text_field(row, "op").find("quantize") == std::string::npos; }
+
 doc::Plot throughput_plot(const RowGroup& mode, doc::Chart& chart) {
-  const bool multiplies = mean_of(mode.rows, &Row::tflops).has_value();
-  doc::Plot plot{mode.name, {"M", true}, {multiplies ? "TFLOPS" : "GB/s"}};
-  for (const RowGroup& contender : group_by(mode.rows, &Row::kernel)) {
+  const bool gemm = multiplies(*mode.rows.front());
+  doc::Plot plot{mode.name, {"M", true}, {gemm ? "TFLOPS" : "GB/s"}};
+  const auto line_of = [&](const Row& row) {
+    if (gemm) return row.kernel;
+    return text_field(row, "granularity") + (row.kernel == "fp8bench" ? "" : ", " + row.kernel);
+  };
+  for (const RowGroup& contender : group_by(mode.rows, line_of)) {
     doc::Series series{contender.name};
     for (const auto& [m, rows] : by_size(contender.rows, m_of)) {
-      const std::optional<double> rate = mean_of(rows, multiplies ? &Row::tflops : &Row::gbps);
+      const std::optional<double> rate = mean_of(rows, gemm ? &Row::tflops : &Row::gbps);
       if (!rate) continue;
       series.points.push_back(
           {static_cast<double>(m.first), *rate,
@@ -139,7 +146,9 @@ doc::Chart roofline_chart(const Report& report) {
 doc::Chart throughput_chart(const Report& report) {
   doc::Chart chart{"throughput", "Throughput against M",
                    "Each point is the geometric mean of the cases with that M."};
-  std::vector<RowGroup> modes = group_by(headline_rows(report), mode_of);
+  std::vector<RowGroup> modes = group_by(headline_rows(report), [](const Row& row) {
+    return multiplies(row) ? mode_of(row) : text_field(row, "op");
+  });
   thin(modes, kMostPanels, chart);
   for (const RowGroup& mode : modes) chart.panels.emplace_back(throughput_plot(mode, chart));
   return chart;

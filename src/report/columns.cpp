@@ -123,7 +123,7 @@ void add_case_columns(doc::Table& table, const std::vector<Row>& rows) {
   for (std::vector<Cell>& cells : table.rows) cells.resize(table.columns.size());
 }
 
-// Numbers each reason and note, and puts the numbers in a last column.
+// Numbers each note and reason for a skip, and puts the numbers in a last column.
 doc::List add_footnotes(doc::Table& table, const std::vector<Row>& rows) {
   doc::List footnotes;
   std::unordered_map<std::string_view, std::size_t> numbers;
@@ -136,7 +136,7 @@ doc::List add_footnotes(doc::Table& table, const std::vector<Row>& rows) {
       if (added) footnotes.items.push_back({fmt::format("({}) {}", known->second, text), tone});
       marks.push_back(std::to_string(known->second));
     };
-    if (!verdict.reason.empty()) cite(verdict.reason, status_cell(verdict.status).tone);
+    if (verdict.status == Status::skip) cite(verdict.reason, Tone::warning);
     for (const std::string& note : verdict.notes) cite(note, Tone::plain);
     if (rows[index].cache_resident)
       cite("cache-resident: too small to be timed from a cold cache", Tone::plain);

@@ -12,7 +12,8 @@
 
 namespace fp8bench {
 
-// Every row. In the terminal and in Markdown, each reason or note is written once, in a list after the table.
+// Every row. In the terminal and in Markdown, each note and reason for a skip is written once, in a list
+// after the table, and the reasons for failures are left to problem_summary().
 std::vector<doc::Block> row_table(const Report& report, OutputFormat format);
 
 // A test for each row, and one for the run if it is undecided for a reason that no row shows.

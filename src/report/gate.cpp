@@ -162,8 +162,9 @@ RunRuling rule_on_changes(const Comparison& comparison, const Report& current) {
   for (const RowChange& row : comparison.changes) {
     if (row.gated) worst = std::min(worst, row.change);
   }
-  if (is_regression(worst))
-    return {Ruling::failed, worst == Change::wrong ? "a result is wrong" : "something regressed"};
+  constexpr std::array kRegressions{"a result is wrong", "a result is less accurate", "a kernel is slower",
+                                    "a case is missing"};
+  if (is_regression(worst)) return {Ruling::failed, kRegressions[static_cast<std::size_t>(worst)]};
   if (!comparison.differences.empty() && !comparison.options.force) {
     return {Ruling::undecided, "the reports are not comparable, and --force would judge them anyway"};
   }

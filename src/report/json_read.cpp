@@ -135,15 +135,34 @@ Row read_row(const Json& json) {
   return row;
 }
 
-// `visit` sees each part with the top-level key that it is under, and returns whether to keep it.
+// Copying a tree recurses, so a deep one would overflow the stack.
+void require_shallow(std::string_view text) {
+  std::int64_t depth = 0;
+  bool quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '"') {
+      quoted = !quoted;
+    } else if (quoted) {
+      at += letter == '\\' ? 1 : 0;
+    } else if (letter == ']' || letter == '}') {
+      --depth;
+    } else if ((letter == '[' || letter == '{') && ++depth > kMaxDepth) {
+      throw InputError(fmt::format("nested over {} deep", kMaxDepth));
+    }
+  }
+}
+
+// `visit`, if given, sees each part with the top-level key that it is under, and returns whether to keep it.
+// It must keep no long list of objects, which the library would search again after each one.
 Json parse(std::string_view text, const std::function<bool(int, Event, const std::string&, Json&)>& visit) {
   std::string section;
+  const Json::parser_callback_t callback = [&](int depth, Event event, Json& part) {
+    if (depth == 1 && event == Event::key) section = part.get<std::string>();
+    return visit(depth, event, section, part);
+  };
   try {
-    return Json::parse(text.begin(), text.end(), [&](int depth, Event event, Json& part) {
-      if (depth > kMaxDepth) throw InputError(fmt::format("nested over {} deep", kMaxDepth));
-      if (depth == 1 && event == Event::key) section = part.get<std::string>();
-      return visit(depth, event, section, part);
-    });
+    return Json::parse(text.begin(), text.end(), visit ? callback : nullptr);
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
     const std::string cause = shortened(printable(message.substr(message.find("] ") + 2)), 200);
@@ -181,9 +200,11 @@ std::string checked_kind(std::string_view text) {
 
 // Each row leaves the tree as soon as it is read, so memory holds no second copy of the report.
 Json parse_taking_rows(std::string_view text, std::vector<Row>& rows) {
+  require_shallow(text);
   return parse(text, [&](int depth, Event event, const std::string& section, Json& part) {
+    if (section != "results") return event != Event::object_start || depth < 2 || section == "device";
     const bool whole = event == Event::object_end || event == Event::array_end || event == Event::value;
-    if (depth != 2 || !whole || section != "results") return true;
+    if (depth != 2 || !whole) return true;
     try {
       rows.push_back(read_row(part));
     } catch (const InputError& error) {
@@ -219,7 +240,8 @@ Report read_report(std::string_view text) {
 }  // namespace
 
 Json parse_json(std::string_view text) {
-  return parse(text, [](int, Event, const std::string&, Json&) { return true; });
+  require_shallow(text);
+  return parse(text, nullptr);
 }
 
 Row row_from_json(std::string_view text) { return read_row(parse_json(text)); }

@@ -38,6 +38,16 @@ tbody tr:hover { background: #f6f8fa; }
 .prose { white-space: normal; min-width: 260px; }
 input { font: inherit; font-size: 16px; padding: 4px 8px; width: 200px; border: 1px solid #818b98; border-radius: 6px; }
 output { color: #59636e; margin-left: 8px; white-space: nowrap; }
+@media (min-width: 900px) {
+  .single { display: inline-block; vertical-align: top; width: 47%; margin-right: 2%; }
+  .single figcaption p { min-height: 2.9em; }
+  .single svg { width: calc(1.4 * var(--width)); }
+}
+@media (max-width: 700px) {
+  h1 { font-size: 20px; }
+  th, td { padding: 4px 6px; }
+  .id { white-space: normal; overflow-wrap: anywhere; min-width: 165px; }
+}
 @media print { .scroll { max-height: none; } }
 )css";
 

@@ -79,7 +79,7 @@ Blocks run_for_terminal(const Report& report, const Comparison* comparison) {
   Blocks blocks{method_of(report)};
   append(blocks, row_table(report, OutputFormat::terminal));
   append(blocks, summaries_of(report));
-  if (report.rows.size() > 1) append(blocks, problem_summary(report));
+  append(blocks, problem_summary(report));
   if (comparison != nullptr) append(blocks, changes_of(*comparison, OutputFormat::terminal));
   blocks.emplace_back(run_totals(report));
   if (comparison != nullptr) append(blocks, {gate_remarks(*comparison), gate_totals(*comparison)});

@@ -23,7 +23,7 @@ double round_step(double step) {
 std::string label_of(double value) {
   if (value == 0) return "0";
   const double size = std::abs(value);
-  if (size >= 1e-2 && size < 1e5) return fmt::format("{:g}", value);
+  if (size > 5e-4 && size < 5e5) return fmt::format("{:g}", value);
   const double exponent = std::floor(std::log10(size) + 1e-9);
   return fmt::format("{:g}e{:g}", value / std::pow(10, exponent), exponent);
 }

@@ -13,7 +13,8 @@ namespace fp8bench::doc {
 namespace {
 
 constexpr std::size_t kMostRows = 10000;  // browsers take many seconds to lay out longer tables
-constexpr std::size_t kLongestUnwrapped = 32;
+constexpr std::size_t kLongestUnwrapped = 60;
+constexpr std::size_t kLongestWordOnPhone = 24;
 
 const char* class_of(Tone tone) {
   return std::array{"", "good", "warning", "bad", "muted"}[static_cast<std::size_t>(tone)];
@@ -26,8 +27,12 @@ std::string element(std::string_view tag, std::string_view classes, std::string_
 
 std::string cell_element(const Cell& cell, bool numeric) {
   std::string classes = class_of(cell.tone);
-  const bool prose = cell.text.size() > kLongestUnwrapped && cell.text.find(' ') != std::string::npos;
-  if (numeric || prose) classes += numeric ? " number" : " prose";
+  const bool spaced = cell.text.find(' ') != std::string::npos;
+  if (numeric) {
+    classes += " number";
+  } else if (cell.text.size() > (spaced ? kLongestUnwrapped : kLongestWordOnPhone)) {
+    classes += spaced ? " prose" : " id";
+  }
   std::string html = "<td";
   if (!classes.empty()) html += fmt::format(" class=\"{}\"", classes.substr(classes[0] == ' ' ? 1 : 0));
   if (cell.value) html += fmt::format(" data-value=\"{:.6g}\"", *cell.value);
@@ -78,7 +83,8 @@ std::string html_of(const Table& table) {
 
 std::string html_of(const Chart& chart) {
   if (chart.panels.empty()) return "";
-  std::string html = fmt::format("<figure id=\"{}\">\n<figcaption>\n", escape_markup(chart.name));
+  std::string html = fmt::format("<figure id=\"{}\"{}>\n<figcaption>\n", escape_markup(chart.name),
+                                 chart.panels.size() == 1 ? " class=\"single\"" : "");
   html += element("h2", "", chart.title);
   if (!chart.caption.empty()) html += element("p", "muted", chart.caption);
   html += "</figcaption>\n<div class=\"panels\">\n";

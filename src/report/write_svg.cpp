@@ -111,13 +111,14 @@ std::string draw_series(const Series& series, const Frame& frame, std::string_vi
 Drawing draw_panel(const Plot& plot) {
   const Frame frame = frame_of(plot, plot.title.empty() ? 24 : 42);
   std::string svg = draw_axes(plot, frame);
+  std::string marks;
   double legend_x = 0;
   double legend_y = frame.y.start() + 48;
   std::size_t colours_used = 0;
   for (const Series& series : plot.series) {
     const bool guide = series.mark == Mark::guide;
     const char* colour = guide ? "#59636e" : kColours[colours_used++ % kColours.size()];
-    svg += draw_series(series, frame, colour);
+    marks.insert(0, draw_series(series, frame, colour));  // the first series lies on top
     if (series.name.empty()) continue;
     const std::string name = fitted(series.name, kPanelWidth - 16);
     if (legend_x > 0 && legend_x + 16 + width_of(name) > kPanelWidth) {
@@ -129,7 +130,7 @@ Drawing draw_panel(const Plot& plot) {
     svg += text_at(legend_x + 14, legend_y, name);
     legend_x += width_of(name) + 24;
   }
-  return framed(plot.title, svg, kPanelWidth, legend_y + 6);
+  return framed(plot.title, svg + marks, kPanelWidth, legend_y + 6);
 }
 
 // Near white at 1, and at full blue or orange from a factor of 1.6 up or down.

@@ -1,0 +1,82 @@
+// `compare` and `report`, as users run them.
+#include <gtest/gtest.h>
+
+#include <filesystem>
+
+#include "support/program.hpp"
+
+namespace fp8bench::test {
+namespace {
+
+// A report with one timed row.
+std::string report_with(const std::string& time_us, const std::string& status = "pass",
+                        const std::string& device = "H100") {
+  return R"({"schema": 1, "kind": "run", "complete": true, "device": {"name": ")" + device +
+         R"("}, "timing": {}, "results": [{"id": "gemm/1x2x3/row/bf16", "kernel": "fp8bench", "status": ")" +
+         status + R"(", "time_us": {"median": )" + time_us + "}}]}";
+}
+
+TEST(CompareCommand, ExitsByTheRuling) {
+  const ScratchDirectory scratch;
+  const std::string baseline = scratch.write("main.json", report_with("100"));
+  struct Entry {
+    std::string current;
+    std::vector<std::string> flags;
+    int exit_code;
+    const char* says;
+  };
+  const std::vector<Entry> cases{
+      {report_with("104"), {}, 0, "Gate passed"},
+      {report_with("80"), {"--strict"}, 0, "1 faster"},
+      {report_with("110"), {}, 1, "+10.0%"},
+      {report_with("110"), {"--json"}, 1, R"("verdict": "slower")"},
+      {report_with("110"), {"--max-slowdown", "12%"}, 0, "Gate passed"},
+      {report_with("110"), {"--max-slowdown", "8"}, 1, "1 slower"},
+      {report_with("101.5"), {"--max-slowdown", "1%"}, 0, "1 undecided"},
+      {report_with("101.5"), {"--max-slowdown", "1%", "--strict"}, 3, "1 undecided"},
+      {report_with("100", "fail"), {}, 1, "1 wrong"},
+      {report_with("110", "pass", "H200"), {}, 3, "H100 in the baseline and H200"},
+      {report_with("100", "pass", "H200"), {"--force"}, 0, "forced"},
+      {report_with("100"), {"--max-slowdown", "0.05"}, 2, "write 5% or 0.05%"},
+      {report_with("100"), {"--max-slowdown", "nan"}, 2, "not a percentage"},
+      {report_with("100").substr(0, 90), {}, 2, "current.json: not valid JSON"},
+      {R"({"schema": 2, "kind": "run"})", {}, 2, "newer"},
+  };
+  for (const Entry& entry : cases) {
+    std::vector<std::string> arguments{"compare", baseline, scratch.write("current.json", entry.current)};
+    arguments.insert(arguments.end(), entry.flags.begin(), entry.flags.end());
+    const Outcome outcome = run_program(arguments);
+    EXPECT_EQ(outcome.exit_code, entry.exit_code) << entry.says;
+    EXPECT_TRUE(contains(entry.exit_code == 2 ? outcome.err : outcome.out, entry.says))
+        << outcome.out << outcome.err;
+  }
+  EXPECT_EQ(run_program({"compare", baseline}).exit_code, 2);
+}
+
+TEST(ReportCommand, WritesEveryFormatAndJudgesOnlyUnderStrict) {
+  const ScratchDirectory scratch;
+  std::vector<std::string> arguments{"report", scratch.write("in.json", report_with("100", "fail"))};
+  const std::vector<std::string> names{"r.json", "r.csv", "r.md", "r.xml", "r.html"};
+  for (const std::string& name : names) arguments.insert(arguments.end(), {"-o", scratch.path(name)});
+  const Outcome outcome = run_program(arguments);
+  EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+  EXPECT_FALSE(contains(outcome.out, "\x1b")) << "a file is no terminal";
+  for (const std::string& name : names)
+    EXPECT_TRUE(contains(scratch.read(name), "gemm/1x2x3/row/bf16")) << name;
+  arguments.emplace_back("--strict");
+  EXPECT_EQ(run_program(arguments).exit_code, 1);
+}
+
+TEST(ReportCommand, RefusesABadOutputBeforeWritingAny) {
+  const ScratchDirectory scratch;
+  const std::string input = scratch.write("in.json", report_with("100"));
+  for (const std::string& output : {input, scratch.path("r.pdf"), scratch.path("absent/r.md")}) {
+    EXPECT_EQ(run_program({"report", input, "-o", scratch.path("good.md"), "-o", output}).exit_code, 2)
+        << output;
+  }
+  EXPECT_FALSE(std::filesystem::exists(scratch.path("good.md")));
+  EXPECT_EQ(scratch.read("in.json"), report_with("100"));
+}
+
+}  // namespace
+}  // namespace fp8bench::test
