@@ -1,0 +1,33 @@
+// The fixture of tests that need a GPU.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "../edge_cases.hpp"
+#include "core/errors.hpp"
+#include "gpu/runner.hpp"
+
+namespace fp8bench::test {
+
+class GpuTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    try {
+      gpu_ = find_gpu(list_gpus(), "auto");
+    } catch (const CannotRun& error) {
+      GTEST_SKIP() << error.what();
+    }
+    use_gpu(gpu_);
+  }
+
+  static std::vector<Row> run(Runner& runner, const Case& spec) {
+    return runner.run(spec, [](const std::string&) {}, {});
+  }
+
+  // cuBLASLt has row and block scales, and the model is exact, on Hopper alone.
+  [[nodiscard]] bool on_hopper() const { return gpu_.info.sm == 90; }
+
+  Gpu gpu_;
+};
+
+}  // namespace fp8bench::test

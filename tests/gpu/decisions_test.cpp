@@ -1,0 +1,167 @@
+// What is decided without a GPU: which device, how to sample, and what the samples say.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "core/errors.hpp"
+#include "edge_cases.hpp"
+#include "gpu/cublaslt_rules.hpp"
+#include "gpu/figures.hpp"
+#include "support/program.hpp"
+
+namespace fp8bench::test {
+namespace {
+
+std::string found(const GpuList& list, const std::string& selector) {
+  try {
+    return find_gpu(list, selector).info.name;
+  } catch (const CannotRun& error) {
+    return error.what();
+  }
+}
+
+TEST(FindGpu, TakesAnIndexOrAUuidAndSaysWhyNot) {
+  const GpuList list{{{0, {.name = "A100", .sm = 80, .uuid = "GPU-2aaa0000-0000"}},
+                      {1, {.name = "H100", .sm = 90, .uuid = "GPU-2abc0000-0000"}},
+                      {2, {.name = "L40S", .sm = 89, .uuid = "GPU-12345678-0000"}}}};
+  for (const char* selector : {"1", "auto", "GPU-2abc0000-0000", "gpu-2AB", "MIG-2ab", "2ab"}) {
+    EXPECT_EQ(found(list, selector), "H100") << selector;
+  }
+  EXPECT_EQ(found(list, "2"), "L40S");
+  EXPECT_EQ(found(list, "12345678"), "L40S");
+  EXPECT_TRUE(contains(found(list, "0"), "sm_89 or later"));
+  EXPECT_TRUE(contains(found(list, "3"), "no device '3'; visible: 0 (A100"));
+  EXPECT_TRUE(contains(found(list, "GPU-2a"), "could be any of"));
+  EXPECT_TRUE(contains(found({{list.gpus[0]}}, "auto"), "sm_89 or later"));
+  EXPECT_EQ(found({.why_none = "no driver"}, "0"), "no usable GPU: no driver");
+}
+
+TEST(Sampling, CopiesExceedThreeTimesTheCacheOrAreMarked) {
+  constexpr int64_t kL2 = 50 << 20;
+  for (const double bytes : {4e5, 1e6, 50.0 * (1 << 20), 150.0 * (1 << 20), 1e10}) {
+    const Rotation rotation = plan_rotation(bytes, kL2, CacheState::cold);
+    EXPECT_FALSE(rotation.cache_resident);
+    EXPECT_GT(rotation.copies * bytes, 3 * kL2);
+    EXPECT_LE((rotation.copies - 1) * bytes, 3 * kL2);
+  }
+  EXPECT_TRUE(plan_rotation(2e4, kL2, CacheState::cold).cache_resident);
+  EXPECT_LT(plan_rotation(0, kL2, CacheState::cold).copies, 1000);
+  EXPECT_EQ(plan_rotation(1e6, kL2, CacheState::warm).copies, 1);
+}
+
+TEST(Sampling, GraphsGrowByWholeTurnsUntilTheyAreLongEnough) {
+  for (const int copies : {1, 7, 512}) {
+    for (const double launch_us : {0.0, 1.5, 24.0, 5000.0}) {
+      int launches = 0;
+      int next = copies;
+      for (int step = 0; step < 5 && next != launches; ++step) {
+        launches = next;
+        next = launches_to_fill(kGraphUs, launches, 4 + launches * launch_us, copies);
+      }
+      EXPECT_EQ(next, launches);
+      EXPECT_EQ(launches % copies, 0);
+      EXPECT_TRUE(launch_us == 0 || launches * launch_us > 0.85 * kGraphUs) << copies << " " << launch_us;
+    }
+  }
+}
+
+TEST(Sampling, TheOrderIsBalancedForPlaceAndPredecessor) {
+  for (int count = 1; count <= 7; ++count) {
+    std::vector<int> at_place(static_cast<std::size_t>(count) * count);
+    std::vector<int> follows = at_place;
+    for (int round = 0; round < 2 * count; ++round) {
+      const std::vector<int> order = balanced_order(count, round);
+      for (int place = 0; place < count; ++place) {
+        ++at_place[order[place] * count + place];
+        if (place > 0) ++follows[order[place] * count + order[place - 1]];
+      }
+    }
+    EXPECT_EQ(std::count(at_place.begin(), at_place.end(), 2), count * count);
+    EXPECT_EQ(std::count(follows.begin(), follows.end(), 2), count * (count - 1));
+  }
+}
+
+TEST(Sampling, ARaceEndsOnceItIsSettledOrOutOfTime) {
+  const TimingMethod method{.min_samples = 5, .max_time_s = 0.25};
+  const Samples steady{{10, 10.01, 10.02, 9.99, 10, 10}, {}, 0.006};
+  Samples noisy{{10, 12, 9, 11, 10, 13}, {}, 0.006};
+  EXPECT_TRUE(needs_another_round(method, 4, {steady, steady}));
+  EXPECT_TRUE(needs_another_round(method, 5, {steady, steady}));
+  EXPECT_FALSE(needs_another_round(method, 6, {steady, steady}));
+  EXPECT_TRUE(needs_another_round(method, 6, {steady, noisy}));
+  EXPECT_TRUE(needs_another_round(method, 6, {steady, {}}));
+  noisy.total_s = 0.3;
+  EXPECT_FALSE(needs_another_round(method, 6, {steady, noisy}));
+  EXPECT_TRUE(needs_another_round(method, 2, {steady, noisy}));
+}
+
+TEST(Sampling, ASustainedRunLastsThreeSecondsAndDropsItsStart) {
+  EXPECT_TRUE(sustains_another_round({}, 2900, {{}, {}, 2.9}));
+  EXPECT_FALSE(sustains_another_round({}, 3000, {{}, {}, 3.0}));
+  EXPECT_TRUE(sustains_another_round({.max_time_s = 10}, 3000, {{}, {}, 3.0}));
+  EXPECT_TRUE(sustains_another_round({.min_samples = 20}, 20, {{}, {}, 20.0}));
+  const Samples run{{1, 1, 1, 4, 5, 6, 7, 8, 9}};
+  EXPECT_EQ(steady_part(run, 3).launch_us, (std::vector<double>{4, 6, 8}));
+  EXPECT_EQ(steady_part(run, 100).launch_us.size(), 6U);
+}
+
+TEST(Sampling, CandidatesAreRankedDespiteDriftAndAnOutlier) {
+  const std::vector<Samples> samples = {{{12, 24, 36}}, {{10.2, 20.4, 30.6}}, {{10, 20, 90}}};
+  EXPECT_EQ(fastest_first(samples), (std::vector<std::size_t>{2, 1, 0}));
+  EXPECT_EQ(count_close_leaders(samples), 2U);
+}
+
+const Gpu kH100{.info = {.sm = 90, .sm_count = 132, .ceilings = Ceilings{1600, 3200}},
+                .max_sm_clock_mhz = 1980,
+                .peak_memory_gbps = 3352};
+
+Row timed_row(double us, const Work& work) {
+  Row row;
+  add_figures(row, {{us, us, 10 * us}, {1500, 1400, 1600}}, work, kH100);
+  return row;
+}
+
+TEST(Figures, FollowFromTheMedianAndTheCeilings) {
+  Row row = timed_row(100, {8e10, 8e7});
+  EXPECT_EQ(row.tflops, 800);
+  EXPECT_EQ(row.gbps, 800);
+  EXPECT_EQ(row.sm_clock_mhz, 1500);
+  EXPECT_EQ(row.roofline_share, 0.5);
+  EXPECT_TRUE(row.verdict.notes.empty());
+  add_speedup(row, {{1, 2, 4}}, {{1.5, 3, 4}});
+  EXPECT_EQ(row.speedup, 1.5);
+
+  const Row quantizer = timed_row(100, {0, 2.4e8});
+  EXPECT_FALSE(quantizer.tflops);
+  EXPECT_EQ(quantizer.roofline_share, 0.75);
+
+  const Work half = work_of(gemm_case(2, 3, 5), true, true);
+  EXPECT_EQ(half.bytes, 2 * (10 + 15 + 6));
+  EXPECT_FALSE(timed_row(1, half).roofline_share);
+}
+
+TEST(Figures, ARateOverTheHardwaresLimitIsFlagged) {
+  EXPECT_EQ(timed_row(1, {2.1e9, 1}).verdict.notes.size(), 0U);
+  EXPECT_EQ(timed_row(1, {2.2e9, 1}).verdict.notes.size(), 1U);
+  EXPECT_EQ(timed_row(1, {0, 3.4e6}).verdict.notes.size(), 1U);
+  EXPECT_EQ(timed_row(1, {.bytes = 3.4e6, .from_memory = false}).verdict.notes.size(), 0U);
+}
+
+TEST(CublasLtRules, RestateWhatTheyCanAndNameWhatTheyCannot) {
+  EXPECT_EQ(restate_for_cublaslt(gemm_problem(gemm_case(10, 128, 128, Granularity::block))).m, 12);
+  Case spec = gemm_case(10, 128, 128);
+  spec.weight_granularity = Granularity::row;
+  EXPECT_EQ(restate_for_cublaslt(gemm_problem(spec)).m, 10);
+  EXPECT_EQ(restate_for_cublaslt(gemm_problem(spec)).x_granularity, Granularity::row);
+
+  EXPECT_EQ(cublaslt_refusal(gemm_problem(spec)), "");
+  EXPECT_TRUE(contains(cublaslt_refusal(gemm_problem(gemm_case(1, 128, 24))), "K to be a multiple of 16"));
+  EXPECT_TRUE(contains(cublaslt_refusal(gemm_problem(gemm_case(1, 12, 16))), "N to be a multiple of 8"));
+  spec.row_padding = 8;
+  EXPECT_TRUE(contains(cublaslt_refusal(gemm_problem(spec)), "16 bytes"));
+  spec.format = spec.weight_format = Fp8Format::e5m2;
+  EXPECT_TRUE(contains(cublaslt_refusal(gemm_problem(spec)), "e5m2"));
+}
+
+}  // namespace
+}  // namespace fp8bench::test

@@ -1,0 +1,144 @@
+#include "edge_cases.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/names.hpp"
+#include "gpu/lineup.hpp"
+
+namespace fp8bench::test {
+namespace {
+
+using enum Granularity;
+
+struct Shape {
+  int64_t m;
+  int64_t n;  // unused by quantizers
+  int64_t k;
+  int64_t row_padding = 0;
+  int64_t base_offset = 0;
+};
+
+struct ScaleMode {
+  Granularity x;
+  Granularity w;
+  Accumulate accumulate;
+};
+
+constexpr std::array<ScaleMode, 5> kScaleModes = {{{tensor, tensor, Accumulate::fast},
+                                                   {row, row, Accumulate::precise},
+                                                   {block, block, Accumulate::precise},
+                                                   {row, tensor, Accumulate::fast},
+                                                   {tensor, row, Accumulate::precise}}};
+
+Case for_all_variants(Case spec, const Shape& shape, std::size_t turn) {
+  spec.row_padding = shape.row_padding;
+  spec.base_offset = shape.base_offset;
+  spec.dtype = static_cast<WideType>(turn % 3);
+  spec.seed = turn;
+  spec.kernels = {"fp8bench:*"};
+  return spec;
+}
+
+// Types, formats and bias take turns with periods that share no factor, so each mode meets them all.
+void add_gemms(const std::vector<Shape>& shapes, std::size_t modes, std::vector<Case>& cases) {
+  for (const Shape& shape : shapes) {
+    for (std::size_t mode = 0; mode < modes; ++mode) {
+      const std::size_t turn = cases.size();
+      Case spec = for_all_variants(gemm_case(shape.m, shape.n, shape.k, kScaleModes[mode].x), shape, turn);
+      spec.weight_granularity = kScaleModes[mode].w;
+      spec.accumulate = kScaleModes[mode].accumulate;
+      spec.bias = turn % 2 == 1;
+      if (turn % 7 == 3 || turn % 7 == 6) spec.format = Fp8Format::e5m2;
+      if (turn % 7 >= 5) spec.weight_format = Fp8Format::e5m2;
+      cases.push_back(spec);
+    }
+  }
+}
+
+void add_quantizers(const std::vector<Shape>& shapes, std::vector<Case>& cases) {
+  std::size_t turn = 0;
+  for (const Shape& shape : shapes) {
+    for (const Granularity granularity : {tensor, row, column, group, block}) {
+      for (const Op op : {Op::quantize, Op::dequantize}) {
+        Case spec = for_all_variants(quantizer_case(op, shape.m, shape.k, granularity), shape, turn);
+        spec.format = static_cast<Fp8Format>(turn / 3 % 3);
+        if (granularity == group) spec.group_size = kBlockSize >> (turn / 5 % 3);
+        cases.push_back(spec);
+        if (granularity != tensor || op != Op::quantize) continue;
+        spec.scale_source = ScaleSource::calibrated;
+        cases.push_back(spec);
+      }
+      ++turn;
+    }
+  }
+}
+
+}  // namespace
+
+Case gemm_case(int64_t m, int64_t n, int64_t k, Granularity granularity) {
+  return {
+      .id = "case", .m = m, .n = n, .k = k, .granularity = granularity, .weight_granularity = granularity};
+}
+
+Case quantizer_case(Op op, int64_t m, int64_t k, Granularity granularity) {
+  return {.id = "case", .op = op, .m = m, .k = k, .shape = {m, k}, .granularity = granularity};
+}
+
+std::vector<Case> edge_cases() {
+  std::vector<Case> cases;
+  add_gemms({{1, 8, 16},
+             {7, 200, 1040},
+             {16, 129, 2064},
+             {33, 520, 1168, 16, 16},
+             {64, 256, 1024},
+             {127, 72, 192},
+             {300, 264, 1040},
+             {513, 777, 400},
+             {5, 3, 1},
+             {131, 67, 257, 3, 1},
+             {0, 16, 32},
+             {16, 0, 32},
+             {9, 24, 0}},
+            kScaleModes.size(), cases);
+  add_quantizers({{1, 0, 1},
+                  {3, 0, 17},
+                  {130, 0, 1076},
+                  {65, 0, 1368, 5, 1},
+                  {257, 0, 512, 16, 16},
+                  {5, 0, 7168},
+                  {2, 0, 70000},
+                  {0, 0, 64},
+                  {4, 0, 0}},
+                 cases);
+  return cases;
+}
+
+std::vector<Case> small_cases() {
+  std::vector<Case> cases;
+  add_gemms({{7, 72, 1040}}, 3, cases);
+  add_quantizers({{9, 0, 256}, {3, 0, 17}}, cases);
+  return cases;
+}
+
+std::vector<Case> large_cases() {
+  std::vector<Case> cases;
+  add_gemms({{3100, 3336, 400}, {40, 20000, 1168}}, 3, cases);
+  add_quantizers({{2100, 0, 4104}}, cases);
+  return cases;
+}
+
+std::string variant_key(Op op, const std::string& kernel) { return std::string(name_of(op)) + " " + kernel; }
+
+std::vector<std::string> variants_missing_from(const std::vector<std::string>& covered) {
+  std::vector<std::string> missing;
+  for (const OwnKernel& kernel : own_kernels()) {
+    for (const std::string& variant : kernel.variants) {
+      const std::string key = variant_key(kernel.op, "fp8bench:" + variant);
+      if (std::find(covered.begin(), covered.end(), key) == covered.end()) missing.push_back(key);
+    }
+  }
+  return missing;
+}
+
+}  // namespace fp8bench::test
