@@ -45,10 +45,15 @@ struct RunFlags {
   }
 };
 
-void check_kernel_names(const Plan& plan) {
-  std::set<std::vector<std::string>> seen;
-  for (const Case& spec : plan.cases) {
-    if (seen.insert(spec.kernels).second) require_known_kernels(spec.kernels);
+void check_kernel_names(const Plan& plan, const std::vector<Contender>& plugins) {
+  std::set<std::string> names;
+  for (const Case& spec : plan.cases) names.insert(spec.kernels.begin(), spec.kernels.end());
+  for (const Contender& plugin : plugins) names.erase(plugin.kernel);
+  for (const std::string& name : names) {
+    if (name.starts_with("plugin:")) {
+      throw InputError(fmt::format("kernels: no library given to --plugin is called {}", name));
+    }
+    require_known_kernels({name});
   }
 }
 
@@ -145,10 +150,10 @@ int run(const RunFlags& flags) {
     search = search_gpu("auto", timed);
     return search->found.has_value();
   });
-  check_kernel_names(plan);
   for (const std::string& path : flags.baselines) sweep.baselines.push_back(load_report(path));
   options.plugins = load_plugins(flags.plugins);
   options.timing = plan.timing;
+  check_kernel_names(plan, options.plugins);
   check_outputs(flags, plan);
   for (const std::string& note : plan.notes) tell_user(note);
 

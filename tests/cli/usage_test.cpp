@@ -24,6 +24,7 @@ TEST(Usage, MistakesExitTwoWithTheWayOut) {
       {{"run", "smoke", "--shard", "0/2"}, "from 1 to N"},
       {{"run", "smoke", "--resume"}, "-o FILE.json"},
       {{"run", "smoke", "--kernels", "cublasl"}, "cublaslt"},
+      {{"run", "smoke", "--kernels", "plugin:mine"}, "--plugin"},
       {{"r\x1b[2J"}, "r\\x1b[2J"},
   };
   for (const auto& [words, advice] : mistakes) {

@@ -47,7 +47,7 @@ TEST(Plugin, ABadLibraryIsBadInputWithOrWithoutAGpu) {
 
 TEST(Plugin, IsASkipOnTheCpuAndCannotPrintIntoTheReport) {
   std::vector<std::string> flags = kTinyGemm;
-  flags.insert(flags.end(), {"--device", "cpu", "--strict"});
+  flags.insert(flags.end(), {"--device", "cpu", "--strict", "--kernels", "plugin:host"});
   const test::Outcome outcome = run_plugin(plugin_path("host"), "chatty", flags);
   EXPECT_EQ(outcome.exit_code, 3);
   EXPECT_PRED2(test::contains, outcome.err, "hello from the plug-in");
