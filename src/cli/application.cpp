@@ -6,7 +6,10 @@
 #include <type_traits>
 
 #include "cli/commands.hpp"
+#include "cli/usage.hpp"
 #include "core/errors.hpp"
+#include "core/messages.hpp"
+#include "gpu/device.hpp"
 
 namespace fp8bench {
 namespace {
@@ -27,27 +30,39 @@ void add_argument(CLI::App& app, const Argument& argument) {
   option->required(argument.required);
 }
 
+std::string version_line() {
+  const ToolInfo tool = tool_info();
+  return fmt::format("fp8bench {} (commit {}, {})", tool.version, tool.commit,
+                     tool.cuda.empty() ? "built without CUDA" : "CUDA " + tool.cuda);
+}
+
 int parse_and_run(int argc, char** argv) {
   CLI::App app("Checks FP8 kernels bit for bit and races them against cuBLASLt.", "fp8bench");
-  app.require_subcommand(1);
+  app.require_subcommand(0, 1);
+  app.set_version_flag("--version", version_line());
+  app.footer("Start with `fp8bench run smoke`. `fp8bench COMMAND --help` shows a command's options.");
   const std::vector<Command> commands = all_commands();
   for (const Command& command : commands) {
     CLI::App* parser = app.add_subcommand(command.name, command.summary)->footer(command.examples);
     for (const Argument& argument : command.arguments) add_argument(*parser, argument);
   }
+  const std::vector<std::string> words = normalize_words({argv + 1, argv + argc}, commands);
   try {
-    app.parse(argc, argv);
+    app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+  } catch (const CLI::Success& request) {  // for the help or the version
+    return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? exit_code::kPassed : exit_code::kBadInput;
+    throw InputError(fmt::format("{}. See `fp8bench {} --help`.", error.what(), words.front()));
   }
   for (const Command& command : commands) {
     if (app.got_subcommand(command.name)) return command.run();
   }
+  std::fputs(app.help().c_str(), stderr);
   return exit_code::kBadInput;
 }
 
 int report_error(const std::exception& error, int code) {
-  fmt::print(stderr, "fp8bench: {}\n", error.what());
+  tell_user(error.what());
   return code;
 }
 
