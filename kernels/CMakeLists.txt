@@ -1,7 +1,6 @@
 # fp8bench_planning is plain C++: problems, the catalog and the planners. fp8bench_kernels holds the CUDA code.
 file(GLOB planning_sources CONFIGURE_DEPENDS *.cpp gemm/*.cpp quantize/*.cpp)
-add_library(fp8bench_planning STATIC ${planning_sources} problems.hpp)
-set_target_properties(fp8bench_planning PROPERTIES LINKER_LANGUAGE CXX)
+add_library(fp8bench_planning STATIC ${planning_sources})
 target_include_directories(fp8bench_planning PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_library(fp8bench_kernels INTERFACE)
@@ -10,9 +9,22 @@ if(NOT FP8BENCH_HAS_CUDA)
   return()
 endif()
 
-file(GLOB portable_sources CONFIGURE_DEPENDS *.cu gemm/*.cu gemm/portable/*.cu quantize/*.cu)
-if(portable_sources)
-  add_library(fp8bench_portable STATIC ${portable_sources})
-  target_link_libraries(fp8bench_portable PUBLIC fp8bench_planning)
-  target_link_libraries(fp8bench_kernels INTERFACE fp8bench_portable)
+# `wgmma` exists on sm_90a alone.
+file(GLOB hopper_sources CONFIGURE_DEPENDS gemm/hopper/*.cu)
+add_library(fp8bench_hopper STATIC ${hopper_sources})
+target_link_libraries(fp8bench_hopper PUBLIC fp8bench_planning)
+target_compile_options(fp8bench_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a -Xptxas=-v)
+set_target_properties(fp8bench_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
+option(FP8BENCH_CHECK_PTXAS "Fail the build if a Hopper kernel spills or has its wgmma serialized" ON)
+if(NOT CMAKE_BUILD_TYPE STREQUAL "Debug")  # whose bounded barrier waits cost registers
+  target_compile_definitions(fp8bench_hopper PRIVATE NDEBUG)
+  if(FP8BENCH_CHECK_PTXAS)
+    set_property(TARGET fp8bench_hopper PROPERTY CUDA_COMPILER_LAUNCHER
+      ${PROJECT_SOURCE_DIR}/cmake/check-ptxas.sh ${CMAKE_CUDA_COMPILER_LAUNCHER})
+  endif()
 endif()
+
+file(GLOB portable_sources CONFIGURE_DEPENDS *.cu gemm/*.cu gemm/portable/*.cu quantize/*.cu)
+add_library(fp8bench_portable STATIC ${portable_sources})
+target_link_libraries(fp8bench_portable PUBLIC fp8bench_hopper)
+target_link_libraries(fp8bench_kernels INTERFACE fp8bench_portable)

@@ -25,10 +25,10 @@ enum class GemmKernel : std::uint8_t { persistent, low_latency, portable };
 struct GemmVariant {
   std::string name;
   GemmKernel kernel = GemmKernel::portable;
-  int tile_m = 0;     // rows of the output that a thread block computes at a time
-  int tile_n = 0;     // columns
-  int cluster_m = 1;  // neighbouring tiles whose blocks share their loads
-  int cluster_n = 1;
+  int tile_m = 0;       // rows of the output that a thread block computes at a time
+  int tile_n = 0;       // columns
+  int cluster_m = 1;    // tiles, one above the other, whose blocks share their loads of w
+  int shape_index = 0;  // of a Hopper kernel, in kTileShapes
   GemmArithmetic arithmetic;
 };
 

@@ -14,7 +14,7 @@ constexpr std::int64_t kColumns = 1024;
 // Only a kernel without clusters reaches every SM: a cluster cannot use the odd SMs of a GPC.
 bool suits(const GemmVariant& variant, BurnKind kind) {
   const GemmKernel wanted = kind == BurnKind::hopper ? GemmKernel::persistent : GemmKernel::portable;
-  return variant.kernel == wanted && variant.cluster_m == 1 && variant.cluster_n == 1;
+  return variant.kernel == wanted && variant.cluster_m == 1;
 }
 
 }  // namespace

@@ -1,0 +1,10 @@
+// Estimates how long a Hopper variant takes, so that the planner can rank them.
+#pragma once
+
+#include "kernels/catalog.hpp"
+
+namespace fp8bench {
+
+double estimated_time_us(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device);
+
+}  // namespace fp8bench

@@ -1,0 +1,81 @@
+// The compile-time description of one Hopper kernel, and the step from run-time values to it.
+#pragma once
+
+#include <utility>
+
+#include "kernels/gemm/hopper/arguments.hpp"
+
+namespace fp8bench::hopper {
+
+template <int kShapeIndex, Promotion kPromotionOf, Fp8Format kXFormat, Fp8Format kWFormat>
+struct Config {
+  static constexpr TileShape kShape = kTileShapes[kShapeIndex];
+  static constexpr Promotion kPromotion = kPromotionOf;
+  static constexpr Stage kStage{kShape, kPromotion};
+
+  static constexpr int kTileM = kShape.m;
+  static constexpr int kTileN = kShape.n;
+  static constexpr bool kPingpong = kShape.pingpong();
+  static constexpr int kSlabs = kPingpong ? 2 : 1;  // of 64 rows, for each warpgroup
+  static constexpr int kWidth = kShape.width();
+  static constexpr int kSums = kWidth / 2;  // of a thread, for each slab
+  static constexpr bool kSwapped = kShape.swapped();
+  static constexpr bool kScaled = kStage.scaled();
+  static constexpr Fp8Format kAFormat = kSwapped ? kWFormat : kXFormat;
+  static constexpr Fp8Format kBFormat = kSwapped ? kXFormat : kWFormat;
+
+  static constexpr int kMathThreads = kShape.math_threads();
+  static constexpr int kWarpsPerTile = kMathThreads / 32 / kSlabs;
+  static constexpr int kThreads = kShape.threads();
+  static constexpr bool kMovesRegisters = kShape.moves_registers();
+
+  static constexpr int kWOffset = kStage.w_offset();
+  static constexpr int kOperandBytes = kStage.operand_bytes();
+  static constexpr int kWScaleOffset = kStage.w_scale_offset();
+  static constexpr int kWScaleRows = kStage.w_scale_rows();
+  static constexpr int kScaleBytes = kStage.scale_bytes();
+  static constexpr int kScaleCopies = kStage.scale_copies();
+  static constexpr int kXBytes = kStage.x_bytes();
+  static constexpr int kWBytes = kStage.w_bytes();
+  static constexpr int kStripsPerWarp = strips_per_warp(kShape);
+  static constexpr int kSumRowBytes = sum_row_bytes(kShape);
+};
+
+// A `Family` has a GemmKernel `kKind` and a function template `kernel<Config>()`.
+template <class Family, int kIndex, Fp8Format kX, Fp8Format kW>
+Kernel with_promotion(Promotion promotion) {
+  if constexpr (!kTileShapes[kIndex].pingpong()) {
+    if (promotion == Promotion::plain)
+      return Family::template kernel<Config<kIndex, Promotion::plain, kX, kW>>();
+    if (promotion == Promotion::scaled)
+      return Family::template kernel<Config<kIndex, Promotion::scaled, kX, kW>>();
+  }
+  return Family::template kernel<Config<kIndex, Promotion::none, kX, kW>>();
+}
+
+template <class Family, int kIndex>
+Kernel with_formats(const GemmProblem& problem) {
+  using enum Fp8Format;
+  if constexpr (kTileShapes[kIndex].kernel() == Family::kKind) {
+    const Promotion promotion = promotion_of(problem);
+    if constexpr (kTileShapes[kIndex].any_format) {
+      const bool x_wide = problem.x_format == e5m2, w_wide = problem.w_format == e5m2;
+      if (x_wide && w_wide) return with_promotion<Family, kIndex, e5m2, e5m2>(promotion);
+      if (x_wide) return with_promotion<Family, kIndex, e5m2, e4m3>(promotion);
+      if (w_wide) return with_promotion<Family, kIndex, e4m3, e5m2>(promotion);
+    }
+    return with_promotion<Family, kIndex, e4m3, e4m3>(promotion);
+  } else {
+    return nullptr;
+  }
+}
+
+template <class Family>
+Kernel find_kernel(int shape_index, const GemmProblem& problem) {
+  return [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+    return std::array{&with_formats<Family, kIndex>...}[shape_index](problem);
+  }
+  (std::make_integer_sequence<int, kTileShapes.size()>{});
+}
+
+}  // namespace fp8bench::hopper

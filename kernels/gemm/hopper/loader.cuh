@@ -1,0 +1,114 @@
+// The two threads that fill a block's ring through the copy engine, one with x and one with w.
+//
+// One thread for both cannot keep up with small tiles. And apart, only x's has to wait for the previous
+// kernel: the weights are on their way while that one still runs.
+#pragma once
+
+#include "kernels/gemm/hopper/ring.cuh"
+#include "kernels/ptx/dependent_launch.cuh"
+#include "kernels/ptx/tma.cuh"
+
+namespace fp8bench::hopper {
+
+enum class Operand : std::uint8_t { x, w };
+
+template <class Config, Operand kOperand>
+class Loader {
+ public:
+  __device__ Loader(const Arguments& arguments, const Ring<Config>& ring)
+      : arguments_(arguments), ring_(ring) {
+    if constexpr (kIsX) ptx::wait_for_previous_kernel();
+  }
+
+  // Near the end of a block's `last` work, the next kernel may start: its weights then keep the memory busy
+  // while this one finishes.
+  __device__ void load(const Work& work, bool last) {
+    int k_block = work.k_begin;
+    if (!kIsX && last) {
+      const int handover = max(k_block, work.k_end - arguments_.schedule.handover_blocks);
+      load_blocks(work, k_block, handover);
+      ptx::let_next_kernel_start();
+      k_block = handover;
+    }
+    load_blocks(work, k_block, work.k_end);
+  }
+
+  // A block must outlive the other blocks' arrivals at its barriers.
+  __device__ void finish() {
+    if (sharers<Config>(arguments_) == 1) return;
+#pragma unroll 1
+    for (int stage = 0; stage < ring_.stages(); ++stage) {
+      ring_.wait_until_empty();
+      ring_.advance();
+    }
+  }
+
+ private:
+  static constexpr bool kIsX = kOperand == Operand::x;
+
+  __device__ void load_blocks(const Work& work, int k_begin, int k_end) {
+    const CUtensorMap& map = kIsX ? arguments_.x_map : arguments_.w_map;
+    const int row = kIsX ? work.m : work.n;
+    if (!kIsX && sharers<Config>(arguments_) == 2) {
+      // Each block of the pair fetches half of the rows for both.
+      const int first_row = cluster_rank() * (Config::kTileN / 2);
+      for_each_block(work, k_begin, k_end, [&](int column, uint32_t to, uint32_t barrier) {
+        ptx::multicast_box(map, column, row + first_row, to + first_row * kBlockSize, barrier, 0b11);
+      });
+    } else if (!kIsX && arguments_.schedule.stream_w) {
+      const std::uint64_t policy = ptx::evict_first_policy();
+      for_each_block(work, k_begin, k_end, [&](int column, uint32_t to, uint32_t barrier) {
+        ptx::load_box(map, column, row, to, barrier, policy);
+      });
+    } else {
+      for_each_block(work, k_begin, k_end, [&](int column, uint32_t to, uint32_t barrier) {
+        ptx::load_box(map, column, row, to, barrier);
+      });
+    }
+  }
+
+  template <class Copy>
+  __device__ void for_each_block(const Work& work, int k_begin, int k_end, Copy copy) {
+#pragma unroll 1
+    for (int k_block = k_begin; k_block < k_end; ++k_block) {
+      const uint32_t full = ring_.full(ring_.stage());
+      ring_.wait_until_empty();
+      ptx::barrier_expect_bytes(full, kIsX ? Config::kXBytes : Config::kWBytes);
+      copy(k_block * kBlockSize, ring_.operands() + (kIsX ? 0 : Config::kWOffset), full);
+      if constexpr (Config::kScaled && kIsX) {
+        ptx::load_box(arguments_.x_scale_map, work.m, k_block, ring_.scales(), full);
+      } else if constexpr (Config::kScaled) {
+        ptx::load_box(arguments_.w_scale_map, k_block & -Stage::kWScaleColumns, work.n / kBlockSize,
+                      ring_.scales() + Config::kWScaleOffset, full);
+      }
+      ring_.advance();
+    }
+  }
+
+  const Arguments& arguments_;
+  Ring<Config> ring_;
+};
+
+// Fetches the tensor maps while the barriers are set up.
+template <class Config>
+__device__ void prefetch_maps(const Arguments& arguments) {
+  if (threadIdx.x != Config::kMathThreads) return;
+  ptx::prefetch_map(arguments.w_map);
+  ptx::prefetch_map(arguments.x_map);
+  if constexpr (Config::kScaled) {
+    ptx::prefetch_map(arguments.w_scale_map);
+    ptx::prefetch_map(arguments.x_scale_map);
+  }
+}
+
+// Gives the warps after the math warps their roles, and calls `use(loader)` in the two threads that load.
+template <class Config, class Use>
+__device__ void run_loaders(const Arguments& arguments, const Ring<Config>& ring, int warp, Use use) {
+  if (warp == Config::kMathThreads / 32) {
+    if (ptx::elect_one()) use(Loader<Config, Operand::w>(arguments, ring));
+  } else if (warp == Config::kMathThreads / 32 + 1) {
+    if (ptx::elect_one()) use(Loader<Config, Operand::x>(arguments, ring));
+  }
+}
+
+}  // namespace fp8bench::hopper

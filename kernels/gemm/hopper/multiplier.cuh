@@ -1,0 +1,181 @@
+// A math warpgroup's main loop: it takes stages from the ring and sums its rows' products over a run of K.
+// The order of operations is the one that kernels/arithmetic.hpp declares.
+#pragma once
+
+#include "kernels/gemm/hopper/block_scales.cuh"
+
+namespace fp8bench::hopper {
+
+template <class Config>
+class Multiplier {
+ public:
+  using Sums = float[Config::kSlabs][Config::kSums];
+
+  __device__ Multiplier(const Arguments& arguments, const Ring<Config>& ring, const Seat& seat)
+      : ring_(ring), release_(ring.empty(0), sharers<Config>(arguments)), seat_(seat) {
+    const uint32_t x = ring.shared(), w = x + Config::kWOffset;
+    const int first_row = Config::kPingpong ? 0 : seat.warpgroup() * kWgmmaRows;
+    a_16_ = ptx::operand_address_16((Config::kSwapped ? w : x) + first_row * kBlockSize);
+    b_16_ = ptx::operand_address_16(Config::kSwapped ? x : w);
+  }
+
+  // While the tensor core works, `meanwhile()` is called every K block or two, and in `fast` `all_issued()`
+  // once.
+  template <class Task, class LastTask>
+  __device__ void multiply(const Work& work, Sums& sums, Task meanwhile, LastTask all_issued) {
+    if constexpr (Config::kPromotion == Promotion::none) {
+      chain(work, sums, meanwhile, all_issued);
+    } else {
+#pragma unroll
+      for (int index = 0; index < Config::kSums; ++index) sums[0][index] = 0;
+      full_ = false;
+      int k_block = work.k_begin;
+      if constexpr (kPairs) {
+#pragma unroll 1
+        for (; k_block + 1 < work.k_end; k_block += 2) add_two_blocks(work, k_block, sums, meanwhile);
+      }
+#pragma unroll 1
+      for (; k_block < work.k_end; ++k_block) add_block(work, k_block, sums, meanwhile);
+    }
+  }
+
+  // Passes over the stages of a tile that the other warpgroup takes.
+  __device__ void skip(int k_blocks) { ring_.skip(k_blocks); }
+
+ private:
+  using Scales = BlockScales<Config>;
+  // While one warpgroup promotes, the other has the tensor core. A narrow tile's K block is over too soon for
+  // that, but leaves registers for two at a time; the widest leave registers for only half their columns.
+  static constexpr bool kPairs = !Config::kSwapped && Config::kWidth <= 128;
+  static constexpr int kPartColumns = Config::kWidth > 192 ? Config::kWidth / 2 : Config::kWidth;
+  using Part = float[1][kPartColumns / 2];
+
+  template <int kSlabs, int kCount>
+  static __device__ void pin(float (&sums)[kSlabs][kCount]) {
+#pragma unroll
+    for (int slab = 0; slab < kSlabs; ++slab) ptx::pin(sums[slab]);
+  }
+
+  // Starts the four steps of the current stage, on the columns from `first_column`.
+  template <int kSlabs, int kCount>
+  __device__ void issue(float (&sums)[kSlabs][kCount], int first_column, bool adds) const {
+    constexpr int kRow16 = kBlockSize / 16;
+    const uint32_t stage_16 = ring_.stage() * (Config::kOperandBytes / 16);
+    pin(sums);
+    ptx::wgmma_begin();
+#pragma unroll
+    for (int step = 0; step < 4; ++step) {
+#pragma unroll
+      for (int slab = 0; slab < kSlabs; ++slab) {
+        ptx::wgmma<Config::kAFormat, Config::kBFormat>(
+            sums[slab], ptx::swizzled_operand(a_16_ + stage_16 + slab * kWgmmaRows * kRow16 + 2 * step),
+            ptx::swizzled_operand(b_16_ + stage_16 + first_column * kRow16 + 2 * step), adds || step > 0);
+      }
+    }
+    ptx::wgmma_commit();
+  }
+
+  // `fast`: one K block is always queued behind the one in work.
+  template <class Task, class LastTask>
+  __device__ void chain(const Work& work, Sums& sums, Task meanwhile, LastTask all_issued) {
+    ring_.wait_until_full();
+    issue(sums, 0, false);
+    meanwhile();
+#pragma unroll 1
+    for (int k_block = work.k_begin + 1; k_block < work.k_end; ++k_block) {
+      const int previous = ring_.stage();
+      ring_.advance();
+      ring_.wait_until_full();
+      issue(sums, 0, true);
+      ptx::wgmma_wait<1>();
+      release_(previous);
+      meanwhile();
+    }
+    all_issued();
+    ptx::wgmma_wait<0>();
+    pin(sums);
+    release_(ring_.stage());
+    ring_.advance();
+  }
+
+  // Starts the current stage's first part, and returns its scales.
+  __device__ Scales start_block(const Work& work, int k_block, Part& part) const {
+    if (!full_) ring_.wait_until_full();
+    Scales scales(ring_.scales(), seat_, k_block);
+    issue(part, 0, false);
+    scales.combine(work);
+    return scales;
+  }
+
+  // Moves on, and looks at the next barrier while the tensor core works, so as not to keep it waiting
+  // afterwards.
+  __device__ int leave_stage() {
+    const int stage = ring_.stage();
+    ring_.advance();
+    full_ = ring_.is_full();
+    return stage;
+  }
+
+  template <class Task>
+  __device__ void add_block(const Work& work, int k_block, Sums& sums, Task meanwhile) {
+    Part part;
+    const Scales scales = start_block(work, k_block, part);
+    meanwhile();
+    if constexpr (kPartColumns < Config::kWidth) {
+      ptx::wgmma_wait<0>();
+      promote(part, 0, scales, sums);
+      issue(part, kPartColumns, false);
+    }
+    const int stage = leave_stage();
+    ptx::wgmma_wait<0>();
+    release_(stage);
+    promote(part, Config::kWidth - kPartColumns, scales, sums);
+  }
+
+  // Both are drained before the loop goes round: ptxas serializes every `wgmma` if one's sums are read while
+  // another is in flight across the back edge.
+  template <class Task>
+  __device__ void add_two_blocks(const Work& work, int k_block, Sums& sums, Task meanwhile) {
+    Part first, second;
+    const Scales first_scales = start_block(work, k_block, first);
+    const int first_stage = leave_stage();
+    const Scales second_scales = start_block(work, k_block + 1, second);
+    const int second_stage = leave_stage();
+    meanwhile();
+    ptx::wgmma_wait<1>();
+    release_(first_stage);
+    promote(first, 0, first_scales, sums);
+    pin(sums);
+    ptx::wgmma_wait<0>();
+    release_(second_stage);
+    promote(second, 0, second_scales, sums);
+  }
+
+  static __device__ void promote(Part& part, int first_column, const Scales& scales, Sums& sums) {
+    pin(part);
+#pragma unroll
+    for (int column = 0; column < kPartColumns; column += 8) {
+      const float* from = part[0] + column / 2;
+      float* to = sums[0] + (first_column + column) / 2;
+      if constexpr (Config::kScaled) {
+        const float4 scale = scales.at(first_column + column);
+        to[0] = fmaf(from[0], scale.x, to[0]);
+        to[1] = fmaf(from[1], scale.y, to[1]);
+        to[2] = fmaf(from[2], scale.z, to[2]);
+        to[3] = fmaf(from[3], scale.w, to[3]);
+      } else {
+#pragma unroll
+        for (int index = 0; index < 4; ++index) to[index] += from[index];
+      }
+    }
+  }
+
+  Ring<Config> ring_;
+  Release release_;
+  const Seat& seat_;
+  uint32_t a_16_;
+  uint32_t b_16_;
+  bool full_ = false;  // the current stage was seen to be
+};
+
+}  // namespace fp8bench::hopper

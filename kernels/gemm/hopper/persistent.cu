@@ -1,0 +1,163 @@
+// The persistent GEMM. Each block stays on its SM and works through a share of the tiles.
+//
+// Warps: a math warpgroup for each 64 rows of the tile, and then the two loaders. They meet at the ring's
+// barriers (ring.cuh), and the ring keeps running from one tile into the next. Ping-pong warpgroups also pass
+// the tensor core back and forth through a named barrier each, so that one's epilogue runs under the other's
+// main loop.
+#include "kernels/gemm/hopper/config.cuh"
+#include "kernels/gemm/hopper/loader.cuh"
+#include "kernels/gemm/hopper/multiplier.cuh"
+#include "kernels/gemm/hopper/strip_writer.cuh"
+#include "kernels/gemm/hopper/tile_scaling.cuh"
+
+namespace fp8bench::hopper {
+namespace {
+
+// The tiles of one block. A cluster's blocks stay together, so at the lower edge one may have a tile outside
+// the output.
+template <class Config>
+class Share {
+ public:
+  __device__ explicit Share(const Arguments& arguments)
+      : arguments_(arguments),
+        step_(static_cast<int>(__clusterGridDimInClusters().x)),
+        position_(static_cast<int>(__clusterIdx().x)) {
+    if (const int rotation = arguments.buffers.probe.rotation) position_ = (position_ + rotation) % step_;
+  }
+
+  [[nodiscard]] __device__ bool done() const { return position_ >= arguments_.schedule.order.count(); }
+  [[nodiscard]] __device__ bool last() const {
+    return position_ + step_ >= arguments_.schedule.order.count();
+  }
+  __device__ void advance() { position_ += step_; }
+
+  [[nodiscard]] __device__ Work work() const {
+    const TileIndex cluster = arguments_.schedule.order.at(position_);
+    return {(cluster.row * arguments_.cluster_m + cluster_rank()) * Config::kTileM,
+            cluster.column * Config::kTileN, 0, arguments_.k_blocks};
+  }
+
+ private:
+  const Arguments& arguments_;
+  int step_;
+  int position_;
+};
+
+template <class Config>
+__device__ void answer_probe(const Arguments& arguments, const Seat& seat, const Work& work,
+                             float& first_sum) {
+  const GemmProbe& probe = arguments.buffers.probe;
+  if (!arguments.probed || seat.row != 0 || seat.column != 0 || work.m >= arguments.m ||
+      work.m % Config::kTileM != 0)
+    return;
+  int sm;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
+  if (probe.tile_sm != nullptr) {
+    probe.tile_sm[work.m / Config::kTileM * ceil_div(arguments.n, Config::kTileN) + work.n / Config::kTileN] =
+        sm;
+  }
+  // The mantissa's first bit survives every output type.
+  if (sm == probe.faulty_sm) first_sum = __int_as_float(__float_as_int(first_sum) ^ (1 << 22));
+}
+
+template <class Config>
+__device__ void finish_slab(const Arguments& arguments, const Ring<Config>& ring, const Seat& seat,
+                            const Work& work, const TileScaling<Config>& scaling, StripWriter<Config>& writer,
+                            float (&sums)[Config::kSums]) {
+  scaling.apply(ring.shared(), sums, arguments.probed || writer.by_element(), [&](auto plain) {
+    if constexpr (!plain.value) answer_probe<Config>(arguments, seat, work, sums[0]);
+    writer.template take<plain.value>(work, sums);
+  });
+  writer.start_sending();
+}
+
+template <class Config>
+__device__ void compute_shared_tiles(const Arguments& arguments, const Ring<Config>& ring, const Seat& seat) {
+  Multiplier<Config> multiplier(arguments, ring, seat);
+  StripWriter<Config> writer(arguments, ring.shared(), seat);
+  Share<Config> share(arguments);
+  ptx::wait_for_previous_kernel();
+  for (; !share.done(); share.advance()) {
+    const Work work = share.work();
+    const TileScaling<Config> scaling(arguments, seat, work);
+    float sums[1][Config::kSums];
+    multiplier.multiply(
+        work, sums, [&] { writer.send_if_due(); }, [] {});
+    writer.flush();
+    finish_slab(arguments, ring, seat, work, scaling, writer, sums[0]);
+  }
+  writer.finish();
+}
+
+template <class Config>
+__device__ void compute_alternate_tiles(const Arguments& arguments, const Ring<Config>& ring,
+                                        const Seat& seat) {
+  constexpr int kTurnBarriers = 3;  // TileScaling has 1 and 2
+  Multiplier<Config> multiplier(arguments, ring, seat);
+  StripWriter<Config> writer(arguments, ring.shared(), seat);
+  Share<Config> share(arguments);
+  const auto skip_tile = [&] {
+    share.advance();
+    multiplier.skip(arguments.k_blocks);
+  };
+  const auto pass_turn = [&] {
+    if (!share.last()) ptx::arrive_threads(kTurnBarriers + 1 - seat.warpgroup(), Config::kMathThreads);
+  };
+  if (seat.warpgroup() == 1) skip_tile();
+  ptx::wait_for_previous_kernel();
+  for (bool waits = seat.warpgroup() == 1; !share.done(); share.advance(), skip_tile(), waits = true) {
+    const Work upper = share.work(), lower{upper.m + kWgmmaRows, upper.n};
+    const TileScaling<Config> upper_scaling(arguments, seat, upper), lower_scaling(arguments, seat, lower);
+    float sums[2][Config::kSums];
+    if (waits) ptx::sync_threads(kTurnBarriers + seat.warpgroup(), Config::kMathThreads);
+    multiplier.multiply(
+        upper, sums, [] {}, pass_turn);
+    finish_slab(arguments, ring, seat, upper, upper_scaling, writer, sums[0]);
+    finish_slab(arguments, ring, seat, lower, lower_scaling, writer, sums[1]);
+  }
+  writer.finish();
+}
+
+template <class Config>
+__global__ __launch_bounds__(Config::kThreads,
+                             1) void persistent_gemm(const __grid_constant__ Arguments arguments) {
+  // The 168 registers that each of 384 threads starts with, shared out again.
+  constexpr int kLoaderRegisters = 40, kMathRegisters = 232;
+  extern __shared__ __align__(1024) std::uint8_t shared[];
+  const Seat seat(Config::kWarpsPerTile);
+  const Ring<Config> ring(ptx::shared_address(shared), arguments.schedule.shared);
+  prefetch_maps<Config>(arguments);
+  ring.set_up(arguments.cluster_m);
+  if (seat.warp >= Config::kMathThreads / 32) {
+    if constexpr (Config::kMovesRegisters) ptx::shrink_registers<kLoaderRegisters>();
+    Share<Config> share(arguments);
+    run_loaders(arguments, ring, seat.warp, [&](auto loader) {
+      for (; !share.done(); share.advance()) loader.load(share.work(), share.last());
+      loader.finish();
+    });
+  } else {
+    if constexpr (Config::kMovesRegisters) ptx::grow_registers<kMathRegisters>();
+    if constexpr (Config::kPingpong) {
+      compute_alternate_tiles(arguments, ring, seat);
+    } else {
+      compute_shared_tiles(arguments, ring, seat);
+    }
+  }
+}
+
+struct Family {
+  static constexpr GemmKernel kKind = GemmKernel::persistent;
+
+  template <class Config>
+  static Kernel kernel() {
+    return persistent_gemm<Config>;
+  }
+};
+
+}  // namespace
+
+Kernel persistent_kernel_for(int shape_index, const GemmProblem& problem) {
+  return find_kernel<Family>(shape_index, problem);
+}
+
+}  // namespace fp8bench::hopper

@@ -1,0 +1,131 @@
+// The ring of stages between a block's loaders and its math warps.
+//
+// A stage's `full` barrier completes when both loaders' bytes have arrived. Its `empty` barrier completes
+// when the math warps of every block that shares loads with this one are done with it, since a multicast
+// writes to them all.
+#pragma once
+
+#include "kernels/gemm/hopper/arguments.hpp"
+#include "kernels/ptx/barrier.cuh"
+
+namespace fp8bench::hopper {
+
+using std::uint32_t;
+
+// A persistent block's cluster shares loads of w; a low-latency block's does not.
+template <class Config>
+__device__ int sharers(const Arguments& arguments) {
+  return Config::kSwapped ? 1 : arguments.cluster_m;
+}
+
+__device__ inline int cluster_rank() { return static_cast<int>(__clusterRelativeBlockRank()); }
+
+// The part of the product that a block works on at one time.
+struct Work {
+  int m;  // the tile's corner
+  int n;
+  int k_begin;  // in K blocks
+  int k_end;
+};
+
+// One thread's position in the ring.
+template <class Config>
+class Ring {
+ public:
+  __device__ Ring(uint32_t shared, const SharedLayout& layout) : shared_(shared), layout_(layout) {}
+
+  // Every thread of the block calls this before anything else.
+  __device__ void set_up(int sharers) const {
+    const int stage = static_cast<int>(threadIdx.x);
+    if (stage < layout_.stages) {
+      ptx::barrier_init(full(stage), 2);
+      ptx::barrier_init(empty(stage), Config::kWarpsPerTile * sharers);
+      ptx::publish_barriers();
+    }
+    __syncthreads();
+    if (sharers > 1) {
+      ptx::cluster_arrive_relaxed();
+      ptx::cluster_wait();
+    }
+  }
+
+  [[nodiscard]] __device__ int stages() const { return layout_.stages; }
+  [[nodiscard]] __device__ int stage() const { return stage_; }
+  [[nodiscard]] __device__ uint32_t shared() const { return shared_; }
+  [[nodiscard]] __device__ uint32_t operands() const { return shared_ + stage_ * Config::kOperandBytes; }
+  [[nodiscard]] __device__ uint32_t scales() const {
+    const int slot = Config::kScaleCopies == 2 ? 2 * stage_ + lap_ : stage_;
+    return shared_ + layout_.scales + slot * Config::kScaleBytes;
+  }
+  [[nodiscard]] __device__ uint32_t full(int stage) const {
+    return shared_ + layout_.barriers + stage * SharedLayout::kBarrierPairBytes;
+  }
+  [[nodiscard]] __device__ uint32_t empty(int stage) const {
+    return full(stage) + SharedLayout::kBarrierPairBytes / 2;
+  }
+
+  [[nodiscard]] __device__ bool is_full() const { return ptx::barrier_test(full(stage_), lap_); }
+  __device__ void wait_until_full() const { ptx::barrier_wait(full(stage_), lap_); }
+  // On the first lap this returns at once.
+  __device__ void wait_until_empty() const { ptx::barrier_wait(empty(stage_), lap_ ^ 1); }
+
+  __device__ void advance() {
+    if (++stage_ == layout_.stages) {
+      stage_ = 0;
+      lap_ ^= 1;
+    }
+  }
+
+  __device__ void skip(int count) {
+    const int laps = (stage_ + count) / layout_.stages;
+    stage_ += count - laps * layout_.stages;
+    lap_ ^= laps & 1;
+  }
+
+ private:
+  uint32_t shared_;
+  const SharedLayout& layout_;
+  int stage_ = 0;
+  int lap_ = 0;  // odd or even
+};
+
+// How a math warp gives a stage back: lane i tells the i-th block that shares its loads. The arrival can
+// overtake the warp's own earlier loads from shared memory, so whatever it read from the stage must have been
+// used by then.
+class Release {
+ public:
+  __device__ Release(uint32_t first_barrier, int sharers) {
+    const int lane = static_cast<int>(threadIdx.x % 32);
+    tells_ = lane < sharers;
+    first_barrier_ = sharers > 1 && tells_ ? ptx::in_block(first_barrier, lane) : first_barrier;
+  }
+
+  __device__ void operator()(int stage) const {
+    ptx::barrier_arrive_if(tells_, first_barrier_ + stage * SharedLayout::kBarrierPairBytes);
+  }
+
+ private:
+  uint32_t first_barrier_;
+  bool tells_;
+};
+
+// Where a math thread's sums lie in a slab's result.
+struct Seat {
+  int warp;  // in the block; the same value in all lanes, and known to be
+  int lane;
+  int first_row;  // of the warp
+  int row;        // and 8 below it
+  int column;     // and the next, in each group of 8
+
+  __device__ explicit Seat(int warps_per_tile) {
+    warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x / 32), 0);
+    lane = static_cast<int>(threadIdx.x % 32);
+    first_row = (warp & (warps_per_tile - 1)) * 16;
+    row = first_row + lane / 4;
+    column = lane % 4 * 2;
+  }
+
+  [[nodiscard]] __device__ int warpgroup() const { return warp / 4; }
+};
+
+}  // namespace fp8bench::hopper

@@ -1,0 +1,189 @@
+// Moves a warp's 16 rows of the persistent kernel's output to memory, through its own strips of shared
+// memory.
+//
+// An SM takes thousands of cycles to pass a tile to L2, and the tensor core must not wait for that. So the
+// epilogue only rounds the sums, and leaves as many strips as it can in shared memory and registers. They go
+// out one by one during the next tile's main loop.
+#pragma once
+
+#include "kernels/gemm/hopper/ring.cuh"
+#include "kernels/ptx/tma.cuh"
+#include "kernels/wide.cuh"
+
+namespace fp8bench::hopper {
+
+template <class Config>
+class StripWriter {
+ public:
+  using Sums = float[Config::kSums];
+
+  __device__ StripWriter(const Arguments& arguments, uint32_t shared, const Seat& seat)
+      : arguments_(arguments),
+        seat_(seat),
+        strips_(shared + arguments.schedule.shared.strips +
+                seat.warp * Config::kStripsPerWarp * kStripBytes) {}
+
+  // Whether the copy engine cannot take the output, which then goes element by element.
+  [[nodiscard]] __device__ bool by_element() const {
+    return !arguments_.aligned_out || arguments_.out_type == WideType::fp32;
+  }
+
+  // Call flush() first. `kPlain` promises that the output is not by_element().
+  template <bool kPlain>
+  __device__ void take(const Work& work, const Sums& sums) {
+    row_ = work.m + seat_.first_row;
+    column_ = work.n;
+    if (!kPlain && by_element()) write_elements(sums);
+    arguments_.out_type == WideType::bf16 ? pack(WideType::bf16, sums) : pack(WideType::fp16, sums);
+  }
+
+  // Follows take().
+  __device__ void start_sending() {
+    if (by_element() || row_ >= arguments_.m) return;
+    if constexpr (Config::kPingpong) {
+      send_all();  // the tensor core is not waiting for this warpgroup
+    } else {
+      stage_first();
+      next_step_ = kFirstStep;
+      wait_calls_ = 0;
+    }
+  }
+
+  __device__ void send_if_due() {
+    if (next_step_ < kStrips && --wait_calls_ <= 0) {
+      take_step();
+      wait_calls_ = arguments_.schedule.strip_interval;
+    }
+  }
+
+  __device__ void flush() {
+#pragma unroll 1
+    while (next_step_ < kStrips) take_step();
+  }
+
+  // Shared memory must outlive the copy engine's reads.
+  __device__ void finish() {
+    if constexpr (!Config::kPingpong) flush();
+    ptx::wait_for_stores<0>();
+  }
+
+ private:
+  static constexpr int kStrips = ceil_div(Config::kTileN, kStripColumns);
+  // The strips before this one do not fit in the registers that the main loop leaves, so they are staged at
+  // once.
+  static constexpr int kFirstHeld = Config::kPromotion == Promotion::none ? 0
+                                    : Config::kTileN == 256               ? kStrips
+                                                                          : Config::kStripsPerWarp;
+  // Step s stages strip s if it is held, and sends what is staged.
+  static constexpr int kFirstStep = kFirstHeld == 0 ? 0 : kFirstHeld - 1;
+
+  static constexpr int columns_of(int strip) {
+    return std::min(int{kStripColumns}, Config::kTileN - strip * kStripColumns);
+  }
+  [[nodiscard]] __device__ uint32_t buffer_of(int strip) const { return strips_ + strip % 2 * kStripBytes; }
+
+  template <int kStrip = 0>
+  __device__ void send_all() const {
+    if constexpr (kStrip < kStrips) {
+      stage<kStrip>();
+      send(kStrip, kStrip);
+      send_all<kStrip + 1>();
+    }
+  }
+
+  __device__ void pack(WideType type, const Sums& sums) {
+#pragma unroll
+    for (int index = 0; index < Config::kSums / 2; ++index) {
+      packed_[index] = pack_pair(type, sums[2 * index], sums[2 * index + 1]);
+    }
+  }
+
+  template <int kStrip = 0>
+  __device__ void stage_first() {
+    if constexpr (kStrip < kFirstHeld) {
+      if constexpr (kStrip == 2) send(0, 1);
+      stage<kStrip>();
+      stage_first<kStrip + 1>();
+    }
+  }
+
+  // A chain of tests, since registers cannot be indexed at run time.
+  template <int kStep = kFirstStep>
+  __device__ void take_step() {
+    if constexpr (kStep < kStrips) {
+      if (next_step_ > kStep) return take_step<kStep + 1>();
+      if constexpr (kStep >= kFirstHeld) stage<kStep>();
+      send(kStep >= kFirstHeld ? kStep : kStep / 2 * 2, kStep);
+      ++next_step_;
+    }
+  }
+
+  template <int kStrip>
+  __device__ void stage() const {
+    constexpr int kColumns = columns_of(kStrip);
+    // The buffer is free once the strip before the last has been read. That is the latest store where the
+    // last has not been sent, and may be at the start of a tile.
+    ptx::wait_for_stores<kStrip == 0 || (kStrip < kFirstHeld && kStrip % 2 == 1) ? 0 : 1>();
+    __syncwarp();
+    const int row = seat_.lane % 16;
+    const int swizzle = kColumns == kStripColumns ? row % 8 : 0;  // as the strip's tensor map has it
+#pragma unroll
+    for (int column = 0; column < kColumns; column += 16) {
+      const uint32_t* four = packed_ + (kStrip * kStripColumns + column) / 4;
+      const int chunk = (column / 8 + seat_.lane / 16) ^ swizzle;
+      ptx::store_matrices(buffer_of(kStrip) + row * kColumns * 2 + chunk * 16, four[0], four[1], four[2],
+                          four[3]);
+    }
+  }
+
+  __device__ void send(int first_strip, int last_strip) const {
+    ptx::publish_to_copy_engine();
+    __syncwarp();
+    if (!ptx::elect_one()) return;
+#pragma unroll
+    for (int strip = first_strip; strip <= last_strip; ++strip) {
+      const CUtensorMap& map =
+          columns_of(strip) == kStripColumns ? arguments_.strip_map : arguments_.last_strip_map;
+      ptx::store_box(map, column_ + strip * kStripColumns, row_, buffer_of(strip));
+    }
+  }
+
+  // For fp32, and rows that the copy engine cannot address: 32 columns at a time, a lane to a column.
+  __device__ void write_elements(const Sums& sums) const {
+    const int rows = min(kStripRows, arguments_.m - row_);
+    const auto address = [&](int strip_row, int column) {
+      return strips_ + (strip_row * 32 + (column ^ (strip_row % 4 * 8))) * 4;
+    };
+#pragma unroll
+    for (int first = 0; first < Config::kTileN; first += 32) {
+      const int columns = min(32, Config::kTileN - first);
+      __syncwarp();
+#pragma unroll
+      for (int column = 0; column < columns; column += 8) {
+        const float* four = sums + (first + column) / 2;
+        ptx::store_float2(address(seat_.lane / 4, column + seat_.column), four[0], four[1]);
+        ptx::store_float2(address(seat_.lane / 4 + 8, column + seat_.column), four[2], four[3]);
+      }
+      __syncwarp();
+      const int column = column_ + first + seat_.lane;
+      if (seat_.lane >= columns || column >= arguments_.n) continue;
+#pragma unroll 1
+      for (int strip_row = 0; strip_row < rows; ++strip_row) {
+        store_wide(arguments_.out_type, arguments_.buffers.out,
+                   (row_ + strip_row) * arguments_.out_stride + column,
+                   ptx::load_float(address(strip_row, seat_.lane)));
+      }
+    }
+  }
+
+  const Arguments& arguments_;
+  const Seat& seat_;
+  uint32_t strips_;
+  uint32_t packed_[Config::kSums / 2];
+  int row_ = 0;
+  int column_ = 0;
+  int next_step_ = kStrips;
+  int wait_calls_ = 0;
+};
+
+}  // namespace fp8bench::hopper

@@ -1,0 +1,113 @@
+// Applies scales and bias to a slab of the persistent kernel's sums.
+#pragma once
+
+#include <type_traits>
+
+#include "kernels/gemm/hopper/ring.cuh"
+#include "kernels/gemm/hopper/tile_inputs.cuh"
+
+namespace fp8bench::hopper {
+
+// Constructed before a tile's main loop, which hides the time that the scales take to arrive.
+template <class Config>
+class TileScaling {
+ public:
+  using Sums = float[Config::kSums];
+
+  __device__ TileScaling(const Arguments& arguments, const Seat& seat, const Work& work)
+      : arguments_(arguments), seat_(seat), first_column_(work.n) {
+    if constexpr (!Config::kScaled) {
+      x_scales_ = {load_x_scale(arguments, work.m + seat.row),
+                   load_x_scale(arguments, work.m + seat.row + 8)};
+      w_scales_ = {load_w_scale(arguments, work.n + own_column()),
+                   load_w_scale(arguments, work.n + own_column() + 1)};
+    }
+  }
+
+  // Scales the sums, and then calls `finish(plain)`. Each branch has its own call, since joining them first
+  // would cost more registers than there are. `plain` is std::true_type where there is no bias and not
+  // `irregular`.
+  template <class Finish>
+  __device__ void apply(uint32_t shared, Sums& sums, bool irregular, Finish finish) const {
+    const bool biased = arguments_.buffers.bias != nullptr;
+    if constexpr (Config::kScaled) {
+      if (biased) add_bias(sums, [](int /*column*/) { return float4{1, 1, 1, 1}; });
+      finish(std::false_type{});
+    } else if (biased || irregular || arguments_.w_scale_per_row) {
+      const uint32_t w_scales = share_w_scales(shared) + seat_.column * 4;
+      const auto scales = [&](int column) { return products(ptx::load_float2(w_scales + column * 4)); };
+      if (biased || irregular) {
+        add_bias(sums, scales);
+        finish(std::false_type{});
+      } else {
+        multiply(sums, scales);
+        finish(std::true_type{});
+      }
+    } else {
+      multiply(sums, [&](int /*column*/) { return products(w_scales_); });
+      finish(std::true_type{});
+    }
+  }
+
+ private:
+  // The pair of columns whose scales this thread fetches for its warpgroup.
+  static __device__ int own_column() { return static_cast<int>(threadIdx.x % kWarpgroupThreads) * 2; }
+
+  __device__ uint32_t share_w_scales(uint32_t shared) const {
+    const uint32_t vector =
+        shared + arguments_.schedule.shared.vectors + seat_.warpgroup() * Config::kTileN * 4;
+    ptx::sync_threads(1 + seat_.warpgroup(), kWarpgroupThreads);  // the last tile's scales have been read
+    if (own_column() < Config::kTileN) ptx::store_float2(vector + own_column() * 4, w_scales_.x, w_scales_.y);
+    ptx::sync_threads(1 + seat_.warpgroup(), kWarpgroupThreads);
+    return vector;
+  }
+
+  [[nodiscard]] __device__ float4 products(float2 w) const {
+    return {x_scales_.x * w.x, x_scales_.x * w.y, x_scales_.y * w.x, x_scales_.y * w.y};
+  }
+
+  // `scales(column)` gives the factors of the four sums in that group of 8 columns.
+  template <class Scales>
+  static __device__ void multiply(Sums& sums, Scales scales) {
+#pragma unroll
+    for (int column = 0; column < Config::kTileN; column += 8) {
+      const float4 scale = scales(column);
+      float* four = sums + column / 2;
+      four[0] *= scale.x;
+      four[1] *= scale.y;
+      four[2] *= scale.z;
+      four[3] *= scale.w;
+    }
+  }
+
+  // Each lane fetches one in 32 of the tile's biases, and the warp hands them round.
+  template <class Scales>
+  __device__ void add_bias(Sums& sums, Scales scales) const {
+    constexpr int kFetched = ceil_div(Config::kTileN, 32);
+    float fetched[kFetched];
+#pragma unroll
+    for (int index = 0; index < kFetched; ++index) {
+      fetched[index] =
+          bias_value(arguments_, load_bias_bits(arguments_, first_column_ + index * 32 + seat_.lane));
+    }
+#pragma unroll
+    for (int column = 0; column < Config::kTileN; column += 8) {
+      const float left = __shfl_sync(~0U, fetched[column / 32], column % 32 + seat_.column);
+      const float right = __shfl_sync(~0U, fetched[column / 32], column % 32 + seat_.column + 1);
+      const float4 scale = scales(column);
+      float* four = sums + column / 2;
+      four[0] = fmaf(four[0], scale.x, left);
+      four[1] = fmaf(four[1], scale.y, right);
+      four[2] = fmaf(four[2], scale.z, left);
+      four[3] = fmaf(four[3], scale.w, right);
+    }
+  }
+
+  const Arguments& arguments_;
+  const Seat& seat_;
+  int first_column_;
+  float2 x_scales_;
+  float2 w_scales_;
+};
+
+}  // namespace fp8bench::hopper

@@ -1,0 +1,12 @@
+#include "kernels/gemm/hopper/launcher.hpp"
+#include "kernels/gemm/portable/portable.hpp"
+
+namespace fp8bench {
+
+Launch gemm_launch(const GemmVariant& variant, const GemmProblem& problem, const GemmBuffers& buffers,
+                   const LaunchOptions& options) {
+  if (variant.kernel == GemmKernel::portable) return portable_gemm_launch(problem, buffers, options);
+  return hopper::launch(variant, schedule_for(variant, problem, options.device), problem, buffers, options);
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,101 @@
+// The GEMM catalog: every variant, what it refuses, and the planner's order.
+#include <algorithm>
+#include <limits>
+
+#include "kernels/gemm/cost_model.hpp"
+#include "kernels/gemm/portable/portable.hpp"
+#include "kernels/gemm/tiles.hpp"
+
+namespace fp8bench {
+namespace {
+
+// Narrower tiles move too little through L2 for a multicast to pay.
+constexpr int kMinMulticastTile = 128 * 112;
+// Keeps the kernels' 32-bit coordinates and tile counts far from overflow.
+constexpr int64_t kMaxCount = int64_t{1} << 30;
+
+void add_variants(int shape_index, std::vector<GemmVariant>& variants) {
+  const TileShape& tile = kTileShapes[shape_index];
+  const std::string family = tile.swapped() ? "lowlatency-" : tile.pingpong() ? "pingpong-" : "persistent-";
+  const std::string name = family + std::to_string(tile.m) + "x" + std::to_string(tile.n);
+  const auto add = [&](const std::string& suffix, int cluster_m, int k_splits) {
+    variants.push_back(
+        {name + suffix, tile.kernel(), tile.m, tile.n, cluster_m, shape_index, {true, k_splits}});
+  };
+  add("", 1, 1);
+  if (tile.swapped()) {
+    for (int splits = 2; splits <= kMaxKSplits; splits *= 2)
+      add("-split" + std::to_string(splits), 1, splits);
+  } else if (tile.m * tile.n >= kMinMulticastTile) {
+    add("-multicast", 2, 1);
+  }
+}
+
+const std::vector<GemmVariant>& all_variants() {
+  static const std::vector<GemmVariant> kVariants = [] {
+    std::vector<GemmVariant> variants;
+    for (std::size_t index = 0; index < kTileShapes.size(); ++index)
+      add_variants(static_cast<int>(index), variants);
+    variants.push_back({.name = "portable",
+                        .tile_m = kPortableTileM,
+                        .tile_n = kPortableTileN,
+                        .arithmetic = {.wgmma = false}});
+    return variants;
+  }();
+  return kVariants;
+}
+
+const char* hopper_refusal(const GemmVariant& variant, const GemmProblem& problem,
+                           const DeviceLimits& device) {
+  const TileShape& tile = kTileShapes[variant.shape_index];
+  const int splits = variant.arithmetic.k_splits;
+  if (device.sm != 90) return "it needs sm_90";
+  if (problem.m == 0 || problem.n == 0 || problem.k == 0)
+    return "the copy engine cannot address an empty matrix";
+  if (!problem.aligned || problem.x_stride % 16 != 0 || problem.w_stride % 16 != 0) {
+    return "the copy engine needs rows that start at multiples of 16 bytes";
+  }
+  if (std::max({problem.m, problem.n, problem.k}) > kMaxCount ||
+      ceil_div(problem.m, tile.m) * ceil_div(problem.n, tile.n) * splits > kMaxCount) {
+    return "the problem is too large for its 32-bit coordinates";
+  }
+  if (!tile.any_format && (problem.x_format != Fp8Format::e4m3 || problem.w_format != Fp8Format::e4m3)) {
+    return "it is compiled for e4m3 only";
+  }
+  if (tile.pingpong() && promotion_of(problem) != Promotion::none) return "it needs fast accumulation";
+  if (splits > 1 && problem.batch_invariant) return "it splits K, which batch_invariant forbids";
+  if (splits > problem.k_blocks()) return "K has fewer blocks of 128 than it has splits";
+  return "";
+}
+
+const char* refusal(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device) {
+  if (device.sm < 89) return "FP8 tensor cores need sm_89 or later";
+  if (problem.x_format == Fp8Format::e4m3fnuz || problem.w_format == Fp8Format::e4m3fnuz) {
+    return "the tensor cores do not take e4m3fnuz";
+  }
+  return variant.kernel == GemmKernel::portable ? "" : hopper_refusal(variant, problem, device);
+}
+
+}  // namespace
+
+std::vector<Offer<GemmVariant>> gemm_offers(const GemmProblem& problem, const DeviceLimits& device) {
+  constexpr double kLastResort = std::numeric_limits<double>::max();
+  constexpr double kRefused = std::numeric_limits<double>::infinity();
+  std::vector<std::pair<double, Offer<GemmVariant>>> ranked;
+  for (const GemmVariant& variant : all_variants()) {
+    Offer<GemmVariant> offer{variant, refusal(variant, problem, device)};
+    const double cost = !offer.refusal.empty() ? kRefused
+                        : variant.kernel == GemmKernel::portable
+                            ? kLastResort
+                            : estimated_time_us(variant, problem, device);
+    ranked.emplace_back(cost, std::move(offer));
+  }
+  std::stable_sort(ranked.begin(), ranked.end(),
+                   [](const auto& left, const auto& right) { return left.first < right.first; });
+  std::vector<Offer<GemmVariant>> offers;
+  offers.reserve(ranked.size());
+  for (auto& [cost, offer] : ranked) offers.push_back(std::move(offer));
+  return offers;
+}
+
+}  // namespace fp8bench

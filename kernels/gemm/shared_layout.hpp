@@ -1,0 +1,79 @@
+// Where things lie in a Hopper kernel's shared memory. It is sized here and nowhere else.
+#pragma once
+
+#include <algorithm>
+
+#include "kernels/gemm/tiles.hpp"
+
+namespace fp8bench {
+
+// One step of the pipeline: a K block of x, the same of w, and their block scales.
+struct Stage {
+  TileShape tile;
+  Promotion promotion;
+
+  // w's scales are fetched 4 K blocks wide, since the copy engine moves 16 bytes or more.
+  static constexpr int kWScaleColumns = 4;
+  static constexpr int kBoxAlignment = 128;
+
+  [[nodiscard]] constexpr bool scaled() const { return promotion == Promotion::scaled; }
+  [[nodiscard]] constexpr int w_offset() const { return tile.m * kBlockSize; }
+  [[nodiscard]] constexpr int operand_bytes() const { return (tile.m + tile.n) * kBlockSize; }
+  // The rows of w's scales that a tile can reach into.
+  [[nodiscard]] constexpr int w_scale_rows() const {
+    const bool straddles = kBlockSize % tile.n != 0 && tile.n % kBlockSize != 0;
+    return ceil_div(tile.n, kBlockSize) + (straddles ? 1 : 0);
+  }
+  [[nodiscard]] constexpr int w_scale_offset() const { return round_up(tile.m * 4, kBoxAlignment); }
+  [[nodiscard]] constexpr int scale_bytes() const { return scaled() ? w_scale_offset() + kBoxAlignment : 0; }
+  // The swapped kernel reads its scales after it has given the stage back, so each lap of the ring has its
+  // own.
+  [[nodiscard]] constexpr int scale_copies() const { return tile.swapped() ? 2 : 1; }
+  // What the copy engine delivers.
+  [[nodiscard]] constexpr int x_bytes() const { return tile.m * (kBlockSize + (scaled() ? 4 : 0)); }
+  [[nodiscard]] constexpr int w_bytes() const {
+    return tile.n * kBlockSize + (scaled() ? w_scale_rows() * kWScaleColumns * 4 : 0);
+  }
+};
+
+// The persistent kernel's warps store their 16 rows in strips of 128 bytes.
+inline constexpr int kStripRows = 16;
+inline constexpr int kStripColumns = 64;
+inline constexpr int kStripBytes = kStripRows * kStripColumns * 2;
+
+constexpr int strips_per_warp(const TileShape& tile) { return tile.n > kStripColumns ? 2 : 1; }
+
+// The low-latency kernel's sums, a row per token, take the place of its stages. The padding spreads the
+// banks.
+constexpr int sum_row_bytes(const TileShape& tile) { return (tile.n + 4) * 4; }
+
+// Byte offsets. The stages' operands start at 0.
+struct SharedLayout {
+  static constexpr int kBarrierPairBytes = 16;
+
+  int stages = 0;
+  int strips = 0;
+  int scales = 0;    // block scales, by stage
+  int vectors = 0;   // the scales and bias that the epilogue applies
+  int barriers = 0;  // a `full` and an `empty` barrier for each stage
+  int bytes = 0;
+};
+
+constexpr SharedLayout shared_layout(const TileShape& tile, Promotion promotion, int stages) {
+  const Stage stage{tile, promotion};
+  SharedLayout layout{.stages = stages, .strips = stages * stage.operand_bytes()};
+  int vector_floats = 0;
+  if (tile.swapped()) {
+    layout.scales = std::max(layout.strips, round_up(tile.m * sum_row_bytes(tile), Stage::kBoxAlignment));
+    vector_floats = tile.m + 2 * tile.n;
+  } else {
+    layout.scales = layout.strips + tile.m / kStripRows * strips_per_warp(tile) * kStripBytes;
+    vector_floats = stage.scaled() ? 0 : tile.warpgroups() * tile.n;
+  }
+  layout.vectors = layout.scales + stages * stage.scale_copies() * stage.scale_bytes();
+  layout.barriers = layout.vectors + vector_floats * 4;
+  layout.bytes = layout.barriers + stages * SharedLayout::kBarrierPairBytes;
+  return layout;
+}
+
+}  // namespace fp8bench

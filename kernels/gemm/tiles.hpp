@@ -1,0 +1,73 @@
+// The tile shapes that the Hopper kernels are compiled for, and what follows from a shape.
+#pragma once
+
+#include <array>
+
+#include "kernels/catalog.hpp"
+
+namespace fp8bench {
+
+// How sums leave the tensor core. Each has its own main loop.
+enum class Promotion : std::uint8_t { none, plain, scaled };
+
+constexpr Promotion promotion_of(const GemmProblem& problem) {
+  if (problem.block_scaled()) return Promotion::scaled;
+  return problem.accumulate == Accumulate::fast ? Promotion::none : Promotion::plain;
+}
+
+inline constexpr int kWarpgroupThreads = 128;
+inline constexpr int kWgmmaRows = 64;
+inline constexpr int kMaxKSplits = 8;  // the largest cluster that every Hopper GPU takes
+
+// How a block's math warpgroups divide its work.
+enum class Teamwork : std::uint8_t {
+  shared_tile,  // each takes 64 rows of x in the same tile
+  pingpong,  // each takes every second tile whole; `fast` only, since promotion needs registers and a partner
+  swapped,   // each takes 64 rows of w, and the tokens go on the side of `wgmma` that can be narrow
+};
+
+struct TileShape {
+  Teamwork teamwork;
+  int m;
+  int n;
+  bool any_format = false;  // also compiled for e5m2 operands
+
+  [[nodiscard]] constexpr bool swapped() const { return teamwork == Teamwork::swapped; }
+  [[nodiscard]] constexpr bool pingpong() const { return teamwork == Teamwork::pingpong; }
+  [[nodiscard]] constexpr GemmKernel kernel() const {
+    return swapped() ? GemmKernel::low_latency : GemmKernel::persistent;
+  }
+  [[nodiscard]] constexpr int warpgroups() const { return (swapped() ? n : m) / kWgmmaRows; }
+  [[nodiscard]] constexpr int width() const { return swapped() ? m : n; }
+  [[nodiscard]] constexpr int math_threads() const { return warpgroups() * kWarpgroupThreads; }
+  // Two loader warps; or a whole warpgroup for them, where the math warps need to inherit its registers.
+  [[nodiscard]] constexpr bool moves_registers() const { return !swapped() && warpgroups() == 2; }
+  [[nodiscard]] constexpr int threads() const {
+    return math_threads() + (moves_registers() ? kWarpgroupThreads : 64);
+  }
+};
+
+inline constexpr std::array kTileShapes{
+    TileShape{Teamwork::shared_tile, 64, 32},
+    TileShape{Teamwork::shared_tile, 64, 64},
+    TileShape{Teamwork::shared_tile, 64, 112},
+    TileShape{Teamwork::shared_tile, 128, 32},
+    TileShape{Teamwork::shared_tile, 128, 64},
+    TileShape{Teamwork::shared_tile, 128, 112},
+    TileShape{Teamwork::shared_tile, 128, 128, true},
+    TileShape{Teamwork::shared_tile, 128, 176},
+    TileShape{Teamwork::shared_tile, 128, 192},
+    TileShape{Teamwork::shared_tile, 128, 224},
+    TileShape{Teamwork::shared_tile, 128, 256},
+    TileShape{Teamwork::pingpong, 128, 128},
+    TileShape{Teamwork::pingpong, 128, 176},
+    TileShape{Teamwork::swapped, 16, 64, true},
+    TileShape{Teamwork::swapped, 16, 128},
+    TileShape{Teamwork::swapped, 32, 64},
+    TileShape{Teamwork::swapped, 32, 128},
+    TileShape{Teamwork::swapped, 64, 64},
+    TileShape{Teamwork::swapped, 64, 128},
+    TileShape{Teamwork::swapped, 128, 64},
+};
+
+}  // namespace fp8bench

@@ -1,0 +1,85 @@
+// Transaction barriers in shared memory (PTX ISA, "mbarrier"), and barriers among warps and blocks.
+#pragma once
+
+#include "kernels/ptx/shared_memory.cuh"
+
+namespace fp8bench::ptx {
+
+__device__ inline void barrier_init(uint32_t barrier, int arrivals) {
+  asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
+}
+
+// Makes initialized barriers visible to the copy engine and, after cluster_wait(), to the other blocks.
+__device__ inline void publish_barriers() {
+  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+}
+
+__device__ inline void barrier_expect_bytes(uint32_t barrier, int bytes) {
+  asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
+               : "memory");
+}
+
+// `barrier` may come from in_block().
+__device__ inline void barrier_arrive_if(bool arrives, uint32_t barrier) {
+  asm volatile(
+      "{ .reg .pred p; setp.ne.b32 p, %1, 0; @p mbarrier.arrive.shared::cluster.b64 _, [%0]; }" ::"r"(
+          barrier),
+      "r"(static_cast<int>(arrives))
+      : "memory");
+}
+
+// Whether the phase of this parity is over.
+__device__ inline bool barrier_test(uint32_t barrier, uint32_t parity) {
+  uint32_t over;
+  asm volatile(
+      "{ .reg .pred p; mbarrier.test_wait.parity.shared::cta.b64 p, [%1], %2; selp.b32 %0, 1, 0, p; }"
+      : "=r"(over)
+      : "r"(barrier), "r"(parity)
+      : "memory");
+  return over != 0;
+}
+
+// Waits until the phase of this parity is over. A debug build traps where a release build would hang.
+__device__ inline void barrier_wait(uint32_t barrier, uint32_t parity) {
+#ifndef NDEBUG
+  constexpr long long kPatienceCycles = 20'000'000'000;
+  const long long start = clock64();
+#endif
+  for (uint32_t over = 0; over == 0;) {
+    asm volatile(
+        "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.b32 %0, 1, 0, p; }"
+        : "=r"(over)
+        : "r"(barrier), "r"(parity)
+        : "memory");
+#ifndef NDEBUG
+    if (over == 0 && clock64() - start > kPatienceCycles) __trap();
+#endif
+  }
+}
+
+// True in one lane of a converged warp. Unlike a test of the lane's number, it lets the compiler keep what
+// follows in uniform registers ("elect.sync").
+__device__ inline bool elect_one() {
+  uint32_t elected;
+  asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.b32 %0, 1, 0, p; }" : "=r"(elected));
+  return elected != 0;
+}
+
+// A barrier among some warps of the block. __syncthreads() uses id 0.
+__device__ inline void sync_threads(int id, int threads) {
+  asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
+}
+
+// Counts towards such a barrier without waiting at it.
+__device__ inline void arrive_threads(int id, int threads) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads) : "memory");
+}
+
+// Orders this thread's earlier writes before the other blocks' reads after cluster_wait().
+__device__ inline void cluster_arrive() { asm volatile("barrier.cluster.arrive.release;" ::: "memory"); }
+__device__ inline void cluster_arrive_relaxed() {
+  asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+}
+__device__ inline void cluster_wait() { asm volatile("barrier.cluster.wait.acquire;" ::: "memory"); }
+
+}  // namespace fp8bench::ptx
