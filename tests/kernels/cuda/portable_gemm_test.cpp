@@ -1,0 +1,169 @@
+// Operands are small integers and scales are powers of two, so every order of summation gives the same bits.
+#include <algorithm>
+
+#include "../random_problems.hpp"
+#include "gpu/cuda/gpu_test.hpp"
+#include "kernels/gemm/portable/portable.hpp"
+#include "mirror.hpp"
+
+namespace fp8bench::test {
+namespace {
+
+using enum Granularity;
+
+GemmProblem dense_gemm(int64_t m, int64_t n, int64_t k, Granularity granularity = tensor) {
+  return {.m = m,
+          .n = n,
+          .k = k,
+          .x_granularity = granularity == block ? group : granularity,
+          .w_granularity = granularity,
+          .x_stride = k,
+          .w_stride = k,
+          .out_stride = n};
+}
+
+Matrix scale_layout(Granularity granularity, int64_t rows, int64_t k, ScaleStrides strides) {
+  const ScaleShape shape = scale_shape(granularity, rows, k, kBlockSize);
+  return {nullptr, Element::fp32, shape.rows, shape.columns, strides.row, strides.column};
+}
+
+// All inputs start as ones. The host's copy of `out` is what the kernel must give.
+struct Operands {
+  explicit Operands(const GemmProblem& p)
+      : problem(p),
+        x({nullptr, element_of(p.x_format), p.m, p.k, p.x_stride}, p.aligned),
+        w({nullptr, element_of(p.w_format), p.n, p.k, p.w_stride}, p.aligned),
+        x_scales(scale_layout(p.x_granularity, p.m, p.k, p.x_scale_strides())),
+        w_scales(scale_layout(p.w_granularity, p.n, p.k, p.w_scale_strides())),
+        bias(bias_matrix(p, nullptr)),
+        out(out_matrix(p, nullptr), p.aligned) {
+    for (const Mirror* input : inputs()) fill(input->view(), [](int64_t, int64_t) { return 1; });
+  }
+
+  [[nodiscard]] std::vector<const Mirror*> inputs() const { return {&x, &w, &x_scales, &w_scales, &bias}; }
+
+  GemmProblem problem;
+  Mirror x, w, x_scales, w_scales, bias, out;
+};
+
+// An operand's real values, row after row.
+std::vector<float> dequantized(const Mirror& values, const Mirror& scales, Granularity granularity) {
+  const ScaleSharing sharing = scale_sharing(granularity, kBlockSize);
+  std::vector<float> real(values.view().size());
+  fill(dense_matrix(real.data(), Element::fp32, values.view().rows, values.view().columns),
+       [&](int64_t r, int64_t c) {
+         return values.view().at(r, c) * scales.view().at(r >> sharing.row_shift, c >> sharing.column_shift);
+       });
+  return real;
+}
+
+void multiply_on_host(const Operands& operands) {
+  const GemmProblem& problem = operands.problem;
+  const std::vector<float> x = dequantized(operands.x, operands.x_scales, problem.x_granularity);
+  const std::vector<float> w = dequantized(operands.w, operands.w_scales, problem.w_granularity);
+  fill(operands.out.view(), [&](int64_t m, int64_t n) {
+    const float* x_row = x.data() + m * problem.k;
+    const float* w_row = w.data() + n * problem.k;
+    float sum = problem.bias ? operands.bias.view().at(0, n) : 0;
+    for (int64_t k = 0; k < problem.k; ++k) sum += x_row[k] * w_row[k];
+    return sum;
+  });
+}
+
+GemmProblem random_gemm(Dice& dice) {
+  GemmProblem problem =
+      dense_gemm(dice.among({0, 1, 17, 70, 131}), dice.among({0, 1, 40, 67, 136}),
+                 dice.among({0, 1, 16, 100, 257, 384, 656}), dice.among({tensor, row, block}));
+  if (!problem.block_scaled()) problem.x_granularity = dice.among({tensor, row});
+  problem.x_format = dice.among({Fp8Format::e4m3, Fp8Format::e5m2});
+  problem.w_format = dice.among({Fp8Format::e4m3, Fp8Format::e5m2});
+  problem.out_type = static_cast<WideType>(dice.below(3));
+  problem.bias = dice.below(2) == 0;
+  problem.x_stride = round_up(problem.k, dice.among({1, 16}));
+  problem.w_stride = round_up(problem.k, dice.among({1, 4, 32}));
+  problem.out_stride += dice.among({0, 0, 3});
+  problem.aligned = dice.below(5) != 0;
+  return problem;
+}
+
+class GpuPortableGemm : public GpuTest {
+ protected:
+  void launch(const Operands& operands, const GemmProbe& probe = {}, void* out = nullptr) const {
+    for (const Mirror* input : operands.inputs()) input->upload();
+    operands.out.wipe_gpu();
+    const GemmBuffers buffers = {operands.x.on_gpu(),
+                                 operands.w.on_gpu(),
+                                 reinterpret_cast<const float*>(operands.x_scales.on_gpu()),
+                                 reinterpret_cast<const float*>(operands.w_scales.on_gpu()),
+                                 operands.bias.on_gpu(),
+                                 out != nullptr ? out : operands.out.on_gpu(),
+                                 probe};
+    portable_gemm_launch(operands.problem, buffers, {gpu_.limits})(nullptr);
+  }
+};
+
+TEST_F(GpuPortableGemm, IsExactOnRandomProblems) {
+  Dice dice(5);
+  for (int i = 0; i < 120 && !HasFailure(); ++i) {
+    const Operands operands(random_gemm(dice));
+    for (const Mirror* values : {&operands.x, &operands.w, &operands.bias}) {
+      fill(values->view(), [&](int64_t, int64_t) { return dice.below(7) - 3; });
+    }
+    for (const Mirror* scales : {&operands.x_scales, &operands.w_scales}) {
+      fill(scales->view(), [&](int64_t, int64_t) { return dice.among({0.25F, 0.5F, 1.0F, 2.0F}); });
+    }
+    multiply_on_host(operands);
+    launch(operands);
+    const GemmProblem& problem = operands.problem;
+    EXPECT_TRUE(operands.out.gpu_equals_host())
+        << "problem " << i << ": " << problem.m << "x" << problem.n << "x" << problem.k;
+  }
+}
+
+TEST_F(GpuPortableGemm, APartialKBlockHasItsOwnScales) {
+  const Operands operands(dense_gemm(16, 16, 192, block));
+  fill(operands.x_scales.view(), [](int64_t, int64_t k_block) { return k_block == 0 ? 1 : 2; });
+  fill(operands.w_scales.view(), [](int64_t, int64_t k_block) { return k_block == 0 ? 1 : 4; });
+  fill(operands.out.view(), [](int64_t, int64_t) { return 640; });
+  launch(operands);
+  EXPECT_TRUE(operands.out.gpu_equals_host());
+}
+
+TEST_F(GpuPortableGemm, AProbeNamesEachTilesSmAndChangesOnlyTheFaultySmsTiles) {
+  constexpr int kTilesDown = 10;  // a band of tiles, and part of another
+  constexpr int kTilesAcross = 2;
+  constexpr std::uint16_t kUnwritten = 0xFFFF;
+  const Operands operands(dense_gemm(kTilesDown * kPortableTileM - 5, kPortableTileN + 1, 16));
+  const DeviceBuffer tile_sm(kTilesDown * kTilesAcross * sizeof(std::uint16_t));
+  int faulty_sm = -1;
+  for (const int rotation : {0, 7, -3}) {
+    upload(tile_sm.data<std::uint16_t>(), std::vector(kTilesDown * kTilesAcross, kUnwritten));
+    launch(operands, {tile_sm.data<std::uint16_t>(), rotation, faulty_sm});
+    const std::vector<std::uint16_t> sms = download(tile_sm.data<std::uint16_t>(), kTilesDown * kTilesAcross);
+    EXPECT_EQ(std::count(sms.begin(), sms.end(), kUnwritten), 0);
+    fill(operands.out.view(), [&](int64_t m, int64_t n) {
+      const bool corner = m % kPortableTileM == 0 && n % kPortableTileN == 0;
+      return corner && sms[m / kPortableTileM * kTilesAcross + n / kPortableTileN] == faulty_sm ? 16.125 : 16;
+    });
+    EXPECT_TRUE(operands.out.gpu_equals_host()) << "rotation " << rotation;
+    faulty_sm = sms.front();
+  }
+}
+
+TEST_F(GpuPortableGemm, ALargeOutputIsRightInItsLastRow) {
+  constexpr int64_t kM = 32769;
+  constexpr int64_t kN = 65536;
+  GemmProblem problem = dense_gemm(kM, kN, 16);
+  problem.out_stride = 0;  // keeps the output off the host
+  Operands operands(problem);
+  operands.problem.out_stride = kN;
+  const DeviceBuffer out(kM * kN * sizeof(std::uint16_t));
+  std::uint16_t* last_row = out.data<std::uint16_t>() + (kM - 1) * kN;
+  upload(last_row, std::vector<std::uint16_t>(kN));
+  launch(operands, {}, out.data());
+  const std::vector<std::uint16_t> found = download(last_row, kN);
+  EXPECT_EQ(std::count(found.begin(), found.end(), encode(Element::bf16, 16)), kN);
+}
+
+}  // namespace
+}  // namespace fp8bench::test
