@@ -14,6 +14,7 @@ Command compare_command();
 Command report_command();
 Command bringup_command();
 Command fleet_command();
+Command info_command();
 
 inline std::vector<Command> all_commands() {
   return {
@@ -21,6 +22,7 @@ inline std::vector<Command> all_commands() {
       check_command(),
       compare_command(),
       report_command(),
+      info_command(),
   };
 }
 

@@ -174,7 +174,7 @@ const std::vector<NamedContender>& named_contenders() {
 std::vector<OwnKernel> own_kernels() {
   // The GEMMs are in the order of GemmKernel.
   std::vector<OwnKernel> kernels = {{Op::gemm, "persistent"},
-                                    {Op::gemm, "low_latency"},
+                                    {Op::gemm, "low-latency"},
                                     {Op::gemm, "portable"},
                                     {Op::quantize, "quantize"},
                                     {Op::dequantize, "dequantize"}};
