@@ -12,7 +12,8 @@ class Generator {
  public:
   Generator() = default;
   Generator(const DataSource& source, Element wide)
-      : data_(source.data),
+      // As in language models, only activations have outliers.
+      : data_(source.data == Data::outliers && source.operand != Operand::x ? Data::normal : source.data),
         wide_(wide),
         key_(mix(mix(source.seed) + static_cast<std::uint64_t>(source.operand))),
         problem_(source.problem),

@@ -6,8 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "reference/backend.hpp"
-#include "reference/operand_jobs.hpp"
+#include "reference/jobs.hpp"
 
 namespace fp8bench {
 
@@ -19,5 +18,13 @@ std::string describe_misses(const Facts& facts, const Extent& extent, const std:
 // The same for a survey that found misses, which is run once more to find the tiles.
 std::string diagnose(Backend& backend, const Extent& extent, std::string_view noun,
                      const std::function<Facts(const TileMarks&)>& survey);
+
+template <class Survey>
+std::string diagnose_survey(Backend& backend, Survey survey, std::string_view noun) {
+  return diagnose(backend, survey.extent(), noun, [&](const TileMarks& tiles) {
+    survey.tiles = tiles;
+    return backend.run({survey});
+  });
+}
 
 }  // namespace fp8bench

@@ -42,14 +42,23 @@ Facts Expectations::compare(const GemmResults& results, const GemmComparison& co
                             const TileMarks& tiles) {
   Facts facts;
   for (const Window& window : windows()) {
-    facts.merge(backend_->run({GemmSurvey{prepare(window, comparison), results, comparison, tiles}}));
+    move_to(window);
+    compute_exact();
+    facts.merge(backend_->run({GemmSurvey{planes(comparison), results, comparison, tiles}}));
   }
   return facts;
 }
 
 void Expectations::write_model(const Arithmetic& arithmetic, const Matrix& to) {
+  // The exact product is slow where fp64 is, and here it would only place NaN and infinity.
+  const auto finite = [&](const ScaledValues& operand) {
+    return backend_->run({RoundTripSurvey{operand}}).non_finite == 0;
+  };
+  const bool needs_exact = !finite(factors_.x) || !finite(factors_.w);
   for (const Window& window : windows()) {
-    const Expected expected = prepare(window, {.expected = Version::model, .arithmetic = arithmetic});
+    move_to(window);
+    if (needs_exact) compute_exact();
+    const Expected expected = planes({.expected = Version::model, .arithmetic = arithmetic});
     backend_->run({ModelOutputJob{expected, arithmetic.order, to}});
   }
 }
@@ -72,19 +81,25 @@ const std::vector<Window>& Expectations::windows() {
   return windows_;
 }
 
-Expected Expectations::prepare(const Window& window, const GemmComparison& comparison) {
-  if (!exact_ || window.top != window_.top || window.left != window_.left) {
-    for (Memory* plane : {&exact_, &spreads_, &magnitudes_, &input_}) plane->reset();
-    models_.clear();
-    window_ = window;
-    spreads_ = backend_->allocate(window.size() * sizeof(float));
-    magnitudes_ = backend_->allocate(window.size() * sizeof(float));
-    exact_ = backend_->allocate(window.size() * sizeof(double));
-    backend_->run({ExactProduct{factors_, window, numbers<double>(exact_), numbers<float>(spreads_),
-                                numbers<float>(magnitudes_)}});
-  }
+void Expectations::move_to(const Window& window) {
+  if (window == window_) return;
+  for (Memory* plane : {&exact_, &spreads_, &magnitudes_, &input_}) plane->reset();
+  models_.clear();
+  window_ = window;
+}
+
+void Expectations::compute_exact() {
+  if (exact_) return;
+  spreads_ = backend_->allocate(window_.size() * sizeof(float));
+  magnitudes_ = backend_->allocate(window_.size() * sizeof(float));
+  exact_ = backend_->allocate(window_.size() * sizeof(double));
+  backend_->run({ExactProduct{factors_, window_, numbers<double>(exact_), numbers<float>(spreads_),
+                              numbers<float>(magnitudes_)}});
+}
+
+Expected Expectations::planes(const GemmComparison& comparison) {
   return {factors_,
-          window,
+          window_,
           numbers<double>(exact_),
           numbers<float>(spreads_),
           numbers<float>(magnitudes_),

@@ -29,7 +29,9 @@ class Expectations {
 
  private:
   const std::vector<Window>& windows();
-  Expected prepare(const Window& window, const GemmComparison& comparison);
+  void move_to(const Window& window);
+  void compute_exact();
+  Expected planes(const GemmComparison& comparison);
   const float* model_totals(const Arithmetic& arithmetic);
   const double* input_product();
 

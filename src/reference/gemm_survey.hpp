@@ -47,7 +47,7 @@ struct GemmResults {
 struct Expected {
   Factors factors;
   Window window;
-  const double* exact = nullptr;
+  const double* exact = nullptr;  // model() can do without it where all operands are finite
   const float* spreads = nullptr;
   const float* magnitudes = nullptr;
   const double* input = nullptr;
@@ -55,7 +55,7 @@ struct Expected {
 
   [[nodiscard]] FP8BENCH_HOST_DEVICE float model(const ScaleOrder& order, int64_t row, int64_t column) const {
     const int64_t index = window.index(row, column);
-    if (!std::isfinite(exact[index])) return static_cast<float>(exact[index]);
+    if (exact != nullptr && !std::isfinite(exact[index])) return static_cast<float>(exact[index]);
     if (factors.block_scaled()) return totals[index] + factors.addend(column);
     return order.apply(totals[index], factors.x.scales.at(row, 0), factors.w.scales.at(column, 0),
                        factors.addend(column));

@@ -27,32 +27,36 @@ void in_parallel(int64_t tasks, double work, const std::function<void(int64_t)>&
   take_tasks();
 }
 
-// The parts depend on the extent alone, so sums do not change with the number of cores.
+// Inlining everything, on a private copy of the job, lets the compiler keep the job's fields in registers.
 template <class Work>
-Facts visit_elements(const Work& work) {
+[[gnu::flatten]] Facts visit_part(const Work& shared, int64_t first, int64_t count) {
+  const Work work = shared;
+  const int64_t columns = work.extent().columns;
+  Facts facts;
+  for (int64_t row = first / columns, column = first % columns; count > 0; --count) {
+    if constexpr (kIsSurvey<Work>) {
+      work(row, column, facts);
+    } else {
+      work(row, column);
+    }
+    if (++column == columns) {
+      column = 0;
+      ++row;
+    }
+  }
+  return facts;
+}
+
+// The parts depend on the size alone, so sums do not change with the number of cores.
+Facts visit_in_parts(const Extent& extent, const std::function<Facts(int64_t, int64_t)>& visit) {
   constexpr int64_t kMostParts = 256;
-  constexpr int64_t kLeastPartSize = 1 << 14;
+  constexpr int64_t kLeastPartSize = 1 << 12;
   constexpr double kWorkPerElement = 32;
-  const Extent extent = work.extent();
   const int64_t size = extent.rows * extent.columns;
   const int64_t part_size = std::max(ceil_div(size, kMostParts), kLeastPartSize);
   std::vector<Facts> parts(ceil_div(size, part_size));
   in_parallel(std::ssize(parts), static_cast<double>(size) * kWorkPerElement, [&](int64_t part) {
-    Facts facts;
-    int64_t row = part * part_size / extent.columns;
-    int64_t column = part * part_size % extent.columns;
-    for (int64_t left = std::min(part_size, size - part * part_size); left > 0; --left) {
-      if constexpr (kIsSurvey<Work>) {
-        work(row, column, facts);
-      } else {
-        work(row, column);
-      }
-      if (++column == extent.columns) {
-        column = 0;
-        ++row;
-      }
-    }
-    parts[part] = facts;
+    parts[part] = visit(part * part_size, std::min(part_size, size - part * part_size));
   });
   Facts whole;
   for (const Facts& facts : parts) whole.merge(facts);
@@ -60,30 +64,37 @@ Facts visit_elements(const Work& work) {
 }
 
 template <class Product>
-void multiply(const Product& product) {
-  using HostTile = Tile<Product, 4>;
-  const double work = static_cast<double>(product.window.size()) * static_cast<double>(product.factors.k());
-  in_parallel(HostTile::count(product.window), work, [&](int64_t index) {
-    const HostTile tile(product.window, index);
-    std::vector<Corner> corners;
-    for (int patch = 0; patch < kPatchesPerSide * kPatchesPerSide; ++patch) {
+using HostTile = Tile<Product, 4>;
+
+template <class Product>
+[[gnu::flatten]] void multiply_tile(const Product& shared, int64_t index) {
+  constexpr int kPatches = kPatchesPerSide * kPatchesPerSide;
+  const Product product = shared;
+  const HostTile<Product> tile(product.window, index);
+  typename HostTile<Product>::Patch patches[kPatches];
+  typename HostTile<Product>::Stage x;
+  typename HostTile<Product>::Stage w;
+  for (int64_t k = 0; k < product.factors.k(); k += kStretch) {
+    tile.stage(product, x, w, k, 0, 1);
+    for (int patch = 0; patch < kPatches; ++patch) {
       const Corner corner = tile.corner(patch);
-      if (product.window.reaches(corner.row, corner.column)) corners.push_back(corner);
+      if (product.window.reaches(corner.row, corner.column)) product.advance(patches[patch], x, w, corner, k);
     }
-    std::vector<typename HostTile::Patch> patches(corners.size());
-    typename HostTile::Stage x;
-    typename HostTile::Stage w;
-    for (int64_t k = 0; k < product.factors.k(); k += kStretch) {
-      tile.stage(product, x, w, k, 0, 1);
-      for (std::size_t patch = 0; patch < corners.size(); ++patch) {
-        auto sums = patches[patch];  // a local, which the compiler knows not to overlap the panels
-        product.advance(sums, x, w, corners[patch], k);
-        patches[patch] = sums;
-      }
-    }
-    for (std::size_t patch = 0; patch < corners.size(); ++patch)
-      product.store(patches[patch], corners[patch]);
-  });
+  }
+  for (int patch = 0; patch < kPatches; ++patch) product.store(patches[patch], tile.corner(patch));
+}
+
+template <class Work>
+Facts run_work(const Work& work) {
+  if constexpr (kIsProduct<Work>) {
+    in_parallel(HostTile<Work>::count(work.window),
+                static_cast<double>(work.window.size()) * static_cast<double>(work.factors.k()),
+                [&](int64_t tile) { multiply_tile(work, tile); });
+    return {};
+  } else {
+    return visit_in_parts(work.extent(),
+                          [&](int64_t first, int64_t count) { return visit_part(work, first, count); });
+  }
 }
 
 class HostBackend final : public Backend {
@@ -101,16 +112,7 @@ class HostBackend final : public Backend {
   std::size_t cache_bytes() override { return std::size_t{1} << 30; }
 
   Facts run(const Job& job) override {
-    return std::visit(
-        []<class Work>(const Work& work) {
-          if constexpr (kIsProduct<Work>) {
-            multiply(work);
-            return Facts{};
-          } else {
-            return visit_elements(work);
-          }
-        },
-        job.work);
+    return std::visit([](const auto& work) { return run_work(work); }, job.work);
   }
 };
 

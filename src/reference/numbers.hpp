@@ -46,7 +46,7 @@ FP8BENCH_HOST_DEVICE inline float power_of_two(int exponent) {
 // The power of two at or below |value|; 0 for a subnormal.
 FP8BENCH_HOST_DEVICE inline float binade_of(float value) { return float_of(bits_of(value) & kInfinityBits); }
 
-// Unlike fmax, this compiles to one instruction everywhere. It gives `kept` where `other` is NaN.
+// These two give `kept` where `other` is NaN.
 template <class T>
 constexpr T larger(T kept, T other) {
   return other > kept ? other : kept;

@@ -6,8 +6,10 @@
 #include <cmath>
 #include <vector>
 
+#include "core/names.hpp"
 #include "reference/gemm_errors.hpp"
 #include "reference/quantize_judge.hpp"
+#include "reference/round_trip.hpp"
 
 namespace fp8bench {
 namespace {
@@ -16,6 +18,7 @@ namespace {
 constexpr int64_t kMostElements = int64_t{1} << 20;  // of a generated operand
 constexpr int64_t kMostMultiplyAdds = int64_t{1} << 24;
 constexpr int64_t kMostOutputs = int64_t{1} << 18;
+constexpr int64_t kMostK = int64_t{1} << 17;  // of generated operands; it leaves 8 x 8 outputs
 
 // An operand in host memory, wide and quantized.
 struct HostOperand {
@@ -61,8 +64,14 @@ Verdict predict_round_trip(const Case& whole, const RealValues& real) {
     spec.k = std::min<int64_t>(spec.k, 1);
   }
   const HostOperand x = make_operand(spec, Operand::x, real.w);
-  Verdict verdict = judge_quantize(host_backend(), x.wide, x.quantized, quantize_claim(spec, x.static_scale));
-  verdict.accuracy->match.reset();
+  Verdict verdict{.accuracy =
+                      Accuracy{.arithmetic = std::string(name_of(spec.recipe)), .checked = x.wide.size()}};
+  if (const QuantizeClaim claim = quantize_claim(spec, x.static_scale); claim.representable) {
+    verdict = judge_quantize(host_backend(), x.wide, x.quantized, claim);
+    verdict.accuracy->match.reset();
+  } else {
+    judge_round_trip(verdict, host_backend(), x.quantized, x.wide.type, x.wide, spec.tolerance);
+  }
   if (x.wide.size() < whole.m * whole.k) {
     verdict.notes.push_back(fmt::format("predicted from a sample of {} x {} elements", spec.m, spec.k));
   }
@@ -100,7 +109,7 @@ Verdict predict_gemm(const Case& whole, int sm, const RealValues& real) {
   const bool real_w = real.w || real.quantized_w;
   Case spec = whole;
   if (real.x) spec.m = std::min(spec.m, real.x->rows);
-  if (!real.x && !real_w) spec.k = std::min(spec.k, kMostElements);
+  if (!real.x && !real_w) spec.k = std::min(spec.k, kMostK);
   const Extent sampled = sample_extent(spec.m, spec.n, spec.k);
   if (!real.x) spec.m = sampled.rows;
   if (!real_w) spec.n = sampled.columns;

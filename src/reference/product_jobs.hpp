@@ -24,6 +24,7 @@ struct Window {
   [[nodiscard]] constexpr int64_t index(int64_t row, int64_t column) const {
     return (row - top) * columns + (column - left);
   }
+  friend constexpr bool operator==(const Window&, const Window&) = default;
 };
 
 // A patch's first element, in the output and in its tile.

@@ -94,6 +94,9 @@ struct FactorPanel {
 // Calls visit(i, j) for each element of a square patch of outputs.
 template <int kSide, class Visit>
 FP8BENCH_HOST_DEVICE inline void for_patch(const Visit& visit) {
+#ifndef __CUDACC__
+#pragma GCC unroll 4  // and the compiler turns the inner loop into vector instructions
+#endif
   FP8BENCH_UNROLL(4)
   for (int i = 0; i < kSide; ++i) {
     FP8BENCH_UNROLL(4)
@@ -114,6 +117,15 @@ FP8BENCH_HOST_DEVICE inline float inverse_power(float value) {
   return float_of((2U * kFloatBias << kFloatFractionBits) - bits_of(value));
 }
 
+// Each side's way to say this in one instruction.
+FP8BENCH_HOST_DEVICE inline float larger_power(float a, float b) {
+#ifdef __CUDA_ARCH__
+  return fmaxf(a, b);
+#else
+  return b < a ? a : b;
+#endif
+}
+
 // One step from `first_k`, for the patch of accumulators whose corner is at (row, column) of the panels.
 template <int kSide, int kRows>
 FP8BENCH_HOST_DEVICE inline void tensor_core_step(const TensorCore& core, const FactorPanel<kRows>& x,
@@ -129,8 +141,7 @@ FP8BENCH_HOST_DEVICE inline void tensor_core_step(const TensorCore& core, const 
   FP8BENCH_UNROLL(2)
   for (int k = first_k; k < end_k; ++k) {
     for_patch<kSide>([&](int i, int j) {
-      const float unit = x.units.at[k][row + i] * w.units.at[k][column + j];
-      grid[i][j] = unit < grid[i][j] ? grid[i][j] : unit;
+      grid[i][j] = larger_power(grid[i][j], x.units.at[k][row + i] * w.units.at[k][column + j]);
     });
   }
 

@@ -13,6 +13,10 @@ namespace {
 
 constexpr int kElementThreads = 128;
 constexpr int kProductThreads = kPatchesPerSide * kPatchesPerSide;
+constexpr int kMostSurveyBlocks = 1024;
+
+// Each block of a survey leaves its facts here, which spares every survey an allocation.
+__device__ alignas(Facts) unsigned char blocks_facts[kMostSurveyBlocks * sizeof(Facts)];
 
 // Walks the extent in steps of the grid's size, with no division inside the loop.
 template <class Visit>
@@ -38,26 +42,25 @@ __global__ __launch_bounds__(kElementThreads) void visit_kernel(const __grid_con
   walk(extent, work);
 }
 
-// Leaves each block's facts in `blocks_facts`. It is called, not inlined, to be compiled once for all
-// surveys.
-__device__ __noinline__ void merge_block(Facts* threads_facts, Facts* blocks_facts) {
+// It is called, not inlined, to be compiled once for all surveys.
+__device__ __noinline__ void merge_block(Facts* threads_facts) {
 #pragma unroll 1
   for (unsigned half = kElementThreads / 2; half > 0; half /= 2) {
     __syncthreads();
     if (threadIdx.x < half) threads_facts[threadIdx.x].merge(threads_facts[threadIdx.x + half]);
   }
-  if (threadIdx.x == 0) blocks_facts[blockIdx.x] = threads_facts[0];
+  if (threadIdx.x == 0) reinterpret_cast<Facts*>(blocks_facts)[blockIdx.x] = threads_facts[0];
 }
 
 template <class Survey>
 __global__ __launch_bounds__(kElementThreads) void survey_kernel(const __grid_constant__ Survey survey,
-                                                                 Extent extent, Facts* blocks_facts) {
+                                                                 Extent extent) {
   __shared__ alignas(Facts) unsigned char storage[kElementThreads * sizeof(Facts)];
   Facts facts;
   walk(extent, [&](int64_t row, int64_t column) { survey(row, column, facts); });
   auto* threads_facts = reinterpret_cast<Facts*>(storage);
   threads_facts[threadIdx.x] = facts;
-  merge_block(threads_facts, blocks_facts);
+  merge_block(threads_facts);
 }
 
 // A block computes a tile, and each thread a patch of it. Two blocks share an SM, so that one can stage while
@@ -104,6 +107,49 @@ void launch_product(const Product& product) {
   finish_launch();
 }
 
+// Large patches need fewer loads for each product. Small ones keep all SMs busy when there are few outputs.
+template <class Product>
+void multiply(const Product& product) {
+  const Window& window = product.window;
+  if (window.size() == 0) return;
+  const bool large = std::min(window.rows, window.columns) > kPatchesPerSide &&
+                     Tile<Product, 4>::count(window) >= sm_count();
+  return large ? launch_product<4>(product) : launch_product<1>(product);
+}
+
+unsigned blocks_for(const Extent& extent, int64_t at_most) {
+  return static_cast<unsigned>(std::min(ceil_div(extent.rows * extent.columns, kElementThreads), at_most));
+}
+
+template <class Survey>
+Facts gather(const Survey& survey) {
+  Facts whole;
+  const unsigned blocks = blocks_for(survey.extent(), kMostSurveyBlocks);
+  if (blocks == 0) return whole;
+  survey_kernel<<<blocks, kElementThreads>>>(survey, survey.extent());
+  finish_launch();
+  std::vector<Facts> parts(blocks);
+  cuda_check(cudaMemcpyFromSymbol(parts.data(), blocks_facts, blocks * sizeof(Facts)),
+             "reading a survey's facts");
+  for (const Facts& facts : parts) whole.merge(facts);
+  return whole;
+}
+
+template <class Work>
+Facts run_work(const Work& work) {
+  constexpr int64_t kMostBlocks = 8192;
+  Facts facts;
+  if constexpr (kIsSurvey<Work>) {
+    facts = gather(work);
+  } else if constexpr (kIsProduct<Work>) {
+    multiply(work);
+  } else if (const unsigned blocks = blocks_for(work.extent(), kMostBlocks); blocks > 0) {
+    visit_kernel<<<blocks, kElementThreads>>>(work, work.extent());
+    finish_launch();
+  }
+  return facts;
+}
+
 class CudaBackend final : public Backend {
  public:
   Memory allocate(std::size_t bytes) override {
@@ -132,50 +178,7 @@ class CudaBackend final : public Backend {
   Facts run(const Job& job) override {
     wait();
     cudaGetLastError();  // an earlier launch that was refused is not the reference's
-    return std::visit([this](const auto& work) { return this->run_work(work); }, job.work);
-  }
-
- private:
-  template <class Work>
-  Facts run_work(const Work& work) {
-    if constexpr (kIsProduct<Work>) {
-      multiply(work);
-      return {};
-    } else {
-      return visit_elements(work);
-    }
-  }
-
-  // Large patches need fewer loads for each product. Small ones keep all SMs busy when there are few outputs.
-  template <class Product>
-  static void multiply(const Product& product) {
-    const Window& window = product.window;
-    if (window.size() == 0) return;
-    const bool large = std::min(window.rows, window.columns) > kPatchesPerSide &&
-                       Tile<Product, 4>::count(window) >= sm_count();
-    return large ? launch_product<4>(product) : launch_product<1>(product);
-  }
-
-  template <class Work>
-  Facts visit_elements(const Work& work) {
-    constexpr int64_t kBlocksPerSm = kIsSurvey<Work> ? 8 : 32;
-    const Extent extent = work.extent();
-    const auto blocks = static_cast<unsigned>(
-        std::min(ceil_div(extent.rows * extent.columns, kElementThreads), sm_count() * kBlocksPerSm));
-    Facts whole;
-    if (blocks == 0) return whole;
-    if constexpr (kIsSurvey<Work>) {
-      std::vector<Facts> parts(blocks);
-      const Memory on_device = allocate(blocks * sizeof(Facts));
-      survey_kernel<<<blocks, kElementThreads>>>(work, extent, static_cast<Facts*>(on_device.get()));
-      finish_launch();
-      copy(parts.data(), on_device.get(), blocks * sizeof(Facts));
-      for (const Facts& facts : parts) whole.merge(facts);
-    } else {
-      visit_kernel<<<blocks, kElementThreads>>>(work, extent);
-      finish_launch();
-    }
-    return whole;
+    return std::visit([](const auto& work) { return run_work(work); }, job.work);
   }
 };
 
