@@ -1,11 +1,11 @@
 // What `bringup`, `fleet` and `report` share.
 #pragma once
 
+#include <string_view>
 #include <vector>
 
-#include "bringup/record.hpp"
+#include "bringup/json.hpp"
 #include "cli/output.hpp"
-#include "report/json.hpp"
 
 namespace fp8bench {
 
@@ -14,6 +14,10 @@ inline Ruling ruling_of(bringup::Grade grade, bool strict) {
   if (grade == bringup::Grade::undecided) return Ruling::undecided;
   return grade == bringup::Grade::pass || (grade == bringup::Grade::warn && !strict) ? Ruling::passed
                                                                                      : Ruling::failed;
+}
+
+inline bool is_bringup_kind(std::string_view kind) {
+  return kind == bringup::kNodeKind || kind == bringup::kFleetKind || kind == bringup::kBaselineKind;
 }
 
 // Renders one bring-up report, fleet view or baseline, or several bring-up reports as a fleet. Returns the

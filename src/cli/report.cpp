@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "cli/bringup.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "core/errors.hpp"
@@ -43,7 +44,8 @@ int report(const ReportFlags& flags) {
                                    path, file.kind, files.front().path, files.front().kind));
     }
   }
-  const int code = report_runs(std::move(files), flags.output);
+  const int code = is_bringup_kind(files.front().kind) ? report_bringup(files, flags.output)
+                                                       : report_runs(std::move(files), flags.output);
   return flags.strict ? code : exit_code::kPassed;
 }
 
