@@ -41,29 +41,34 @@ Burn::Burn(const BurnPlan& plan, const std::vector<BurnData>& data, std::optiona
 }
 
 void Burn::make_launches(std::optional<int> injected_sm) {
-  const auto buffers_of = [&](std::size_t launch) {
+  const auto buffers_of = [&](std::size_t launch, const GemmProbe& probe) {
     GemmBuffers buffers = data_[launch % kBurnSeeds].buffers();
     buffers.out = out_.data();
+    buffers.probe = probe;
     return buffers;
   };
   CublasLtOffer library;
   if (plan_.kind == BurnKind::portable) {
-    library = CublasLt().offer(plan_.problem, buffers_of(0));
+    library = CublasLt().offer(plan_.problem, buffers_of(0, {}));
     if (library.candidates.empty()) throw CannotRun("cuBLASLt cannot run the burn: " + library.refusal);
   }
-  const LaunchOptions options{plan_.device, /*dependent_launch=*/false};
+  const auto append = [&](std::vector<Launch>& cycle, const GemmProbe& probe) {
+    const LaunchOptions options{plan_.device, /*dependent_launch=*/false};
+    cycle.push_back(gemm_launch(plan_.variant, plan_.problem, buffers_of(cycle.size(), probe), options));
+    if (plan_.kind == BurnKind::portable)
+      cycle.push_back(library.candidates.front().bind(buffers_of(cycle.size(), {})));
+  };
   for (int pass = 0; pass < kBurnSeeds * plan_.device.sm_count; ++pass) {
-    GemmBuffers buffers = buffers_of(launches_.size());
-    buffers.probe = {tally_.tile_sm, rotation_of_pass(pass, plan_.device.sm_count), injected_sm.value_or(-1)};
-    launches_.push_back(gemm_launch(plan_.variant, plan_.problem, buffers, options));
-    if (plan_.kind == BurnKind::hopper) continue;
-    launches_.push_back(library.candidates.front().bind(buffers_of(launches_.size())));
+    append(checked_,
+           {tally_.tile_sm, rotation_of_pass(pass, plan_.device.sm_count), injected_sm.value_or(-1)});
   }
+  for (int seed = 0; seed < kBurnSeeds; ++seed) append(unchecked_, {});
 }
 
 void Burn::enqueue_pass(Checking checking) {
-  const std::size_t launch = passes_++ % launches_.size();
-  launches_[launch](stream_.get());
+  const std::vector<Launch>& cycle = checking == Checking::on ? checked_ : unchecked_;
+  const std::size_t launch = passes_++ % cycle.size();
+  cycle[launch](stream_.get());
   if (checking == Checking::off) return;
   const int seed = static_cast<int>(launch % kBurnSeeds);
   enqueue_comparison(plan_, out_.data(), data_[seed].expected.data(), seed, tally_, stream_.get());

@@ -54,7 +54,9 @@ class Burn {
   DeviceBuffer out_;
   std::vector<DeviceBuffer> tally_memory_;
   DeviceTally tally_{};
-  std::vector<Launch> launches_;  // a cycle, in which launch i uses seed i % kBurnSeeds
+  // Two cycles, in which launch i uses seed i % kBurnSeeds. Only the first records SMs and moves tiles.
+  std::vector<Launch> checked_;
+  std::vector<Launch> unchecked_;
   Stream stream_ = make_stream();
   Event start_ = make_event();
   Event stop_ = make_event();
