@@ -22,6 +22,8 @@ inline std::vector<Command> all_commands() {
       check_command(),
       compare_command(),
       report_command(),
+      bringup_command(),
+      fleet_command(),
       info_command(),
   };
 }
