@@ -18,6 +18,7 @@ Command info_command();
 
 inline std::vector<Command> all_commands() {
   return {
+      run_command(),
       plan_command(),
       check_command(),
       compare_command(),
