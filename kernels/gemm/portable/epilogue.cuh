@@ -78,7 +78,8 @@ __device__ inline void apply_probe(const Arguments& arguments, Corner corner) {
   int sm = 0;
   asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
   if (probe.tile_sm != nullptr) {
-    probe.tile_sm[corner.m / kPortableTileM * arguments.tiles_n + corner.n / kPortableTileN] =
+    const int64_t tiles_across = ceil_div(arguments.problem.n, kPortableTileN);
+    probe.tile_sm[corner.m / kPortableTileM * tiles_across + corner.n / kPortableTileN] =
         static_cast<std::uint16_t>(sm);
   }
   if (sm == probe.faulty_sm) {

@@ -4,6 +4,8 @@
 #include <cstdint>
 
 #include "kernels/gemm/portable/portable.hpp"
+#include "kernels/gemm/tile_order.hpp"
+#include "kernels/ptx/shared_memory.cuh"
 
 namespace fp8bench::portable {
 
@@ -25,8 +27,7 @@ using Sums = float[kFragments][kFragments][4];
 struct Arguments {
   GemmProblem problem;
   GemmBuffers buffers;
-  int tiles_m = 0;
-  int tiles_n = 0;
+  TileOrder order;
 };
 
 // The first row and column of a block's tile of the output.
@@ -52,10 +53,6 @@ static_assert(sizeof(Shared) <= 99 * 1024, "the most that sm_89 and sm_120 give 
 // the eight rows which ldmatrix reads together fall in different banks.
 __device__ inline std::uint32_t swizzled(std::uint32_t row, std::uint32_t byte) {
   return row * kBlockSize + (byte ^ (row % 8 * 16));
-}
-
-__device__ inline std::uint32_t shared_address(const void* pointer) {
-  return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
 }
 
 __device__ inline int lane() { return static_cast<int>(threadIdx.x % 32); }

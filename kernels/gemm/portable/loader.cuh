@@ -28,7 +28,7 @@ struct Operand {
   }
 
   __device__ void copy_chunks_if(bool wanted, std::uint8_t* to) const {
-    const std::uint32_t address = shared_address(to) + swizzled(row(), byte());
+    const std::uint32_t address = ptx::shared_address(to) + swizzled(row(), byte());
 #pragma unroll
     for (int down = 0; down < kBlockSize; down += kRowsAtOnce) {
       ptx::copy_16_async_if(wanted && down < rows_left, address + down * kBlockSize, next + down * stride);
@@ -46,7 +46,7 @@ __device__ __noinline__ inline void copy_pieces(std::uint8_t* to, Operand operan
     if (operand.aligned_to(4)) {
 #pragma unroll
       for (int i = 0; i < 16; i += 4) {
-        ptx::copy_4_async_if(true, shared_address(to) + down * kBlockSize + i, from + i,
+        ptx::copy_4_async_if(true, ptx::shared_address(to) + down * kBlockSize + i, from + i,
                              min(max(bytes - i, 0), 4));
       }
     } else {
@@ -85,7 +85,7 @@ class Loader {
     x_.copy_chunks_if(in_chunks(), stage.x);
     w_.copy_chunks_if(in_chunks(), stage.w);
     ptx::copy_4_async_if(k_left_ > 0 && scale_step_ != 0,
-                         shared_address(stage.scales) + threadIdx.x * sizeof(float), scale_);
+                         ptx::shared_address(stage.scales) + threadIdx.x * sizeof(float), scale_);
   }
 
   __device__ void end_block(Stage& stage) {

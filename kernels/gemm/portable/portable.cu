@@ -1,6 +1,8 @@
 // A block of eight warps computes one 128 x 128 tile with mma.sync. Every warp both loads and multiplies.
 // K blocks pass through a ring of three stages, with one barrier each: past it, this K block has arrived for
 // all threads and all have left the previous one, whose stage is then refilled.
+#include <algorithm>
+
 #include "kernels/enqueue.cuh"
 #include "kernels/gemm/portable/epilogue.cuh"
 #include "kernels/gemm/portable/loader.cuh"
@@ -14,14 +16,10 @@ namespace {
 constexpr int kStepBytes = 32;  // of K, per mma
 constexpr int kSteps = kBlockSize / kStepBytes;
 
-// Tiles are visited in bands of rows, column by column, so that those in flight share operands in L2.
 __device__ Corner corner_of_block(const Arguments& arguments) {
-  constexpr unsigned kBandTiles = 8;
-  const unsigned index = (blockIdx.x + arguments.buffers.probe.rotation) % gridDim.x;
-  const unsigned band = index / arguments.tiles_n / kBandTiles * kBandTiles;
-  const unsigned height = min(arguments.tiles_m - band, kBandTiles);
-  const unsigned within = index - band * arguments.tiles_n;
-  return {int64_t{band + within % height} * kPortableTileM, int64_t{within / height} * kPortableTileN};
+  const TileIndex tile =
+      arguments.order.at(static_cast<int>((blockIdx.x + arguments.buffers.probe.rotation) % gridDim.x));
+  return {int64_t{tile.row} * kPortableTileM, int64_t{tile.column} * kPortableTileN};
 }
 
 // This warp's part of w for a whole K block. One ldmatrix gives two fragments.
@@ -32,7 +30,7 @@ __device__ void read_weights(Weights& weights, const Stage& stage) {
 #pragma unroll
   for (int step = 0; step < kSteps; ++step) {
     const std::uint32_t address =
-        shared_address(stage.w) + swizzled(row, step * kStepBytes + lane() / 8 % 2 * 16);
+        ptx::shared_address(stage.w) + swizzled(row, step * kStepBytes + lane() / 8 % 2 * 16);
 #pragma unroll
     for (int pair = 0; pair < kFragments / 2; ++pair) {
       ptx::load_four_matrices(weights[step][pair], address + pair * 16 * kBlockSize);
@@ -50,7 +48,7 @@ __device__ void multiply_strip(float (&sums)[kFragments][4], const Stage& stage,
     const std::uint32_t offset =
         swizzled(warp_first_row() + lane() % 16, step * kStepBytes + lane() / 16 * 16);
     std::uint32_t x[4];
-    ptx::load_four_matrices(x, shared_address(stage.x) + offset + strip * 16 * kBlockSize);
+    ptx::load_four_matrices(x, ptx::shared_address(stage.x) + offset + strip * 16 * kBlockSize);
 #pragma unroll
     for (int j = 0; j < kFragments; ++j) {
       const std::uint32_t(&pair)[4] = weights[step][j / 2];
@@ -121,10 +119,13 @@ auto kernel_for(Fp8Format w_format) {
 
 Launch portable_gemm_launch(const GemmProblem& problem, const GemmBuffers& buffers,
                             const LaunchOptions& options) {
-  portable::Arguments arguments{problem, buffers, static_cast<int>(ceil_div(problem.m, kPortableTileM)),
-                                static_cast<int>(ceil_div(problem.n, kPortableTileN))};
-  const int64_t tiles = int64_t{arguments.tiles_m} * arguments.tiles_n;
-  if (tiles == 0) return [](cudaStream_t) {};
+  if (problem.m == 0 || problem.n == 0) return [](cudaStream_t) {};
+  constexpr int kBandTiles = 8;
+  const auto tiles_down = static_cast<int>(ceil_div(problem.m, kPortableTileM));
+  const auto tiles_across = static_cast<int>(ceil_div(problem.n, kPortableTileN));
+  portable::Arguments arguments{problem, buffers,
+                                TileOrder(tiles_down, tiles_across, std::min(tiles_down, kBandTiles))};
+  const int64_t tiles = arguments.order.count();
   arguments.buffers.probe.rotation = static_cast<int>((buffers.probe.rotation % tiles + tiles) % tiles);
 
   const auto kernel = problem.x_format == Fp8Format::e4m3
