@@ -40,7 +40,8 @@ struct Miss {
   }
   [[nodiscard]] FP8BENCH_HOST_DEVICE double distance() const {
     const double difference = fabs(found - expected);
-    return std::isnan(difference) ? kInfinity : difference;
+    if (std::isnan(difference)) return kInfinity;
+    return difference;
   }
 };
 

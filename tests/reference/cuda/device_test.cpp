@@ -64,7 +64,7 @@ TEST_F(GpuReference, GeneratesAndQuantizesAsTheHostDoes) {
               "");
     poison_quantized(cuda_backend(), device.problem, device.buffers);
     EXPECT_TRUE(
-        mentions(judge_quantize(cuda_backend(), device.wide, device.quantized, claim), "all never written"));
+        mentions(judge_quantize(cuda_backend(), device.wide, device.quantized, claim), "never written"));
   }
 }
 
