@@ -1,6 +1,8 @@
 // Real weights and activations, as the CPU's rows and the GPU's operands get them.
 #include <gtest/gtest.h>
 
+#include <utility>
+
 #include "check/predict.hpp"
 #include "check/real_operands.hpp"
 #include "support/paths.hpp"
@@ -65,6 +67,15 @@ TEST_F(Weights, AnOutlierFlushesLessWithFinerScales) {
   const TensorMap tensors{{"l.weight", floats({2, 2}, {1e6F, 1e6F, 1, 1})}};
   EXPECT_EQ(predict_row(case_on(tensors, Granularity::tensor)).verdict.accuracy.value().flushed_share, 0.5);
   EXPECT_EQ(predict_row(case_on(tensors, Granularity::row)).verdict.accuracy.value().flushed_share, 0.0);
+}
+
+TEST_F(Weights, ALargeMatrixIsSampledAndSaysSo) {
+  Case spec = case_on({{"l.weight", filled("BF16", {256, 16385}, 0x3F)}}, Granularity::block);
+  spec.op = Op::quantize;
+  spec.m = std::exchange(spec.n, 0);
+  const Verdict verdict = predict_row(spec).verdict;
+  EXPECT_EQ(verdict.accuracy.value().checked, 128 * 16385);
+  EXPECT_EQ(verdict.notes.back(), "predicted from a sample of 128 x 16385 of the weights");
 }
 
 TEST_F(Weights, WideValuesAreConvertedAndActivationsRepeat) {
