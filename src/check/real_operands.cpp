@@ -33,9 +33,11 @@ RealOperands load_real_operands(const Case& spec) {
   CaseData data(spec);
   RealOperands real{.x_static_scale = data.input_scale(), .notes = data.notes()};
   const Element type = element_of(spec.dtype);
-  if (const auto activations = data.activations()) real.x = {dense_copy(*activations, type, spec.m)};
+  if (const auto activations = data.activations())
+    real.x.emplace().wide = dense_copy(*activations, type, spec.m);
   if (const auto weights = data.wide_weights()) {
-    (spec.multiplies() ? real.w : real.x) = {dense_copy(*weights, type, weights->rows)};
+    std::optional<RealOperand>& operand = spec.multiplies() ? real.w : real.x;
+    operand.emplace().wide = dense_copy(*weights, type, weights->rows);
   }
   if (const auto stored = data.stored_weights()) copy_stored(*stored, w_problem(spec), *real.w);
   return real;

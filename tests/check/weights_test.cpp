@@ -88,6 +88,15 @@ TEST_F(Weights, WideValuesAreConvertedAndActivationsRepeat) {
   EXPECT_EQ(as_floats(real.x.value().wide), (std::vector<float>{1, 2, 3, 4, 1, 2}));
 }
 
+TEST_F(Weights, AreAQuantizersInput) {
+  Case spec = case_on({{"l.weight", floats({1, 2}, {1, -2})}}, Granularity::row);
+  spec.op = Op::quantize;
+  spec.m = std::exchange(spec.n, 0);
+  const RealOperands real = load_real_operands(spec);
+  EXPECT_EQ(as_floats(real.x.value().wide), (std::vector<float>{1, -2}));
+  EXPECT_FALSE(real.w);
+}
+
 TEST_F(Weights, StoredScalesLieAsTheKernelsWantThem) {
   const TensorMap tensors{{"l.weight", filled("F8_E4M3", {129, 130}, 0x38)},
                           {"l.weight_scale_inv", {"F8_E8M0", {2, 2}, {127, 128, 129, 130}}}};
