@@ -47,7 +47,7 @@ judge() {
     cat "$scratch/table" >&2
     exit "$status"
   fi
-  awk -F, '$2 == "fp8bench" && $6 != "" { print $1, $3 == "less accurate" ? "less-accurate" : $3, $6 }' \
+  awk -F, '$2 == "fp8bench" && $4 != "" { print $1, $3 == "less accurate" ? "less-accurate" : $3, $4 }' \
     "$scratch/pair.csv" >>"$scratch/verdicts"
 }
 

@@ -41,9 +41,9 @@ std::vector<Cell> cells_of(const RowChange& row, OutputFormat format) {
   std::vector<Cell> cells{{row.id},
                           {row.kernel},
                           {std::string(name_of(row.change)), std::nullopt, tone_of(row.change, row.gated)},
+                          ratio_cell(row.time_ratio),
                           time_cell(row.baseline_us),
                           time_cell(row.current_us),
-                          ratio_cell(row.time_ratio),
                           {row.reason}};
   if (format == OutputFormat::csv) {
     cells.insert(cells.end(),
@@ -92,11 +92,11 @@ doc::List gate_remarks(const Comparison& comparison) {
 }
 
 doc::Table change_table(const Comparison& comparison, OutputFormat format) {
-  doc::Table table{{"case", "kernel", "verdict", "was µs", "now µs", "change", "reason"}};
+  doc::Table table{{"case", "kernel", "verdict", "change", "was µs", "now µs", "reason"}};
   table.main = format == OutputFormat::csv || format == OutputFormat::html;
   if (format == OutputFormat::csv) {
-    table.columns = {"id",         "kernel", "verdict", "baseline_us",   "current_us",
-                     "time_ratio", "reason", "gated",   "machine_ratio", "noise"};
+    table.columns = {"id",         "kernel", "verdict", "time_ratio",    "baseline_us",
+                     "current_us", "reason", "gated",   "machine_ratio", "noise"};
   }
   std::vector<const RowChange*> rows;
   for (const RowChange& row : comparison.changes) {

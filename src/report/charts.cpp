@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -106,6 +107,15 @@ doc::Plot throughput_plot(const RowGroup& mode, doc::Chart& chart) {
 // In -0.5 to 0.5, and the same in every rendering, so that equal errors do not hide each other.
 double jitter(std::size_t index) { return std::fmod(0.5 + 0.618034 * static_cast<double>(index), 1.0) - 0.5; }
 
+// In this order they get fitting colours.
+constexpr std::array kChangeKinds{"same", "undecided", "faster", "informs only", "regressed"};
+
+std::size_t kind_of(const RowChange& row) {
+  if (!row.gated) return 3;
+  if (is_regression(row.change)) return 4;
+  return row.change == Change::undecided ? 1 : row.change == Change::faster ? 2 : 0;
+}
+
 }  // namespace
 
 doc::Chart speedup_chart(const Report& report) {
@@ -187,22 +197,14 @@ doc::Chart error_chart(const Report& report) {
 
 doc::Chart changes_chart(const Comparison& comparison) {
   doc::Chart chart{"changes", "Change in time", "Each dot is one kernel on one case. Higher is slower."};
-  std::vector<doc::Series> series{{"same", {}, doc::Mark::dots},
-                                  {"informs only", {}, doc::Mark::dots},
-                                  {"faster", {}, doc::Mark::dots},
-                                  {"undecided", {}, doc::Mark::dots},
-                                  {"regressed", {}, doc::Mark::dots}};
+  std::vector<doc::Series> series;
+  for (const char* kind : kChangeKinds) series.push_back({kind, {}, doc::Mark::dots});
   const double limit = 100 * comparison.options.max_slowdown;
   doc::Series guide{fmt::format("limit: {:g}%", limit), {{HUGE_VAL, limit}, {0, limit}}, doc::Mark::guide};
   for (const RowChange& row : comparison.changes) {
     if (!row.time_ratio) continue;
-    const int kind = !row.gated                        ? 1
-                     : is_regression(row.change)       ? 4
-                     : row.change == Change::undecided ? 3
-                     : row.change == Change::faster    ? 2
-                                                       : 0;
     const double percent = 100 * (*row.time_ratio - 1);
-    series[kind].points.push_back(
+    series[kind_of(row)].points.push_back(
         {*row.baseline_us, percent, fmt::format("{}, {}: {:+.1f}%", row.id, row.kernel, percent)});
     guide.points[0].x = std::min(guide.points[0].x, *row.baseline_us / 1.2);
     guide.points[1].x = std::max(guide.points[1].x, *row.baseline_us * 1.2);

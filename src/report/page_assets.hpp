@@ -23,7 +23,7 @@ figure { margin: 0; }
 .panels { display: flex; flex-wrap: wrap; gap: 16px 24px; }
 .panels > div { max-width: 100%; overflow-x: auto; }
 .panels svg { display: block; width: var(--width); max-width: 100%; min-width: calc(0.8 * var(--width)); height: auto; }
-.scroll { width: fit-content; max-width: 100%; max-height: 80vh; overflow: auto; margin: 8px 0;
+.scroll { width: fit-content; max-width: 100%; max-height: min(80vh, 720px); overflow: auto; margin: 8px 0;
   border: 1px solid #d1d9e0; border-radius: 6px; }
 table { border-spacing: 0; font-size: 13px; font-variant-numeric: tabular-nums; }
 th, td { padding: 4px 8px; text-align: left; white-space: nowrap; vertical-align: top; }
@@ -46,7 +46,7 @@ output { color: #59636e; margin-left: 8px; white-space: nowrap; }
 @media (max-width: 700px) {
   h1 { font-size: 20px; }
   th, td { padding: 4px 6px; }
-  .id { white-space: normal; overflow-wrap: anywhere; min-width: 165px; }
+  .id { white-space: normal; }
 }
 @media print { .scroll { max-height: none; } }
 )css";
@@ -77,6 +77,12 @@ function filterBy(query, body, output) {
     shown += !row.hidden;
   }
   output.textContent = `${shown} of ${body.rows.length} rows`;
+}
+
+// On a phone, ids wrap after their slashes.
+for (const cell of innerWidth <= 700 ? document.querySelectorAll("td.id") : []) {
+  const parts = cell.textContent.match(/[^/]*\/?/g);
+  cell.replaceChildren(...parts.flatMap(part => [part, document.createElement("wbr")]));
 }
 
 for (const section of document.querySelectorAll("section.table")) {

@@ -26,6 +26,7 @@ struct Evidence {
   double most_time = 1;
   double noise = kAssumedNoise;
   bool compute_bound = false;
+  bool clock_known = false;
   std::optional<double> control;  // cuBLASLt's time, where it ran the same code
   double clock = 1;               // the length of an SM cycle
   double others = 1;              // the median control of the cases that are bound alike
@@ -83,7 +84,8 @@ Evidence evidence_of(const TimedPair& pair) {
       .baseline_us = median(times), .least_time = low / median(highs), .most_time = high / median(lows)};
   evidence.time = now.time_us->median / evidence.baseline_us;
   evidence.compute_bound = 1000 * now.tflops.value_or(0) > kComputeBoundFlopsPerByte * now.gbps.value_or(0);
-  if (!clocks.empty() && now.sm_clock_mhz > 0) evidence.clock = median(clocks) / *now.sm_clock_mhz;
+  evidence.clock_known = !clocks.empty() && now.sm_clock_mhz > 0;
+  if (evidence.clock_known) evidence.clock = median(clocks) / *now.sm_clock_mhz;
   if (!over_control.empty()) {
     const double paired_change =
         now.time_us->median / pair.current.cublaslt->time_us->median / median(over_control);
@@ -115,7 +117,8 @@ std::string machine_state(const Evidence& evidence) {
   std::vector<std::string> facts{evidence.control ? "cuBLASLt " + percent(*evidence.control) : "no control"};
   if (!evidence.control && std::abs(evidence.others - 1) > 0.01)
     facts.push_back("cuBLASLt on other cases " + percent(evidence.others));
-  if (std::abs(evidence.clock - 1) > 0.005) facts.push_back("SM clock " + percent(1 / evidence.clock));
+  if (evidence.clock_known && (!evidence.control || std::abs(evidence.clock - 1) > 0.005))
+    facts.push_back("SM clock " + percent(1 / evidence.clock));
   return joined(facts, ", ");
 }
 
@@ -171,9 +174,8 @@ class MeanTally {
     time_ += std::log(evidence.time);
     machine_ += std::log(likely_machine(evidence));
     // A row that could not be judged does not count against the kernels.
-    const double slowest = finding.change == Change::undecided ? evidence.time : slowest_machine(evidence);
-    slowest_ +=
-        std::log(evidence.control && finding.change != Change::undecided ? *evidence.control : slowest);
+    const bool judged = finding.change != Change::undecided;
+    slowest_ += std::log(judged ? evidence.control.value_or(slowest_machine(evidence)) : evidence.time);
     noise_ += evidence.noise;
   }
 
@@ -187,15 +189,12 @@ class MeanTally {
         std::max({kMeanLimitShare * max_slowdown, max_slowdown / std::sqrt(count), noise_ / count / 2});
     MeanChange mean{.rows = rows_, .time_ratio = time, .limit = limit};
     if (time > 1 + limit) {
-      const bool explained = time / machine <= 1 + limit;
-      mean.change = explained                                       ? Change::same
-                    : time / std::exp(slowest_ / count) > 1 + limit ? Change::slower
-                                                                    : Change::undecided;
-      mean.reason = fmt::format("{}: the controls and the clock account for {}",
-                                explained                       ? "slow machine"
-                                : mean.change == Change::slower ? "slow kernels"
-                                                                : "may be a slow machine",
-                                percent(machine));
+      const auto [change, cause] = time / machine <= 1 + limit ? std::pair(Change::same, "slow machine")
+                                   : time / std::exp(slowest_ / count) <= 1 + limit
+                                       ? std::pair(Change::undecided, "may be a slow machine")
+                                       : std::pair(Change::slower, "slow kernels");
+      mean.change = change;
+      mean.reason = fmt::format("{}: the controls and the clock account for {}", cause, percent(machine));
     } else if (std::max(time, time / machine) * (1 + limit) < 1) {
       mean.change = Change::faster;
     }
