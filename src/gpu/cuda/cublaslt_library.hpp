@@ -8,12 +8,22 @@
 namespace fp8bench {
 
 // Each member is named as in the library, less the prefix "cublasLt".
-#define FP8BENCH_CUBLASLT_FUNCTIONS(X)                                                             \
-  X(Create)                                                                                        \
-  X(Destroy) X(GetVersion) X(GetStatusString) X(Matmul) X(MatmulAlgoConfigGetAttribute)            \
-      X(MatmulAlgoGetHeuristic) X(MatmulDescCreate) X(MatmulDescDestroy) X(MatmulDescSetAttribute) \
-          X(MatmulPreferenceCreate) X(MatmulPreferenceDestroy) X(MatmulPreferenceSetAttribute)     \
-              X(MatrixLayoutCreate) X(MatrixLayoutDestroy)
+#define FP8BENCH_CUBLASLT_FUNCTIONS(X) \
+  X(Create)                            \
+  X(Destroy)                           \
+  X(GetVersion)                        \
+  X(GetStatusString)                   \
+  X(Matmul)                            \
+  X(MatmulAlgoConfigGetAttribute)      \
+  X(MatmulAlgoGetHeuristic)            \
+  X(MatmulDescCreate)                  \
+  X(MatmulDescDestroy)                 \
+  X(MatmulDescSetAttribute)            \
+  X(MatmulPreferenceCreate)            \
+  X(MatmulPreferenceDestroy)           \
+  X(MatmulPreferenceSetAttribute)      \
+  X(MatrixLayoutCreate)                \
+  X(MatrixLayoutDestroy)
 
 struct CublasLtLibrary {
   std::string failure;  // why it could not be loaded; the functions are usable only where this is empty
