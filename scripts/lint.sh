@@ -8,6 +8,7 @@ install_packages git clang-format-14 clang-tidy shellcheck
 clang_format=$(command -v clang-format-14 || echo clang-format)
 [[ -f $build_dir/compile_commands.json ]] || configure -DFP8BENCH_TESTS=ON
 
+git rev-parse --git-dir >/dev/null # outside a checkout there would be no files, and so no findings
 files() {
   git ls-files -z --cached --others --exclude-standard -- "$@"
 }
