@@ -12,6 +12,7 @@
 #include <optional>
 #include <utility>
 
+#include "config/encoding.hpp"
 #include "core/errors.hpp"
 
 namespace fp8bench::bringup {
@@ -20,7 +21,6 @@ namespace {
 constexpr std::size_t kMostNodes = 1'000'000;
 constexpr std::size_t kLongestName = 255;
 constexpr std::string_view kSeparators = ",; \t\r\n";
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 std::optional<std::size_t> parse_count(std::string_view digits) {
   std::size_t value = 0;
@@ -34,7 +34,6 @@ class Expander {
   Expander(std::string_view list, const std::string& where) : rest_(list), where_(where) {}
 
   std::vector<std::string> run() {
-    if (rest_.starts_with(kByteOrderMark)) rest_.remove_prefix(kByteOrderMark.size());
     while (!rest_.empty()) {
       if (rest_.front() == '#') {
         take(rest_.find_first_of("\r\n"));
@@ -125,7 +124,9 @@ std::string node_key(std::string_view name) {
 }
 
 std::vector<std::string> expand_node_list(std::string_view list, const std::string& where) {
-  return Expander(list, where).run();
+  const std::optional<std::string> text = config::decode_text(list);
+  if (!text) throw InputError(where + ": it is not text");
+  return Expander(*text, where).run();
 }
 
 }  // namespace fp8bench::bringup

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 #include <memory>
 #include <utility>
 
@@ -112,6 +113,10 @@ class Supervisor {
   }
 
   void pass_deadline() {
+    // All at once, since each takes a while to let go of its GPU.
+    for (const std::unique_ptr<Worker>& worker : workers_) {
+      if (worker->running()) kill(worker->pid(), SIGKILL);
+    }
     for (GpuRecord& gpu : gpus_) {
       if (gpu.ending != Ending::unfinished) continue;
       gpu.ending = Ending::hung;

@@ -62,7 +62,8 @@ class Examination {
     const auto sample = [&] { sampler.sample(); };
     const auto elapsed_s = [start_s = steady_seconds()] { return steady_seconds() - start_s; };
     for (double end_s = 0; end_s < duration_s;) {
-      end_s = std::min(std::floor(std::max(end_s, elapsed_s())) + 1, duration_s);
+      end_s = std::floor(std::max(end_s, elapsed_s())) + 1;
+      if (end_s + 0.5 > duration_s) end_s = duration_s;  // a shorter last entry would be noise
       sampler.close_entry(end_s, to_tenths(burn.run(end_s - elapsed_s(), Burn::Checking::on, sample)));
       record_.corruption = burn.corruption();
       publish_();
