@@ -1,0 +1,171 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+
+#include "core/files.hpp"
+#include "support/program.hpp"
+
+namespace fp8bench::test {
+namespace {
+
+using Words = std::vector<std::string>;
+
+const Words kNoGpu{"CUDA_VISIBLE_DEVICES=-1"};
+
+// What follows each `"key": ` of a report, up to the comma.
+Words values_of(const std::string& report, const std::string& key) {
+  Words values;
+  const std::string opening = "\"" + key + "\": ";
+  for (std::size_t at = report.find(opening); at != std::string::npos; at = report.find(opening, at)) {
+    at += opening.size();
+    values.push_back(report.substr(at, report.find_first_of(",\n", at) - at));
+  }
+  return values;
+}
+
+TEST(Bringup, WithoutAGpuItExits3AndLeavesAReportThatSaysSo) {
+  const ScratchDirectory folder;
+  const Outcome outcome =
+      run_program({"bringup", "--quick", "-o", folder.path("a.json"), "-o", folder.path("a.xml")}, kNoGpu);
+  EXPECT_EQ(outcome.exit_code, 3);
+  EXPECT_TRUE(contains(outcome.err, "no usable GPU")) << outcome.err;
+  EXPECT_EQ(values_of(folder.read("a.json"), "verdict"), Words{"\"UNDECIDED\""});
+  EXPECT_TRUE(contains(folder.read("a.xml"), "<error"));
+  EXPECT_TRUE(contains(run_program({"report", folder.path("a.json")}).out, "no usable GPU"));
+  EXPECT_EQ(run_program({"fleet", folder.path()}).exit_code, 3);
+}
+
+TEST(Bringup, AnExpectedGpuThatIsMissingFails) {
+  const Outcome outcome = run_program({"bringup", "--expect-gpus", "8"}, kNoGpu);
+  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_TRUE(contains(outcome.out, "0 of 8 expected GPUs")) << outcome.out;
+}
+
+TEST(Bringup, BadFlagsAreRefusedByName) {
+  for (Words words : std::vector<Words>{{"--duration", "0"},
+                                        {"--duration", "5s", "--quick"},
+                                        {"--watchdog", "1s"},
+                                        {"--gpus", "0,"},
+                                        {"--gpus", "cpu"},
+                                        {"--expect-gpus", "0"},
+                                        {"--inject", "17"},
+                                        {"--inject", "sm=-1"}}) {
+    words.insert(words.begin(), "bringup");
+    const Outcome outcome = run_program(words, kNoGpu);
+    EXPECT_EQ(outcome.exit_code, 2) << words[2];
+    EXPECT_TRUE(contains(outcome.err, words[1])) << outcome.err;
+  }
+}
+
+class FleetCommand : public testing::Test {
+ protected:
+  std::string add_node(const std::string& name, const std::string& from = "", const std::string& to = "") {
+    std::string text = read_file(source_path("tests/data/bringup_h100.json"), 1 << 20);
+    const std::string node = values_of(text, "node").at(0);
+    text.replace(text.find("\"node\": ") + 8, node.size(), "\"" + name + "\"");
+    return folder_.write(name + ".json", text.replace(text.find(from), from.size(), to));
+  }
+
+  ScratchDirectory folder_;
+};
+
+TEST_F(FleetCommand, ListsMissingNodesAndWritesABaselineThatBringupTakes) {
+  add_node("gpu1");
+  add_node("gpu3");
+  const std::string baseline = folder_.path("baseline.json");
+  const Words command{"fleet",  folder_.path(), "--write-baseline",
+                      baseline, "-o",           folder_.path("fleet.json")};
+  EXPECT_EQ(run_program(command).exit_code, 0);
+  EXPECT_EQ(run_program(command).exit_code, 0) << "its own files must not trip a second run";
+  EXPECT_EQ(run_program({"bringup", "--baseline", baseline}, kNoGpu).exit_code, 3);
+  for (const char* file : {"baseline.json", "fleet.json"}) {
+    EXPECT_TRUE(contains(run_program({"report", folder_.path(file)}).out, "H100")) << file;
+  }
+  const Outcome outcome = run_program({"fleet", folder_.path(), "--expect-nodes", "gpu[1-4]"});
+  EXPECT_EQ(outcome.exit_code, 3);
+  EXPECT_TRUE(contains(outcome.out, "No report from: gpu2, gpu4")) << outcome.out;
+}
+
+TEST_F(FleetCommand, AWarningFailsOnlyUnderStrict) {
+  const std::string file =
+      add_node("gpu1", "\"worker\", \"status\": \"pass\"", "\"worker\", \"status\": \"warn\"");
+  EXPECT_EQ(run_program({"fleet", file}).exit_code, 0);
+  EXPECT_EQ(run_program({"fleet", file, "--strict"}).exit_code, 1);
+}
+
+TEST_F(FleetCommand, BadInputIsRefusedAndNoReportIsOverwritten) {
+  EXPECT_EQ(run_program({"fleet", folder_.path()}).exit_code, 2);
+  const std::string file = add_node("gpu1");
+  EXPECT_EQ(run_program({"fleet", folder_.path(), "-o", file}).exit_code, 2);
+  EXPECT_EQ(run_program({"fleet", file, "--write-baseline", file}).exit_code, 2);
+  EXPECT_EQ(run_program({"bringup", "--baseline", file, "-o", file}, kNoGpu).exit_code, 2);
+  for (const char* damage : {"\"kind\": \"run\"", "\"kind\": "}) {
+    add_node("gpu2", "\"kind\": \"bringup\"", damage);
+    const Outcome outcome = run_program({"fleet", folder_.path()});
+    EXPECT_EQ(outcome.exit_code, 2);
+    EXPECT_TRUE(contains(outcome.err, "gpu2.json")) << outcome.err;
+  }
+}
+
+class GpuBringupLarge : public testing::Test {
+ protected:
+  void SetUp() override {
+    // Only a machine with a usable GPU gets as far as refusing this SM.
+    static const bool has_gpu = run_program({"bringup", "--inject", "sm=9999"}).exit_code == 2;
+    if (!has_gpu) GTEST_SKIP() << "needs a GPU with FP8";
+  }
+
+  [[nodiscard]] Words command(Words flags) const {
+    flags.insert(flags.begin(), {"bringup", "-o", folder_.path("a.json")});
+    return flags;
+  }
+
+  [[nodiscard]] Words saved(const std::string& key) const {
+    return std::filesystem::exists(folder_.path("a.json")) ? values_of(folder_.read("a.json"), key) : Words{};
+  }
+
+  // Also false as soon as the program has ended.
+  static bool while_running(const RunningProgram& program, const std::function<bool()>& condition) {
+    return eventually([&] { return condition() || has_ended(program.pid()); }) && !has_ended(program.pid());
+  }
+
+  ScratchDirectory folder_;
+};
+
+TEST_F(GpuBringupLarge, InjectionFailsTheGpuAndNamesTheSm) {
+  const Outcome outcome = run_program(command({"--gpus", "0", "--duration", "1s", "--inject", "sm=11"}));
+  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_TRUE(contains(outcome.out, "SM 11 is faulty")) << outcome.out;
+  EXPECT_EQ(saved("injected"), Words{"true"});
+}
+
+TEST_F(GpuBringupLarge, TwoWorkersOnOneGpuFinishWhileAStoppedAndAKilledOneFail) {
+  RunningProgram program(command({"--gpus", "0,0,0,0", "--duration", "1s", "--watchdog", "8s"}));
+  ASSERT_TRUE(while_running(
+      program, [&] { return saved("stage").size() == 4 && saved("stage")[1] != "\"start-up\""; }));
+  const Words workers = saved("worker_pid");
+  ASSERT_GT(std::min(std::stoi(workers[0]), std::stoi(workers[1])), 0);
+  kill(std::stoi(workers[0]), SIGKILL);
+  kill(std::stoi(workers[1]), SIGSTOP);
+  const Outcome outcome = program.wait();
+  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_EQ(saved("ending"), (Words{"\"crashed\"", "\"hung\"", "\"finished\"", "\"finished\""}))
+      << outcome.out;
+  const Words verdicts = saved("verdict");  // the node's comes first
+  EXPECT_EQ(std::count(verdicts.begin(), verdicts.end(), "\"FAIL\""), 3) << outcome.out;
+}
+
+TEST_F(GpuBringupLarge, ASignalLeavesAnUndecidedReport) {
+  RunningProgram program(command({"--gpus", "0"}));
+  ASSERT_TRUE(while_running(program, [&] { return !saved("passes").empty(); }));
+  kill(program.pid(), SIGTERM);
+  EXPECT_EQ(program.wait().exit_code, 128 + SIGTERM);
+  EXPECT_EQ(saved("complete"), Words{"false"});
+  EXPECT_EQ(saved("verdict"), Words(2, "\"UNDECIDED\""));
+  EXPECT_EQ(saved("mismatches"), Words{"0"});
+}
+
+}  // namespace
+}  // namespace fp8bench::test
