@@ -159,6 +159,9 @@ doc::Chart throughput_chart(const Report& report) {
   std::vector<RowGroup> modes = group_by(headline_rows(report), [](const Row& row) {
     return multiplies(row) ? mode_of(row) : text_field(row, "op");
   });
+  // A mode with one M draws no line, so it is shown only where there is nothing better.
+  const auto has_one_m = [](const RowGroup& mode) { return by_size(mode.rows, m_of).size() == 1; };
+  if (!std::all_of(modes.begin(), modes.end(), has_one_m)) std::erase_if(modes, has_one_m);
   thin(modes, kMostPanels, chart);
   for (const RowGroup& mode : modes) chart.panels.emplace_back(throughput_plot(mode, chart));
   return chart;

@@ -62,7 +62,7 @@ Frame frame_of(const Plot& plot, double top) {
   }
   if (!plot.y.logarithmic) ys.push_back(0);
   constexpr double kLeft = 44;
-  constexpr double kRightEdge = kPanelWidth - 16;
+  constexpr double kRightEdge = kPanelWidth - 22;
   return {plot.categories.empty() ? Scale(xs, plot.x.logarithmic, kLeft, kRightEdge)
                                   : Scale(plot.categories, kLeft, kRightEdge),
           Scale(ys, plot.y.logarithmic, top + 190, top)};
