@@ -75,7 +75,7 @@ class SweepRun {
       report_.complete = false;
       std::vector<Row> again;
       run_pass(cases, 0, again);
-      replace_measurements(report_, std::move(again));
+      replace_measurements(report_, again);
       report_.complete = caught_signal() == 0;
     }
   }
