@@ -194,20 +194,20 @@ bool Check::is_large() const {
 Row Check::judge(Backend& backend) const {
   Staging staging(backend);
   const Evidence staged = staging(evidence_);
-  std::optional<Row> best;
+  Row best;
   for (const Reading& reading : staged.readings) {
     Verdict verdict = judge_reading(backend, staged, reading, claims_);
-    if (best && rank(verdict) >= rank(best->verdict)) continue;
+    if (&reading != &staged.readings.front() && rank(verdict) >= rank(best.verdict)) continue;
     best = row_for(reading);
-    best->verdict = std::move(verdict);
-    if (rank(best->verdict).second == Match::exact) break;
+    best.verdict = std::move(verdict);
+    if (rank(best.verdict).second == Match::exact) break;
   }
-  std::vector<std::string>& notes = best->verdict.notes;
-  if (best->verdict.status == Status::pass && best->verdict.accuracy->checked > 0) {
-    notes.insert(notes.begin(), what_matched(*best->verdict.accuracy));
+  std::vector<std::string>& notes = best.verdict.notes;
+  if (best.verdict.status == Status::pass && best.verdict.accuracy->checked > 0) {
+    notes.insert(notes.begin(), what_matched(*best.verdict.accuracy));
   }
   for (std::string& note : notes_on_what_is_unused()) notes.push_back(std::move(note));
-  return *best;
+  return best;
 }
 
 Row Check::row_for(const Reading& reading) const {

@@ -116,7 +116,7 @@ std::string escape_csv(std::string_view text) {
   std::string field = printable(text);
   const std::size_t first = field.find_first_not_of(' ');
   if (first != std::string::npos && std::string_view("=+-@").find(field[first]) != std::string_view::npos) {
-    field.insert(0, "'");
+    field.insert(field.begin(), '\'');
   }
   // Spreadsheets in many languages split at semicolons.
   if (field.find_first_of(",;\"") == std::string::npos) return field;
