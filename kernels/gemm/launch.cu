@@ -6,7 +6,8 @@ namespace fp8bench {
 Launch gemm_launch(const GemmVariant& variant, const GemmProblem& problem, const GemmBuffers& buffers,
                    const LaunchOptions& options) {
   if (variant.kernel == GemmKernel::portable) return portable_gemm_launch(problem, buffers, options);
-  return hopper::launch(variant, schedule_for(variant, problem, options.device), problem, buffers, options);
+  return hopper::launch(variant, schedule_for(variant, problem, options.device, options.dependent_launch),
+                        problem, buffers, options);
 }
 
 }  // namespace fp8bench

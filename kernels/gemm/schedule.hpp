@@ -9,11 +9,12 @@ namespace fp8bench {
 struct Schedule {
   SharedLayout shared;
   TileOrder order;          // of whole clusters
-  int handover_blocks = 0;  // the next kernel may start when this many K blocks are left to load
+  int handover_blocks = 8;  // the next kernel may start when this many K blocks are left to load
   int strip_interval = 1;   // K blocks of the next tile between two strips of output
   bool stream_w = false;    // one block reads each weight once, so it should leave L2 first
 };
 
-Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device);
+Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device,
+                      bool dependent_launch);
 
 }  // namespace fp8bench

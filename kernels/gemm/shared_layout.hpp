@@ -30,9 +30,9 @@ struct Stage {
   // own.
   [[nodiscard]] constexpr int scale_copies() const { return tile.swapped() ? 2 : 1; }
   // What the copy engine delivers.
-  [[nodiscard]] constexpr int x_bytes() const { return tile.m * (kBlockSize + (scaled() ? 4 : 0)); }
-  [[nodiscard]] constexpr int w_bytes() const {
-    return tile.n * kBlockSize + (scaled() ? w_scale_rows() * kWScaleColumns * 4 : 0);
+  [[nodiscard]] constexpr int x_scale_bytes() const { return scaled() ? tile.m * 4 : 0; }
+  [[nodiscard]] constexpr int w_scale_bytes() const {
+    return scaled() ? w_scale_rows() * kWScaleColumns * 4 : 0;
   }
 };
 
@@ -43,7 +43,7 @@ inline constexpr int kStripBytes = kStripRows * kStripColumns * 2;
 
 constexpr int strips_per_warp(const TileShape& tile) { return tile.n > kStripColumns ? 2 : 1; }
 
-// The low-latency kernel's sums, a row per token, take the place of its stages. The padding spreads the
+// The low-latency kernel's sums, a row per token. The padding spreads the
 // banks.
 constexpr int sum_row_bytes(const TileShape& tile) { return (tile.n + 4) * 4; }
 
@@ -52,24 +52,24 @@ struct SharedLayout {
   static constexpr int kBarrierPairBytes = 16;
 
   int stages = 0;
-  int strips = 0;
+  int results = 0;   // strips, or the low-latency kernel's sums
   int scales = 0;    // block scales, by stage
   int vectors = 0;   // the scales and bias that the epilogue applies
   int barriers = 0;  // a `full` and an `empty` barrier for each stage
   int bytes = 0;
 };
 
-constexpr SharedLayout shared_layout(const TileShape& tile, Promotion promotion, int stages) {
+// A block that has only `one_tile` is done with its stages when it has results, so these take their place.
+constexpr SharedLayout shared_layout(const TileShape& tile, Promotion promotion, int stages, bool one_tile) {
   const Stage stage{tile, promotion};
-  SharedLayout layout{.stages = stages, .strips = stages * stage.operand_bytes()};
-  int vector_floats = 0;
-  if (tile.swapped()) {
-    layout.scales = std::max(layout.strips, round_up(tile.m * sum_row_bytes(tile), Stage::kBoxAlignment));
-    vector_floats = tile.m + 2 * tile.n;
-  } else {
-    layout.scales = layout.strips + tile.m / kStripRows * strips_per_warp(tile) * kStripBytes;
-    vector_floats = stage.scaled() ? 0 : tile.warpgroups() * tile.n;
-  }
+  const int operand_bytes = stages * stage.operand_bytes();
+  const int result_bytes = tile.swapped() ? round_up(tile.m * sum_row_bytes(tile), Stage::kBoxAlignment)
+                                          : tile.m / kStripRows * strips_per_warp(tile) * kStripBytes;
+  const int vector_floats = tile.swapped()   ? tile.m + 2 * tile.n
+                            : stage.scaled() ? 0
+                                             : tile.warpgroups() * tile.n;
+  SharedLayout layout{.stages = stages, .results = one_tile ? 0 : operand_bytes};
+  layout.scales = std::max(operand_bytes, layout.results + result_bytes);
   layout.vectors = layout.scales + stages * stage.scale_copies() * stage.scale_bytes();
   layout.barriers = layout.vectors + vector_floats * 4;
   layout.bytes = layout.barriers + stages * SharedLayout::kBarrierPairBytes;

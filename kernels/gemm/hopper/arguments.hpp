@@ -7,9 +7,17 @@
 
 namespace fp8bench::hopper {
 
+// The copy engine takes several times longer to make up a row of zeros than to fetch a real one. So the last
+// box of an operand ends with the matrix, and the rest of its stage keeps what was there; those rows' sums
+// are never stored.
+struct OperandMaps {
+  CUtensorMap whole;
+  CUtensorMap last;
+};
+
 struct Arguments {
-  CUtensorMap x_map;
-  CUtensorMap w_map;
+  OperandMaps x_maps;
+  OperandMaps w_maps;
   CUtensorMap x_scale_map;  // block scales only
   CUtensorMap w_scale_map;
   CUtensorMap strip_map;       // the output, where `aligned_out` and it is 16 bits wide

@@ -9,62 +9,97 @@
 
 namespace fp8bench::hopper {
 
+// Where a thread's scales lie among a stage's.
 template <class Config>
-__device__ float load_w_block_scale(uint32_t scales, int row, int k_block) {
-  const int index = row * Stage::kWScaleColumns + (k_block & (Stage::kWScaleColumns - 1));
-  return ptx::load_float(scales + Config::kWScaleOffset + index * 4);
-}
-
-// For x on the 64-row side. They are read before the stage's `wgmma`s are issued, and combined while those
-// run, and so before the stage is given back.
-template <class Config>
-class RowScales {
+class ScalePlaces {
  public:
-  __device__ RowScales(uint32_t scales, const Seat& seat, int k_block)
-      : upper_(ptx::load_float(scales + seat.row * 4)), lower_(ptx::load_float(scales + (seat.row + 8) * 4)) {
-#pragma unroll
-    for (int row = 0; row < Config::kWScaleRows; ++row)
-      w_scales_[row] = load_w_block_scale<Config>(scales, row, k_block);
-  }
+  // w's scale is the same in all lanes, but in a uniform register the warp would have to wait for it at once.
+  __device__ explicit ScalePlaces(int x_index)
+      : x_(held_by_lane(x_index * 4)), w_(held_by_lane(Config::kWScaleOffset)) {}
 
-  __device__ void combine(const Work& work) {
-    const int offset = work.n & (kBlockSize - 1);
-#pragma unroll
-    for (int step = 0; step < kSteps; ++step) {
-      const int row = step * kStep / kBlockSize, within = step * kStep % kBlockSize;
-      const bool crossed = within > 0 && row + 1 < Config::kWScaleRows && offset + within >= kBlockSize;
-      const float w_scale = crossed ? w_scales_[(row + 1) % Config::kWScaleRows] : w_scales_[row];
-      products_[2 * step] = upper_ * w_scale;
-      products_[2 * step + 1] = lower_ * w_scale;
-    }
-    ptx::pin(products_);
-  }
-
-  // For the four sums that start at this multiple of 8 columns.
-  [[nodiscard]] __device__ float4 at(int column) const {
-    const float upper = products_[column / kStep * 2], lower = products_[column / kStep * 2 + 1];
-    return {upper, upper, lower, lower};
+  [[nodiscard]] __device__ uint32_t x(uint32_t scales) const { return scales + x_; }
+  [[nodiscard]] __device__ uint32_t w(uint32_t scales, int row, int k_block) const {
+    return scales + (k_block & (Stage::kWScaleColumns - 1)) * 4 + w_ + row * Stage::kWScaleColumns * 4;
   }
 
  private:
+  uint32_t x_;
+  uint32_t w_;
+};
+
+// Each kind of scales has two steps. load() reads a stage's, ahead of its `wgmma`s if it can. factors() is
+// called while those run, and its result gives the factors of the four sums at each multiple of 8 columns.
+
+// For x on the 64-row side. All is read and used before the stage is given back.
+template <class Config>
+class RowScales {
   // The columns between the places in a tile where w's scale can change.
   static constexpr int kStep = std::gcd(Config::kTileN, kBlockSize);
   static constexpr int kSteps = Config::kTileN / kStep;
 
-  float upper_;
-  float lower_;
-  float w_scales_[Config::kWScaleRows];
-  float products_[2 * kSteps];
+ public:
+  struct Factors {
+    float products[2 * kSteps];
+
+    [[nodiscard]] __device__ float4 at(int column) const {
+      const float upper = products[column / kStep * 2], lower = products[column / kStep * 2 + 1];
+      return {upper, upper, lower, lower};
+    }
+  };
+
+  __device__ explicit RowScales(const Seat& seat) : places_(seat.row) {}
+
+  __device__ void start_tile(const Work& work) {
+    if constexpr (kStep < kBlockSize) offset_ = held_by_lane(work.n % kBlockSize);
+  }
+
+  __device__ void load(uint32_t scales, int k_block) {
+    upper_ = ptx::load_float(places_.x(scales));
+    lower_ = ptx::load_float(places_.x(scales) + 8 * 4);
+#pragma unroll
+    for (int row = 0; row < Config::kWScaleRows; ++row) {
+      w_scales_[row] = ptx::load_float(places_.w(scales, row, k_block));
+    }
+  }
+
+  [[nodiscard]] __device__ Factors factors() const {
+    Factors factors;
+#pragma unroll
+    for (int step = 0; step < kSteps; ++step) {
+      const int row = step * kStep / kBlockSize, within = step * kStep % kBlockSize;
+      const bool crossed = within > 0 && row + 1 < Config::kWScaleRows && offset_ >= kBlockSize - within;
+      const float w_scale = crossed ? w_scales_[(row + 1) % Config::kWScaleRows] : w_scales_[row];
+      factors.products[2 * step] = upper_ * w_scale;
+      factors.products[2 * step + 1] = lower_ * w_scale;
+    }
+    ptx::pin(factors.products);
+    return factors;
+  }
+
+ private:
+  ScalePlaces<Config> places_;
+  int offset_ = 0;  // of the tile in a block of w
+  float upper_ = 0;
+  float lower_ = 0;
+  float w_scales_[Config::kWScaleRows] = {};
 };
 
 // For swapped operands. Each column has its own scale, which is read only when it is used.
 template <class Config>
 class ColumnScales {
  public:
-  __device__ ColumnScales(uint32_t scales, const Seat& seat, int k_block)
-      : x_scales_(scales + seat.column * 4), w_scale_(load_w_block_scale<Config>(scales, 0, k_block)) {}
+  using Factors = ColumnScales;
 
-  __device__ void combine(const Work& /*work*/) {}
+  __device__ explicit ColumnScales(const Seat& seat) : places_(seat.column) {}
+
+  __device__ void start_tile(const Work& /*work*/) {}
+
+  __device__ void load(uint32_t scales, int k_block) {
+    x_scales_ = places_.x(scales);
+    w_scale_ = ptx::load_float(places_.w(scales, 0, k_block));
+  }
+
+  [[nodiscard]] __device__ Factors factors() const { return *this; }
 
   [[nodiscard]] __device__ float4 at(int column) const {
     const float2 x_scale = ptx::load_float2(x_scales_ + column * 4);
@@ -73,13 +108,18 @@ class ColumnScales {
   }
 
  private:
-  uint32_t x_scales_;
-  float w_scale_;
+  ScalePlaces<Config> places_;
+  uint32_t x_scales_ = 0;
+  float w_scale_ = 0;
 };
 
 struct NoScales {
-  __device__ NoScales(uint32_t /*scales*/, const Seat& /*seat*/, int /*k_block*/) {}
-  __device__ void combine(const Work& /*work*/) {}
+  using Factors = NoScales;
+
+  __device__ explicit NoScales(const Seat& /*seat*/) {}
+  __device__ void start_tile(const Work& /*work*/) {}
+  __device__ void load(uint32_t /*scales*/, int /*k_block*/) {}
+  [[nodiscard]] __device__ Factors factors() const { return *this; }
 };
 
 template <class Config>

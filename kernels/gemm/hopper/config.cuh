@@ -35,8 +35,8 @@ struct Config {
   static constexpr int kWScaleRows = kStage.w_scale_rows();
   static constexpr int kScaleBytes = kStage.scale_bytes();
   static constexpr int kScaleCopies = kStage.scale_copies();
-  static constexpr int kXBytes = kStage.x_bytes();
-  static constexpr int kWBytes = kStage.w_bytes();
+  static constexpr int kXScaleBytes = kStage.x_scale_bytes();
+  static constexpr int kWScaleBytes = kStage.w_scale_bytes();
   static constexpr int kStripsPerWarp = strips_per_warp(kShape);
   static constexpr int kSumRowBytes = sum_row_bytes(kShape);
 };

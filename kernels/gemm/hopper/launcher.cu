@@ -47,12 +47,16 @@ CUtensorMap tensor_map(const Matrix& matrix, int box_rows, int box_columns, bool
   return map;
 }
 
+OperandMaps operand_maps(const Matrix& matrix, int box_rows) {
+  const auto last_rows = static_cast<int>((matrix.rows - 1) % box_rows + 1);
+  return {tensor_map(matrix, box_rows, kBlockSize, true), tensor_map(matrix, last_rows, kBlockSize, true)};
+}
+
 void add_maps(const TileShape& tile, const GemmProblem& problem, Arguments& arguments) {
   const GemmBuffers& buffers = arguments.buffers;
-  arguments.x_map =
-      tensor_map({buffers.x, 1, problem.m, problem.k, problem.x_stride}, tile.m, kBlockSize, true);
-  arguments.w_map = tensor_map({buffers.w, 1, problem.n, problem.k, problem.w_stride},
-                               tile.n / arguments.cluster_m, kBlockSize, true);
+  arguments.x_maps = operand_maps({buffers.x, 1, problem.m, problem.k, problem.x_stride}, tile.m);
+  arguments.w_maps =
+      operand_maps({buffers.w, 1, problem.n, problem.k, problem.w_stride}, tile.n / arguments.cluster_m);
   if (problem.block_scaled()) {
     const Matrix x_scales{buffers.x_scales, 4, problem.k_blocks(), problem.m,
                           problem.x_scale_strides().column};
@@ -125,7 +129,8 @@ Launch launch(const GemmVariant& variant, const Schedule& schedule, const GemmPr
             .cluster_blocks = variant.cluster_m * variant.arithmetic.k_splits,
             .dependent = launches_dependently(options)};
   int clusters = schedule.order.count();
-  if (!tile.swapped()) clusters = std::min(clusters, resident_clusters(kernel, grid, options.device));
+  if (schedule.shared.results != 0)
+    clusters = std::min(clusters, resident_clusters(kernel, grid, options.device));
   grid.blocks = dim3(clusters * grid.cluster_blocks);
   return [=](cudaStream_t stream) { enqueue(kernel, grid, stream, arguments); };
 }

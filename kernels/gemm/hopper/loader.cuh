@@ -47,33 +47,43 @@ class Loader {
   static constexpr bool kIsX = kOperand == Operand::x;
 
   __device__ void load_blocks(const Work& work, int k_begin, int k_end) {
-    const CUtensorMap& map = kIsX ? arguments_.x_map : arguments_.w_map;
-    const int row = kIsX ? work.m : work.n;
-    if (!kIsX && sharers<Config>(arguments_) == 2) {
-      // Each block of the pair fetches half of the rows for both.
-      const int first_row = cluster_rank() * (Config::kTileN / 2);
-      for_each_block(work, k_begin, k_end, [&](int column, uint32_t to, uint32_t barrier) {
-        ptx::multicast_box(map, column, row + first_row, to + first_row * kBlockSize, barrier, 0b11);
+    constexpr int kTileRows = kIsX ? Config::kTileM : Config::kTileN;
+    const int tile_row = kIsX ? work.m : work.n;
+    const int tile_rows = max(0, min(kTileRows, (kIsX ? arguments_.m : arguments_.n) - tile_row));
+    // Each block of a pair fetches half of w's rows for both.
+    const bool multicast = !kIsX && sharers<Config>(arguments_) == 2;
+    const int box_rows = multicast ? kTileRows / 2 : kTileRows;
+    const int first_row = multicast ? cluster_rank() * box_rows : 0;
+    const OperandMaps& maps = kIsX ? arguments_.x_maps : arguments_.w_maps;
+    const CUtensorMap& map = tile_rows - first_row >= box_rows ? maps.whole : maps.last;
+    const int row = tile_row + first_row;
+    const auto each_block = [&](auto copy) {
+      for_each_block(work, k_begin, k_end, tile_rows * kBlockSize, copy);
+    };
+    if (first_row >= tile_rows) {
+      each_block([](int /*column*/, uint32_t /*to*/, uint32_t /*barrier*/) {});
+    } else if (multicast) {
+      each_block([&](int column, uint32_t to, uint32_t barrier) {
+        ptx::multicast_box(map, column, row, to + first_row * kBlockSize, barrier, 0b11);
       });
     } else if (!kIsX && arguments_.schedule.stream_w) {
       const std::uint64_t policy = ptx::evict_first_policy();
-      for_each_block(work, k_begin, k_end, [&](int column, uint32_t to, uint32_t barrier) {
+      each_block([&](int column, uint32_t to, uint32_t barrier) {
         ptx::load_box(map, column, row, to, barrier, policy);
       });
     } else {
-      for_each_block(work, k_begin, k_end, [&](int column, uint32_t to, uint32_t barrier) {
-        ptx::load_box(map, column, row, to, barrier);
-      });
+      each_block(
+          [&](int column, uint32_t to, uint32_t barrier) { ptx::load_box(map, column, row, to, barrier); });
     }
   }
 
   template <class Copy>
-  __device__ void for_each_block(const Work& work, int k_begin, int k_end, Copy copy) {
+  __device__ void for_each_block(const Work& work, int k_begin, int k_end, int operand_bytes, Copy copy) {
 #pragma unroll 1
     for (int k_block = k_begin; k_block < k_end; ++k_block) {
       const uint32_t full = ring_.full(ring_.stage());
       ring_.wait_until_empty();
-      ptx::barrier_expect_bytes(full, kIsX ? Config::kXBytes : Config::kWBytes);
+      ptx::barrier_expect_bytes(full, operand_bytes + (kIsX ? Config::kXScaleBytes : Config::kWScaleBytes));
       copy(k_block * kBlockSize, ring_.operands() + (kIsX ? 0 : Config::kWOffset), full);
       if constexpr (Config::kScaled && kIsX) {
         ptx::load_box(arguments_.x_scale_map, work.m, k_block, ring_.scales(), full);
@@ -93,8 +103,8 @@ class Loader {
 template <class Config>
 __device__ void prefetch_maps(const Arguments& arguments) {
   if (threadIdx.x != Config::kMathThreads) return;
-  ptx::prefetch_map(arguments.w_map);
-  ptx::prefetch_map(arguments.x_map);
+  ptx::prefetch_map(arguments.w_maps.whole);
+  ptx::prefetch_map(arguments.m < Config::kTileM ? arguments.x_maps.last : arguments.x_maps.whole);
   if constexpr (Config::kScaled) {
     ptx::prefetch_map(arguments.w_scale_map);
     ptx::prefetch_map(arguments.x_scale_map);

@@ -12,11 +12,11 @@ class Multiplier {
   using Sums = float[Config::kSlabs][Config::kSums];
 
   __device__ Multiplier(const Arguments& arguments, const Ring<Config>& ring, const Seat& seat)
-      : ring_(ring), release_(ring.empty(0), sharers<Config>(arguments)), seat_(seat) {
+      : ring_(ring), release_(ring.empty(0), sharers<Config>(arguments)), scales_(seat) {
     const uint32_t x = ring.shared(), w = x + Config::kWOffset;
     const int first_row = Config::kPingpong ? 0 : seat.warpgroup() * kWgmmaRows;
-    a_16_ = ptx::operand_address_16((Config::kSwapped ? w : x) + first_row * kBlockSize);
-    b_16_ = ptx::operand_address_16(Config::kSwapped ? x : w);
+    a_16_ = held(ptx::operand_address_16((Config::kSwapped ? w : x) + first_row * kBlockSize));
+    b_16_ = held(ptx::operand_address_16(Config::kSwapped ? x : w));
   }
 
   // While the tensor core works, `meanwhile()` is called every K block or two, and in `fast` `all_issued()`
@@ -29,13 +29,15 @@ class Multiplier {
 #pragma unroll
       for (int index = 0; index < Config::kSums; ++index) sums[0][index] = 0;
       full_ = false;
+      scales_.start_tile(work);
       int k_block = work.k_begin;
+      const int k_end = held(work.k_end);
       if constexpr (kPairs) {
 #pragma unroll 1
-        for (; k_block + 1 < work.k_end; k_block += 2) add_two_blocks(work, k_block, sums, meanwhile);
+        for (; k_block + 1 < k_end; k_block += 2) add_two_blocks(k_block, sums, meanwhile);
       }
 #pragma unroll 1
-      for (; k_block < work.k_end; ++k_block) add_block(work, k_block, sums, meanwhile);
+      for (; k_block < k_end; ++k_block) add_block(k_block, sums, meanwhile);
     }
   }
 
@@ -43,10 +45,11 @@ class Multiplier {
   __device__ void skip(int k_blocks) { ring_.skip(k_blocks); }
 
  private:
-  using Scales = BlockScales<Config>;
-  // While one warpgroup promotes, the other has the tensor core. A narrow tile's K block is over too soon for
-  // that, but leaves registers for two at a time; the widest leave registers for only half their columns.
-  static constexpr bool kPairs = !Config::kSwapped && Config::kWidth <= 128;
+  using Factors = typename BlockScales<Config>::Factors;
+  // While one warpgroup promotes, the other has the tensor core. One that has no partner keeps two K blocks
+  // in flight, at the price of holding two stages. The widest tiles leave registers for only half their
+  // columns.
+  static constexpr bool kPairs = !Config::kSwapped && Config::kMathThreads == kWarpgroupThreads;
   static constexpr int kPartColumns = Config::kWidth > 192 ? Config::kWidth / 2 : Config::kWidth;
   using Part = float[1][kPartColumns / 2];
 
@@ -98,67 +101,69 @@ class Multiplier {
     ring_.advance();
   }
 
-  // Starts the current stage's first part, and returns its scales.
-  __device__ Scales start_block(const Work& work, int k_block, Part& part) const {
-    if (!full_) ring_.wait_until_full();
-    Scales scales(ring_.scales(), seat_, k_block);
+  // Starts the current stage's first part.
+  __device__ Factors start_block(int k_block, Part& part) {
+    if (!full_) {
+      ring_.wait_until_full();
+      scales_.load(ring_.scales(), k_block);
+    }
     issue(part, 0, false);
-    scales.combine(work);
-    return scales;
+    return scales_.factors();
   }
 
-  // Moves on, and looks at the next barrier while the tensor core works, so as not to keep it waiting
+  // Moves on, and looks at the next stage while the tensor core works, so as not to keep it waiting
   // afterwards.
-  __device__ int leave_stage() {
+  __device__ int leave_stage(int k_block) {
     const int stage = ring_.stage();
     ring_.advance();
     full_ = ring_.is_full();
+    if (full_) scales_.load(ring_.scales(), k_block + 1);
     return stage;
   }
 
   template <class Task>
-  __device__ void add_block(const Work& work, int k_block, Sums& sums, Task meanwhile) {
+  __device__ void add_block(int k_block, Sums& sums, Task meanwhile) {
     Part part;
-    const Scales scales = start_block(work, k_block, part);
+    const Factors factors = start_block(k_block, part);
     meanwhile();
     if constexpr (kPartColumns < Config::kWidth) {
       ptx::wgmma_wait<0>();
-      promote(part, 0, scales, sums);
+      promote(part, 0, factors, sums);
       issue(part, kPartColumns, false);
     }
-    const int stage = leave_stage();
+    const int stage = leave_stage(k_block);
     ptx::wgmma_wait<0>();
     release_(stage);
-    promote(part, Config::kWidth - kPartColumns, scales, sums);
+    promote(part, Config::kWidth - kPartColumns, factors, sums);
   }
 
   // Both are drained before the loop goes round: ptxas serializes every `wgmma` if one's sums are read while
   // another is in flight across the back edge.
   template <class Task>
-  __device__ void add_two_blocks(const Work& work, int k_block, Sums& sums, Task meanwhile) {
+  __device__ void add_two_blocks(int k_block, Sums& sums, Task meanwhile) {
     Part first, second;
-    const Scales first_scales = start_block(work, k_block, first);
-    const int first_stage = leave_stage();
-    const Scales second_scales = start_block(work, k_block + 1, second);
-    const int second_stage = leave_stage();
+    const Factors first_factors = start_block(k_block, first);
+    const int first_stage = leave_stage(k_block);
+    const Factors second_factors = start_block(k_block + 1, second);
+    const int second_stage = leave_stage(k_block + 1);
     meanwhile();
     ptx::wgmma_wait<1>();
     release_(first_stage);
-    promote(first, 0, first_scales, sums);
+    promote(first, 0, first_factors, sums);
     pin(sums);
     ptx::wgmma_wait<0>();
     release_(second_stage);
-    promote(second, 0, second_scales, sums);
+    promote(second, 0, second_factors, sums);
   }
 
-  static __device__ void promote(Part& part, int first_column, const Scales& scales, Sums& sums) {
+  static __device__ void promote(Part& part, int first_column, const Factors& factors, Sums& sums) {
     pin(part);
 #pragma unroll
     for (int column = 0; column < kPartColumns; column += 8) {
       const float* from = part[0] + column / 2;
       float* to = sums[0] + (first_column + column) / 2;
       if constexpr (Config::kScaled) {
-        const float4 scale = scales.at(first_column + column);
+        const float4 scale = factors.at(first_column + column);
         to[0] = fmaf(from[0], scale.x, to[0]);
         to[1] = fmaf(from[1], scale.y, to[1]);
         to[2] = fmaf(from[2], scale.z, to[2]);
@@ -172,9 +177,9 @@ class Multiplier {
 
   Ring<Config> ring_;
   Release release_;
-  const Seat& seat_;
   uint32_t a_16_;
   uint32_t b_16_;
+  BlockScales<Config> scales_;
   bool full_ = false;  // the current stage was seen to be
 };
 

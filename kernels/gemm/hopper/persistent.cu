@@ -13,6 +13,9 @@
 namespace fp8bench::hopper {
 namespace {
 
+// TileScaling has barriers 1 and 2. Ping-pong warpgroups have this one and the next.
+constexpr int kTeamBarrier = 3;
+
 // The tiles of one block. A cluster's blocks stay together, so at the lower edge one may have a tile outside
 // the output.
 template <class Config>
@@ -84,6 +87,8 @@ __device__ void compute_shared_tiles(const Arguments& arguments, const Ring<Conf
     multiplier.multiply(
         work, sums, [&] { writer.send_if_due(); }, [] {});
     writer.flush();
+    // Strips that take the place of the stages must wait for the other warpgroup to leave those.
+    if (arguments.schedule.shared.results == 0) ptx::sync_threads(kTeamBarrier, Config::kMathThreads);
     finish_slab(arguments, ring, seat, work, scaling, writer, sums[0]);
   }
   writer.finish();
@@ -92,7 +97,6 @@ __device__ void compute_shared_tiles(const Arguments& arguments, const Ring<Conf
 template <class Config>
 __device__ void compute_alternate_tiles(const Arguments& arguments, const Ring<Config>& ring,
                                         const Seat& seat) {
-  constexpr int kTurnBarriers = 3;  // TileScaling has 1 and 2
   Multiplier<Config> multiplier(arguments, ring, seat);
   StripWriter<Config> writer(arguments, ring.shared(), seat);
   Share<Config> share(arguments);
@@ -101,7 +105,7 @@ __device__ void compute_alternate_tiles(const Arguments& arguments, const Ring<C
     multiplier.skip(arguments.k_blocks);
   };
   const auto pass_turn = [&] {
-    if (!share.last()) ptx::arrive_threads(kTurnBarriers + 1 - seat.warpgroup(), Config::kMathThreads);
+    if (!share.last()) ptx::arrive_threads(kTeamBarrier + 1 - seat.warpgroup(), Config::kMathThreads);
   };
   if (seat.warpgroup() == 1) skip_tile();
   ptx::wait_for_previous_kernel();
@@ -109,7 +113,7 @@ __device__ void compute_alternate_tiles(const Arguments& arguments, const Ring<C
     const Work upper = share.work(), lower{upper.m + kWgmmaRows, upper.n};
     const TileScaling<Config> upper_scaling(arguments, seat, upper), lower_scaling(arguments, seat, lower);
     float sums[2][Config::kSums];
-    if (waits) ptx::sync_threads(kTurnBarriers + seat.warpgroup(), Config::kMathThreads);
+    if (waits) ptx::sync_threads(kTeamBarrier + seat.warpgroup(), Config::kMathThreads);
     multiplier.multiply(
         upper, sums, [] {}, pass_turn);
     finish_slab(arguments, ring, seat, upper, upper_scaling, writer, sums[0]);

@@ -20,6 +20,20 @@ __device__ int sharers(const Arguments& arguments) {
 
 __device__ inline int cluster_rank() { return static_cast<int>(__clusterRelativeBlockRank()); }
 
+// Both return `value` to a converged warp by a way that the compiler cannot repeat. It
+// then keeps it in a register, where it would otherwise work it out again in every K block and hold up the
+// tensor core. The first is for a value that all lanes share; the second never becomes a uniform register.
+template <class T>
+__device__ T held(T value) {
+  return __shfl_sync(~0U, value, 0);
+}
+
+template <class T>
+__device__ T held_by_lane(T value) {
+  // threadIdx.y is 0, and hides a value that all lanes share.
+  return __shfl_sync(~0U, value + static_cast<T>(threadIdx.y), static_cast<int>(threadIdx.x % 32));
+}
+
 // The part of the product that a block works on at one time.
 struct Work {
   int m;  // the tile's corner
@@ -32,12 +46,16 @@ struct Work {
 template <class Config>
 class Ring {
  public:
-  __device__ Ring(uint32_t shared, const SharedLayout& layout) : shared_(shared), layout_(layout) {}
+  __device__ Ring(uint32_t shared, const SharedLayout& layout)
+      : shared_(held(shared)),
+        scales_(held(shared + layout.scales)),
+        barriers_(held(shared + layout.barriers)),
+        stages_(held(layout.stages)) {}
 
   // Every thread of the block calls this before anything else.
   __device__ void set_up(int sharers) const {
     const int stage = static_cast<int>(threadIdx.x);
-    if (stage < layout_.stages) {
+    if (stage < stages_) {
       ptx::barrier_init(full(stage), 2);
       ptx::barrier_init(empty(stage), Config::kWarpsPerTile * sharers);
       ptx::publish_barriers();
@@ -49,16 +67,16 @@ class Ring {
     }
   }
 
-  [[nodiscard]] __device__ int stages() const { return layout_.stages; }
+  [[nodiscard]] __device__ int stages() const { return stages_; }
   [[nodiscard]] __device__ int stage() const { return stage_; }
   [[nodiscard]] __device__ uint32_t shared() const { return shared_; }
   [[nodiscard]] __device__ uint32_t operands() const { return shared_ + stage_ * Config::kOperandBytes; }
   [[nodiscard]] __device__ uint32_t scales() const {
     const int slot = Config::kScaleCopies == 2 ? 2 * stage_ + lap_ : stage_;
-    return shared_ + layout_.scales + slot * Config::kScaleBytes;
+    return scales_ + slot * Config::kScaleBytes;
   }
   [[nodiscard]] __device__ uint32_t full(int stage) const {
-    return shared_ + layout_.barriers + stage * SharedLayout::kBarrierPairBytes;
+    return barriers_ + stage * SharedLayout::kBarrierPairBytes;
   }
   [[nodiscard]] __device__ uint32_t empty(int stage) const {
     return full(stage) + SharedLayout::kBarrierPairBytes / 2;
@@ -70,21 +88,23 @@ class Ring {
   __device__ void wait_until_empty() const { ptx::barrier_wait(empty(stage_), lap_ ^ 1); }
 
   __device__ void advance() {
-    if (++stage_ == layout_.stages) {
+    if (++stage_ == stages_) {
       stage_ = 0;
       lap_ ^= 1;
     }
   }
 
   __device__ void skip(int count) {
-    const int laps = (stage_ + count) / layout_.stages;
-    stage_ += count - laps * layout_.stages;
+    const int laps = (stage_ + count) / stages_;
+    stage_ += count - laps * stages_;
     lap_ ^= laps & 1;
   }
 
  private:
   uint32_t shared_;
-  const SharedLayout& layout_;
+  uint32_t scales_;
+  uint32_t barriers_;
+  int stages_;
   int stage_ = 0;
   int lap_ = 0;  // odd or even
 };
@@ -118,7 +138,7 @@ struct Seat {
   int column;     // and the next, in each group of 8
 
   __device__ explicit Seat(int warps_per_tile) {
-    warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x / 32), 0);
+    warp = held(static_cast<int>(threadIdx.x / 32));
     lane = static_cast<int>(threadIdx.x % 32);
     first_row = (warp & (warps_per_tile - 1)) * 16;
     row = first_row + lane / 4;

@@ -20,7 +20,7 @@ class StripWriter {
   __device__ StripWriter(const Arguments& arguments, uint32_t shared, const Seat& seat)
       : arguments_(arguments),
         seat_(seat),
-        strips_(shared + arguments.schedule.shared.strips +
+        strips_(shared + arguments.schedule.shared.results +
                 seat.warp * Config::kStripsPerWarp * kStripBytes) {}
 
   // Whether the copy engine cannot take the output, which then goes element by element.
@@ -45,18 +45,19 @@ class StripWriter {
     } else {
       stage_first();
       next_step_ = kFirstStep;
-      wait_calls_ = 0;
+      wait_calls_ = 1;
     }
   }
 
   __device__ void send_if_due() {
-    if (next_step_ < kStrips && --wait_calls_ <= 0) {
+    if (--wait_calls_ == 0) [[unlikely]] {
       take_step();
-      wait_calls_ = arguments_.schedule.strip_interval;
+      wait_calls_ = next_step_ < kStrips ? arguments_.schedule.strip_interval : 0;
     }
   }
 
   __device__ void flush() {
+    wait_calls_ = 0;
 #pragma unroll 1
     while (next_step_ < kStrips) take_step();
   }
@@ -183,7 +184,7 @@ class StripWriter {
   int row_ = 0;
   int column_ = 0;
   int next_step_ = kStrips;
-  int wait_calls_ = 0;
+  int wait_calls_ = 0;  // of send_if_due(), until the next step; 0 or less where there is none
 };
 
 }  // namespace fp8bench::hopper
