@@ -83,7 +83,7 @@ static void read(const Json& json, const char* key, Accuracy& accuracy) {
 
 static void read(const Json& json, const char* key, TimeUs& time) {
   const Members members(json, key);
-  members.require({"median"});
+  if (members.find("median") == nullptr) refuse(key, "has no \"median\"");
   members.get("median", time.median);
   time.low = time.high = time.median;
   members.get("low", time.low).get("high", time.high).get("samples", time.samples);
@@ -101,7 +101,7 @@ static void read(const Json& json, const char* key, Ceilings& ceilings) {
 
 static void read(const Json& json, const char* key, DeviceInfo& device) {
   const Members members(json, key);
-  members.require({"name"});
+  if (members.find("name") == nullptr) refuse(key, "has no \"name\"");
   members.get("name", device.name).get("sm", device.sm).get("sm_count", device.sm_count);
   members.get("uuid", device.uuid).get("driver", device.driver);
   members.get("power_limit_w", device.power_limit_w).get("ceilings", device.ceilings);
