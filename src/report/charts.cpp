@@ -201,6 +201,7 @@ doc::Chart error_chart(const Report& report) {
 doc::Chart changes_chart(const Comparison& comparison) {
   doc::Chart chart{"changes", "Change in time", "Each dot is one kernel on one case. Higher is slower."};
   std::vector<doc::Series> series;
+  series.reserve(kChangeKinds.size() + 1);
   for (const char* kind : kChangeKinds) series.push_back({kind, {}, doc::Mark::dots});
   const double limit = 100 * comparison.options.max_slowdown;
   doc::Series guide{fmt::format("limit: {:g}%", limit), {{HUGE_VAL, limit}, {0, limit}}, doc::Mark::guide};

@@ -46,7 +46,7 @@ output { color: #59636e; margin-left: 8px; white-space: nowrap; }
 @media (max-width: 700px) {
   h1 { font-size: 20px; }
   th, td { padding: 4px 6px; }
-  .id { white-space: normal; }
+  .id:first-child { white-space: normal; }
 }
 @media print { .scroll { max-height: none; } }
 )css";
@@ -80,7 +80,7 @@ function filterBy(query, body, output) {
 }
 
 // On a phone, ids wrap after their slashes.
-for (const cell of innerWidth <= 700 ? document.querySelectorAll("td.id") : []) {
+for (const cell of innerWidth <= 700 ? document.querySelectorAll("td.id:first-child") : []) {
   const parts = cell.textContent.match(/[^/]*\/?/g);
   cell.replaceChildren(...parts.flatMap(part => [part, document.createElement("wbr")]));
 }
