@@ -60,13 +60,14 @@ void fields(Either<Series> auto& it, auto& field) {
   field("power_w", it.power_w)("temperature_c", it.temperature_c);
 }
 
+// The long members come last, since the reader copies an object's members whenever it makes room for more.
 void fields(Either<GpuRecord> auto& it, auto& field) {
-  field("inventory", it.inventory)("checks", it.checks)("shared", it.shared)("worker_pid", it.worker_pid);
-  field("stage", it.stage)("ending", it.ending)("ending_detail", it.ending_detail);
-  field("known_answers", it.known_answers)("method", it.method)("memory_gbps", it.memory_gbps);
-  field("corruption", it.corruption)("unchecked_tflops", it.unchecked_tflops)("series", it.series);
-  field("counters_before", it.counters_before)("counters_after", it.counters_after)("slowdowns",
-                                                                                    it.slowdowns);
+  field("inventory", it.inventory)("shared", it.shared)("worker_pid", it.worker_pid);
+  field("stage", it.stage)("ending", it.ending)("ending_detail", it.ending_detail)("method", it.method);
+  field("memory_gbps", it.memory_gbps)("unchecked_tflops", it.unchecked_tflops)("slowdowns", it.slowdowns);
+  field("counters_before", it.counters_before)("counters_after", it.counters_after);
+  field("corruption", it.corruption)("checks", it.checks)("known_answers", it.known_answers);
+  field("series", it.series);
 }
 
 void fields(Either<NodeReport> auto& it, auto& field) {

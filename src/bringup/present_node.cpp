@@ -88,7 +88,7 @@ std::string describe_gpu(const Inventory& gpu) {
 }
 
 Table inventory_table(const NodeReport& report) {
-  Table table{.columns = {"GPU", "Inventory"}};
+  Table table{.columns = {"GPU", "Card"}};
   for (const GpuRecord& gpu : report.gpus)
     table.rows.push_back({{label_of(report, gpu)}, {describe_gpu(gpu.inventory)}});
   return table;
@@ -128,7 +128,8 @@ std::vector<Point> points_of(const std::vector<double>& time_s, const std::vecto
 }
 
 Chart series_chart(const NodeReport& report) {
-  Chart chart{"series", "The burn, second by second", "Throughput counts the time of the comparisons in."};
+  Chart chart{"series", "The burn, second by second",
+              "Throughput includes the time that the comparisons take."};
   const auto add_panel = [&](const char* title, const char* unit, std::vector<double> Series::*list) {
     Plot plot{title, {"seconds"}, {unit}};
     for (const GpuRecord& gpu : report.gpus) {
@@ -167,7 +168,7 @@ Document document_of(const NodeReport& report, OutputFormat format) {
   if (Chart chart = series_chart(report); !chart.panels.empty())
     document.blocks.emplace_back(std::move(chart));
   if (!report.gpus.empty()) {
-    document.blocks.emplace_back(inventory_table(report));
+    document.blocks.insert(document.blocks.end(), {Heading{"Inventory"}, inventory_table(report)});
     if (format != OutputFormat::terminal) {
       document.blocks.insert(document.blocks.end(), {Heading{"Checks"}, checks_table(report)});
     }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "report/groups.hpp"
 #include "report/statistics.hpp"
 
 namespace fp8bench::bringup {
@@ -25,6 +26,12 @@ std::optional<double> mean_of_last(const std::vector<double>& readings, std::siz
   }
   if (known == 0) return std::nullopt;
   return std::round(sum / known * 10) / 10;
+}
+
+CheckStatus status_of(double share, const Limits& limits) {
+  const double shortfall = 1 - share + kRounding;
+  if (shortfall >= limits.fail) return CheckStatus::fail;
+  return shortfall >= limits.warn ? CheckStatus::warn : CheckStatus::pass;
 }
 
 std::string describe_gap(double value, double expected, const char* unit) {
@@ -64,15 +71,15 @@ Speeds median_speeds(const std::vector<Speeds>& speeds) {
 
 Check check_speeds(std::string name, const Speeds& speeds, const Speeds& expected, const Limits& limits,
                    const std::string& yardstick) {
-  const double shortfall =
-      1 - std::min(speeds.tflops / expected.tflops, speeds.memory_gbps / expected.memory_gbps) + kRounding;
-  const CheckStatus status = shortfall >= limits.fail   ? CheckStatus::fail
-                             : shortfall >= limits.warn ? CheckStatus::warn
-                                                        : CheckStatus::pass;
-  return {
-      std::move(name), status,
-      fmt::format("against {}: {}, and {}", yardstick, describe_gap(speeds.tflops, expected.tflops, "TFLOPS"),
-                  describe_gap(speeds.memory_gbps, expected.memory_gbps, "GB/s"))};
+  const CheckStatus throughput = status_of(speeds.tflops / expected.tflops, limits);
+  const CheckStatus bandwidth = status_of(speeds.memory_gbps / expected.memory_gbps, limits);
+  const CheckStatus status = std::max(throughput, bandwidth);
+  // A finding names only the speeds that fall short.
+  const auto shown = [&](CheckStatus own) { return own != CheckStatus::pass || status == CheckStatus::pass; };
+  std::vector<std::string> gaps;
+  if (shown(throughput)) gaps.push_back(describe_gap(speeds.tflops, expected.tflops, "TFLOPS"));
+  if (shown(bandwidth)) gaps.push_back(describe_gap(speeds.memory_gbps, expected.memory_gbps, "GB/s"));
+  return {std::move(name), status, fmt::format("against {}: {}", yardstick, joined(gaps, ", and "))};
 }
 
 std::string describe_model(const std::string& name, std::optional<double> power_limit_w) {
