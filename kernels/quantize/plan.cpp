@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <span>
+#include <initializer_list>
 #include <stdexcept>
 
 #include "kernels/catalog.hpp"
@@ -16,26 +16,13 @@ enum class Family : std::uint8_t { one_pass, two_pass, dequantize };
 struct Variant {
   std::string_view name;
   Family family;
-  int threads;  // per block, where the granularity leaves a choice
-  Evict evict;
+  bool streaming = false;
 };
 
-// In order of preference.
-constexpr Variant kQuantizers[] = {
-    {"one_pass", Family::one_pass, 256, Evict::none},
-    {"one_pass_small_blocks", Family::one_pass, 128, Evict::none},
-    {"one_pass_evict_input", Family::one_pass, 256, Evict::input},
-    {"one_pass_evict_both", Family::one_pass, 256, Evict::both},
-    {"two_pass_evict_input", Family::two_pass, 256, Evict::input},
-    {"two_pass_evict_both", Family::two_pass, 256, Evict::both},
-    {"two_pass", Family::two_pass, 256, Evict::none},
-};
-constexpr Variant kDequantizers[] = {
-    {"dequantize", Family::dequantize, 256, Evict::none},
-    {"dequantize_small_blocks", Family::dequantize, 128, Evict::none},
-    {"dequantize_evict_input", Family::dequantize, 256, Evict::input},
-    {"dequantize_evict_both", Family::dequantize, 256, Evict::both},
-};
+constexpr Variant kOnePass = {"one-pass", Family::one_pass};
+constexpr Variant kTwoPass = {"two-pass", Family::two_pass};
+constexpr Variant kTwoPassStreaming = {"two-pass-streaming", Family::two_pass, true};
+constexpr Variant kDequantize = {"dequantize", Family::dequantize};
 
 constexpr int kWarp = 32;
 
@@ -86,32 +73,32 @@ int warp_lanes(int64_t vectors) {
   return 1 << log2_rounded_up(static_cast<int>(std::min<int64_t>(vectors, kWarp)));
 }
 
-// Cuts each row into the fewest equal tiles of at most `max_lanes`. Short rows share a block of `threads`.
-Tiling tile_along_rows(const QuantizeProblem& problem, int threads, int min_lanes, int max_lanes) {
+// Cuts each row into the fewest equal tiles of at most `max_lanes`. Short rows share a block.
+Tiling tile_along_rows(const QuantizeProblem& problem, int min_lanes, int max_lanes) {
   const int64_t needed = ceil_div(row_vectors(problem), kThreadVectors);
   if (needed <= kWarp)
-    return tile(problem, threads, std::max(warp_lanes(needed), min_lanes), Direction::along);
+    return tile(problem, kBlockThreads, std::max(warp_lanes(needed), min_lanes), Direction::along);
   const auto lanes = static_cast<int>(round_up(ceil_div(needed, ceil_div(needed, max_lanes)), kWarp));
   return tile(problem, lanes, lanes, Direction::along);
 }
 
-Tiling tile_down_columns(const QuantizeProblem& problem, int threads, int min_lanes = 1) {
-  return tile(problem, threads, std::max(warp_lanes(row_vectors(problem)), min_lanes), Direction::down);
+Tiling tile_down_columns(const QuantizeProblem& problem, int min_lanes = 1) {
+  return tile(problem, kBlockThreads, std::max(warp_lanes(row_vectors(problem)), min_lanes), Direction::down);
 }
 
 // For kernels whose tiles need not match the scales, so long as no step cuts a group or a block.
-Tiling tile_freely(const QuantizeProblem& problem, int threads) {
+Tiling tile_freely(const QuantizeProblem& problem) {
   const int elements = vector_elements(problem.wide);
   if (problem.granularity == Granularity::block)
-    return tile_along_rows(problem, threads, kBlockSize / elements, threads);
+    return tile_along_rows(problem, kBlockSize / elements, kBlockThreads);
   const int min_lanes = problem.granularity == Granularity::group ? problem.group_size / elements : 1;
-  return row_vectors(problem) <= kWarp ? tile_down_columns(problem, threads, min_lanes)
-                                       : tile_along_rows(problem, threads, min_lanes, threads);
+  return row_vectors(problem) <= kWarp ? tile_down_columns(problem, min_lanes)
+                                       : tile_along_rows(problem, min_lanes, kBlockThreads);
 }
 
 // A tile holds whole rows, or one block, if any tile can.
-Tiling tile_to_hold(const QuantizeProblem& problem, int threads) {
-  if (problem.granularity != Granularity::block) return tile_along_rows(problem, threads, 1, kMaxThreads);
+Tiling tile_to_hold(const QuantizeProblem& problem) {
+  if (problem.granularity != Granularity::block) return tile_along_rows(problem, 1, kMaxThreads);
   const int lanes = kBlockSize / vector_elements(problem.wide);
   return tile(problem, lanes * kBlockSize / kThreadVectors, lanes, Direction::down);
 }
@@ -125,8 +112,8 @@ QuantizeProblem flattened(QuantizeProblem problem) {
   return problem;
 }
 
-bool one_pass_suffices(const QuantizeProblem& problem, int threads) {
-  const Tiling held = tile_to_hold(problem, threads);
+bool one_pass_suffices(const QuantizeProblem& problem) {
+  const Tiling held = tile_to_hold(problem);
   switch (problem.granularity) {
     case Granularity::tensor: return problem.static_scale || held.tiles() == 1;
     case Granularity::row: return held.tiles_across <= 1;
@@ -144,7 +131,7 @@ std::string_view refusal(const Variant& variant, const QuantizeProblem& whole) {
   if (variant.family == Family::dequantize) return {};
   const bool per_tensor = problem.granularity == Granularity::tensor;
   if (problem.static_scale && !per_tensor) return "a static scale must be per tensor";
-  const bool one_pass = one_pass_suffices(problem, variant.threads);
+  const bool one_pass = one_pass_suffices(problem);
   if (variant.family == Family::one_pass) {
     return one_pass ? "" : "no thread block holds all the elements that share a scale";
   }
@@ -159,19 +146,19 @@ Method method_of(Family family, const QuantizeProblem& problem) {
   return problem.granularity == Granularity::group ? Method::groups : Method::held;
 }
 
-Tiling tiling_of(Method method, const QuantizeProblem& problem, int threads) {
+Tiling tiling_of(Method method, const QuantizeProblem& problem) {
   switch (method) {
-    case Method::held: return tile_to_hold(problem, threads);
-    case Method::two_pass_columns: return tile_down_columns(problem, kColumnThreads);
-    case Method::dequantize_columns: return tile_down_columns(problem, threads);
-    default: return tile_freely(problem, threads);
+    case Method::held: return tile_to_hold(problem);
+    case Method::two_pass_columns:
+    case Method::dequantize_columns: return tile_down_columns(problem);
+    default: return tile_freely(problem);
   }
 }
 
 Plan plan_of(const Variant& variant, const QuantizeProblem& whole) {
   const QuantizeProblem problem = flattened(whole);
   const Method method = method_of(variant.family, problem);
-  Plan plan{problem, method, variant.evict, tiling_of(method, problem, variant.threads), scale_grid(problem)};
+  Plan plan{problem, method, variant.streaming, tiling_of(method, problem), scale_grid(problem)};
   if (method == Method::two_pass_columns) {
     // Longer blocks issue fewer atomics, but a few thousand blocks are needed to keep a GPU evenly busy.
     constexpr unsigned kEnoughBlocks = 2048;
@@ -183,14 +170,16 @@ Plan plan_of(const Variant& variant, const QuantizeProblem& whole) {
   return plan;
 }
 
-Plan plan_named(std::span<const Variant> variants, std::string_view name, const QuantizeProblem& problem) {
+Plan plan_named(std::initializer_list<Variant> variants, std::string_view name,
+                const QuantizeProblem& problem) {
   for (const Variant& variant : variants) {
     if (variant.name == name && refusal(variant, problem).empty()) return plan_of(variant, problem);
   }
   throw std::invalid_argument("the variant '" + std::string(name) + "' is not offered for this problem");
 }
 
-std::vector<Offer<QuantizeVariant>> offers_of(std::span<const Variant> variants,
+// `variants` are in order of preference.
+std::vector<Offer<QuantizeVariant>> offers_of(std::initializer_list<Variant> variants,
                                               const QuantizeProblem& problem) {
   std::vector<Offer<QuantizeVariant>> offers;
   for (const bool able : {true, false}) {
@@ -207,23 +196,27 @@ std::vector<Offer<QuantizeVariant>> offers_of(std::span<const Variant> variants,
 }  // namespace
 
 Plan plan_quantize(std::string_view variant, const QuantizeProblem& problem) {
-  return plan_named(kQuantizers, variant, problem);
+  return plan_named({kOnePass, kTwoPass, kTwoPassStreaming}, variant, problem);
 }
 
 Plan plan_dequantize(std::string_view variant, const QuantizeProblem& problem) {
-  return plan_named(kDequantizers, variant, problem);
+  return plan_named({kDequantize}, variant, problem);
 }
 
 }  // namespace quantizer
 
 std::vector<Offer<QuantizeVariant>> quantize_offers(const QuantizeProblem& problem,
-                                                    const DeviceLimits& /*device*/) {
-  return quantizer::offers_of(quantizer::kQuantizers, problem);
+                                                    const DeviceLimits& device) {
+  using namespace quantizer;
+  // Streaming keeps the output from pushing unread input out of L2, which pays only if L2 can hold the input.
+  const bool fits_in_l2 = problem.rows * problem.columns <= device.l2_bytes / bytes_of(problem.wide);
+  return fits_in_l2 ? offers_of({kOnePass, kTwoPassStreaming, kTwoPass}, problem)
+                    : offers_of({kOnePass, kTwoPass, kTwoPassStreaming}, problem);
 }
 
 std::vector<Offer<QuantizeVariant>> dequantize_offers(const QuantizeProblem& problem,
                                                       const DeviceLimits& /*device*/) {
-  return quantizer::offers_of(quantizer::kDequantizers, problem);
+  return quantizer::offers_of({quantizer::kDequantize}, problem);
 }
 
 }  // namespace fp8bench

@@ -12,7 +12,7 @@ namespace fp8bench::quantizer {
 inline constexpr int kVectorBytes = 16;
 inline constexpr int kThreadVectors = 4;
 inline constexpr int kMaxThreads = 1024;
-inline constexpr int kColumnThreads = 256;
+inline constexpr int kBlockThreads = 256;  // where the scales leave a choice
 
 constexpr int vector_elements(WideType wide) { return kVectorBytes / bytes_of(wide); }
 
@@ -71,15 +71,11 @@ enum class Method : std::uint8_t {
   dequantize_columns,
 };
 
-// Which lines L2 is told to evict first. The first of two passes gives no hint, as its lines are needed
-// again.
-enum class Evict : std::uint8_t { none, input, both };
-
 struct Plan {
   QuantizeProblem problem;  // a dense matrix with one scale has become a single row
   Method method = Method::held;
-  Evict evict = Evict::none;
-  Tiling tiling;  // has no tiles where there is nothing to write
+  bool streaming = false;  // the second pass tells L2 to evict its input and output first
+  Tiling tiling;           // has no tiles where there is nothing to write
   ScaleGrid scales;
   int rounds = 1;  // tiles, one below the other, per block of the first pass over columns
   std::size_t workspace_bytes = 0;

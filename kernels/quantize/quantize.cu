@@ -17,7 +17,7 @@ Launch two_passes(void (*measure)(Arguments, AmaxTable), void (*convert)(Argumen
                   const Arguments& arguments, void* workspace, const LaunchOptions& options) {
   const Plan& plan = arguments.plan;
   Arguments measuring = arguments;
-  measuring.wide.evict_first = false;
+  measuring.plan.streaming = false;  // the second pass needs these lines
   measuring.plan.tiling.tiles_down = ceil_div(plan.tiling.tiles_down, plan.rounds);
   const Grid first = grid_of(measuring.plan.tiling, options);
   const Grid second = grid_of(plan.tiling, options);

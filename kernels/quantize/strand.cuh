@@ -22,7 +22,6 @@ struct Matrix {
   std::uint8_t* first = nullptr;
   int64_t row_bytes = 0;
   int64_t step_bytes = 0;  // from one of a thread's vectors to the next
-  bool evict_first = false;
 };
 
 struct Arguments {
@@ -40,16 +39,14 @@ struct Arguments {
     const int elements = vector_elements(problem.wide);
     scale_step = scale_index(plan.scales.cell_of({plan.tiling.row_step, plan.tiling.column_step}));
     step = plan.tiling.row_step * elements + plan.tiling.column_step;
-    const auto describe = [&](void* first, int64_t stride, int element_bytes, bool is_input) {
+    const auto describe = [&](void* first, int64_t stride, int element_bytes) {
       aligned = aligned && reinterpret_cast<std::uintptr_t>(first) % (elements * element_bytes) == 0 &&
                 (problem.rows == 1 || stride % elements == 0);
       return Matrix{static_cast<std::uint8_t*>(first), stride * element_bytes,
-                    (plan.tiling.row_step * stride + plan.tiling.column_step) * element_bytes,
-                    plan.evict == Evict::both || (plan.evict == Evict::input && is_input)};
+                    (plan.tiling.row_step * stride + plan.tiling.column_step) * element_bytes};
     };
-    const bool dequantizes = plan.method == Method::dequantize || plan.method == Method::dequantize_columns;
-    wide = describe(buffers.wide, problem.wide_stride, bytes_of(problem.wide), !dequantizes);
-    fp8 = describe(buffers.fp8, problem.fp8_stride, 1, dequantizes);
+    wide = describe(buffers.wide, problem.wide_stride, bytes_of(problem.wide));
+    fp8 = describe(buffers.fp8, problem.fp8_stride, 1);
     ragged = !aligned || problem.columns % elements != 0;
   }
 
@@ -147,7 +144,7 @@ class Strand {
   // Loading takes two calls. This one has no branch, so all four loads are in flight together.
   template <int kCount>
   __device__ void load_whole(Words<kCount> (&vectors)[kThreadVectors]) const {
-    const std::uint64_t policy = ptx::l2_policy(matrix<kCount>().evict_first);
+    const std::uint64_t policy = ptx::l2_policy(arguments_.plan.streaming);
 #pragma unroll
     for (int i = 0; i < kThreadVectors; ++i) {
       vectors[i] = {};
@@ -171,7 +168,7 @@ class Strand {
 
   template <int kCount>
   __device__ void store(Words<kCount> (&vectors)[kThreadVectors]) const {
-    const std::uint64_t policy = ptx::l2_policy(matrix<kCount>().evict_first);
+    const std::uint64_t policy = ptx::l2_policy(arguments_.plan.streaming);
 #pragma unroll
     for (int i = 0; i < kThreadVectors; ++i) {
       if (whole(i)) ptx::store_words(address<kCount>(i), vectors[i].word, policy);

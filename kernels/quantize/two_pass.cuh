@@ -59,8 +59,8 @@ __device__ inline bool has_column(const Plan& plan, Position corner) {
 template <WideType kWide>
 __global__ void __maxnreg__(kRegisters) measure_columns(const Arguments arguments, const AmaxTable table) {
   constexpr int kElements = Strand<kWide>::kElements;
-  static_assert(32 * kElements <= kColumnThreads);
-  __shared__ Amax of_column[kColumnThreads + kColumnThreads / 32];
+  static_assert(32 * kElements <= kBlockThreads);
+  __shared__ Amax of_column[kBlockThreads + kBlockThreads / 32];
   const auto padded = [](unsigned column) { return column + column / 32; };  // against bank conflicts
   const Plan& plan = arguments.plan;
   Position corner = plan.tiling.corner(blockIdx.x);
@@ -92,7 +92,7 @@ __global__ void __maxnreg__(kRegisters) measure_columns(const Arguments argument
 template <WideType kWide>
 __global__ void __maxnreg__(kRegisters)
     quantize_columns(const Arguments arguments, const AmaxTable table, const ScaleRule rule) {
-  __shared__ alignas(16) float of_column[kColumnThreads];
+  __shared__ alignas(16) float of_column[kBlockThreads];
   const Plan& plan = arguments.plan;
   const Position corner = corner_going_backwards(plan.tiling);
   const Strand<kWide> strand(arguments, corner);

@@ -68,6 +68,22 @@ TEST(QuantizePlan, ReadsTheInputOnceWhereABlockCanHoldWhatSharesAScale) {
   EXPECT_EQ(picked_plan(given).workspace_bytes, 0U);
 }
 
+TEST(QuantizePlan, StreamsWhereTheInputFitsInTheDevicesL2) {
+  const auto pick = [](const QuantizeProblem& problem, int64_t l2_bytes) {
+    return quantize_offers(problem, {.l2_bytes = l2_bytes}).front().variant.name;
+  };
+  constexpr int64_t kInputBytes = int64_t{4096} * 4096 * 2;
+  for (const Granularity granularity : {tensor, column}) {
+    const QuantizeProblem problem = dense_problem(4096, 4096, granularity);
+    EXPECT_EQ(pick(problem, kInputBytes), "two-pass-streaming");
+    EXPECT_EQ(pick(problem, kInputBytes - 1), "two-pass");
+    EXPECT_EQ(pick(dense_problem(4096, 4096, granularity, WideType::fp32), kInputBytes), "two-pass");
+    EXPECT_TRUE(plan_quantize("two-pass-streaming", problem).streaming);
+    EXPECT_FALSE(plan_quantize("two-pass", problem).streaming);
+  }
+  EXPECT_EQ(pick(dense_problem(4096, 4096, row), kInputBytes), "one-pass");
+}
+
 TEST(QuantizePlan, EveryProblemHasAnOfferAndRefusalsComeLast) {
   const auto able = [](const auto& offer) { return offer.refusal.empty(); };
   const std::size_t catalog_size = quantize_offers({}, {}).size();
@@ -92,8 +108,8 @@ TEST(QuantizePlan, RefusesWhatNoKernelComputes) {
   static_rows.static_scale = true;
   EXPECT_EQ(quantize_offers(static_rows, {}).front().refusal, "a static scale must be per tensor");
 
-  EXPECT_THROW(plan_quantize("one_pass", dense_problem(4, 96, column)), std::invalid_argument);
-  EXPECT_THROW(plan_dequantize("one_pass", dense_problem(4, 96, row)), std::invalid_argument);
+  EXPECT_THROW(plan_quantize("one-pass", dense_problem(4, 96, column)), std::invalid_argument);
+  EXPECT_THROW(plan_dequantize("one-pass", dense_problem(4, 96, row)), std::invalid_argument);
 }
 
 TEST(QuantizePlan, EveryVectorHasOneThreadAndEveryBlockIsWholeWarps) {
