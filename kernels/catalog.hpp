@@ -46,7 +46,8 @@ struct Offer {
 
 // Every variant in the catalog, whatever the problem: first those that can run it, the planner's pick
 // leading, then those that cannot. Empty problems can be run too.
-std::vector<Offer<GemmVariant>> gemm_offers(const GemmProblem& problem, const DeviceLimits& device);
+std::vector<Offer<GemmVariant>> gemm_offers(const GemmProblem& problem, const DeviceLimits& device,
+                                            bool dependent_launch = true);
 std::vector<Offer<QuantizeVariant>> quantize_offers(const QuantizeProblem& problem,
                                                     const DeviceLimits& device);
 std::vector<Offer<QuantizeVariant>> dequantize_offers(const QuantizeProblem& problem,

@@ -1,23 +1,130 @@
+// A launch takes as long as the slowest of the SMs' work, memory and L2, plus what cannot overlap with them.
+//
+// The terms say what binds. Their constants were fitted together, on an H100, to rank the variants well:
+// about 10,000 timings of about 500 problems with M from 1 to 4096. So no constant is a measurement by
+// itself, and the estimates are off by about 15%. `--kernels 'fp8bench,fp8bench:*'` shows how good the
+// ranking is.
 #include "kernels/gemm/cost_model.hpp"
 
 #include <cmath>
+#include <initializer_list>
+#include <numeric>
 
 #include "kernels/gemm/schedule.hpp"
 
 namespace fp8bench {
+namespace {
 
-double estimated_time_us(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device) {
-  const TileShape& tile = kTileShapes[variant.shape_index];
-  const int splits = variant.arithmetic.k_splits;
-  const auto blocks = static_cast<double>(round_up(ceil_div(problem.m, tile.m), variant.cluster_m) *
-                                          ceil_div(problem.n, tile.n) * splits);
-  const double waves = std::ceil(blocks / device.sm_count);
-  const double step_cycles = std::max({tile.m * tile.n / 32.0, 1.8 * (tile.m + tile.n), 200.0});
-  const double tile_cycles = static_cast<double>(ceil_div(problem.k_blocks(), splits)) * step_cycles +
-                             (tile.pingpong() ? 300 : 1200);
-  const double math_us = waves * tile_cycles / 1700 + (splits > 1 || tile.pingpong() ? 0.6 : 0);
-  const double memory_us = static_cast<double>(problem.k) * static_cast<double>(problem.m + problem.n) / 3e6;
-  return std::hypot(math_us, memory_us);
+constexpr double kCyclesPerUs = 1750;
+
+// Like the largest, but more where others come close: limits that are nearly reached also cost time.
+double soft_max(std::initializer_list<double> values, double sharpness) {
+  double sum = 0;
+  for (const double value : values) sum += std::pow(value, sharpness);
+  return std::pow(sum, 1 / sharpness);
+}
+
+class Estimate {
+ public:
+  Estimate(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device,
+           bool dependent_launch)
+      : variant_(variant),
+        problem_(problem),
+        tile_(kTileShapes[variant.shape_index]),
+        promotion_(promotion_of(problem)),
+        schedule_(schedule_for(variant, problem, device, dependent_launch)),
+        dependent_launch_(dependent_launch),
+        splits_(variant.arithmetic.k_splits),
+        tiles_(static_cast<double>(schedule_.order.count()) * variant.cluster_m * splits_),
+        busy_sms_(std::min<double>(tiles_, device.sm_count)),
+        busy_share_(busy_sms_ / device.sm_count),
+        k_blocks_(static_cast<double>(ceil_div(problem.k_blocks(), splits_))),
+        x_rows_(static_cast<double>(problem.m) / static_cast<double>(ceil_div(problem.m, tile_.m))),
+        outputs_(static_cast<double>(std::min<int64_t>(tile_.m, problem.m) * tile_.n)) {}
+
+  [[nodiscard]] double total_us() const {
+    return soft_max({sm_us(), memory_us(), l2_us()}, 3.38) + start_us() + finish_us();
+  }
+
+ private:
+  [[nodiscard]] bool rereads_w() const { return problem_.m > tile_.m; }
+
+  // One K block of one tile.
+  [[nodiscard]] double k_block_cycles() const {
+    const bool promotes = promotion_ != Promotion::none;
+    const int width = tile_.width();
+    const int parts = promotes ? tile_.parts() : 1;
+    const int scale_step = tile_.swapped() ? 8 : std::gcd(width, kBlockSize);
+    const int scale_steps = promotion_ == Promotion::scaled ? width / scale_step : 0;
+    const double tensor_core = tile_.m * tile_.n / 32.0 + 10.7 * scale_steps;
+    const double shared_memory =
+        1.37 * tile_.warpgroups() * (kWgmmaRows * parts + width) + 0.12 * (x_rows_ + tile_.n);
+    // A warpgroup's own round trip, and the ring's. Blocks that share an SM hide each other's.
+    const double warpgroup = 2.0 * width + (promotes ? 113 * parts + 0.17 * width + 3.49 * scale_steps : 123);
+    const double ring = 287.0 / schedule_.shared.stages;
+    const int resident = tile_.swapped() ? std::min(schedule_.tiles_per_sm, kMaxBlocksPerSm) : 1;
+    return soft_max({tensor_core, shared_memory, warpgroup / resident, ring / resident}, 4.74);
+  }
+
+  // What the tensor core waits for between two tiles.
+  [[nodiscard]] double tile_change_cycles() const {
+    if (tile_.swapped()) return 670 + 0.524 * outputs_;
+    if (tile_.pingpong()) return 56;
+    return (promotion_ == Promotion::none ? 1690 : 1020) + outputs_ / 73;
+  }
+
+  [[nodiscard]] double sm_us() const {
+    return schedule_.tiles_per_sm * (k_blocks_ * k_block_cycles() + tile_change_cycles()) / kCyclesPerUs;
+  }
+
+  [[nodiscard]] double memory_us() const {
+    const auto m = static_cast<double>(problem_.m), n = static_cast<double>(problem_.n);
+    const double bytes = (m + n) * static_cast<double>(problem_.k) + m * n * bytes_of(problem_.out_type);
+    const bool uneven = tile_.swapped() && schedule_.tiles_per_sm > 1;
+    return bytes / 3.86e6 * (rereads_w() ? 1.262 : 1) * (uneven ? 1.1 : 1);
+  }
+
+  [[nodiscard]] double l2_us() const {
+    return tiles_ * k_blocks_ * kBlockSize * (x_rows_ + static_cast<double>(tile_.n) / variant_.cluster_m) /
+           18.9e6;
+  }
+
+  [[nodiscard]] double start_us() const {
+    const double launch = tile_.swapped() ? 0.863 : 0.738;
+    const double previous_kernel = !dependent_launch_      ? (tile_.swapped() ? 1.85 : 1.76)
+                                   : schedule_.leaves_room ? -0.53
+                                                           : 0;
+    // SMs that wait for the same weights hold each other up.
+    const double crowding = rereads_w() ? 1.27 * busy_share_ * std::min(k_blocks_ / 64, 1.0) : 0;
+    return launch + previous_kernel + crowding;
+  }
+
+  // The K splits' reduction, or the last tiles' way out, with nothing left to hide behind.
+  [[nodiscard]] double finish_us() const {
+    if (tile_.swapped()) return splits_ > 1 ? 1.45 + outputs_ / 15300 : 0;
+    return outputs_ * (tile_.pingpong() ? 2 : 1) / 11.2 / kCyclesPerUs + busy_sms_ * outputs_ / 2.05e6;
+  }
+
+  const GemmVariant& variant_;
+  const GemmProblem& problem_;
+  TileShape tile_;
+  Promotion promotion_;
+  Schedule schedule_;
+  bool dependent_launch_;
+  int splits_;
+  double tiles_;
+  double busy_sms_;
+  double busy_share_;
+  double k_blocks_;  // of a tile
+  double x_rows_;    // in a tile, on average
+  double outputs_;   // of a tile
+};
+
+}  // namespace
+
+double estimated_time_us(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device,
+                         bool dependent_launch) {
+  return Estimate(variant, problem, device, dependent_launch).total_us();
 }
 
 }  // namespace fp8bench

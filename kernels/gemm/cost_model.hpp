@@ -5,6 +5,7 @@
 
 namespace fp8bench {
 
-double estimated_time_us(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device);
+double estimated_time_us(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device,
+                         bool dependent_launch);
 
 }  // namespace fp8bench

@@ -62,7 +62,7 @@ const char* hopper_refusal(const GemmVariant& variant, const GemmProblem& proble
   if (!tile.any_format && (problem.x_format != Fp8Format::e4m3 || problem.w_format != Fp8Format::e4m3)) {
     return "it is compiled for e4m3 only";
   }
-  if (tile.pingpong() && promotion_of(problem) != Promotion::none) return "it needs fast accumulation";
+  if (tile.fast_only() && promotion_of(problem) != Promotion::none) return "it needs fast accumulation";
   if (splits > 1 && problem.batch_invariant) return "it splits K, which batch_invariant forbids";
   if (splits > problem.k_blocks()) return "K has fewer blocks of 128 than it has splits";
   return "";
@@ -78,7 +78,8 @@ const char* refusal(const GemmVariant& variant, const GemmProblem& problem, cons
 
 }  // namespace
 
-std::vector<Offer<GemmVariant>> gemm_offers(const GemmProblem& problem, const DeviceLimits& device) {
+std::vector<Offer<GemmVariant>> gemm_offers(const GemmProblem& problem, const DeviceLimits& device,
+                                            bool dependent_launch) {
   constexpr double kLastResort = std::numeric_limits<double>::max();
   constexpr double kRefused = std::numeric_limits<double>::infinity();
   std::vector<std::pair<double, Offer<GemmVariant>>> ranked;
@@ -87,7 +88,7 @@ std::vector<Offer<GemmVariant>> gemm_offers(const GemmProblem& problem, const De
     const double cost = !offer.refusal.empty() ? kRefused
                         : variant.kernel == GemmKernel::portable
                             ? kLastResort
-                            : estimated_time_us(variant, problem, device);
+                            : estimated_time_us(variant, problem, device, dependent_launch);
     ranked.emplace_back(cost, std::move(offer));
   }
   std::stable_sort(ranked.begin(), ranked.end(),

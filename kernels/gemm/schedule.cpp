@@ -6,14 +6,15 @@ namespace {
 constexpr int kReservedBytesPerBlock = 1024;  // of shared memory, by the driver
 constexpr int kMinStages = 3;
 constexpr int kMaxStages = 24;
-constexpr int kMaxBlocksPerSm = 4;
+// A ring this deep hides the memory's latency, so a deeper one is not worth the room for another block.
+constexpr int kAmpleStages = 10;
 // A band of this many rows of x makes the tiles in work at one time about square.
 constexpr int kBandRows = 2048;
 
-int stages_that_fit(const TileShape& tile, Promotion promotion, bool one_tile, int bytes) {
-  int stages = kMaxStages;
-  while (stages > kMinStages && shared_layout(tile, promotion, stages, one_tile).bytes > bytes) --stages;
-  return stages;
+// A cluster lies within one group of 16 or 18 SMs, so large ones leave some over: an H100 takes 120 of its
+// 132.
+int usable_sms(int cluster_blocks, const DeviceLimits& device) {
+  return cluster_blocks > 2 ? device.sm_count - device.sm_count / 11 : device.sm_count;
 }
 
 }  // namespace
@@ -26,21 +27,34 @@ Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, co
   const int rows = static_cast<int>(ceil_div(problem.m, tile.m * variant.cluster_m));
   const int columns = static_cast<int>(ceil_div(problem.n, tile.n));
   const int k_blocks = static_cast<int>(ceil_div(problem.k_blocks(), splits));
-  const int64_t tiles_per_sm =
-      ceil_div(int64_t{rows} * columns * variant.cluster_m * splits, device.sm_count);
+  const int64_t tiles = int64_t{rows} * columns * variant.cluster_m * splits;
+  const int sms = usable_sms(splits, device);
+  const auto tiles_per_sm = static_cast<int>(ceil_div(tiles, sms));
   const bool one_tile = tile.swapped() || (tiles_per_sm == 1 && !tile.pingpong());
 
+  const auto stages_for = [&](int blocks_per_sm) {
+    const int bytes =
+        device.shared_bytes_per_sm / std::min(blocks_per_sm, kMaxBlocksPerSm) - kReservedBytesPerBlock;
+    int stages = kMaxStages;
+    while (stages > kMinStages && shared_layout(tile, promotion, stages, one_tile).bytes > bytes) --stages;
+    return stages;
+  };
   // Low-latency blocks should all be resident at once. A deep ring pays while it fills under the previous
   // kernel; without that, a shallower one gets its first stages sooner.
-  const int64_t blocks_per_sm =
-      tile.swapped() ? std::min<int64_t>(tiles_per_sm + (dependent_launch ? 0 : 1), kMaxBlocksPerSm) : 1;
-  int stages =
-      stages_that_fit(tile, promotion, one_tile,
-                      device.shared_bytes_per_sm / static_cast<int>(blocks_per_sm) - kReservedBytesPerBlock);
+  int stages = stages_for(tile.swapped() ? tiles_per_sm : 1);
+  if (const int shallower = stages_for(tiles_per_sm + 1);
+      tile.swapped() && (!dependent_launch || shallower >= kAmpleStages)) {
+    stages = shallower;
+  }
   if (one_tile) stages = std::min(stages, std::max(k_blocks, 2));
+  const SharedLayout shared = shared_layout(tile, promotion, stages, one_tile);
+  const int resident =
+      tile.moves_registers() ? 1 : device.shared_bytes_per_sm / (shared.bytes + kReservedBytesPerBlock);
   return {
-      .shared = shared_layout(tile, promotion, stages, one_tile),
+      .shared = shared,
       .order = {rows, columns, std::min(rows, kBandRows / (tile.m * variant.cluster_m))},
+      .tiles_per_sm = tiles_per_sm,
+      .leaves_room = 2 * tiles <= int64_t{sms} * std::min(resident, kMaxBlocksPerSm),
       .strip_interval = std::max(1, k_blocks / 4),
       .stream_w = problem.m <= tile.m,
   };

@@ -6,12 +6,16 @@
 
 namespace fp8bench {
 
+inline constexpr int kMaxBlocksPerSm = 4;
+
 struct Schedule {
   SharedLayout shared;
-  TileOrder order;          // of whole clusters
-  int handover_blocks = 8;  // the next kernel may start when this many K blocks are left to load
-  int strip_interval = 1;   // K blocks of the next tile between two strips of output
-  bool stream_w = false;    // one block reads each weight once, so it should leave L2 first
+  TileOrder order;           // of whole clusters
+  int tiles_per_sm = 0;      // on the busiest
+  bool leaves_room = false;  // for all the blocks of another such launch
+  int handover_blocks = 8;   // the next kernel may start when this many K blocks are left to load
+  int strip_interval = 1;    // K blocks of the next tile between two strips of output
+  bool stream_w = false;     // one block reads each weight once, so it should leave L2 first
 };
 
 Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device,

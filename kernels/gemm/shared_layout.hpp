@@ -30,7 +30,6 @@ struct Stage {
   // own.
   [[nodiscard]] constexpr int scale_copies() const { return tile.swapped() ? 2 : 1; }
   // What the copy engine delivers.
-  [[nodiscard]] constexpr int x_scale_bytes() const { return scaled() ? tile.m * 4 : 0; }
   [[nodiscard]] constexpr int w_scale_bytes() const {
     return scaled() ? w_scale_rows() * kWScaleColumns * 4 : 0;
   }

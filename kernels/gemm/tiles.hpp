@@ -22,8 +22,8 @@ inline constexpr int kMaxKSplits = 8;  // the largest cluster that every Hopper 
 // How a block's math warpgroups divide its work.
 enum class Teamwork : std::uint8_t {
   shared_tile,  // each takes 64 rows of x in the same tile
-  pingpong,  // each takes every second tile whole; `fast` only, since promotion needs registers and a partner
-  swapped,   // each takes 64 rows of w, and the tokens go on the side of `wgmma` that can be narrow
+  pingpong,     // each takes every second tile whole
+  swapped,      // each takes 64 rows of w, and the tokens go on the side of `wgmma` that can be narrow
 };
 
 struct TileShape {
@@ -40,6 +40,13 @@ struct TileShape {
   [[nodiscard]] constexpr int warpgroups() const { return (swapped() ? n : m) / kWgmmaRows; }
   [[nodiscard]] constexpr int width() const { return swapped() ? m : n; }
   [[nodiscard]] constexpr int math_threads() const { return warpgroups() * kWarpgroupThreads; }
+  // While one warpgroup promotes, the other has the tensor core. One that has no partner keeps two K blocks
+  // in flight instead, at the price of holding two stages.
+  [[nodiscard]] constexpr bool promotes_in_pairs() const { return !swapped() && warpgroups() == 1; }
+  // The widest tiles leave registers for the tensor core's sums of only half their columns at a time.
+  [[nodiscard]] constexpr int parts() const { return width() > 192 ? 2 : 1; }
+  // No registers are left for promotion.
+  [[nodiscard]] constexpr bool fast_only() const { return pingpong() || (promotes_in_pairs() && n > 112); }
   // Two loader warps; or a whole warpgroup for them, where the math warps need to inherit its registers.
   [[nodiscard]] constexpr bool moves_registers() const { return !swapped() && warpgroups() == 2; }
   [[nodiscard]] constexpr int threads() const {
@@ -47,10 +54,12 @@ struct TileShape {
   }
 };
 
+// clang-format off
 inline constexpr std::array kTileShapes{
     TileShape{Teamwork::shared_tile, 64, 32},
     TileShape{Teamwork::shared_tile, 64, 64},
     TileShape{Teamwork::shared_tile, 64, 112},
+    TileShape{Teamwork::shared_tile, 64, 144},
     TileShape{Teamwork::shared_tile, 128, 32},
     TileShape{Teamwork::shared_tile, 128, 64},
     TileShape{Teamwork::shared_tile, 128, 112},
@@ -59,6 +68,8 @@ inline constexpr std::array kTileShapes{
     TileShape{Teamwork::shared_tile, 128, 192},
     TileShape{Teamwork::shared_tile, 128, 224},
     TileShape{Teamwork::shared_tile, 128, 256},
+    TileShape{Teamwork::pingpong, 128, 96},
+    TileShape{Teamwork::pingpong, 128, 112},
     TileShape{Teamwork::pingpong, 128, 128},
     TileShape{Teamwork::pingpong, 128, 176},
     TileShape{Teamwork::swapped, 16, 64, true},
@@ -69,5 +80,6 @@ inline constexpr std::array kTileShapes{
     TileShape{Teamwork::swapped, 64, 128},
     TileShape{Teamwork::swapped, 128, 64},
 };
+// clang-format on
 
 }  // namespace fp8bench

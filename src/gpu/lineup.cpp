@@ -42,10 +42,10 @@ const NamedContender* find_named(const std::string& kernel) {
 }
 
 // A seat for each of our variants, under its pinned name, with the planner's pick first.
-std::vector<Seat> own_seats(const Case& spec, const DeviceLimits& device) {
+std::vector<Seat> own_seats(const Case& spec, const DeviceLimits& device, bool dependent_launch) {
   std::vector<Seat> seats;
   if (spec.multiplies()) {
-    for (const auto& [variant, refusal] : gemm_offers(gemm_problem(spec), device)) {
+    for (const auto& [variant, refusal] : gemm_offers(gemm_problem(spec), device, dependent_launch)) {
       seats.push_back({.kernel = kPinPrefix + variant.name, .refusal = refusal, .gemm = variant});
     }
     return seats;
@@ -119,9 +119,9 @@ std::string target_refusal(const std::vector<int>& targets, int sm) {
 
 }  // namespace
 
-std::vector<Seat> line_up(const Case& spec, const DeviceLimits& device,
-                          const std::vector<Contender>& plugins) {
-  const std::vector<Seat> own = own_seats(spec, device);
+std::vector<Seat> line_up(const Case& spec, const DeviceLimits& device, const std::vector<Contender>& plugins,
+                          bool dependent_launch) {
+  const std::vector<Seat> own = own_seats(spec, device, dependent_launch);
   std::vector<Seat> seats;
   for (const std::string& kernel : wanted_kernels(spec)) {
     for (const Seat& seat : seats_of(kernel, spec, own)) {

@@ -23,8 +23,8 @@ struct Seat {
 };
 
 // At least one seat, in the order of `spec.kernels`, then the plug-ins.
-std::vector<Seat> line_up(const Case& spec, const DeviceLimits& device,
-                          const std::vector<Contender>& plugins);
+std::vector<Seat> line_up(const Case& spec, const DeviceLimits& device, const std::vector<Contender>& plugins,
+                          bool dependent_launch = true);
 
 // The kernel names of line_up().
 std::vector<std::string> row_kernels(const Case& spec, const DeviceLimits& device,

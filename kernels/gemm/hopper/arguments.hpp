@@ -28,6 +28,7 @@ struct Arguments {
   int m;
   int n;
   int k_blocks;
+  int x_scale_bytes;  // of a stage; less than a tile's where M is
   int cluster_m;
   int k_splits;
   int split_begins[kMaxKSplits + 1];

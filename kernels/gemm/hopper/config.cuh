@@ -19,6 +19,8 @@ struct Config {
   static constexpr int kSlabs = kPingpong ? 2 : 1;  // of 64 rows, for each warpgroup
   static constexpr int kWidth = kShape.width();
   static constexpr int kSums = kWidth / 2;  // of a thread, for each slab
+  static constexpr int kParts = kShape.parts();
+  static constexpr bool kPairs = kShape.promotes_in_pairs();
   static constexpr bool kSwapped = kShape.swapped();
   static constexpr bool kScaled = kStage.scaled();
   static constexpr Fp8Format kAFormat = kSwapped ? kWFormat : kXFormat;
@@ -35,7 +37,6 @@ struct Config {
   static constexpr int kWScaleRows = kStage.w_scale_rows();
   static constexpr int kScaleBytes = kStage.scale_bytes();
   static constexpr int kScaleCopies = kStage.scale_copies();
-  static constexpr int kXScaleBytes = kStage.x_scale_bytes();
   static constexpr int kWScaleBytes = kStage.w_scale_bytes();
   static constexpr int kStripsPerWarp = strips_per_warp(kShape);
   static constexpr int kSumRowBytes = sum_row_bytes(kShape);
@@ -44,7 +45,7 @@ struct Config {
 // A `Family` has a GemmKernel `kKind` and a function template `kernel<Config>()`.
 template <class Family, int kIndex, Fp8Format kX, Fp8Format kW>
 Kernel with_promotion(Promotion promotion) {
-  if constexpr (!kTileShapes[kIndex].pingpong()) {
+  if constexpr (!kTileShapes[kIndex].fast_only()) {
     if (promotion == Promotion::plain)
       return Family::template kernel<Config<kIndex, Promotion::plain, kX, kW>>();
     if (promotion == Promotion::scaled)

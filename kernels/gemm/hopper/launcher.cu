@@ -58,11 +58,13 @@ void add_maps(const TileShape& tile, const GemmProblem& problem, Arguments& argu
   arguments.w_maps =
       operand_maps({buffers.w, 1, problem.n, problem.k, problem.w_stride}, tile.n / arguments.cluster_m);
   if (problem.block_scaled()) {
-    const Matrix x_scales{buffers.x_scales, 4, problem.k_blocks(), problem.m,
-                          problem.x_scale_strides().column};
+    const int64_t padded_m = problem.x_scale_strides().column;
+    const Matrix x_scales{buffers.x_scales, 4, problem.k_blocks(), padded_m, padded_m};
     const Matrix w_scales{buffers.w_scales, 4, ceil_div(problem.n, kBlockSize), problem.k_blocks(),
                           problem.w_scale_strides().row};
-    arguments.x_scale_map = tensor_map(x_scales, 1, tile.m, false);
+    const auto x_scale_box = static_cast<int>(std::min<int64_t>(tile.m, padded_m));
+    arguments.x_scale_bytes = x_scale_box * 4;
+    arguments.x_scale_map = tensor_map(x_scales, 1, x_scale_box, false);
     arguments.w_scale_map =
         tensor_map(w_scales, Stage{tile, Promotion::scaled}.w_scale_rows(), Stage::kWScaleColumns, false);
   }

@@ -83,7 +83,8 @@ class Loader {
     for (int k_block = k_begin; k_block < k_end; ++k_block) {
       const uint32_t full = ring_.full(ring_.stage());
       ring_.wait_until_empty();
-      ptx::barrier_expect_bytes(full, operand_bytes + (kIsX ? Config::kXScaleBytes : Config::kWScaleBytes));
+      ptx::barrier_expect_bytes(full,
+                                operand_bytes + (kIsX ? arguments_.x_scale_bytes : Config::kWScaleBytes));
       copy(k_block * kBlockSize, ring_.operands() + (kIsX ? 0 : Config::kWOffset), full);
       if constexpr (Config::kScaled && kIsX) {
         ptx::load_box(arguments_.x_scale_map, work.m, k_block, ring_.scales(), full);

@@ -32,7 +32,7 @@ class Multiplier {
       scales_.start_tile(work);
       int k_block = work.k_begin;
       const int k_end = held(work.k_end);
-      if constexpr (kPairs) {
+      if constexpr (Config::kPairs) {
 #pragma unroll 1
         for (; k_block + 1 < k_end; k_block += 2) add_two_blocks(k_block, sums, meanwhile);
       }
@@ -46,11 +46,7 @@ class Multiplier {
 
  private:
   using Factors = typename BlockScales<Config>::Factors;
-  // While one warpgroup promotes, the other has the tensor core. One that has no partner keeps two K blocks
-  // in flight, at the price of holding two stages. The widest tiles leave registers for only half their
-  // columns.
-  static constexpr bool kPairs = !Config::kSwapped && Config::kMathThreads == kWarpgroupThreads;
-  static constexpr int kPartColumns = Config::kWidth > 192 ? Config::kWidth / 2 : Config::kWidth;
+  static constexpr int kPartColumns = Config::kWidth / Config::kParts;
   using Part = float[1][kPartColumns / 2];
 
   template <int kSlabs, int kCount>
@@ -126,7 +122,7 @@ class Multiplier {
     Part part;
     const Factors factors = start_block(k_block, part);
     meanwhile();
-    if constexpr (kPartColumns < Config::kWidth) {
+    if constexpr (Config::kParts == 2) {
       ptx::wgmma_wait<0>();
       promote(part, 0, factors, sums);
       issue(part, kPartColumns, false);

@@ -93,7 +93,8 @@ class CaseRun {
 
   void seat_contenders(const std::vector<std::string>& left_out) {
     const CaseFields fields = describe(spec_);
-    for (const Seat& seat : line_up(spec_, bench_.gpu.limits, bench_.options.plugins)) {
+    for (const Seat& seat :
+         line_up(spec_, bench_.gpu.limits, bench_.options.plugins, bench_.options.timing.dependent_launch)) {
       if (std::count(left_out.begin(), left_out.end(), seat.kernel) > 0) continue;
       lanes_.push_back({seat, {.id = spec_.id, .fields = fields, .kernel = seat.kernel}});
       if (!seat.refusal.empty()) lanes_.back().row.verdict = {Status::skip, seat.refusal};

@@ -1,0 +1,148 @@
+// The Hopper GEMMs' plain half: tile order, K splits, shared memory and the planner.
+#include <gtest/gtest.h>
+
+#include <random>
+#include <set>
+
+#include "kernels/gemm/schedule.hpp"
+
+namespace fp8bench {
+namespace {
+
+GemmProblem dense_gemm(int64_t m, int64_t n, int64_t k) {
+  return {.m = m, .n = n, .k = k, .x_stride = k, .w_stride = k, .out_stride = n};
+}
+
+GemmProblem random_gemm(std::mt19937& random) {
+  const auto size = [&] { return 1 + static_cast<int64_t>(random() % (2U << random() % 16)); };
+  const int64_t m = size(), n = size();
+  GemmProblem problem = dense_gemm(m, n, 16 * size());
+  const unsigned mode = random() % 3;
+  if (mode == 1) problem.accumulate = Accumulate::fast;
+  if (mode == 2) {
+    problem.x_granularity = Granularity::group;
+    problem.w_granularity = Granularity::block;
+  }
+  return problem;
+}
+
+GemmVariant planned(const GemmProblem& problem, const DeviceLimits& device = {}) {
+  const Offer<GemmVariant> offer = gemm_offers(problem, device).front();
+  EXPECT_EQ(offer.refusal, "");
+  return offer.variant;
+}
+
+TEST(TileOrder, DividesExactlyUpToTheLargestNumber) {
+  constexpr int kLargest = 0x7FFFFFFF;
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 20000; ++trial) {
+    const int divisor = 1 + static_cast<int>(random() % (1U << random() % 31));
+    const int multiple = kLargest / divisor * divisor;
+    for (const int number :
+         {0, divisor - 1, divisor, multiple - 1, multiple, kLargest, static_cast<int>(random() / 2)}) {
+      ASSERT_EQ(Divisor(divisor).divide(number), number / divisor) << number << " / " << divisor;
+    }
+  }
+}
+
+TEST(TileOrder, VisitsEachTileOnce) {
+  std::mt19937 random(2);
+  for (int trial = 0; trial < 200; ++trial) {
+    const int rows = 1 + static_cast<int>(random() % 40), columns = 1 + static_cast<int>(random() % 40);
+    const TileOrder order(rows, columns, 1 + static_cast<int>(random() % rows));
+    std::vector<int> visits(order.count());
+    for (int position = 0; position < order.count(); ++position) {
+      const TileIndex tile = order.at(position);
+      ASSERT_TRUE(tile.row >= 0 && tile.row < rows && tile.column >= 0 && tile.column < columns);
+      ++visits[tile.row * columns + tile.column];
+    }
+    ASSERT_EQ(std::count(visits.begin(), visits.end(), 1), rows * columns);
+  }
+}
+
+TEST(KSplits, TakeEachBlockOnceAndNoneIsEmpty) {
+  for (int splits = 1; splits <= kMaxKSplits; ++splits) {
+    for (const int k_blocks : {splits, splits + 1, 57, 1 << 23}) {
+      EXPECT_EQ(k_split_begin(k_blocks, splits, 0), 0);
+      EXPECT_EQ(k_split_begin(k_blocks, splits, splits), k_blocks);
+      for (int split = 0; split < splits; ++split) {
+        EXPECT_LT(k_split_begin(k_blocks, splits, split), k_split_begin(k_blocks, splits, split + 1));
+      }
+    }
+  }
+}
+
+TEST(Schedule, FitsTheDeviceAndCoversTheOutput) {
+  std::mt19937 random(3);
+  const DeviceLimits device;
+  for (int trial = 0; trial < 200; ++trial) {
+    const GemmProblem problem = random_gemm(random);
+    for (const auto& [variant, refusal] : gemm_offers(problem, device)) {
+      if (!refusal.empty() || variant.kernel == GemmKernel::portable) continue;
+      SCOPED_TRACE(variant.name);
+      const Schedule schedule = schedule_for(variant, problem, device, trial % 2 == 0);
+      const SharedLayout& shared = schedule.shared;
+      ASSERT_LE(shared.bytes, device.shared_bytes_per_block);
+      ASSERT_GE(shared.stages, 2);
+      ASSERT_EQ(shared.results % 1024 + shared.scales % 128 + shared.vectors % 16 + shared.barriers % 8, 0);
+      ASSERT_EQ(schedule.order.count(), ceil_div(problem.m, variant.tile_m * variant.cluster_m) *
+                                            ceil_div(problem.n, variant.tile_n));
+      // Results may take the place of the stages only where no further tile is loaded.
+      if (variant.kernel == GemmKernel::persistent && shared.results == 0) {
+        ASSERT_LE(schedule.order.count() * variant.cluster_m, device.sm_count);
+      }
+    }
+  }
+}
+
+TEST(GemmPlanner, ListsEveryVariantOnceWithThoseThatRunFirst) {
+  std::mt19937 random(4);
+  const std::size_t count = gemm_offers({}, {}).size();
+  for (int trial = 0; trial < 50; ++trial) {
+    const auto offers = gemm_offers(random_gemm(random), {});
+    std::set<std::string> names;
+    for (const auto& offer : offers) names.insert(offer.variant.name);
+    EXPECT_EQ(names.size(), count);
+    EXPECT_TRUE(std::is_partitioned(offers.begin(), offers.end(),
+                                    [](const auto& offer) { return offer.refusal.empty(); }));
+    EXPECT_NE(offers.front().variant.kernel, GemmKernel::portable);
+  }
+}
+
+TEST(GemmPlanner, SplitsKForFewTilesUnlessRowsMustNotDependOnM) {
+  GemmProblem problem = dense_gemm(8, 512, 16384);
+  EXPECT_GT(planned(problem).arithmetic.k_splits, 1);
+  problem.batch_invariant = true;
+  for (problem.m = 1; problem.m < 5000; problem.m *= 3)
+    EXPECT_EQ(planned(problem).arithmetic, GemmArithmetic{});
+}
+
+TEST(GemmPlanner, TakesWideTilesForLargeProblems) {
+  const GemmVariant variant = planned(dense_gemm(8192, 8192, 8192));
+  EXPECT_EQ(variant.kernel, GemmKernel::persistent);
+  EXPECT_GE(variant.tile_m * variant.tile_n, 128 * 176);
+}
+
+TEST(GemmPlanner, FallsBackToThePortableKernel) {
+  GemmProblem unaligned = dense_gemm(64, 64, 128);
+  unaligned.aligned = false;
+  for (const GemmProblem& problem : {unaligned, dense_gemm(64, 64, 131), dense_gemm(0, 64, 128),
+                                     dense_gemm(64, 64, 0), dense_gemm(0x7FFFFFFF, 16, 16)}) {
+    EXPECT_EQ(planned(problem).name, "portable");
+  }
+  for (const int sm : {89, 100, 120})
+    EXPECT_EQ(planned(dense_gemm(64, 64, 128), {.sm = sm}).name, "portable");
+  EXPECT_NE(gemm_offers(dense_gemm(64, 64, 128), {.sm = 80}).front().refusal, "");
+}
+
+TEST(GemmPlanner, GivesE5m2AKernelThatIsCompiledForIt) {
+  for (const int64_t m : {1, 4096}) {
+    GemmProblem problem = dense_gemm(m, 4096, 4096);
+    problem.w_format = Fp8Format::e5m2;
+    const GemmVariant variant = planned(problem);
+    EXPECT_TRUE(variant.arithmetic.wgmma && kTileShapes[variant.shape_index].any_format);
+  }
+}
+
+}  // namespace
+}  // namespace fp8bench
