@@ -17,7 +17,7 @@ void check_content(std::string_view content) {
   // A copy of the exact size, so that the address sanitizer sees any read past its end.
   const std::vector<std::uint8_t> bytes(content.begin(), content.end());
   const SafetensorsFile file("input", bytes);
-  (void)Check(file, {}).judge(host_backend());
+  (void)FileCheck(file, {}).judge(host_backend());
 }
 
 std::string with_length(std::string_view header, std::string_view data) {

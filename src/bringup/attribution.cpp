@@ -11,7 +11,7 @@ constexpr double kMostChance = 0.02;
 constexpr std::size_t kPlacesListed = 8;
 
 // How often one SM got one tile wrong.
-struct Cell {
+struct WrongCell {
   int tile = 0;
   int slot = 0;
   std::int64_t count = 0;
@@ -31,13 +31,13 @@ double log_chance_of_heap(std::int64_t count, std::int64_t total, std::size_t gr
   return log_ways - static_cast<double>(count - 1) * std::log(static_cast<double>(groups));
 }
 
-std::optional<Suspect> likeliest_suspect(const std::vector<Cell>& cells, const Tally& tally) {
+std::optional<Suspect> likeliest_suspect(const std::vector<WrongCell>& cells, const Tally& tally) {
   const int unknown_slot = tally.slots - 1;
   std::vector<std::int64_t> of_sm(unknown_slot);
   std::vector<std::int64_t> of_tile(tally.first_of_tile.size());
   std::vector<std::int64_t> repeats(of_tile.size());
   std::int64_t total = 0;
-  for (const Cell& cell : cells) {
+  for (const WrongCell& cell : cells) {
     total += cell.count;
     of_tile[cell.tile] += cell.count;
     if (cell.slot == unknown_slot) continue;
@@ -81,8 +81,8 @@ void add_coverage(Corruption& result, const Tally& tally, const std::vector<std:
   }
 }
 
-std::vector<Cell> wrong_cells(const Tally& tally) {
-  std::vector<Cell> cells;
+std::vector<WrongCell> wrong_cells(const Tally& tally) {
+  std::vector<WrongCell> cells;
   for (int at = 0; at < std::ssize(tally.wrong); ++at) {
     if (tally.wrong[at] > 0) cells.push_back({at / tally.slots, at % tally.slots, tally.wrong[at]});
   }
@@ -95,14 +95,14 @@ Corruption trace_errors(const Tally& tally) {
   Corruption result;
   const std::vector<std::int64_t> computed = computed_by_slot(tally);
   add_coverage(result, tally, computed);
-  std::vector<Cell> cells = wrong_cells(tally);
+  std::vector<WrongCell> cells = wrong_cells(tally);
   if (!cells.empty()) result.example = tally.first_of_tile[cells.front().tile];
 
   // Each culprit takes its errors along, so that they do not count against the next.
   while (const std::optional<Suspect> suspect = likeliest_suspect(cells, tally)) {
     std::int64_t wrong_tiles = 0;
     int sms = 0;
-    std::erase_if(cells, [&](const Cell& cell) {
+    std::erase_if(cells, [&](const WrongCell& cell) {
       if ((suspect->is_sm ? cell.slot : cell.tile) != suspect->id) return false;
       wrong_tiles += cell.count;
       sms += cell.slot == tally.slots - 1 ? 0 : 1;
@@ -117,7 +117,7 @@ Corruption trace_errors(const Tally& tally) {
       result.faulty_places.push_back({wrong_tiles, sms, tally.first_of_tile[suspect->id]});
     }
   }
-  for (const Cell& cell : cells) result.untraced_tiles += cell.count;
+  for (const WrongCell& cell : cells) result.untraced_tiles += cell.count;
   return result;
 }
 

@@ -14,7 +14,7 @@ using namespace doc;
 
 constexpr std::size_t kTerminalRows = 40;
 constexpr std::size_t kPageRows = 2000;
-constexpr std::size_t kMostPoints = 400;
+constexpr std::size_t kMostRankPoints = 400;
 
 Paragraph summary_of(const Fleet& fleet) {
   std::array<std::size_t, 4> counts{};
@@ -86,11 +86,11 @@ Table ranking_table(const Fleet& fleet, std::size_t rows, bool with_identity) {
 Chart ranking_chart(const Fleet& fleet) {
   const auto ranked =
       std::count_if(fleet.gpus.begin(), fleet.gpus.end(), [](const FleetGpu& gpu) { return gpu.rank; });
-  const auto step = static_cast<std::int64_t>(1 + ranked / kMostPoints);
+  const auto step = static_cast<std::int64_t>(1 + ranked / kMostRankPoints);
   doc::Series dots{"GPUs", {}, Mark::dots};
   for (const FleetGpu& gpu : fleet.gpus) {
     if (!gpu.rank || !gpu.tflops_share) continue;
-    if (*gpu.rank % step != 0 && *gpu.rank + std::int64_t{kMostPoints} <= ranked) continue;
+    if (*gpu.rank % step != 0 && *gpu.rank + std::int64_t{kMostRankPoints} <= ranked) continue;
     dots.points.push_back({static_cast<double>(*gpu.rank), 100 * *gpu.tflops_share,
                            fmt::format("{} GPU {}", gpu.node, gpu.index)});
   }

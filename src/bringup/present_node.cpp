@@ -13,7 +13,7 @@ namespace {
 
 using namespace doc;
 
-constexpr std::size_t kMostPoints = 600;
+constexpr std::size_t kMostTimelinePoints = 600;
 
 // Such as "GPU 3", or "GPU 0, worker 2" where workers share it.
 std::string label_of(const NodeReport& report, const GpuRecord& gpu) {
@@ -114,9 +114,9 @@ std::vector<Point> points_of(const std::vector<double>& time_s, const std::vecto
   for (std::size_t at = 0; at < readings.size(); ++at) {
     if (!std::isnan(readings[at])) all.push_back({time_s[at], readings[at]});
   }
-  if (all.size() <= kMostPoints) return all;
+  if (all.size() <= kMostTimelinePoints) return all;
   std::vector<Point> kept;
-  const auto stretch = ceil_div(std::ssize(all), kMostPoints / 2);
+  const auto stretch = ceil_div(std::ssize(all), kMostTimelinePoints / 2);
   for (auto from = all.begin(); from != all.end();) {
     const auto to = from + std::min(stretch, all.end() - from);
     const auto [low, high] =

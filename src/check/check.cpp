@@ -176,13 +176,13 @@ CaseFields known_fields(const Case& spec, const Claims& claims) {
 
 }  // namespace
 
-Check::Check(const SafetensorsFile& file, const Metadata& flags)
+FileCheck::FileCheck(const SafetensorsFile& file, const Metadata& flags)
     : file_(file),
       flags_(flags),
       claims_(read_claims(file, flags)),
       evidence_(read_evidence(file, claims_)) {}
 
-bool Check::is_large() const {
+bool FileCheck::is_large() const {
   constexpr double kManyProducts = 0x1p28;
   constexpr double kManyElements = 0x1p24;
   const Reading& reading = evidence_.readings.front();
@@ -191,7 +191,7 @@ bool Check::is_large() const {
   return elements * static_cast<double>(reading.w.values.rows) > kManyProducts;
 }
 
-Row Check::judge(Backend& backend) const {
+Row FileCheck::judge(Backend& backend) const {
   Staging staging(backend);
   const Evidence staged = staging(evidence_);
   Row best;
@@ -210,7 +210,7 @@ Row Check::judge(Backend& backend) const {
   return best;
 }
 
-Row Check::row_for(const Reading& reading) const {
+Row FileCheck::row_for(const Reading& reading) const {
   const auto stated = [&](std::string_view key, const std::string& otherwise) {
     const auto entry = file_.metadata().find(key);
     return entry == file_.metadata().end() || entry->second.empty() ? otherwise : entry->second;
@@ -222,7 +222,7 @@ Row Check::row_for(const Reading& reading) const {
           .variant = stated("producer", "")};
 }
 
-std::vector<std::string> Check::notes_on_what_is_unused() const {
+std::vector<std::string> FileCheck::notes_on_what_is_unused() const {
   std::vector<std::string> notes;
   const Op stage = evidence_.input ? Op::quantize : evidence_.op;
   for (const ClaimKey& key : claim_keys()) {

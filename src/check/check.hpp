@@ -7,11 +7,11 @@
 
 namespace fp8bench {
 
-class Check {
+class FileCheck {
  public:
   // `flags` holds claims by key name. Throws InputError where the file or a claim is unfit. The file must
   // outlive this object.
-  Check(const SafetensorsFile& file, const Metadata& flags);
+  FileCheck(const SafetensorsFile& file, const Metadata& flags);
 
   // Whether a GPU would save more time than it takes to start.
   [[nodiscard]] bool is_large() const;

@@ -23,7 +23,7 @@ struct CheckOptions {
   Output output;
 };
 
-void judge_on_gpu(const Check& check, const std::string& selector, Report& report) {
+void judge_on_gpu(const FileCheck& check, const std::string& selector, Report& report) {
   const Gpu gpu = find_gpu(list_gpus(), selector);
   use_gpu(gpu);
   report.rows = {check.judge(cuda_backend())};
@@ -31,7 +31,7 @@ void judge_on_gpu(const Check& check, const std::string& selector, Report& repor
 }
 
 // The verdict is the same on either processor, so `auto` may fall back from a GPU that is missing or full.
-void judge(const Check& check, const DeviceChoice& device, Report& report) {
+void judge(const FileCheck& check, const DeviceChoice& device, Report& report) {
   using enum DeviceChoice::Kind;
   if (device.kind == index) return judge_on_gpu(check, std::to_string(device.index), report);
   if (device.kind == uuid) return judge_on_gpu(check, device.uuid, report);
@@ -55,7 +55,7 @@ int run_check(const CheckOptions& options) {
     if (value) flags[name] = *value;
   }
   const SafetensorsFile file(options.file);
-  const Check check(file, flags);
+  const FileCheck check(file, flags);
 
   const double start_s = steady_seconds();
   Report report{.kind = "check",

@@ -16,7 +16,7 @@
 namespace fp8bench {
 namespace {
 
-std::string folded(std::string word) {
+std::string option_spelling(std::string word) {
   for (char& letter : word) {
     letter = letter == '_' ? '-' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   }
@@ -29,7 +29,7 @@ const Command& find_command(const std::string& word, const std::vector<Command>&
     if (command.name == word) return command;
     names.push_back(command.name);
   }
-  if (folded(word).ends_with(".json") || word.starts_with('-')) {
+  if (option_spelling(word).ends_with(".json") || word.starts_with('-')) {
     throw InputError(fmt::format("the command comes first, as in `fp8bench run {} ...`", word));
   }
   throw InputError(fmt::format("unknown command `{}`; did you mean `{}`? `fp8bench --help` lists them.", word,
@@ -60,7 +60,7 @@ const Argument& find_option(const std::string& name, const Command& command) {
 // So that `--bias config.json` leaves the config alone.
 bool starts_with_truth_value(const std::string& word) {
   constexpr std::array kValues{"true", "false", "yes", "no", "on", "off", "1", "0"};
-  const std::string first = folded(word.substr(0, word.find(',')));
+  const std::string first = option_spelling(word.substr(0, word.find(',')));
   return word.starts_with('[') || std::find(kValues.begin(), kValues.end(), first) != kValues.end();
 }
 
@@ -78,7 +78,7 @@ std::vector<std::string> normalize_words(std::vector<std::string> words,
   for (std::size_t at = 1; at < words.size() && words[at] != "--"; ++at) {
     std::string& word = words[at];
     if (!word.starts_with("--") || word == "--help") continue;
-    const std::string name = folded(word.substr(0, word.find('=')));
+    const std::string name = option_spelling(word.substr(0, word.find('=')));
     const Argument& option = find_option(name, command);
     word.replace(0, name.size(), name);
     if (std::holds_alternative<bool*>(option.target)) continue;
@@ -99,7 +99,7 @@ double parse_seconds(const std::string& option, const std::string& text) {
                                                     {"m", 60}, {"min", 60},  {"h", 3600}};
   char* end = nullptr;
   const double number = std::strtod(text.c_str(), &end);
-  const auto unit = kUnits.find(folded(*end == ' ' ? end + 1 : end));
+  const auto unit = kUnits.find(option_spelling(*end == ' ' ? end + 1 : end));
   if (unit == kUnits.end() || !std::isfinite(number * unit->second) || number <= 0) {
     throw InputError(fmt::format("{}: `{}` is not a time above zero, such as 90s, 2m or 1h", option, text));
   }

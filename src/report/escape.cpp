@@ -31,7 +31,7 @@ Decoded decode_first(std::string_view text) {
 }
 
 // What moves a terminal's cursor, reorders the text around it, or is forbidden in XML.
-bool is_control(char32_t code) {
+bool is_control_character(char32_t code) {
   return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
          (code >= 0x2066 && code <= 0x2069) || code == 0xFFFE || code == 0xFFFF;
 }
@@ -43,7 +43,7 @@ std::string cleaned(std::string_view text, bool keep_controls) {
   std::string result;
   while (!text.empty()) {
     const auto [code, bytes] = decode_first(text);
-    if (bytes != 0 && (keep_controls || !is_control(code))) {
+    if (bytes != 0 && (keep_controls || !is_control_character(code))) {
       result += text.substr(0, bytes);
     } else {
       result += code == '\n' || code == '\r' || code == '\t' ? " " : kReplacement;

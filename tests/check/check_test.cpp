@@ -30,7 +30,7 @@ std::vector<std::string> recordings() {
 Row judged(const TensorMap& tensors, const Metadata& flags = {}, const Metadata& metadata = {}) {
   const std::string content = file_content(tensors, metadata);
   const SafetensorsFile file = in_memory(content);
-  return Check(file, flags).judge(host_backend());
+  return FileCheck(file, flags).judge(host_backend());
 }
 
 Matrix view(OwnedTensor& tensor) { return matrix_of({"", tensor.dtype, tensor.shape, tensor.bytes}); }
@@ -262,7 +262,7 @@ class CopyingBackend : public Backend {
 TEST(Check, CopiesEachTensorOnceToAnotherBackend) {
   const SafetensorsFile file(source_path("tests/data/dumps/gemm_tensor_bf16_bias.safetensors"));
   CopyingBackend backend;
-  EXPECT_EQ(Check(file, {}).judge(backend).verdict.status, Status::pass);
+  EXPECT_EQ(FileCheck(file, {}).judge(backend).verdict.status, Status::pass);
   for (const Tensor& tensor : file.tensors()) {
     EXPECT_EQ(std::count(backend.sources.begin(), backend.sources.end(), tensor.bytes.data()), 1)
         << tensor.name;

@@ -30,7 +30,7 @@ class DumpTest : public testing::Test {
  protected:
   Status status_of(const std::filesystem::path& path) const {
     const SafetensorsFile file(path);
-    const Row row = Check(file, {}).judge(host_backend());
+    const Row row = FileCheck(file, {}).judge(host_backend());
     EXPECT_EQ(row.id, label.case_id);
     EXPECT_EQ(row.kernel, label.kernel);
     return row.verdict.status;

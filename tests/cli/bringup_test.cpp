@@ -10,10 +10,6 @@
 namespace fp8bench::test {
 namespace {
 
-using Words = std::vector<std::string>;
-
-const Words kNoGpu{"CUDA_VISIBLE_DEVICES=-1"};
-
 // What follows each `"key": ` of a report, up to the comma.
 Words values_of(const std::string& report, const std::string& key) {
   Words values;

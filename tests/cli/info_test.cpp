@@ -5,8 +5,6 @@
 namespace fp8bench::test {
 namespace {
 
-const std::vector<std::string> kNoGpu = {"CUDA_VISIBLE_DEVICES=-1"};
-
 TEST(Info, ListsKernelsAndVariantsWithoutAGpu) {
   const Outcome table = run_program({"info"}, kNoGpu);
   EXPECT_EQ(table.exit_code, 0) << table.err;

@@ -5,8 +5,6 @@
 namespace fp8bench::test {
 namespace {
 
-using Words = std::vector<std::string>;
-
 TEST(Usage, MistakesExitTwoWithTheWayOut) {
   const std::vector<std::pair<Words, std::string>> mistakes{
       {{}, "Subcommands"},

@@ -195,8 +195,8 @@ TEST(QuantizeVerdict, RepresentableDataComesBackInEveryMode) {
 }
 
 TEST(QuantizeVerdict, EveryKindOfDamageIsRejected) {
-  using Damage = void (*)(const ScaledMatrix&);
-  const std::pair<Damage, const char*> damages[] = {
+  using Corruption = void (*)(const ScaledMatrix&);
+  const std::pair<Corruption, const char*> damages[] = {
       {[](const ScaledMatrix& q) { q.values.set_code(129, 199, q.values.code(129, 199) ^ 1); }, "[129, 199]"},
       {[](const ScaledMatrix& q) { q.values.set_code(0, 0, q.values.code(0, 0) ^ 0x80); },
        "a single element"},

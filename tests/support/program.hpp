@@ -11,6 +11,11 @@
 
 namespace fp8bench::test {
 
+using Words = std::vector<std::string>;
+
+// An environment in which the program finds no GPU.
+inline const Words kNoGpu{"CUDA_VISIBLE_DEVICES=-1"};
+
 struct Outcome {
   int exit_code = 0;  // 128 + n where signal n killed the program
   std::string out;

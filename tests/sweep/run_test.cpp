@@ -12,9 +12,6 @@
 namespace fp8bench::test {
 namespace {
 
-using Words = std::vector<std::string>;
-
-const Words kNoGpu{"CUDA_VISIBLE_DEVICES="};
 const std::string kTooTight = R"({"relative": 1e-6, "against": "input"})";
 
 class Run : public testing::Test {

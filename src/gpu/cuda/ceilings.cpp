@@ -19,8 +19,8 @@ double least_us(const Launch& launch, int samples, Timer& timer) {
 
 double memory_gbps(const LaunchOptions& options, Timer& timer) {
   constexpr int64_t kColumns = int64_t{1} << 18;
-  constexpr int64_t kCacheMultiple = 20;
-  const int64_t rows = ceil_div(kCacheMultiple * options.device.l2_bytes, kColumns * sizeof(float));
+  constexpr int64_t kStreamedCaches = 20;
+  const int64_t rows = ceil_div(kStreamedCaches * options.device.l2_bytes, kColumns * sizeof(float));
   const DeviceBuffer buffer(rows * kColumns * sizeof(float));
   generate(cuda_backend(), {.data = Data::uniform},
            dense_matrix(buffer.data(), Element::fp32, rows, kColumns));
