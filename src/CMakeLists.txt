@@ -24,6 +24,11 @@ fp8bench_library(sweep DEPENDS fp8bench_gpu fp8bench_worker)
 fp8bench_library(bringup DEPENDS fp8bench_gpu fp8bench_worker)
 fp8bench_library(cli DEPENDS fp8bench_sweep fp8bench_bringup CLI11::CLI11)
 
+# -O1 compiles in much less time, and only the libraries that loop over tensors gain from more.
+foreach(name IN ITEMS worker report config gpu sweep bringup cli)
+  target_compile_options(fp8bench_${name} PRIVATE "$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O1>")
+endforeach()
+
 add_executable(fp8bench main.cpp)
 target_link_libraries(fp8bench PRIVATE fp8bench_cli)
 set_target_properties(fp8bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
