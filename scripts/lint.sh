@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Runs every linter, and fails if any of them does. It needs a configured build folder, as scripts/test.sh leaves.
+# Runs every linter, and fails if any of them does.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
 # Versions of clang-format disagree, so one is named.
 install_packages git clang-format-14 clang-tidy shellcheck
 clang_format=$(command -v clang-format-14 || echo clang-format)
-[[ -f $build_dir/compile_commands.json ]] || configure -DFP8BENCH_TESTS=ON
+configure -DFP8BENCH_TESTS=ON >/dev/null # clang-tidy gets its files from CMake, whose list must be whole and fresh
 
 git rev-parse --git-dir >/dev/null # outside a checkout there would be no files, and so no findings
 files() {
@@ -21,6 +21,12 @@ lint() {
   xargs -0 --no-run-if-empty "$@" || failed+=("$name")
 }
 
+# The C++ as it is compiled, mostly one unit to a library, and the files that only a build without CUDA compiles.
+units() {
+  sed -nE 's/^ *"file": "(.*\.(cpp|cxx))",?$/\1/p' "$build_dir/compile_commands.json" | sort -u | tr '\n' '\0'
+  ! has_cuda || files '*/no_cuda/*.cpp'
+}
+
 host_sources=('*.cpp')
 has_cuda || host_sources+=(':!*/cuda/*')
 
@@ -31,7 +37,13 @@ if command -v actionlint >/dev/null; then
 else
   say "actionlint is not installed, so the example workflow is not checked"
 fi
-lint clang-tidy -n 1 -P "$jobs" clang-tidy -p "$build_dir" --quiet < <(files "${host_sources[@]}")
+# Files that are not in CMake's list borrow a neighbour's flags, which may lack the include folders.
+tidy=(-n 1 -P "$jobs" clang-tidy -p "$build_dir" --config-file=.clang-tidy --quiet
+  --extra-arg="-I$PWD/src" --extra-arg="-I$PWD/tests")
+lint clang-tidy "${tidy[@]}" < <(units)
+# misc-unused-using-decls sees only a unit's main file, so the few files with a using-declaration get their own run.
+lint "clang-tidy (using-declarations)" "${tidy[@]}" --checks='-*,misc-unused-using-decls' \
+  < <(git grep -lz --untracked -E '\busing [[:alnum:]_]*::' -- "${host_sources[@]}")
 
 if ((${#failed[@]} > 0)); then
   say "failed: ${failed[*]}"
