@@ -180,7 +180,7 @@ std::vector<OwnKernel> own_kernels() {
                                     {Op::dequantize, "dequantize"}};
   for (std::size_t index = 0; index < kernels.size(); ++index) {
     OwnKernel& kernel = kernels[index];
-    for (const Seat& seat : own_seats(Case{.op = kernel.op, .m = 1, .n = 1, .k = 1}, DeviceLimits{})) {
+    for (const Seat& seat : own_seats(Case{.op = kernel.op, .m = 1, .n = 1, .k = 1}, DeviceLimits{}, false)) {
       if (kernel.op != Op::gemm || seat.gemm.kernel == static_cast<GemmKernel>(index)) {
         kernel.variants.push_back(variant_name(seat));
       }
