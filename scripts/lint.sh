@@ -39,7 +39,7 @@ else
 fi
 # Files that are not in CMake's list borrow a neighbour's flags, which may lack the include folders.
 tidy=(-n 1 -P "$jobs" clang-tidy -p "$build_dir" --config-file=.clang-tidy --quiet
-  --extra-arg="-I$PWD/src" --extra-arg="-I$PWD/tests")
+  --extra-arg="-I$PWD" --extra-arg="-I$PWD/src" --extra-arg="-I$PWD/tests")
 lint clang-tidy "${tidy[@]}" < <(units)
 # misc-unused-using-decls sees only a unit's main file, so the few files with a using-declaration get their own run.
 lint "clang-tidy (using-declarations)" "${tidy[@]}" --checks='-*,misc-unused-using-decls' \

@@ -18,14 +18,8 @@ Command info_command();
 
 inline std::vector<Command> all_commands() {
   return {
-      run_command(),
-      plan_command(),
-      check_command(),
-      compare_command(),
-      report_command(),
-      bringup_command(),
-      fleet_command(),
-      info_command(),
+      run_command(),    plan_command(),    check_command(), compare_command(),
+      report_command(), bringup_command(), fleet_command(), info_command(),
   };
 }
 

@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t kMaxDepth = 32;
 // Keeps the tree's memory in bounds, with room for 100,000 sweeps of 20 keys.
 constexpr std::size_t kMaxValues = 2'200'000;
-constexpr std::string_view kBlank = " \t\r\n";
+constexpr std::string_view kJsonSpace = " \t\r\n";
 
 std::string position(std::string_view label, std::string_view text, std::size_t offset) {
   const std::string_view before = text.substr(0, offset);
@@ -30,8 +30,8 @@ std::string position(std::string_view label, std::string_view text, std::size_t 
 // The parser's complaint, without its error number, its own position and its echo of the text.
 std::string syntax_cause(std::string_view complaint, std::string_view text, std::size_t offset) {
   const std::string_view rest = text.substr(offset);
-  const std::size_t previous = text.substr(0, offset).find_last_not_of(kBlank);
-  if (text.find_first_not_of(kBlank) == std::string_view::npos) return "the file is empty";
+  const std::size_t previous = text.substr(0, offset).find_last_not_of(kJsonSpace);
+  if (text.find_first_not_of(kJsonSpace) == std::string_view::npos) return "the file is empty";
   if (rest.starts_with('\'') || rest.starts_with('\xE2')) return "keys and strings need plain double quotes";
   if (rest.starts_with('#')) return "comments start with // or /*";
   if ((rest.starts_with('}') || rest.starts_with(']')) && previous != std::string_view::npos &&
