@@ -43,7 +43,7 @@ class Estimate {
         outputs_(static_cast<double>(std::min<int64_t>(tile_.m, problem.m) * tile_.n)) {}
 
   [[nodiscard]] double total_us() const {
-    return soft_max({sm_us(), memory_us(), l2_us()}, 3.38) + start_us() + finish_us();
+    return soft_max({sm_us(), memory_us(), l2_us()}, 2.03) + start_us() + finish_us();
   }
 
  private:
@@ -56,21 +56,22 @@ class Estimate {
     const int parts = promotes ? tile_.parts() : 1;
     const int scale_step = tile_.swapped() ? 8 : std::gcd(width, kBlockSize);
     const int scale_steps = promotion_ == Promotion::scaled ? width / scale_step : 0;
-    const double tensor_core = tile_.m * tile_.n / 32.0 + 10.7 * scale_steps;
+    const double tensor_core = tile_.m * tile_.n / 32.0 + 6.1 * scale_steps;
     const double shared_memory =
-        1.37 * tile_.warpgroups() * (kWgmmaRows * parts + width) + 0.12 * (x_rows_ + tile_.n);
+        1.13 * tile_.warpgroups() * (kWgmmaRows * parts + width) + 0.22 * (x_rows_ + tile_.n);
     // A warpgroup's own round trip, and the ring's. Blocks that share an SM hide each other's.
-    const double warpgroup = 2.0 * width + (promotes ? 113 * parts + 0.17 * width + 3.49 * scale_steps : 123);
-    const double ring = 287.0 / schedule_.shared.stages;
+    const double warpgroup =
+        2.0 * width + (promotes ? 123 * parts + 0.043 * width + 4.03 * scale_steps : 118);
+    const double ring = 285.0 / schedule_.shared.stages;
     const int resident = tile_.swapped() ? std::min(schedule_.tiles_per_sm, kMaxBlocksPerSm) : 1;
-    return soft_max({tensor_core, shared_memory, warpgroup / resident, ring / resident}, 4.74);
+    return soft_max({tensor_core, shared_memory, warpgroup / resident, ring / resident}, 5.91);
   }
 
   // What the tensor core waits for between two tiles.
   [[nodiscard]] double tile_change_cycles() const {
-    if (tile_.swapped()) return 670 + 0.524 * outputs_;
-    if (tile_.pingpong()) return 56;
-    return (promotion_ == Promotion::none ? 1690 : 1020) + outputs_ / 73;
+    if (tile_.swapped()) return 186 + 0.506 * outputs_;
+    if (tile_.pingpong()) return 65;
+    return (promotion_ == Promotion::none ? 884 : 752) + outputs_ / 44.4;
   }
 
   [[nodiscard]] double sm_us() const {
@@ -81,28 +82,30 @@ class Estimate {
     const auto m = static_cast<double>(problem_.m), n = static_cast<double>(problem_.n);
     const double bytes = (m + n) * static_cast<double>(problem_.k) + m * n * bytes_of(problem_.out_type);
     const bool uneven = tile_.swapped() && schedule_.tiles_per_sm > 1;
-    return bytes / 3.86e6 * (rereads_w() ? 1.262 : 1) * (uneven ? 1.1 : 1);
+    return bytes / 4.11e6 * (rereads_w() ? 1.274 : 1) * (uneven ? 1.15 : 1);
   }
 
   [[nodiscard]] double l2_us() const {
     return tiles_ * k_blocks_ * kBlockSize * (x_rows_ + static_cast<double>(tile_.n) / variant_.cluster_m) /
-           18.9e6;
+           28.6e6;
   }
 
   [[nodiscard]] double start_us() const {
-    const double launch = tile_.swapped() ? 0.863 : 0.738;
-    const double previous_kernel = !dependent_launch_      ? (tile_.swapped() ? 1.85 : 1.76)
-                                   : schedule_.leaves_room ? -0.53
+    const double launch = tile_.swapped() ? 1.09 : 0.855;
+    const double previous_kernel = !dependent_launch_      ? (tile_.swapped() ? 1.46 : 1.23)
+                                   : schedule_.leaves_room ? -0.475
                                                            : 0;
     // SMs that wait for the same weights hold each other up.
-    const double crowding = rereads_w() ? 1.27 * busy_share_ * std::min(k_blocks_ / 64, 1.0) : 0;
+    const double crowding = rereads_w() ? 1.16 * busy_share_ * std::min(k_blocks_ / 64, 1.0) : 0;
     return launch + previous_kernel + crowding;
   }
 
   // The K splits' reduction, or the last tiles' way out, with nothing left to hide behind.
   [[nodiscard]] double finish_us() const {
-    if (tile_.swapped()) return splits_ > 1 ? 1.45 + outputs_ / 15300 : 0;
-    return outputs_ * (tile_.pingpong() ? 2 : 1) / 11.2 / kCyclesPerUs + busy_sms_ * outputs_ / 2.05e6;
+    if (tile_.swapped()) return splits_ > 1 ? 1.46 + outputs_ / 16500 : 0;
+    const double unused_outputs = tile_.m * tile_.n - outputs_;
+    return outputs_ * (tile_.pingpong() ? 2 : 1) / 16.1 / kCyclesPerUs + busy_sms_ * outputs_ / 1.4e6 +
+           unused_outputs / 34100;
   }
 
   const GemmVariant& variant_;

@@ -6,8 +6,10 @@ namespace {
 constexpr int kReservedBytesPerBlock = 1024;  // of shared memory, by the driver
 constexpr int kMinStages = 3;
 constexpr int kMaxStages = 24;
-// A ring this deep hides the memory's latency, so a deeper one is not worth the room for another block.
+// Over a short run of K, a ring this deep is enough, and the room for the next launch's block is worth more.
+// Over a long one it is not: two blocks of one launch may come to share an SM, and then hold up the rest.
 constexpr int kAmpleStages = 10;
+constexpr int kShortRunBlocks = 32;
 // A band of this many rows of x makes the tiles in work at one time about square.
 constexpr int kBandRows = 2048;
 
@@ -42,10 +44,9 @@ Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, co
   // Low-latency blocks should all be resident at once. A deep ring pays while it fills under the previous
   // kernel; without that, a shallower one gets its first stages sooner.
   int stages = stages_for(tile.swapped() ? tiles_per_sm : 1);
-  if (const int shallower = stages_for(tiles_per_sm + 1);
-      tile.swapped() && (!dependent_launch || shallower >= kAmpleStages)) {
-    stages = shallower;
-  }
+  const int shallower = stages_for(tiles_per_sm + 1);
+  const bool ample = shallower >= kAmpleStages && k_blocks <= kShortRunBlocks;
+  if (tile.swapped() && (!dependent_launch || ample)) stages = shallower;
   if (one_tile) stages = std::min(stages, std::max(k_blocks, 2));
   const SharedLayout shared = shared_layout(tile, promotion, stages, one_tile);
   const int resident =
