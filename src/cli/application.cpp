@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <type_traits>
 
 #include "cli/commands.hpp"
@@ -69,6 +70,8 @@ int report_error(const std::exception& error, int code) {
 }  // namespace
 
 int run_application(int argc, char** argv) {
+  // A reader that leaves early, as `head` does, must neither end a sweep nor hide its exit code.
+  std::signal(SIGPIPE, SIG_IGN);
   try {
     return parse_and_run(argc, argv);
   } catch (const InputError& error) {

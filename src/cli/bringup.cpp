@@ -13,7 +13,6 @@
 #include "bringup/supervisor.hpp"
 #include "bringup/telemetry.hpp"
 #include "cli/commands.hpp"
-#include "cli/run.hpp"
 #include "cli/usage.hpp"
 #include "config/values.hpp"
 #include "core/clock.hpp"
@@ -188,16 +187,10 @@ int run(const BringupFlags& flags) {
   flags.output.validate({flags.baseline.value_or("")});
   const SignalCatcher catcher;
   const NodeReport report = Session(request, flags.output).run();
-  bool written = true;
-  try {
-    flags.output.write(present(report));
-  } catch (const CannotRun& error) {
-    tell_user(error.what());
-    written = false;
-  }
+  const bool written = flags.output.write(present(report));
   if (report.gpus.empty()) tell_user(report.why_no_gpu);
-  return run_exit_code(ruling_of(grade_of(report), flags.strict), report.complete ? 0 : caught_signal(),
-                       written);
+  return exit_code_of(ruling_of(grade_of(report), flags.strict), written,
+                      report.complete ? 0 : caught_signal());
 }
 
 }  // namespace

@@ -20,8 +20,12 @@ inline bool is_bringup_kind(std::string_view kind) {
   return kind == bringup::kNodeKind || kind == bringup::kFleetKind || kind == bringup::kBaselineKind;
 }
 
-// Renders one bring-up report, fleet view or baseline, or several bring-up reports as a fleet. Returns the
-// exit code that its verdict has under --strict.
-int report_bringup(const std::vector<SavedReport>& saved, const Output& output);
+struct Rendered {
+  Ruling strict_ruling;
+  bool written;
+};
+
+// Renders one bring-up report, fleet view or baseline, or several bring-up reports as a fleet.
+Rendered report_bringup(const std::vector<SavedReport>& saved, const Output& output);
 
 }  // namespace fp8bench

@@ -64,8 +64,7 @@ int run_check(const CheckOptions& options) {
                 .tool = tool_info()};
   judge(check, device, report);
   report.duration_s = steady_seconds() - start_s;
-  options.output.write(present(report));
-  return exit_code_of(rule_on_run(report, false).ruling);
+  return exit_code_of(rule_on_run(report, /*strict=*/false).ruling, options.output.write(present(report)));
 }
 
 }  // namespace

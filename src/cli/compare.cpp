@@ -27,8 +27,7 @@ int compare(const CompareFlags& flags) {
     baselines.push_back(load_report(flags.paths[index]));
   const Report current = load_report(flags.paths.back());
   const Comparison comparison = compare_reports(baselines, current, options);
-  flags.output.write(present_changes(comparison, current));
-  return exit_code_of(comparison.ruling);
+  return exit_code_of(comparison.ruling, flags.output.write(present_changes(comparison, current)));
 }
 
 }  // namespace

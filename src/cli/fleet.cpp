@@ -6,10 +6,8 @@
 #include "bringup/present.hpp"
 #include "cli/bringup.hpp"
 #include "cli/commands.hpp"
-#include "cli/run.hpp"
 #include "core/errors.hpp"
 #include "core/files.hpp"
-#include "core/messages.hpp"
 
 namespace fp8bench {
 namespace {
@@ -56,38 +54,26 @@ int run(const FleetFlags& flags) {
   flags.output.validate(inputs);
 
   const Fleet fleet = survey_fleet(std::move(digests), expected);
-  bool written = true;
-  const auto attempt = [&](const auto& write) {
-    try {
-      write();
-    } catch (const CannotRun& error) {
-      tell_user(error.what());
-      written = false;
-    }
-  };
-  attempt([&] { flags.output.write(present(fleet)); });
-  if (flags.write_baseline) attempt([&] { write_baseline(fleet, *flags.write_baseline); });
-  return run_exit_code(ruling_of(grade_of(fleet), flags.strict), 0, written);
+  bool written = flags.output.write(present(fleet));
+  if (flags.write_baseline) written &= try_writing([&] { write_baseline(fleet, *flags.write_baseline); });
+  return exit_code_of(ruling_of(grade_of(fleet), flags.strict), written);
 }
 
 template <class Result>
-int render(const Result& result, const Output& output) {
-  output.write(present(result));
-  return exit_code_of(ruling_of(grade_of(result), /*strict=*/true));
+Rendered render(const Result& result, const Output& output) {
+  return {ruling_of(grade_of(result), /*strict=*/true), output.write(present(result))};
 }
 
 }  // namespace
 
-int report_bringup(const std::vector<SavedReport>& saved, const Output& output) {
+Rendered report_bringup(const std::vector<SavedReport>& saved, const Output& output) {
   const SavedReport& first = saved.front();
   if (saved.size() == 1 && first.kind == kNodeKind)
     return render(node_from_json(first.text, first.path), output);
   if (saved.size() == 1 && first.kind == kFleetKind)
     return render(fleet_from_json(first.text, first.path), output);
-  if (saved.size() == 1 && first.kind == kBaselineKind) {
-    output.write(present(baseline_from(first)));
-    return exit_code::kPassed;
-  }
+  if (saved.size() == 1 && first.kind == kBaselineKind)
+    return {Ruling::passed, output.write(present(baseline_from(first)))};
   std::vector<ReportDigest> digests;
   digests.reserve(saved.size());
   for (const SavedReport& report : saved) digests.push_back(digest_of(report));

@@ -130,9 +130,9 @@ int run_info(const InfoFlags& flags) {
   flags.output.validate();
   const GpuList list = survey_gpus(flags);
   const ToolInfo tool = tool_info_with_cublaslt();
-  flags.output.write(
+  const bool written = flags.output.write(
       {[&] { return info_json(tool, list); }, [&](OutputFormat) { return info_document(tool, list); }});
-  return exit_code::kPassed;
+  return exit_code_of(Ruling::passed, written);
 }
 
 }  // namespace

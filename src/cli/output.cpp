@@ -12,6 +12,7 @@
 
 #include "core/errors.hpp"
 #include "core/files.hpp"
+#include "core/messages.hpp"
 
 namespace fp8bench {
 namespace {
@@ -23,6 +24,14 @@ void print(const std::string& text) {
   if (!written && errno != EPIPE) {
     throw CannotRun(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
   }
+}
+
+bool wants_colour() {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string_view(value == nullptr ? "" : value);
+  };
+  return isatty(STDOUT_FILENO) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
 }
 
 // A bare number under 1 could be a share or a percentage, and a wrong guess would be out a hundredfold.
@@ -64,18 +73,15 @@ std::optional<std::filesystem::path> Output::json_path() const {
   return std::nullopt;
 }
 
-void Output::write(const Presentation& result) const {
-  std::string first_failure;
+bool Output::write(const Presentation& result) const {
+  bool written = true;
   for (const std::string& path : paths_) {
-    try {
-      write_file_atomically(path, render_file(result, path));
-    } catch (const CannotRun& error) {
-      if (first_failure.empty()) first_failure = error.what();
-    }
+    written &= try_writing([&] { write_file_atomically(path, render_file(result, path)); });
   }
-  print(json_ ? result.json()
-              : render_terminal(result.document(OutputFormat::terminal), wants_colour(STDOUT_FILENO)));
-  if (!first_failure.empty()) throw CannotRun(first_failure);
+  written &= try_writing([&] {
+    print(json_ ? result.json() : render_terminal(result.document(OutputFormat::terminal), wants_colour()));
+  });
+  return written;
 }
 
 void GateFlags::add_arguments(std::vector<Argument>& arguments) {
@@ -90,17 +96,18 @@ GateOptions GateFlags::options(bool strict) const {
   return options;
 }
 
-bool wants_colour(int descriptor) {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return std::string_view(value == nullptr ? "" : value);
-  };
-  return isatty(descriptor) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+bool try_writing(const std::function<void()>& write) try {
+  write();
+  return true;
+} catch (const CannotRun& error) {
+  tell_user(error.what());
+  return false;
 }
 
-int exit_code_of(Ruling ruling) {
-  if (ruling == Ruling::passed) return exit_code::kPassed;
-  return ruling == Ruling::failed ? exit_code::kFailed : exit_code::kCannotRun;
+int exit_code_of(Ruling ruling, bool outputs_written, int signal) {
+  if (ruling == Ruling::failed) return exit_code::kFailed;
+  if (signal != 0) return exit_code::kSignalBase + signal;
+  return ruling == Ruling::passed && outputs_written ? exit_code::kPassed : exit_code::kCannotRun;
 }
 
 }  // namespace fp8bench

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,9 +26,9 @@ class Output {
   // The first .json file given to -o.
   [[nodiscard]] std::optional<std::filesystem::path> json_path() const;
 
-  // Writes every file, then prints the table or JSON. A file that cannot be written costs none of the others:
-  // the first such CannotRun is thrown at the end.
-  void write(const Presentation& result) const;
+  // Writes every file, then prints the table or JSON. One that cannot be written costs none of the others:
+  // the user is told why, and the result is false.
+  [[nodiscard]] bool write(const Presentation& result) const;
 
  private:
   bool json_ = false;
@@ -46,9 +47,10 @@ class GateFlags {
   bool force_ = false;
 };
 
-// Whether this file descriptor is a terminal that wants colour.
-bool wants_colour(int descriptor);
+// Runs `write`. If that throws CannotRun, tells the user why and returns false.
+bool try_writing(const std::function<void()>& write);
 
-int exit_code_of(Ruling ruling);
+// A failure outranks a signal (0 for none), which outranks the rest.
+int exit_code_of(Ruling ruling, bool outputs_written, int signal = 0);
 
 }  // namespace fp8bench

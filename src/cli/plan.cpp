@@ -73,10 +73,10 @@ int run_plan(const PlanOptions& options) {
   }
   const Plan plan = load_plan(options.request);
   options.output.validate(plan.inputs);
-  options.output.write(
+  const bool written = options.output.write(
       {[&] { return plan_json(plan); }, [&](OutputFormat /*format*/) { return plan_document(plan); }});
   for (const std::string& note : plan.notes) tell_user("note: " + note);
-  return exit_code::kPassed;
+  return exit_code_of(Ruling::passed, written);
 }
 
 }  // namespace

@@ -22,16 +22,14 @@ struct ReportFlags {
   Output output;
 };
 
-// Returns the exit code that the run would have had under --strict.
-int report_runs(std::vector<SavedReport> files, const Output& output) {
+Rendered report_runs(std::vector<SavedReport> files, const Output& output) {
   std::vector<NamedReport> parts;
   parts.reserve(files.size());
   for (SavedReport& file : files)
     parts.push_back({file.path, report_from_json(std::exchange(file.text, {}), file.path)});
   const MergedReport merged = merge_reports(std::move(parts));
   for (const std::string& note : merged.notes) tell_user(note);
-  output.write(present(merged.report));
-  return exit_code_of(rule_on_run(merged.report, true).ruling);
+  return {rule_on_run(merged.report, /*strict=*/true).ruling, output.write(present(merged.report))};
 }
 
 int report(const ReportFlags& flags) {
@@ -44,9 +42,9 @@ int report(const ReportFlags& flags) {
                                    path, file.kind, files.front().path, files.front().kind));
     }
   }
-  const int code = is_bringup_kind(files.front().kind) ? report_bringup(files, flags.output)
-                                                       : report_runs(std::move(files), flags.output);
-  return flags.strict ? code : exit_code::kPassed;
+  const Rendered rendered = is_bringup_kind(files.front().kind) ? report_bringup(files, flags.output)
+                                                                : report_runs(std::move(files), flags.output);
+  return exit_code_of(flags.strict ? rendered.strict_ruling : Ruling::passed, rendered.written);
 }
 
 }  // namespace
@@ -55,7 +53,8 @@ Command report_command() {
   const auto flags = std::make_shared<ReportFlags>();
   std::vector<Argument> arguments{
       {"reports", &flags->paths, "JSON reports; the shards of a sweep are merged", "FILE", "", true},
-      {"--strict", &flags->strict, "Exit as the run would have under --strict, instead of 0"}};
+      {"--strict", &flags->strict,
+       "Exit 1 for a failed result, and 3 for an error, a skip or an incomplete run"}};
   flags->output.add_arguments(arguments);
   return {"report", "Render saved reports, and merge shards",
           "Examples:\n"

@@ -1,5 +1,4 @@
-#include "cli/run.hpp"
-
+// fp8bench run: checks and times every case of a sweep.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +6,7 @@
 #include <set>
 
 #include "cli/commands.hpp"
+#include "cli/output.hpp"
 #include "cli/sweep_flags.hpp"
 #include "cli/usage.hpp"
 #include "core/clock.hpp"
@@ -119,13 +119,7 @@ Report resumed(Report fresh, const fs::path& path) {
 int conclude(const RunFlags& flags, const Sweep& sweep, const Report& report) {
   std::optional<Comparison> comparison;
   if (!sweep.baselines.empty()) comparison = compare_reports(sweep.baselines, report, sweep.gate);
-  bool written = true;
-  try {
-    flags.output.write(comparison ? present(report, *comparison) : present(report));
-  } catch (const CannotRun& error) {
-    tell_user(error.what());
-    written = false;
-  }
+  const bool written = flags.output.write(comparison ? present(report, *comparison) : present(report));
   const RunRuling own = rule_on_run(report, flags.strict);
   const int signal = report.complete ? 0 : caught_signal();
   if (signal != 0) {
@@ -134,7 +128,7 @@ int conclude(const RunFlags& flags, const Sweep& sweep, const Report& report) {
   } else if (own.ruling != Ruling::passed) {
     tell_user(own.reason);
   }
-  return run_exit_code(comparison ? std::max(own.ruling, comparison->ruling) : own.ruling, signal, written);
+  return exit_code_of(comparison ? std::max(own.ruling, comparison->ruling) : own.ruling, written, signal);
 }
 
 int run(const RunFlags& flags) {

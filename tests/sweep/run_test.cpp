@@ -1,11 +1,10 @@
 // `fp8bench run` from outside, on the CPU.
-#include "cli/run.hpp"
-
 #include <gtest/gtest.h>
 
 #include <csignal>
 #include <filesystem>
 
+#include "cli/output.hpp"
 #include "report/json.hpp"
 #include "support/program.hpp"
 
@@ -48,12 +47,12 @@ class Run : public testing::Test {
 };
 
 TEST(RunExitCode, AFailureOutranksASignalWhichOutranksTheRest) {
-  EXPECT_EQ(run_exit_code(Ruling::passed, 0, true), 0);
-  EXPECT_EQ(run_exit_code(Ruling::passed, 0, false), 3);
-  EXPECT_EQ(run_exit_code(Ruling::undecided, 0, true), 3);
-  EXPECT_EQ(run_exit_code(Ruling::undecided, SIGINT, false), 130);
-  EXPECT_EQ(run_exit_code(Ruling::failed, 0, false), 1);
-  EXPECT_EQ(run_exit_code(Ruling::failed, SIGTERM, true), 1);
+  EXPECT_EQ(exit_code_of(Ruling::passed, true, 0), 0);
+  EXPECT_EQ(exit_code_of(Ruling::passed, false, 0), 3);
+  EXPECT_EQ(exit_code_of(Ruling::undecided, true, 0), 3);
+  EXPECT_EQ(exit_code_of(Ruling::undecided, false, SIGINT), 130);
+  EXPECT_EQ(exit_code_of(Ruling::failed, false, 0), 1);
+  EXPECT_EQ(exit_code_of(Ruling::failed, true, SIGTERM), 1);
 }
 
 TEST_F(Run, PredictsOnTheCpuAndWritesEveryOutput) {
