@@ -66,6 +66,14 @@ void Output::validate(const std::vector<std::filesystem::path>& inputs) const {
   }
 }
 
+void Output::allow_only_json(const std::string& option) {
+  json_ = true;
+  for (const std::string& path : paths_) {
+    if (output_format_of(path) != OutputFormat::json)
+      throw InputError(fmt::format("{}: {} writes only .json", path, option));
+  }
+}
+
 std::optional<std::filesystem::path> Output::json_path() const {
   for (const std::string& path : paths_) {
     if (output_format_of(path) == OutputFormat::json) return path;

@@ -23,6 +23,9 @@ class Output {
   // one of `inputs`.
   void validate(const std::vector<std::filesystem::path>& inputs = {}) const;
 
+  // For a result that has no other form: prints JSON, and throws InputError for a file of another format.
+  void allow_only_json(const std::string& option);
+
   // The first .json file given to -o.
   [[nodiscard]] std::optional<std::filesystem::path> json_path() const;
 
@@ -39,6 +42,7 @@ class Output {
 class GateFlags {
  public:
   void add_arguments(std::vector<Argument>& arguments);
+  [[nodiscard]] bool given() const { return max_slowdown_ || force_; }
   // Throws InputError for a bad limit.
   [[nodiscard]] GateOptions options(bool strict) const;
 

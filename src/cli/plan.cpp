@@ -11,6 +11,7 @@
 #include "config/spelling.hpp"
 #include "core/messages.hpp"
 #include "core/names.hpp"
+#include "gpu/lineup.hpp"
 #include "report/json.hpp"
 
 namespace fp8bench {
@@ -66,12 +67,18 @@ doc::Document plan_document(const Plan& plan) {
   return document;
 }
 
+int write_schema(Output output) {
+  output.allow_only_json("--schema");
+  output.validate();
+  return exit_code_of(Ruling::passed, output.write({.json = config_schema}));
+}
+
 int run_plan(const PlanOptions& options) {
-  if (options.schema) {
-    fmt::print("{}", config_schema());
-    return exit_code::kPassed;
-  }
+  if (options.schema) return write_schema(options.output);
   const Plan plan = load_plan(options.request);
+  for (const std::string& kernel : kernels_named_in(plan)) {
+    if (!kernel.starts_with("plugin:")) require_known_kernels({kernel});
+  }
   options.output.validate(plan.inputs);
   const bool written = options.output.write(
       {[&] { return plan_json(plan); }, [&](OutputFormat /*format*/) { return plan_document(plan); }});

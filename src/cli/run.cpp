@@ -46,8 +46,7 @@ struct RunFlags {
 };
 
 void check_kernel_names(const Plan& plan, const std::vector<Contender>& plugins) {
-  std::set<std::string> names;
-  for (const Case& spec : plan.cases) names.insert(spec.kernels.begin(), spec.kernels.end());
+  std::set<std::string> names = kernels_named_in(plan);
   for (const Contender& plugin : plugins) names.erase(plugin.kernel);
   for (const std::string& name : names) {
     if (name.starts_with("plugin:")) {
@@ -132,6 +131,9 @@ int conclude(const RunFlags& flags, const Sweep& sweep, const Report& report) {
 }
 
 int run(const RunFlags& flags) {
+  // A job whose list of baselines came out empty must not pass for a gate.
+  if (flags.gate.given() && flags.baselines.empty())
+    throw InputError("--max-slowdown and --force need a report to compare with: add --baseline REPORT");
   const auto shard = flags.shard ? std::optional(parse_shard(*flags.shard)) : std::nullopt;
   const auto timeout_s =
       flags.case_timeout ? std::optional(parse_seconds("--case-timeout", *flags.case_timeout)) : std::nullopt;

@@ -40,6 +40,12 @@ std::string heading(const Key& key) {
 
 }  // namespace
 
+std::set<std::string> kernels_named_in(const Plan& plan) {
+  std::set<std::string> names;
+  for (const Case& spec : plan.cases) names.insert(spec.kernels.begin(), spec.kernels.end());
+  return names;
+}
+
 void add_sweep_arguments(Command& command, PlanRequest& request) {
   std::vector<Argument>& arguments = command.arguments;
   arguments.push_back(

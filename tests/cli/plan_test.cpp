@@ -22,6 +22,14 @@ TEST(PlanCommand, PrintsJson) {
   EXPECT_PRED2(contains, outcome.out, "\"layer_count\"");
 }
 
+TEST(PlanCommand, WritesTheSchemaToAFile) {
+  const ScratchDirectory scratch;
+  const Outcome outcome = run_program({"plan", "--schema", "-o", scratch.path("schema.json")});
+  EXPECT_EQ(outcome.exit_code, 0);
+  EXPECT_PRED2(contains, outcome.out, "json-schema.org");
+  EXPECT_EQ(scratch.read("schema.json"), outcome.out);
+}
+
 TEST(PlanCommand, RefusesBadInputWithExit2) {
   const ScratchDirectory scratch;
   const std::string good = scratch.write("good.json", R"({"shapes": [1, 2, 3]})");
@@ -31,6 +39,8 @@ TEST(PlanCommand, RefusesBadInputWithExit2) {
       {{"plan", scratch.path()}, "directory"},
       {{"plan", scratch.write("bad.json", R"({"m": "many"})")}, "bad.json:1:2: m: 'many'"},
       {{"plan", good, "--dtype", "fp64"}, "--dtype: 'fp64' is not a choice"},
+      {{"plan", good, "--kernels", "fp8bench:portabel"}, "did you mean 'fp8bench:portable'"},
+      {{"plan", "--schema", "-o", scratch.path("schema.md")}, "only .json"},
       {{"plan", good, "-o", good}, "it is an input"},
   };
   for (const auto& [arguments, message] : examples) {

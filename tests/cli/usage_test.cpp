@@ -20,6 +20,8 @@ TEST(Usage, MistakesExitTwoWithTheWayOut) {
       {{"run", "smoke", "--case-timeout", "nan"}, "above zero"},
       {{"run", "smoke", "--case-timeout", "3 days"}, "above zero"},
       {{"run", "smoke", "--shard", "0/2"}, "from 1 to N"},
+      {{"run", "smoke", "--max-slowdown", "3%"}, "add --baseline"},
+      {{"run", "smoke", "--force"}, "add --baseline"},
       {{"run", "smoke", "--resume"}, "-o FILE.json"},
       {{"run", "smoke", "--kernels", "cublasl"}, "cublaslt"},
       {{"run", "smoke", "--kernels", "plugin:mine"}, "--plugin"},
