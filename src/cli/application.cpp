@@ -29,6 +29,8 @@ void add_argument(CLI::App& app, const Argument& argument) {
   if (option->nonpositional()) option->allow_extra_args(false);
   if (!argument.group.empty()) option->group(argument.group);
   option->required(argument.required);
+  // The parser's own text, "FILE ...", would promise several words after one option.
+  if (option->nonpositional()) option->option_text(argument.value_name);
 }
 
 std::string version_line() {

@@ -69,14 +69,17 @@ bool starts_with_truth_value(const std::string& word) {
 std::vector<std::string> normalize_words(std::vector<std::string> words,
                                          const std::vector<Command>& commands) {
   if (words.empty() || words[0] == "--help" || words[0] == "-h" || words[0] == "--version") return words;
+  if (words[0] == "version" || words[0] == "-V" || words[0] == "-v") return {"--version"};
   if (words[0] == "help") {
     words.erase(words.begin());
     words.emplace_back("--help");
     return normalize_words(words, commands);
   }
   const Command& command = find_command(words[0], commands);
+  const auto options = long_options(command);
   for (std::size_t at = 1; at < words.size() && words[at] != "--"; ++at) {
     std::string& word = words[at];
+    if (options.contains("-" + word)) throw InputError(fmt::format("{0} needs two dashes: -{0}", word));
     if (!word.starts_with("--") || word == "--help") continue;
     const std::string name = option_spelling(word.substr(0, word.find('=')));
     const Argument& option = find_option(name, command);

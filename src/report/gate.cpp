@@ -158,9 +158,13 @@ class Matcher {
 };
 
 RunRuling rule_on_changes(const Comparison& comparison, const Report& current) {
-  Change worst = comparison.mean ? comparison.mean->change : Change::same;
+  Change worst = Change::same;
   for (const RowChange& row : comparison.changes) {
     if (row.gated) worst = std::min(worst, row.change);
+  }
+  if (comparison.mean && comparison.mean->change < worst) {
+    worst = comparison.mean->change;
+    if (worst == Change::slower) return {Ruling::failed, "the geometric mean is slower"};
   }
   constexpr std::array kRegressions{"a result is wrong", "a result is less accurate", "a kernel is slower",
                                     "a case is missing"};

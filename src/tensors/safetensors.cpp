@@ -59,7 +59,8 @@ std::string_view header_text(std::string_view file) {
     throw InputError("it is a zip archive, as torch.save writes; use safetensors.torch.save_file");
   }
   if (length > kMaxHeaderBytes) {
-    throw InputError(fmt::format("its header claims {} bytes, over the limit of 100 MB", length));
+    throw InputError(fmt::format("its header claims {} bytes, over the limit of 100 MB{}", length,
+                                 rest.starts_with('{') ? "" : "; is it in another format?"));
   }
   if (length > rest.size()) {
     throw InputError(

@@ -11,6 +11,7 @@ TEST(Usage, MistakesExitTwoWithTheWayOut) {
       {{"rnu"}, "did you mean `run`"},
       {{"smoke.json"}, "fp8bench run smoke.json"},
       {{"run", "--granularty", "row"}, "did you mean --granularity"},
+      {{"run", "-m", "4"}, "two dashes: --m"},
       {{"run", "smoke", "--baseline"}, "--baseline needs a value"},
       {{"run", "smoke", "--baseline", ""}, "--baseline needs a value"},
       {{"run", "smoke", "--baseline=", "--strict"}, "--baseline needs a value"},
@@ -36,11 +37,9 @@ TEST(Usage, MistakesExitTwoWithTheWayOut) {
 }
 
 TEST(Usage, HelpAndVersionAreNoErrors) {
-  const std::vector<std::pair<Words, std::string>> requests{{{"--help"}, "Subcommands"},
-                                                            {{"help"}, "Subcommands"},
-                                                            {{"run", "-h"}, "--resume"},
-                                                            {{"help", "run"}, "--resume"},
-                                                            {{"--version"}, "(commit "}};
+  const std::vector<std::pair<Words, std::string>> requests{
+      {{"--help"}, "Subcommands"},   {{"help"}, "Subcommands"}, {{"run", "-h"}, "--resume"},
+      {{"help", "run"}, "--resume"}, {{"version"}, "(commit "}, {{"--version"}, "(commit "}};
   for (const auto& [words, text] : requests) {
     const Outcome outcome = run_program(words);
     EXPECT_EQ(outcome.exit_code, 0) << text;

@@ -102,6 +102,7 @@ TEST(Gate, TheMeanCatchesASmallSlowdownOfEverything) {
   const Comparison comparison = compare_reports({gemm_report()}, current, {});
   EXPECT_EQ(comparison.changes[0].change, same);
   EXPECT_EQ(comparison.mean->change, slower);
+  EXPECT_EQ(comparison.reason, "the geometric mean is slower");
   EXPECT_EQ(comparison.ruling, Ruling::failed);
   EXPECT_EQ(suspects(comparison).size(), 10);
   EXPECT_EQ(compare_reports({gemm_report()}, current, {.max_slowdown = 0.1}).ruling, Ruling::passed);

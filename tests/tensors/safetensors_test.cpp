@@ -71,6 +71,7 @@ TEST(Safetensors, NamesTheFaultOfADamagedFile) {
       {"", "truncated: it has 0 bytes"},
       {with_length(64, "{}"), "truncated: its header claims 64 bytes"},
       {with_length(100'000'001, "{}"), "over the limit of 100 MB"},
+      {R"({"name": "a config"})", "another format"},
       {with_length(~0ULL, "{}"), "over the limit of 100 MB"},
       {"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"},
       {"PK\x03\x04 and so on", "torch.save"},
