@@ -12,7 +12,7 @@
 #include <optional>
 #include <utility>
 
-#include "config/encoding.hpp"
+#include "core/encoding.hpp"
 #include "core/errors.hpp"
 
 namespace fp8bench::bringup {
@@ -124,7 +124,7 @@ std::string node_key(std::string_view name) {
 }
 
 std::vector<std::string> expand_node_list(std::string_view list, const std::string& where) {
-  const std::optional<std::string> text = config::decode_text(list);
+  const std::optional<std::string> text = decode_text(list);
   if (!text) throw InputError(where + ": it is not text");
   return Expander(*text, where).run();
 }

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "config/encoding.hpp"
+#include "core/encoding.hpp"
 #include "core/errors.hpp"
 #include "tensors/tensor.hpp"
 

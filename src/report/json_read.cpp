@@ -1,6 +1,7 @@
 // The reading half of json.hpp. Unknown keys are passed over, and a known one must have a possible value.
 #include <fmt/core.h>
 
+#include "core/encoding.hpp"
 #include "core/errors.hpp"
 #include "core/files.hpp"
 #include "report/escape.hpp"
@@ -233,6 +234,13 @@ Report read_report(std::string_view text) {
   return report;
 }
 
+// PowerShell saves redirected output as UTF-16. A report in UTF-8 may be huge, and is not copied.
+std::string report_text(const std::filesystem::path& path) {
+  std::string text = read_file(path, kMaxReportBytes);
+  if (text.substr(0, 4).find('\0') == std::string::npos) return text;
+  return decode_text(text).value_or(text);
+}
+
 [[noreturn]] void rethrow_from(const std::string& source, const InputError& error) {
   throw InputError(fmt::format("{}: {}", source, error.what()));
 }
@@ -252,12 +260,10 @@ Report report_from_json(std::string_view text, const std::string& source) try {
   rethrow_from(source, error);
 }
 
-Report load_report(const std::filesystem::path& path) {
-  return report_from_json(read_file(path, kMaxReportBytes), path);
-}
+Report load_report(const std::filesystem::path& path) { return report_from_json(report_text(path), path); }
 
 SavedReport read_saved_report(const std::filesystem::path& path) {
-  SavedReport saved{path, read_file(path, kMaxReportBytes)};
+  SavedReport saved{path, report_text(path)};
   try {
     saved.kind = checked_kind(saved.text);
   } catch (const InputError& error) {

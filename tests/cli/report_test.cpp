@@ -67,6 +67,15 @@ TEST(ReportCommand, WritesEveryFormatAndJudgesOnlyUnderStrict) {
   EXPECT_EQ(run_program(arguments).exit_code, 1);
 }
 
+TEST(ReportCommand, ReadsAReportThatWasSavedAsUtf16) {
+  const ScratchDirectory scratch;
+  std::string wide = "\xFF\xFE";
+  for (const char letter : report_with("100")) wide += {letter, '\0'};
+  const std::string path = scratch.write("wide.json", wide);
+  EXPECT_PRED2(contains, run_program({"report", path}).out, "1 passed");
+  EXPECT_PRED2(contains, run_program({"compare", path, path}).out, "1 same");
+}
+
 TEST(ReportCommand, RefusesABadOutputBeforeWritingAny) {
   const ScratchDirectory scratch;
   const std::string input = scratch.write("in.json", report_with("100"));

@@ -1,10 +1,10 @@
-#include "config/encoding.hpp"
+#include "core/encoding.hpp"
 
 #include <iconv.h>
 
 #include <cstdint>
 
-namespace fp8bench::config {
+namespace fp8bench {
 namespace {
 
 using namespace std::string_view_literals;
@@ -47,4 +47,4 @@ std::optional<std::string> decode_text(std::string_view bytes) {
   return text;
 }
 
-}  // namespace fp8bench::config
+}  // namespace fp8bench
