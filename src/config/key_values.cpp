@@ -45,7 +45,13 @@ int64_t parse_key_integer(const Key& key, std::string_view text) {
 
 std::string parse_contender(const Key& key, std::string_view text) {
   const std::size_t colon = text.find(':');
-  if (colon == std::string_view::npos) return key.choices[parse_name(text, key.choices, "")];
+  if (colon == std::string_view::npos) {
+    try {
+      return key.choices[parse_name(text, key.choices, "")];
+    } catch (const InputError& error) {
+      throw InputError(std::string(error.what()) + ", fp8bench:VARIANT, plugin:NAME");
+    }
+  }
   const std::vector<std::string> families{"fp8bench", "plugin"};
   const std::string& family = families[parse_name(text.substr(0, colon), families, "")];
   const std::string_view name = trimmed(text.substr(colon + 1));

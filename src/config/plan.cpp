@@ -216,13 +216,6 @@ class Planner {
 
 Plan parse_plan(std::string_view text, const PlanRequest& request, const std::function<bool()>& has_gpu) {
   const Source source(request.config.value_or("config"), text);
-  const std::vector<Node>& members = source.root().children;
-  const auto has = [&](std::string_view key) {
-    return std::any_of(members.begin(), members.end(), [&](const Node& member) { return member.key == key; });
-  };
-  if (has("schema") && has("kind"))
-    source.root().fail("this is a report, not a config; `fp8bench report` shows it");
-  if (has("model_type")) source.root().fail("this describes a model, not a sweep; give it to --model");
   return Planner(source.root(), request).plan(request, has_gpu);
 }
 

@@ -33,6 +33,9 @@ const std::vector<std::string>& names_in(Scope scope) {
 void refuse_misplaced_keys(const Node& object, Scope scope) {
   for (const Node& member : object.children) {
     if (member.key == "model_type") object.fail("this is a model's config.json; give it to --model");
+    if (member.key == "kind" && object.children.front().key == "schema")
+      object.fail("this is a report, not a config; `fp8bench report` shows it");
+    if (find_name(member.key, {"plugin", "plugins"})) member.fail("a config never loads code; use --plugin");
   }
   constexpr std::array<std::pair<Scope, std::string_view>, 3> kHomes{
       {{Scope::top, "at the top level"},

@@ -145,6 +145,8 @@ TEST(Errors, NameThePlaceTheCauseAndTheNearestChoice) {
       {gemm_with(R"("granularity":"per_tokn")"), "did you mean 'row'?"},
       {gemm_with(R"("M":2)"), "c.json:1:20: M: repeated key"},
       {gemm_with(R"("timing":{"cach":"warm"})"), "timing.cach: unknown key 'cach'; did you mean 'cache'?"},
+      {gemm_with(R"("plugin":"mine.so")"), "use --plugin"},
+      {gemm_with(R"("kernels":"portable")"), "cublaslt-control, fp8bench:VARIANT"},
       {gemm_with(R"("cache":"warm")"), "belongs in `timing`"},
       {gemm_with(R"("sweeps":[{"device":0}])"), "belongs at the top level"},
       {R"({"hidden_size":1,"model_type":"llama"})", "give it to --model"},
