@@ -109,6 +109,10 @@ ReportDigest digest_of(const NodeReport& report, const std::string& file) {
   ReportDigest digest{.node = {report.node, file, grade_of(report.checks), reasons_of(report.checks)},
                       .started = report.started,
                       .injected = report.injected_sm.has_value()};
+  if (!report.complete) {
+    digest.node.verdict = std::max(digest.node.verdict, Grade::undecided);
+    digest.node.reasons.emplace_back("its run is incomplete");
+  }
   for (const GpuRecord& gpu : report.gpus) {
     FleetGpu& entry = digest.gpus.emplace_back(FleetGpu{.node = report.node,
                                                         .file = file,

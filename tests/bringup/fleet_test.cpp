@@ -47,6 +47,15 @@ TEST(Fleet, ANodeThatIsSlowThroughoutStandsOut) {
   EXPECT_EQ(grade_of(fleet), Grade::fail);
 }
 
+TEST(Fleet, AnIncompleteReportIsNoPassEvenIfItsGpusFinished) {
+  std::vector<NodeReport> nodes = healthy_nodes(2);
+  nodes[1].complete = false;
+  const Fleet fleet = survey(nodes);
+  EXPECT_EQ(grade_of(fleet), Grade::undecided);
+  ASSERT_EQ(fleet.troubled_nodes.size(), 1U);
+  EXPECT_EQ(fleet.troubled_nodes[0].reasons, Names{"its run is incomplete"});
+}
+
 TEST(Fleet, OnlyLikeIsComparedWithLike) {
   std::vector<NodeReport> nodes = healthy_nodes(7);
   for (int at = 0; at < 2; ++at) {
