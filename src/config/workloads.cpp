@@ -114,7 +114,9 @@ std::vector<Workload> WorkloadReader::layers(const Setting& models, const Settin
 
 Checkpoint& WorkloadReader::open_checkpoint(const fs::path& path) {
   files_.insert(path);
-  return checkpoints_.try_emplace(path, path).first->second;
+  Checkpoint& checkpoint = checkpoints_.try_emplace(path, path).first->second;
+  if (!checkpoint.index().empty()) files_.insert(checkpoint.index());
+  return checkpoint;
 }
 
 std::vector<Workload> WorkloadReader::matrices(const Setting& weights, const Setting* globs,

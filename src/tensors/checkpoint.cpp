@@ -61,6 +61,7 @@ Checkpoint::Checkpoint(const fs::path& path) : label_(path.string()) {
 }
 
 void Checkpoint::read_index(const fs::path& index) {
+  index_ = index;
   const std::string text = read_file(index, kMaxHeaderBytes);
   try {
     for (const auto& [name, shard] : parse_shard_index(text)) {

@@ -45,6 +45,9 @@ class Checkpoint {
   // The file that holds the tensor.
   const SafetensorsFile& file_of(const std::string& name);
 
+  // Empty where the checkpoint has no index.
+  [[nodiscard]] const std::filesystem::path& index() const { return index_; }
+
  private:
   void read_index(const std::filesystem::path& index);
   void add_file(const std::filesystem::path& path);
@@ -53,6 +56,7 @@ class Checkpoint {
   [[nodiscard]] std::string why_no_matrix(const std::string& glob, const Tensor* passed_over) const;
 
   std::string label_;
+  std::filesystem::path index_;
   std::map<std::string, std::filesystem::path> shard_of_;  // by tensor name
   std::map<std::filesystem::path, SafetensorsFile> open_shards_;
 };

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "support/program.hpp"
+#include "support/tensor_files.hpp"
 
 namespace fp8bench::test {
 namespace {
@@ -28,6 +29,20 @@ TEST(PlanCommand, WritesTheSchemaToAFile) {
   EXPECT_EQ(outcome.exit_code, 0);
   EXPECT_PRED2(contains, outcome.out, "json-schema.org");
   EXPECT_EQ(scratch.read("schema.json"), outcome.out);
+}
+
+TEST(PlanCommand, NeverWritesOverACheckpointsIndex) {
+  const ScratchDirectory scratch;
+  const std::string shard = scratch.write("a.safetensors", file_content({{"w", filled("BF16", {4, 8})}}));
+  const std::string text = R"({"weight_map": {"w": "a.safetensors"}})";
+  const std::string index = scratch.write("model.safetensors.index.json", text);
+  for (const Words& source : {Words{"--weights", scratch.path()}, Words{"--weights", index},
+                              Words{"--weights", shard, "--activations", scratch.path()}}) {
+    Words words{"plan", "-o", index};
+    words.insert(words.end(), source.begin(), source.end());
+    EXPECT_PRED2(contains, run_program(words).err, "it is an input");
+    EXPECT_EQ(scratch.read("model.safetensors.index.json"), text);
+  }
 }
 
 TEST(PlanCommand, RefusesBadInputWithExit2) {
