@@ -23,9 +23,13 @@ struct CloseFile {
 };
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
-// A link is written through, not replaced.
-fs::path resolved(const fs::path& path) {
+// A link is written through, not replaced, also where its target does not exist yet.
+fs::path resolved(fs::path path) {
+  constexpr int kMostLinks = 40;
   std::error_code error;
+  const auto dangles = [&] { return fs::is_symlink(path, error) && !fs::exists(path, error); };
+  for (int link = 0; link < kMostLinks && dangles(); ++link)
+    path = path.parent_path() / fs::read_symlink(path, error);
   const fs::path target = fs::weakly_canonical(path, error);
   return error ? path : target;
 }

@@ -32,6 +32,15 @@ TEST(Files, WritesThroughALink) {
   EXPECT_EQ(scratch.read("real.json"), "new");
 }
 
+TEST(Files, WritesThroughALinkToANewFile) {
+  const test::ScratchDirectory scratch;
+  std::filesystem::create_symlink("real.json", scratch.path("link.json"));
+  write_file_atomically(scratch.path("link.json"), "new");
+  EXPECT_EQ(scratch.read("real.json"), "new");
+  std::filesystem::create_symlink("loop.json", scratch.path("loop.json"));
+  EXPECT_THROW(require_writable(scratch.path("loop.json"), {}), InputError);
+}
+
 TEST(Files, StopsReadingAtTheLimit) { EXPECT_THROW(read_file("/dev/zero", 1 << 20), InputError); }
 
 }  // namespace
