@@ -26,6 +26,7 @@ std::string size_names(unsigned sizes) {
 Grid::Grid(Op op, std::vector<const Setting*> settings, const Node& sweep, WorkloadReader& reader,
            bool on_cpu)
     : op_(op), multiplies_(is_gemm(op)), on_cpu_(on_cpu), settings_(std::move(settings)) {
+  const bool names_model = find(settings_, "model") != nullptr;
   std::erase_if(settings_,
                 [&](const Setting* each) { return each->values.empty() || !each->key->serves(op); });
   const unsigned given = drop_overridden_sizes();
@@ -43,9 +44,10 @@ Grid::Grid(Op op, std::vector<const Setting*> settings, const Node& sweep, Workl
   } else if (weights != nullptr) {
     workloads_ = reader.matrices(*weights, find(settings_, "tensors"), find(settings_, "activations"));
   } else if (const unsigned missing = (multiplies_ ? kM | kN | kK : kM | kK) & ~given; missing != 0) {
-    sweep.fail(fmt::format("{} is missing {}; sizes come from {}", name_of(op), size_names(missing),
+    sweep.fail(fmt::format("{} is missing {}; sizes come from {}{}", name_of(op), size_names(missing),
                            multiplies_ ? "m, n and k, or from nk, shapes, model or weights"
-                                       : "m and k, or from shapes or weights"));
+                                       : "m and k, or from shapes or weights",
+                           names_model && !multiplies_ ? ". `model` serves only gemm and linear" : ""));
   }
 }
 
