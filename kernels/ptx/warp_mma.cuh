@@ -8,6 +8,13 @@
 
 namespace fp8bench::ptx {
 
+// sm_90 and sm_100 have no FP8 mma. They multiply in fp16, whose sums keep all of fp32's bits.
+#if __CUDA_ARCH__ / 100 == 9 || __CUDA_ARCH__ / 100 == 10
+inline constexpr bool kMmaSumsInFp32 = true;
+#else
+inline constexpr bool kMmaSumsInFp32 = false;
+#endif
+
 // Loads four matrices of 8 rows by 16 bytes. Lane 8i + r gives the shared address of row r of matrix i.
 __device__ inline void load_four_matrices(std::uint32_t (&to)[4], std::uint32_t row_address) {
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"

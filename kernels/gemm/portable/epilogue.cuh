@@ -9,14 +9,15 @@ namespace fp8bench::portable {
 inline constexpr int kLaneColumns = kPortableTileN / 32;
 inline constexpr int kWarpRows = kPortableTileM / kWarps;
 
-__device__ inline void share_sums(Shared& shared, const Sums& sums) {
-  const int row = warp_first_row() + lane() / 4;
-  const int column = warp_first_column() + lane() % 4 * 2;
+template <class Sums>
+__device__ void share_sums(Shared& shared, const Sums& sums) {
+  const int row = Sums::first_row() + lane() / 4;
+  const int column = Sums::first_column() + lane() % 4 * 2;
 #pragma unroll
-  for (int i = 0; i < kFragments; ++i) {
+  for (int i = 0; i < Sums::kStrips; ++i) {
 #pragma unroll
-    for (int j = 0; j < kFragments; ++j) {
-      const float(&sum)[4] = sums[i][j];
+    for (int j = 0; j < Sums::kFragments; ++j) {
+      const float(&sum)[4] = sums.strips[i][j];
       *reinterpret_cast<float2*>(&shared.sums[row + 16 * i][column + 8 * j]) = {sum[0], sum[1]};
       *reinterpret_cast<float2*>(&shared.sums[row + 16 * i + 8][column + 8 * j]) = {sum[2], sum[3]};
     }

@@ -9,20 +9,13 @@
 
 namespace fp8bench::portable {
 
-inline constexpr int kWarps = 8;
+inline constexpr int kWarps = 4;
 inline constexpr int kThreads = 32 * kWarps;
 inline constexpr int kStages = 3;
 
-// The warps form a 2 x 4 grid over the tile, and each holds 4 x 4 fragments of 16 x 8 sums.
-inline constexpr int kFragments = 4;
-inline constexpr int kWarpM = 16 * kFragments;
-inline constexpr int kWarpN = 8 * kFragments;
-inline constexpr int kWarpsAcross = kPortableTileN / kWarpN;
-static_assert(kPortableTileM / kWarpM * kWarpsAcross == kWarps);
+static_assert(kThreads == kPortableTileM, "a thread fetches the scale of one row");
 static_assert(kPortableTileM == kBlockSize && kPortableTileN == kBlockSize,
               "one loader serves both operands, and a tile has one block scale of w");
-
-using Sums = float[kFragments][kFragments][4];
 
 struct Arguments {
   GemmProblem problem;
@@ -40,7 +33,8 @@ struct Corner {
 struct alignas(128) Stage {
   std::uint8_t x[kPortableTileM * kBlockSize];
   std::uint8_t w[kPortableTileN * kBlockSize];
-  float scales[kPortableTileM + 1];  // of x's rows, then of w; all 1 without block scaling
+  float x_scales[kPortableTileM];  // both are 1 without block scaling
+  float w_scale;
 };
 
 union Shared {
@@ -57,7 +51,5 @@ __device__ inline std::uint32_t swizzled(std::uint32_t row, std::uint32_t byte) 
 
 __device__ inline int lane() { return static_cast<int>(threadIdx.x % 32); }
 __device__ inline int warp() { return static_cast<int>(threadIdx.x / 32); }
-__device__ inline int warp_first_row() { return warp() / kWarpsAcross * kWarpM; }
-__device__ inline int warp_first_column() { return warp() % kWarpsAcross * kWarpN; }
 
 }  // namespace fp8bench::portable

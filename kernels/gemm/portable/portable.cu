@@ -1,72 +1,47 @@
-// A block of eight warps computes one 128 x 128 tile with mma.sync. Every warp both loads and multiplies.
+// A block of four warps computes one 128 x 128 tile with mma.sync. Every warp both loads and multiplies.
 // K blocks pass through a ring of three stages, with one barrier each: past it, this K block has arrived for
 // all threads and all have left the previous one, whose stage is then refilled.
+// Where two blocks fit on an SM, each multiplies while the other waits or writes its tile.
 #include <algorithm>
 
 #include "kernels/enqueue.cuh"
 #include "kernels/gemm/portable/epilogue.cuh"
 #include "kernels/gemm/portable/loader.cuh"
+#include "kernels/gemm/portable/sums.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
-#include "kernels/ptx/warp_mma.cuh"
 
 namespace fp8bench {
 namespace portable {
 namespace {
 
-constexpr int kStepBytes = 32;  // of K, per mma
-constexpr int kSteps = kBlockSize / kStepBytes;
-
 __device__ Corner corner_of_block(const Arguments& arguments) {
+  const unsigned position = blockIdx.x + arguments.buffers.probe.rotation;
   const TileIndex tile =
-      arguments.order.at(static_cast<int>((blockIdx.x + arguments.buffers.probe.rotation) % gridDim.x));
+      arguments.order.at(static_cast<int>(position < gridDim.x ? position : position - gridDim.x));
   return {int64_t{tile.row} * kPortableTileM, int64_t{tile.column} * kPortableTileN};
 }
 
-// This warp's part of w for a whole K block. One ldmatrix gives two fragments.
-using Weights = std::uint32_t[kSteps][kFragments / 2][4];
-
-__device__ void read_weights(Weights& weights, const Stage& stage) {
-  const int row = warp_first_column() + lane() / 16 * 8 + lane() % 8;
-#pragma unroll
-  for (int step = 0; step < kSteps; ++step) {
-    const std::uint32_t address =
-        ptx::shared_address(stage.w) + swizzled(row, step * kStepBytes + lane() / 8 % 2 * 16);
-#pragma unroll
-    for (int pair = 0; pair < kFragments / 2; ++pair) {
-      ptx::load_four_matrices(weights[step][pair], address + pair * 16 * kBlockSize);
-    }
+// Leaves the tile's sums in shared memory. The loader is kStages - 1 blocks ahead.
+template <class Sums>
+__device__ void sum_tile(Sums&& sums, int k_blocks, Loader& loader, Shared& shared) {
+  int reading = 0;
+  int refilling = kStages - 1;
+#pragma unroll 1
+  for (int k_block = 0; k_block < k_blocks; ++k_block) {
+    ptx::wait_for_copies<kStages - 2>();
+    __syncthreads();
+    loader.load_next(shared.stages[refilling]);
+    sums.add(shared.stages[reading]);
+    refilling = reading;
+    reading = reading + 1 == kStages ? 0 : reading + 1;
   }
-}
-
-// Adds a K block to 16 rows of the warp's sums. The tensor core starts from zero, and its result is promoted.
-template <Fp8Format kX, Fp8Format kW>
-__device__ void multiply_strip(float (&sums)[kFragments][4], const Stage& stage, const Weights& weights,
-                               int strip) {
-  float parts[kFragments][4] = {};
-#pragma unroll
-  for (int step = 0; step < kSteps; ++step) {
-    const std::uint32_t offset =
-        swizzled(warp_first_row() + lane() % 16, step * kStepBytes + lane() / 16 * 16);
-    std::uint32_t x[4];
-    ptx::load_four_matrices(x, ptx::shared_address(stage.x) + offset + strip * 16 * kBlockSize);
-#pragma unroll
-    for (int j = 0; j < kFragments; ++j) {
-      const std::uint32_t(&pair)[4] = weights[step][j / 2];
-      ptx::mma_m16n8k32<kX, kW>(parts[j], x, pair[j % 2 * 2], pair[j % 2 * 2 + 1]);
-    }
-  }
-  const int row = warp_first_row() + strip * 16 + lane() / 4;
-  const float w_scale = stage.scales[kPortableTileM];
-  const float scales[2] = {stage.scales[row] * w_scale, stage.scales[row + 8] * w_scale};
-#pragma unroll
-  for (int j = 0; j < kFragments; ++j) {
-#pragma unroll
-    for (int i = 0; i < 4; ++i) sums[j][i] = fmaf(parts[j][i], scales[i / 2], sums[j][i]);
-  }
+  __syncthreads();
+  share_sums(shared, sums);
+  __syncthreads();
 }
 
 template <Fp8Format kX, Fp8Format kW>
-__global__ __launch_bounds__(kThreads, 1) void mma_sync_gemm(const Arguments arguments) {
+__global__ __launch_bounds__(kThreads) void mma_sync_gemm(const Arguments arguments) {
   extern __shared__ Shared dynamic_shared[];
   Shared& shared = dynamic_shared[0];
   const Corner corner = corner_of_block(arguments);
@@ -75,35 +50,16 @@ __global__ __launch_bounds__(kThreads, 1) void mma_sync_gemm(const Arguments arg
   ptx::let_next_kernel_start();
 
 #pragma unroll 1
-  for (int k_block = 0; k_block < kStages - 1; ++k_block) {
-    loader.begin_block(shared.stages[k_block]);
-    loader.end_block(shared.stages[k_block]);
-  }
+  for (int k_block = 0; k_block < kStages - 1; ++k_block) loader.load_next(shared.stages[k_block]);
 
-  Sums sums = {};
-  const int k_blocks = static_cast<int>(arguments.problem.k_blocks());
-  int reading = 0;
-  int refilling = kStages - 1;
-#pragma unroll 1
-  for (int k_block = 0; k_block < k_blocks; ++k_block) {
-    ptx::wait_for_copies<kStages - 2>();
-    __syncthreads();
-    const Stage& stage = shared.stages[reading];
-    Weights weights;
-    read_weights(weights, stage);
-#pragma unroll
-    for (int strip = 0; strip < kFragments; ++strip) {
-      multiply_strip<kX, kW>(sums[strip], stage, weights, strip);
-      if (strip == 0) loader.begin_block(shared.stages[refilling]);  // once the tensor cores have work
-    }
-    loader.end_block(shared.stages[refilling]);
-    refilling = reading;
-    reading = reading + 1 == kStages ? 0 : reading + 1;
+  const GemmProblem& problem = arguments.problem;
+  const auto k_blocks = static_cast<int>(problem.k_blocks());
+  if (ptx::kMmaSumsInFp32 && !problem.block_scaled()) {
+    sum_tile(RunningSums<kX, kW>{}, k_blocks, loader, shared);
+  } else {
+    const auto rows = static_cast<int>(min(problem.m - corner.m, int64_t{kPortableTileM}));
+    sum_tile(PromotedSums<kX, kW>{{}, rows}, k_blocks, loader, shared);
   }
-
-  __syncthreads();
-  share_sums(shared, sums);
-  __syncthreads();
   write_tile(arguments, corner, shared);
   if (threadIdx.x == 0) apply_probe(arguments, corner);
 }

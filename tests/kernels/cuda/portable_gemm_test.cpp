@@ -72,7 +72,7 @@ void multiply_on_host(const Operands& operands) {
 
 GemmProblem random_gemm(Dice& dice) {
   GemmProblem problem =
-      dense_gemm(dice.among({0, 1, 17, 70, 131}), dice.among({0, 1, 40, 67, 136}),
+      dense_gemm(dice.among({0, 1, 16, 17, 70, 131}), dice.among({0, 1, 40, 67, 136}),
                  dice.among({0, 1, 16, 100, 257, 384, 656}), dice.among({tensor, row, block}));
   if (!problem.block_scaled()) problem.x_granularity = dice.among({tensor, row});
   problem.x_format = dice.among({Fp8Format::e4m3, Fp8Format::e5m2});

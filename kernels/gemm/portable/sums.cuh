@@ -1,0 +1,105 @@
+// The two ways in which a warp of the portable GEMM sums its part of the tile. Where FP8 is multiplied as
+// fp16, each value read costs a conversion, so both use what they read for as many products as they can.
+#pragma once
+
+#include "kernels/gemm/portable/layout.cuh"
+#include "kernels/ptx/warp_mma.cuh"
+
+namespace fp8bench::portable {
+
+inline constexpr int kStepBytes = 32;  // of K, per mma
+inline constexpr int kSteps = kBlockSize / kStepBytes;
+
+// A warp's sums, in fragments of 16 x 8. A row of fragments is a strip.
+template <Fp8Format kX, Fp8Format kW, int kColumns>
+struct WarpSums {
+  static constexpr int kWarpsAcross = kPortableTileN / kColumns;
+  static constexpr int kRows = kPortableTileM * kWarpsAcross / kWarps;
+  static constexpr int kStrips = kRows / 16;
+  static constexpr int kFragments = kColumns / 8;
+
+  using Strip = float[kFragments][4];
+  using Weights = std::uint32_t[kFragments / 2][4];  // of one step; an ldmatrix gives two fragments
+
+  Strip strips[kStrips] = {};
+
+  __device__ static int first_row() { return kWarpsAcross == kWarps ? 0 : warp() / kWarpsAcross * kRows; }
+  __device__ static int first_column() { return warp() % kWarpsAcross * kColumns; }
+
+  __device__ static void read_weights(Weights& weights, const Stage& stage, int step) {
+    const int row = first_column() + lane() / 16 * 8 + lane() % 8;
+    const std::uint32_t address =
+        ptx::shared_address(stage.w) + swizzled(row, step * kStepBytes + lane() / 8 % 2 * 16);
+#pragma unroll
+    for (int pair = 0; pair < kFragments / 2; ++pair) {
+      ptx::load_four_matrices(weights[pair], address + pair * 16 * kBlockSize);
+    }
+  }
+
+  // Adds one step of one strip to `to`.
+  __device__ static void multiply(Strip& to, const Stage& stage, const Weights& weights, int step,
+                                  int strip) {
+    const std::uint32_t offset = swizzled(first_row() + lane() % 16, step * kStepBytes + lane() / 16 * 16);
+    std::uint32_t x[4];
+    ptx::load_four_matrices(x, ptx::shared_address(stage.x) + offset + strip * 16 * kBlockSize);
+#pragma unroll
+    for (int j = 0; j < kFragments; ++j) {
+      const std::uint32_t(&pair)[4] = weights[j / 2];
+      ptx::mma_m16n8k32<kX, kW>(to[j], x, pair[j % 2 * 2], pair[j % 2 * 2 + 1]);
+    }
+  }
+};
+
+// 64 x 64 sums that stay in the tensor core for all of K. Needs fp32 sums there, and no block scales.
+template <Fp8Format kX, Fp8Format kW>
+struct RunningSums : WarpSums<kX, kW, 64> {
+  using Base = WarpSums<kX, kW, 64>;
+
+  __device__ void add(const Stage& stage) {
+#pragma unroll
+    for (int step = 0; step < kSteps; ++step) {
+      typename Base::Weights weights;
+      Base::read_weights(weights, stage, step);
+#pragma unroll
+      for (int strip = 0; strip < Base::kStrips; ++strip)
+        Base::multiply(this->strips[strip], stage, weights, step, strip);
+    }
+  }
+};
+
+// 128 x 32 sums, to which each K block's product is added with its scales. The shape is narrow because the
+// weights of a whole K block must stay in registers.
+template <Fp8Format kX, Fp8Format kW>
+struct PromotedSums : WarpSums<kX, kW, 32> {
+  using Base = WarpSums<kX, kW, 32>;
+
+  int rows;  // of the tile, within the output
+
+  __device__ void add(const Stage& stage) {
+    typename Base::Weights weights[kSteps];
+#pragma unroll
+    for (int step = 0; step < kSteps; ++step) Base::read_weights(weights[step], stage, step);
+#pragma unroll
+    for (int strip = 0; strip < Base::kStrips; ++strip) {
+      // Besides saving work, the branch keeps the assembler from overlapping strips until registers spill.
+      if (strip > 0 && strip * 16 >= rows) break;
+      typename Base::Strip parts = {};
+#pragma unroll
+      for (int step = 0; step < kSteps; ++step) Base::multiply(parts, stage, weights[step], step, strip);
+      promote(parts, stage, strip);
+    }
+  }
+
+  __device__ void promote(const typename Base::Strip& parts, const Stage& stage, int strip) {
+    const int row = Base::first_row() + strip * 16 + lane() / 4;
+    const float scales[2] = {stage.x_scales[row] * stage.w_scale, stage.x_scales[row + 8] * stage.w_scale};
+    typename Base::Strip& sums = this->strips[strip];
+#pragma unroll
+    for (int j = 0; j < Base::kFragments; ++j) {
+#pragma unroll
+      for (int i = 0; i < 4; ++i) sums[j][i] = fmaf(parts[j][i], scales[i / 2], sums[j][i]);
+    }
+  }
+};
+
+}  // namespace fp8bench::portable
