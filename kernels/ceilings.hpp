@@ -7,7 +7,8 @@
 
 namespace fp8bench {
 
-// Back-to-back FP8 `wgmma` on random operands in shared memory (sm_90 only). Sets `flop` to one launch's work.
+// Back-to-back FP8 `wgmma` on random operands in shared memory (sm_90 only). Sets `flop` to one launch's
+// work.
 Launch tensor_core_load(const LaunchOptions& options, double& flop);
 
 // Reads `bytes` (a multiple of 16) at `data`, which no kernel before it in the stream writes.
