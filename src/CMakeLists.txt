@@ -24,8 +24,8 @@ fp8bench_library(sweep DEPENDS fp8bench_gpu fp8bench_worker)
 fp8bench_library(bringup DEPENDS fp8bench_gpu fp8bench_worker)
 fp8bench_library(cli DEPENDS fp8bench_sweep fp8bench_bringup CLI11::CLI11)
 
-# -O1 compiles in much less time, and only the libraries that loop over tensors gain from more.
-foreach(name IN ITEMS worker report config gpu sweep bringup cli)
+# -O1 compiles in much less time. Only the libraries that loop over tensors or large reports gain from more.
+foreach(name IN ITEMS worker config gpu sweep cli)
   target_compile_options(fp8bench_${name} PRIVATE "$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O1>")
 endforeach()
 
