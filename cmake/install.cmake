@@ -3,9 +3,17 @@
 install(TARGETS fp8bench RUNTIME DESTINATION bin)
 install(DIRECTORY include/ DESTINATION include)
 install(DIRECTORY configs examples DESTINATION share/fp8bench PATTERN build EXCLUDE)
-install(DIRECTORY scripts/slurm DESTINATION share/fp8bench USE_SOURCE_PERMISSIONS OPTIONAL)
-install(DIRECTORY docs DESTINATION share/doc/fp8bench OPTIONAL)
-install(FILES README.md DESTINATION share/doc/fp8bench OPTIONAL)
+install(DIRECTORY scripts/slurm DESTINATION share/fp8bench USE_SOURCE_PERMISSIONS)
+install(DIRECTORY docs DESTINATION share/doc/fp8bench)
+install(FILES README.md DESTINATION share/doc/fp8bench)
+
+# The docs link to these folders as they lie in a checkout.
+foreach(folder IN ITEMS ../../fp8bench/configs ../../fp8bench/examples ../../../include)
+  cmake_path(GET folder FILENAME name)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/doc-links)
+  file(CREATE_LINK ${folder} ${PROJECT_BINARY_DIR}/doc-links/${name} SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/doc-links/${name} DESTINATION share/doc/fp8bench)
+endforeach()
 
 # Each release of a distribution has another libfmt, so the program brings its own.
 get_target_property(fmt_type fmt::fmt TYPE)
