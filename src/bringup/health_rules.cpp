@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/text.hpp"
 #include "report/groups.hpp"
 
 namespace fp8bench::bringup {

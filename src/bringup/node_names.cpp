@@ -14,6 +14,7 @@
 
 #include "core/encoding.hpp"
 #include "core/errors.hpp"
+#include "core/text.hpp"
 
 namespace fp8bench::bringup {
 namespace {
@@ -118,9 +119,7 @@ std::string this_node() {
 
 std::string node_key(std::string_view name) {
   const bool is_address = name.find_first_not_of("0123456789.") == std::string_view::npos;
-  std::string key(is_address ? name : name.substr(0, name.find('.')));
-  for (char& letter : key) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return key;
+  return lower_case(std::string(is_address ? name : name.substr(0, name.find('.'))));
 }
 
 std::vector<std::string> expand_node_list(std::string_view list, const std::string& where) {

@@ -6,6 +6,7 @@
 
 #include "bringup/health_rules.hpp"
 #include "bringup/speed.hpp"
+#include "core/text.hpp"
 #include "report/groups.hpp"
 
 namespace fp8bench::bringup {

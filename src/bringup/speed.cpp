@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/text.hpp"
 #include "report/groups.hpp"
 #include "report/statistics.hpp"
 

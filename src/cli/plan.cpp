@@ -11,6 +11,7 @@
 #include "config/spelling.hpp"
 #include "core/messages.hpp"
 #include "core/names.hpp"
+#include "core/text.hpp"
 #include "gpu/lineup.hpp"
 #include "report/json.hpp"
 
@@ -58,7 +59,7 @@ doc::Document plan_document(const Plan& plan) {
                           count_cell(spec.multiplies(), spec.n),
                           count_cell(true, spec.k),
                           count_cell(spec.layer.has_value(), spec.layer ? spec.layer->count : 0),
-                          {plan.on_cpu ? "model" : config::joined(spec.kernels)}});
+                          {plan.on_cpu ? "model" : joined(spec.kernels)}});
   }
   doc::Document document{.title = plan.name.empty() ? "Plan" : "Plan: " + plan.name};
   document.blocks.emplace_back(std::move(table));

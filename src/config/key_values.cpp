@@ -8,6 +8,7 @@
 #include "config/spelling.hpp"
 #include "config/values.hpp"
 #include "core/errors.hpp"
+#include "core/text.hpp"
 #include "tensors/tensor.hpp"
 
 namespace fp8bench::config {

@@ -5,6 +5,7 @@
 #include "config/describe.hpp"
 #include "config/keys.hpp"
 #include "config/spelling.hpp"
+#include "core/text.hpp"
 
 namespace fp8bench {
 namespace {

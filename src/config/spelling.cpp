@@ -72,12 +72,6 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   return parts;
 }
 
-std::string joined(const std::vector<std::string>& words, std::string_view separator) {
-  std::string text;
-  for (const std::string& word : words) text.append(&word == words.data() ? "" : separator).append(word);
-  return text;
-}
-
 std::string folded(std::string_view text) {
   std::string word;
   for (const char letter : trimmed(text)) {

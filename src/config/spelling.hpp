@@ -10,7 +10,6 @@ namespace fp8bench::config {
 
 std::string_view trimmed(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
-std::string joined(const std::vector<std::string>& words, std::string_view separator = ", ");
 
 // In lower case and without `-`, `_` and spaces, so that all spellings of a name are equal.
 std::string folded(std::string_view text);

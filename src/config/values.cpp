@@ -8,6 +8,7 @@
 
 #include "config/spelling.hpp"
 #include "core/errors.hpp"
+#include "core/text.hpp"
 #include "tensors/tensor.hpp"
 
 namespace fp8bench {
@@ -49,8 +50,7 @@ std::string with_dashes(std::string digits) {
 std::size_t parse_name(std::string_view text, const std::vector<std::string>& names, std::string_view where) {
   if (const auto index = config::find_name(text, names)) return *index;
   refuse(where, text,
-         fmt::format("is not a choice; {} The choices: {}", config::suggestion(text, names),
-                     config::joined(names)));
+         fmt::format("is not a choice; {} The choices: {}", config::suggestion(text, names), joined(names)));
 }
 
 bool parse_bool(std::string_view text, std::string_view where) {

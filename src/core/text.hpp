@@ -7,6 +7,10 @@
 
 namespace fp8bench {
 
+std::string joined(const std::vector<std::string>& parts, std::string_view separator = ", ");
+
+std::string lower_case(std::string text);
+
 // Shell-style matching, in which `*` also matches `/`.
 bool glob_matches(const std::string& pattern, const std::string& text);
 

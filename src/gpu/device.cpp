@@ -3,17 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "core/errors.hpp"
+#include "core/text.hpp"
 
 namespace fp8bench {
 namespace {
-
-std::string lower_case(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
 
 // CUDA gives a MIG instance's UUID like any other, without nvidia-smi's prefix.
 std::string uuid_digits(const std::string& uuid) {

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "core/names.hpp"
+#include "core/text.hpp"
 #include "report/columns.hpp"
 #include "report/groups.hpp"
 

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "core/names.hpp"
+#include "core/text.hpp"
 #include "report/groups.hpp"
 
 namespace fp8bench {

@@ -6,6 +6,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "core/text.hpp"
 #include "report/row_index.hpp"
 #include "report/statistics.hpp"
 
@@ -79,12 +80,6 @@ std::string settings_of(const Row& row) {
 
 bool is_timed(const Row& row) {
   return row.verdict.status == Status::pass && row.time_us && row.time_us->median > 0;
-}
-
-std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string text;
-  for (const std::string& part : parts) text.append(&part == parts.data() ? "" : separator).append(part);
-  return text;
 }
 
 std::string counted(std::size_t count, std::string_view noun) {

@@ -45,8 +45,6 @@ bool is_timed(const Row& row);
 // One of several pinned variants that raced.
 inline bool is_raced_variant(const Row& row) { return row.kernel.starts_with("fp8bench:"); }
 
-std::string joined(const std::vector<std::string>& parts, std::string_view separator);
-
 // Such as "1 case" and "2 cases".
 std::string counted(std::size_t count, std::string_view noun);
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/errors.hpp"
+#include "core/text.hpp"
 #include "report/groups.hpp"
 #include "report/row_index.hpp"
 #include "report/setup.hpp"

@@ -7,6 +7,7 @@
 #include <iterator>
 
 #include "core/names.hpp"
+#include "core/text.hpp"
 #include "report/changes.hpp"
 #include "report/charts.hpp"
 #include "report/columns.hpp"

@@ -10,15 +10,11 @@
 #include <utility>
 
 #include "core/errors.hpp"
+#include "core/text.hpp"
 #include "report/writers.hpp"
 
 namespace fp8bench {
 namespace {
-
-std::string lower_case(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
 
 // The chart that the file is named after, or else the first that shows anything.
 doc::Chart chart_for(const doc::Document& document, const std::filesystem::path& path) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/text.hpp"
 #include "report/groups.hpp"
 #include "report/statistics.hpp"
 

@@ -7,6 +7,7 @@
 #include <concepts>
 #include <set>
 
+#include "core/text.hpp"
 #include "report/columns.hpp"
 #include "report/groups.hpp"
 #include "report/ruling.hpp"
