@@ -375,6 +375,10 @@ std::vector<Key> top_keys() {
           {.name = "max_time_s",
            .help = "Seconds of sampling for each contender, once it has the least samples",
            .most = 86'400}),
+      timing<&TimingMethod::cublaslt_search>(
+          {.name = "cublaslt_search", .help = "Search cuBLASLt's configurations, not only its heuristic's"}),
+      timing<&TimingMethod::steady>(
+          {.name = "steady", .help = "Time a case at the power cap over whole swings of the clock"}),
   };
 }
 

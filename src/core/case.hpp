@@ -96,8 +96,10 @@ struct TimingMethod {
   TimingMode mode = TimingMode::interleaved;
   bool dependent_launch = true;
   int min_samples = 20;  // per contender
-  double max_time_s =
-      0.25;  // per contender: past min_samples, sampling stops here or once the median is settled
+  // Per contender: past min_samples, sampling stops here or once the median is settled.
+  double max_time_s = 0.25;
+  bool cublaslt_search = true;  // rather than only the candidates of its heuristic
+  bool steady = true;           // a case that reaches the power cap is timed over whole swings of the clock
 
   friend bool operator==(const TimingMethod&, const TimingMethod&) = default;
 };

@@ -113,6 +113,9 @@ static void read(const Json& json, const char* key, TimingMethod& timing) {
   members.get("cache", timing.cache).get("mode", timing.mode);
   members.get("dependent_launch", timing.dependent_launch);
   members.get("min_samples", timing.min_samples).get("max_time_s", timing.max_time_s);
+  // A report without these keys was measured without them.
+  timing.cublaslt_search = timing.steady = false;
+  members.get("cublaslt_search", timing.cublaslt_search).get("steady", timing.steady);
 }
 
 static void read(const Json& json, const char* key, Shard& shard) {
@@ -133,6 +136,10 @@ Row read_row(const Json& json) {
   members.get("tflops", row.tflops).get("gbps", row.gbps).get("roofline_share", row.roofline_share);
   members.get("speedup", row.speedup).get("speedup_low", row.speedup_low);
   members.get("speedup_high", row.speedup_high).get("cache_resident", row.cache_resident);
+  members.get("variant_alone", row.variant_alone).get("time_alone_us", row.time_alone_us);
+  members.get("speedup_alone", row.speedup_alone).get("speedup_alone_low", row.speedup_alone_low);
+  members.get("speedup_alone_high", row.speedup_alone_high).get("energy_uj", row.energy_uj);
+  members.get("steady", row.steady).get("disturbed", row.disturbed);
   return row;
 }
 

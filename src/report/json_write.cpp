@@ -49,15 +49,24 @@ void write_json(JsonWriter& json, const Row& row) {
   figure(json, "speedup", row.speedup);
   figure(json, "speedup_low", row.speedup_low);
   figure(json, "speedup_high", row.speedup_high);
+  text_if_any(json, "variant_alone", row.variant_alone);
+  if (row.time_alone_us) write_json(json.key("time_alone_us"), *row.time_alone_us);
+  figure(json, "speedup_alone", row.speedup_alone);
+  figure(json, "speedup_alone_low", row.speedup_alone_low);
+  figure(json, "speedup_alone_high", row.speedup_alone_high);
   figure(json, "roofline_share", row.roofline_share);
+  figure(json, "energy_uj", row.energy_uj);
   if (row.cache_resident) json.member("cache_resident", true);
+  if (row.steady) json.member("steady", true);
+  if (row.disturbed) json.member("disturbed", true);
   json.end();
 }
 
 void write_json(JsonWriter& json, const TimingMethod& timing) {
   json.begin_object().member("cache", name_of(timing.cache)).member("mode", name_of(timing.mode));
   json.member("dependent_launch", timing.dependent_launch).member("min_samples", timing.min_samples);
-  json.member("max_time_s", timing.max_time_s).end();
+  json.member("max_time_s", timing.max_time_s).member("cublaslt_search", timing.cublaslt_search);
+  json.member("steady", timing.steady).end();
 }
 
 }  // namespace
@@ -95,6 +104,7 @@ void write_json(JsonWriter& json, const DeviceInfo& device) {
 
 void write_report_members(JsonWriter& json, const Report& report) {
   json.member("schema", kReportSchema).member("kind", report.kind).member("complete", report.complete);
+  if (report.disturbed()) json.member("disturbed", true);
   text_if_any(json, "name", report.name);
   text_if_any(json, "started", report.started);
   figure(json, "duration_s", report.duration_s);

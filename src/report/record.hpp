@@ -1,6 +1,7 @@
 // The record of a run. Every output format, and the gate, reads this and nothing else.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -59,8 +60,17 @@ struct Row {
   std::optional<double> speedup;  // the median of paired ratios: cuBLASLt's time over this kernel's
   std::optional<double> speedup_low;
   std::optional<double> speedup_high;
+  // Our GEMM, planned and launched without dependent launch. The same as the above where that is off.
+  std::string variant_alone;
+  std::optional<TimeUs> time_alone_us;
+  std::optional<double> speedup_alone;
+  std::optional<double> speedup_alone_low;
+  std::optional<double> speedup_alone_high;
   std::optional<double> roofline_share;  // the least time that the ceilings allow, over the time taken
+  std::optional<double> energy_uj;       // of one launch, in sustained mode
   bool cache_resident = false;           // too small to be timed from a cold cache
+  bool steady = false;                   // timed over whole swings of the clock, at the power cap
+  bool disturbed = false;                // something else used the GPU during timing
 };
 
 struct Shard {
@@ -81,6 +91,10 @@ struct Report {
   DeviceInfo device;
   std::optional<TimingMethod> timing;  // absent where nothing was timed
   std::vector<Row> rows;
+
+  [[nodiscard]] bool disturbed() const {
+    return std::any_of(rows.begin(), rows.end(), [](const Row& row) { return row.disturbed; });
+  }
 };
 
 }  // namespace fp8bench
