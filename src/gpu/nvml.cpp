@@ -105,6 +105,12 @@ std::optional<double> NvmlDevice::power_w() const {
   return watts(query<unsigned>(handle_, "nvmlDeviceGetPowerUsage"));
 }
 
+std::optional<double> NvmlDevice::energy_j() const {
+  const auto millijoules = query<unsigned long long>(handle_, "nvmlDeviceGetTotalEnergyConsumption");
+  if (!millijoules) return std::nullopt;
+  return static_cast<double>(*millijoules) / 1e3;
+}
+
 std::optional<double> NvmlDevice::temperature_c() const {
   return query<unsigned>(handle_, "nvmlDeviceGetTemperature", kDieSensor);
 }

@@ -35,6 +35,7 @@ class NvmlDevice {
 
   [[nodiscard]] std::optional<double> sm_clock_mhz() const;
   [[nodiscard]] std::optional<double> power_w() const;
+  [[nodiscard]] std::optional<double> energy_j() const;  // since the driver was loaded
   [[nodiscard]] std::optional<double> temperature_c() const;
   [[nodiscard]] std::optional<Slowdowns> slowdowns() const;
 

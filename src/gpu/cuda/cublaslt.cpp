@@ -4,8 +4,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <map>
+#include <span>
 
 #include "gpu/cublaslt_rules.hpp"
 #include "gpu/cuda/cublaslt_library.hpp"
@@ -16,6 +19,10 @@ namespace {
 
 constexpr std::uint64_t kWorkspaceBytes = std::uint64_t{64} << 20;
 constexpr int kCandidatesAsked = 16;
+constexpr int kMostAlgorithms = 256;
+
+static_assert(kNoReduction == CUBLASLT_REDUCTION_SCHEME_NONE &&
+ kFp32Reduction == CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
 
 const CublasLtLibrary& lt() { return cublaslt_library(); }
 
@@ -55,15 +62,18 @@ Shared<cublasLtMatrixLayout_t> make_layout(cudaDataType type, int64_t rows, int6
 struct Description {
   GemmProblem problem;
   bool scaled = true;
+  cudaDataType w_type;
+  cudaDataType x_type;
   Shared<cublasLtMatrixLayout_t> w;
   Shared<cublasLtMatrixLayout_t> x;
   Shared<cublasLtMatrixLayout_t> out;
 };
 
 Description describe(const GemmProblem& problem, std::optional<WideType> wide) {
-  const auto operand_type = [&](Fp8Format format) { return wide ? data_type(*wide) : data_type(format); };
-  return {problem, !wide, make_layout(operand_type(problem.w_format), problem.n, problem.k, problem.w_stride),
-          make_layout(operand_type(problem.x_format), problem.m, problem.k, problem.x_stride),
+  const cudaDataType w_type = wide ? data_type(*wide) : data_type(problem.w_format);
+  const cudaDataType x_type = wide ? data_type(*wide) : data_type(problem.x_format);
+  return {problem, !wide, w_type, x_type, make_layout(w_type, problem.n, problem.k, problem.w_stride),
+          make_layout(x_type, problem.m, problem.k, problem.x_stride),
           make_layout(data_type(problem.out_type), problem.m, problem.n, problem.out_stride)};
 }
 
@@ -107,7 +117,6 @@ Shared<cublasLtMatmulPreference_t> make_preference(const GemmProblem& problem, c
     check(lt().MatmulPreferenceSetAttribute(created, attribute, &value, sizeof(T)), "setting up the search");
   };
   set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kWorkspaceBytes);
-  // The other schemes round partial sums to the output's type.
   set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
       problem.batch_invariant ? CUBLASLT_REDUCTION_SCHEME_NONE : CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
   set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment_of(example.w));
@@ -117,33 +126,51 @@ Shared<cublasLtMatmulPreference_t> make_preference(const GemmProblem& problem, c
   return preference;
 }
 
-// A setting that the algorithm lacks reads as 0.
-template <class T = std::int32_t>
-T setting(const cublasLtMatmulAlgo_t& algorithm, cublasLtMatmulAlgoConfigAttributes_t attribute) {
-  T value = 0;
-  std::size_t written = 0;
-  lt().MatmulAlgoConfigGetAttribute(&algorithm, attribute, &value, sizeof(T), &written);
-  return value;
-}
-
-bool splits_k(const cublasLtMatmulAlgo_t& algorithm) {
-  const int splits = setting(algorithm, CUBLASLT_ALGO_CONFIG_SPLITK_NUM);
-  return splits != 0 && splits != 1;
-}
-
-// Tiles, stages and clusters go by the numbers of their enumerators in cublasLt.h.
-std::string algorithm_name(const cublasLtMatmulAlgo_t& algorithm) {
-  std::string name = fmt::format("algo{}_tile{}", setting(algorithm, CUBLASLT_ALGO_CONFIG_ID),
-                                 setting(algorithm, CUBLASLT_ALGO_CONFIG_TILE_ID));
-  const auto append = [&](const char* label, int value) {
-    if (value != 0) name += fmt::format("_{}{}", label, value);
+// Calls `visit(attribute, value)` for each setting but the algorithm's id, with a value of the library's type.
+template <class Visit>
+void for_each_setting(CublasLtConfig& config, const Visit& visit) {
+  const auto narrow = [&](cublasLtMatmulAlgoConfigAttributes_t attribute, int& setting) {
+    auto value = static_cast<std::uint16_t>(setting);
+    visit(attribute, value);
+    setting = value;
   };
-  append("stages", setting(algorithm, CUBLASLT_ALGO_CONFIG_STAGES_ID));
-  append("cluster", setting<std::uint16_t>(algorithm, CUBLASLT_ALGO_CONFIG_CLUSTER_SHAPE_ID));
-  append("swizzle", setting(algorithm, CUBLASLT_ALGO_CONFIG_CTA_SWIZZLING));
-  append("option", setting(algorithm, CUBLASLT_ALGO_CONFIG_CUSTOM_OPTION));
-  if (splits_k(algorithm)) append("split", setting(algorithm, CUBLASLT_ALGO_CONFIG_SPLITK_NUM));
-  return name;
+  visit(CUBLASLT_ALGO_CONFIG_TILE_ID, config.tile);
+  visit(CUBLASLT_ALGO_CONFIG_STAGES_ID, config.stages);
+  narrow(CUBLASLT_ALGO_CONFIG_CLUSTER_SHAPE_ID, config.cluster);
+  visit(CUBLASLT_ALGO_CONFIG_CTA_SWIZZLING, config.swizzle);
+  visit(CUBLASLT_ALGO_CONFIG_CUSTOM_OPTION, config.option);
+  visit(CUBLASLT_ALGO_CONFIG_SPLITK_NUM, config.splits);
+  visit(CUBLASLT_ALGO_CONFIG_REDUCTION_SCHEME, config.reduction);
+  narrow(CUBLASLT_ALGO_CONFIG_INNER_SHAPE_ID, config.inner_shape);
+}
+
+// A setting that the algorithm lacks keeps its default.
+CublasLtConfig config_of(const cublasLtMatmulAlgo_t& algorithm) {
+  const auto get = [&](cublasLtMatmulAlgoConfigAttributes_t attribute, auto& value) {
+    std::size_t written = 0;
+    lt().MatmulAlgoConfigGetAttribute(&algorithm, attribute, &value, sizeof(value), &written);
+  };
+  CublasLtConfig config;
+  get(CUBLASLT_ALGO_CONFIG_ID, config.algo);
+  for_each_setting(config, get);
+  if (config.splits == 0) config.splits = 1;
+  if (config.splits == 1) config.reduction = kNoReduction;
+  return config;
+}
+
+// The values that the algorithm lists for a capability, or just 0.
+std::vector<int> capability(const cublasLtMatmulAlgo_t& algorithm, cublasLtMatmulAlgoCapAttributes_t attribute) {
+  std::size_t bytes = 0;
+  lt().MatmulAlgoCapGetAttribute(&algorithm, attribute, nullptr, 0, &bytes);
+  std::vector<int> values(std::max<std::size_t>(bytes / sizeof(int), 1));
+  lt().MatmulAlgoCapGetAttribute(&algorithm, attribute, values.data(), values.size() * sizeof(int), &bytes);
+  return values;
+}
+
+std::string known_refusal(const GemmProblem& problem, bool scaled) {
+  if (problem.m == 0 || problem.n == 0 || problem.k == 0) return "cuBLASLt takes no empty problem";
+  const std::string refusal = scaled ? cublaslt_refusal(problem) : "";
+  return refusal.empty() ? lt().failure : refusal;
 }
 
 }  // namespace
@@ -161,23 +188,106 @@ struct CublasLt::Context {
 
 namespace {
 
-Launch gemm_closure(const std::shared_ptr<CublasLt::Context>& context, const Description& gemm,
-                    const cublasLtMatmulAlgo_t& algorithm, const GemmBuffers& buffers) {
-  return [=, operation = make_operation(gemm, buffers)](cudaStream_t stream) {
-    const float one = 1;
-    const float zero = 0;
-    check(lt().Matmul(context->handle.get(), operation.get(), &one, buffers.w, gemm.w.get(), buffers.x,
-                      gemm.x.get(), &zero, buffers.out, gemm.out.get(), buffers.out, gemm.out.get(),
-                      &algorithm, context->workspace.data(), kWorkspaceBytes, stream),
-          "launching a GEMM");
-  };
-}
+class DescribedGemm : public CublasLtGemm {
+ public:
+  DescribedGemm(std::shared_ptr<CublasLt::Context> context, Description gemm, const GemmBuffers& example)
+      : context_(std::move(context)), gemm_(std::move(gemm)), operation_(make_operation(gemm_, example)) {}
 
-std::string known_refusal(const GemmProblem& problem, bool scaled) {
-  if (problem.m == 0 || problem.n == 0 || problem.k == 0) return "cuBLASLt takes no empty problem";
-  const std::string refusal = scaled ? cublaslt_refusal(problem) : "";
-  return refusal.empty() ? lt().failure : refusal;
-}
+  // Returns the library's refusal, if any.
+  std::string ask_heuristic(const GemmBuffers& example) {
+    std::array<cublasLtMatmulHeuristicResult_t, kCandidatesAsked> results{};
+    int count = 0;
+    const cublasStatus_t status = lt().MatmulAlgoGetHeuristic(
+        handle(), operation_.get(), gemm_.w.get(), gemm_.x.get(), gemm_.out.get(), gemm_.out.get(),
+        make_preference(gemm_.problem, example).get(), kCandidatesAsked, results.data(), &count);
+    // The library gives either status for a combination that it lacks.
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE)
+      return fmt::format("cuBLASLt declines this problem on this GPU: {}", lt().GetStatusString(status));
+    check(status, "searching for algorithms");
+    for (const cublasLtMatmulHeuristicResult_t& result : std::span(results).first(count)) {
+      const CublasLtConfig config = config_of(result.algo);
+      if (result.state != CUBLAS_STATUS_SUCCESS || !may_use(config)) continue;
+      if (suggested_algorithms_.emplace(config, result.algo).second) suggested_.push_back(config);
+    }
+    return suggested_.empty() ? "cuBLASLt has no algorithm for this problem on this GPU" : "";
+  }
+
+  [[nodiscard]] std::vector<CublasLtConfig> suggested() const override { return suggested_; }
+
+  [[nodiscard]] std::vector<CublasLtFamily> families() const override {
+    std::array<int, kMostAlgorithms> ids{};
+    int count = 0;
+    lt().MatmulAlgoGetIds(handle(), CUBLAS_COMPUTE_32F, CUDA_R_32F, gemm_.w_type, gemm_.x_type, out_type(),
+                          out_type(), kMostAlgorithms, ids.data(), &count);
+    std::vector<CublasLtFamily> families;
+    for (const int id : std::span(ids).first(count)) {
+      const std::optional<cublasLtMatmulAlgo_t> algorithm = initial(id);
+      if (!algorithm) continue;
+      families.push_back({id, capability(*algorithm, CUBLASLT_ALGO_CAP_TILE_IDS),
+                          capability(*algorithm, CUBLASLT_ALGO_CAP_STAGES_IDS),
+                          capability(*algorithm, CUBLASLT_ALGO_CAP_CUSTOM_OPTION_MAX).front()});
+    }
+    return families;
+  }
+
+  [[nodiscard]] bool accepts(const CublasLtConfig& config) const override {
+    const std::optional<cublasLtMatmulAlgo_t> algorithm = algorithm_of(config);
+    cublasLtMatmulHeuristicResult_t result{};
+    return algorithm && may_use(config) &&
+           lt().MatmulAlgoCheck(handle(), operation_.get(), gemm_.w.get(), gemm_.x.get(), gemm_.out.get(),
+                                gemm_.out.get(), &*algorithm, &result) == CUBLAS_STATUS_SUCCESS &&
+           result.workspaceSize <= kWorkspaceBytes;
+  }
+
+  [[nodiscard]] Launch bind(const CublasLtConfig& config, const GemmBuffers& buffers) const override {
+    const std::optional<cublasLtMatmulAlgo_t> found = algorithm_of(config);
+    if (!found) throw CudaError("cuBLASLt has no " + config_name(config));
+    return [context = context_, gemm = gemm_, algorithm = *found, buffers,
+            operation = make_operation(gemm_, buffers)](cudaStream_t stream) {
+      const float one = 1;
+      const float zero = 0;
+      check(lt().Matmul(context->handle.get(), operation.get(), &one, buffers.w, gemm.w.get(), buffers.x,
+                        gemm.x.get(), &zero, buffers.out, gemm.out.get(), buffers.out, gemm.out.get(),
+                        &algorithm, context->workspace.data(), kWorkspaceBytes, stream),
+            "launching a GEMM");
+    };
+  }
+
+ private:
+  [[nodiscard]] cublasLtHandle_t handle() const { return context_->handle.get(); }
+  [[nodiscard]] cudaDataType out_type() const { return data_type(gemm_.problem.out_type); }
+
+  [[nodiscard]] bool may_use(const CublasLtConfig& config) const {
+    if (config.splits == 1) return true;
+    return !gemm_.problem.batch_invariant &&
+           (config.reduction == kFp32Reduction || config.reduction == kNoReduction);
+  }
+
+  [[nodiscard]] std::optional<cublasLtMatmulAlgo_t> initial(int id) const {
+    cublasLtMatmulAlgo_t algorithm{};
+    const cublasStatus_t status = lt().MatmulAlgoInit(handle(), CUBLAS_COMPUTE_32F, CUDA_R_32F, gemm_.w_type,
+                                                      gemm_.x_type, out_type(), out_type(), id, &algorithm);
+    return status == CUBLAS_STATUS_SUCCESS ? std::optional(algorithm) : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<cublasLtMatmulAlgo_t> algorithm_of(CublasLtConfig config) const {
+    if (suggested_algorithms_.contains(config)) return suggested_algorithms_.at(config);
+    std::optional<cublasLtMatmulAlgo_t> algorithm = initial(config.algo);
+    for_each_setting(config, [&](cublasLtMatmulAlgoConfigAttributes_t attribute, auto& value) {
+      if (algorithm && lt().MatmulAlgoConfigSetAttribute(&*algorithm, attribute, &value, sizeof(value)) !=
+                           CUBLAS_STATUS_SUCCESS) {
+        algorithm.reset();
+      }
+    });
+    return algorithm;
+  }
+
+  std::shared_ptr<CublasLt::Context> context_;
+  Description gemm_;
+  Shared<cublasLtMatmulDesc_t> operation_;  // on the example's buffers
+  std::vector<CublasLtConfig> suggested_;
+  std::map<CublasLtConfig, cublasLtMatmulAlgo_t> suggested_algorithms_;
+};
 
 }  // namespace
 
@@ -189,34 +299,12 @@ std::string cublaslt_version() {
 
 CublasLtOffer CublasLt::offer(const GemmProblem& problem, const GemmBuffers& example,
                               std::optional<WideType> wide_operands) {
-  CublasLtOffer offer{.refusal = known_refusal(problem, !wide_operands)};
-  if (!offer.refusal.empty()) return offer;
+  std::string refusal = known_refusal(problem, !wide_operands);
+  if (!refusal.empty()) return {.refusal = refusal};
   if (!context_) context_ = std::make_shared<Context>();
-
-  const Description gemm = describe(problem, wide_operands);
-  std::array<cublasLtMatmulHeuristicResult_t, kCandidatesAsked> results{};
-  int count = 0;
-  const cublasStatus_t status = lt().MatmulAlgoGetHeuristic(
-      context_->handle.get(), make_operation(gemm, example).get(), gemm.w.get(), gemm.x.get(), gemm.out.get(),
-      gemm.out.get(), make_preference(problem, example).get(), kCandidatesAsked, results.data(), &count);
-  // The library gives either status for a combination that it lacks.
-  if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE) {
-    return {.refusal =
-                fmt::format("cuBLASLt declines this problem on this GPU: {}", lt().GetStatusString(status))};
-  }
-  check(status, "searching for algorithms");
-
-  for (int index = 0; index < count; ++index) {
-    const cublasLtMatmulAlgo_t& algorithm = results[index].algo;
-    if (results[index].state != CUBLAS_STATUS_SUCCESS) continue;
-    if (problem.batch_invariant && splits_k(algorithm)) continue;
-    offer.candidates.push_back(
-        {algorithm_name(algorithm), [context = context_, gemm, algorithm](const GemmBuffers& buffers) {
-           return gemm_closure(context, gemm, algorithm, buffers);
-         }});
-  }
-  if (offer.candidates.empty()) offer.refusal = "cuBLASLt has no algorithm for this problem on this GPU";
-  return offer;
+  const auto gemm = std::make_shared<DescribedGemm>(context_, describe(problem, wide_operands), example);
+  refusal = gemm->ask_heuristic(example);
+  return {refusal.empty() ? gemm : nullptr, refusal};
 }
 
 }  // namespace fp8bench

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "gpu/cublaslt_config.hpp"
 #include "kernels/launch.hpp"
 
 namespace fp8bench {
@@ -14,18 +15,26 @@ namespace fp8bench {
 // Such as "13.1.0"; empty where the library cannot be loaded.
 std::string cublaslt_version();
 
-struct CublasLtCandidate {
-  std::string name;
+// One problem, as the library has been told of it.
+class CublasLtGemm {
+ public:
+  virtual ~CublasLtGemm() = default;
+
+  // By the library's heuristic, in its order. There is at least one.
+  [[nodiscard]] virtual std::vector<CublasLtConfig> suggested() const = 0;
+  [[nodiscard]] virtual std::vector<CublasLtFamily> families() const = 0;
+  // That the library accepts a configuration does not mean that its results are right.
+  [[nodiscard]] virtual bool accepts(const CublasLtConfig& config) const = 0;
   // The closure shares the handle's workspace, so all closures of one handle belong on one stream.
-  std::function<Launch(const GemmBuffers&)> bind;
+  [[nodiscard]] virtual Launch bind(const CublasLtConfig& config, const GemmBuffers& buffers) const = 0;
 };
 
 struct CublasLtOffer {
-  std::vector<CublasLtCandidate> candidates;  // in the order of the library's heuristic
-  std::string refusal;                        // why there is none
+  std::shared_ptr<const CublasLtGemm> gemm;
+  std::string refusal;  // why there is none
 };
 
-// A handle and its workspace on the current GPU, which live as long as any candidate does.
+// A handle and its workspace on the current GPU, which live as long as any offer or closure does.
 class CublasLt {
  public:
   // `problem` is taken as it is: both operands have the same kind of scales, and block scales need M and N

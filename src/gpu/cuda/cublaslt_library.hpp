@@ -14,8 +14,13 @@ namespace fp8bench {
   X(GetVersion)                        \
   X(GetStatusString)                   \
   X(Matmul)                            \
+  X(MatmulAlgoCapGetAttribute)         \
+  X(MatmulAlgoCheck)                   \
   X(MatmulAlgoConfigGetAttribute)      \
+  X(MatmulAlgoConfigSetAttribute)      \
   X(MatmulAlgoGetHeuristic)            \
+  X(MatmulAlgoGetIds)                  \
+  X(MatmulAlgoInit)                    \
   X(MatmulDescCreate)                  \
   X(MatmulDescDestroy)                 \
   X(MatmulDescSetAttribute)            \

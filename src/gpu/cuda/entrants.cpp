@@ -83,12 +83,13 @@ Entrants enter_cublaslt(const DeviceOperands& operands, bool half, CublasLt& cub
   const CublasLtOffer offer = cublaslt.offer(problem, cublaslt_buffers(operands, half, 0),
                                              half ? std::optional(half_type(spec.dtype)) : std::nullopt);
   Entrants entrants{.refusal = offer.refusal};
-  for (const CublasLtCandidate& candidate : offer.candidates) {
-    entrants.candidates.push_back({.variant = candidate.name,
+  if (!offer.gemm) return entrants;
+  for (const CublasLtConfig& candidate : offer.gemm->suggested()) {
+    entrants.candidates.push_back({.variant = config_name(candidate),
                                    .notes = cublaslt_notes(spec, problem, half),
                                    .extra_out_rows = problem.m - spec.m,
-                                   .bind = [&operands, half, candidate](int copy) {
-                                     return candidate.bind(cublaslt_buffers(operands, half, copy));
+                                   .bind = [&operands, half, candidate, gemm = offer.gemm](int copy) {
+                                     return gemm->bind(candidate, cublaslt_buffers(operands, half, copy));
                                    }});
   }
   return entrants;
