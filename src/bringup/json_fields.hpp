@@ -62,7 +62,8 @@ void fields(Either<Series> auto& it, auto& field) {
 
 // The long members come last, since the reader copies an object's members whenever it makes room for more.
 void fields(Either<GpuRecord> auto& it, auto& field) {
-  field("inventory", it.inventory)("shared", it.shared)("worker_pid", it.worker_pid);
+  field("inventory", it.inventory)("shared", it.shared)("disturbed", it.disturbed);
+  field("worker_pid", it.worker_pid);
   field("stage", it.stage)("ending", it.ending)("ending_detail", it.ending_detail)("method", it.method);
   field("memory_gbps", it.memory_gbps)("unchecked_tflops", it.unchecked_tflops)("slowdowns", it.slowdowns);
   field("counters_before", it.counters_before)("counters_after", it.counters_after);

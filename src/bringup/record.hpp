@@ -115,6 +115,7 @@ inline constexpr std::array kSeriesLists{&Series::time_s, &Series::tflops, &Seri
 struct GpuRecord {
   Inventory inventory;
   bool shared = false;  // several workers took turns on it, so its speeds mean nothing
+  std::optional<bool> disturbed;  // by another process, with the same effect; absent where nobody looked
   int worker_pid = 0;   // the driver's Xid messages name it
   std::string stage = "start-up";
   Ending ending = Ending::unfinished;

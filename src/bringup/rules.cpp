@@ -157,7 +157,10 @@ std::vector<Check> check_gpu(const GpuRecord& gpu, const NodeReport& report,
     checks.insert(checks.end(), {check_corruption(*gpu.corruption), check_coverage(gpu), check_load(gpu)});
     if (report.injected_sm) checks.push_back(check_injection(*gpu.corruption, *report.injected_sm));
   }
-  if (const std::optional<Speeds> speeds = comparable_speeds(gpu)) {
+  if (gpu.disturbed.value_or(false)) {
+    checks.push_back({"disturbed", undecided,
+                      "another process used this GPU during the test, so its speeds say nothing about it"});
+  } else if (const std::optional<Speeds> speeds = comparable_speeds(gpu)) {
     checks.push_back(check_against_node(gpu, *speeds, report));
     if (baseline) checks.push_back(check_against_baseline(gpu, *speeds, *baseline));
   } else if (baseline) {

@@ -29,6 +29,8 @@ std::optional<double> mean_of_last(const std::vector<double>& readings, std::siz
   return std::round(sum / known * 10) / 10;
 }
 
+bool had_gpu_to_itself(const GpuRecord& gpu) { return !gpu.shared && !gpu.disturbed.value_or(false); }
+
 CheckStatus status_of(double share, const Limits& limits) {
   const double shortfall = 1 - share + kRounding;
   if (shortfall >= limits.fail) return CheckStatus::fail;
@@ -48,13 +50,13 @@ std::optional<double> sustained(const std::vector<double>& readings) {
 
 std::optional<double> share_of_unchecked(const GpuRecord& gpu) {
   const std::optional<double> checked = mean_of_last(gpu.series.tflops, kLastSeconds);
-  if (gpu.shared || !checked || gpu.unchecked_tflops.value_or(0) <= 0) return std::nullopt;
+  if (!had_gpu_to_itself(gpu) || !checked || gpu.unchecked_tflops.value_or(0) <= 0) return std::nullopt;
   return std::round(*checked / *gpu.unchecked_tflops * 1000) / 1000;
 }
 
 std::optional<Speeds> comparable_speeds(const GpuRecord& gpu) {
   const Speeds speeds{sustained(gpu.series.tflops).value_or(0), gpu.memory_gbps.value_or(0)};
-  if (gpu.shared || gpu.ending != Ending::finished || speeds.tflops <= 0 || speeds.memory_gbps <= 0) {
+  if (!had_gpu_to_itself(gpu) || gpu.ending != Ending::finished || speeds.tflops <= 0 || speeds.memory_gbps <= 0) {
     return std::nullopt;
   }
   return speeds;

@@ -20,7 +20,7 @@ struct Speeds {
   double memory_gbps = 0;
 };
 
-// Absent unless a single worker ran the whole test.
+// Absent unless a single worker ran the whole test, undisturbed.
 std::optional<Speeds> comparable_speeds(const GpuRecord& gpu);
 
 Speeds median_speeds(const std::vector<Speeds>& speeds);

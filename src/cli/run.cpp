@@ -16,6 +16,7 @@
 #include "gpu/lineup.hpp"
 #include "report/json.hpp"
 #include "report/present.hpp"
+#include "sweep/precedents.hpp"
 #include "sweep/selection.hpp"
 #include "sweep/sweep.hpp"
 #include "sweep/target.hpp"
@@ -142,12 +143,14 @@ int run(const RunFlags& flags) {
   const bool timed = options.depth == RunDepth::timed;
 
   std::optional<GpuSearch> search;
-  const Plan plan = load_plan(flags.request, [&] {
+  Plan plan = load_plan(flags.request, [&] {
     search = search_gpu("auto", timed);
     return search->found.has_value();
   });
   for (const std::string& path : flags.baselines) sweep.baselines.push_back(load_report(path));
   options.plugins = load_plugins(flags.plugins);
+  if (std::string note = adopt_timing(plan, sweep.baselines); timed && !plan.on_cpu && !note.empty())
+    plan.notes.push_back(std::move(note));
   options.timing = plan.timing;
   check_kernel_names(plan, options.plugins);
   check_outputs(flags, plan);
@@ -163,6 +166,7 @@ int run(const RunFlags& flags) {
     }
   }
   sweep.cases = cases_of_shard(plan.cases, shard.value_or(Shard{}));
+  options.precedents = precedents_in(sweep.baselines, report);
   sweep.bench = make_bench(target, options, timeout_s);
 
   const SignalCatcher catcher;

@@ -316,7 +316,7 @@ std::vector<Key> test_keys() {
        .help = "Contenders: fp8bench:VARIANT (or a glob), plugin:NAME, or these, by default the first two",
        .role = Role::list,
        .type = Type::contender,
-       .choices = {"fp8bench", "cublaslt", "cublaslt-bf16", "cublaslt-control"},
+       .choices = {"fp8bench", "cublaslt", "cublaslt-heuristic", "cublaslt-bf16", "cublaslt-control"},
        .set = [](Draft& draft, Value value) { draft.kernels.push_back(text(value)); }},
       {.name = "tolerance",
        .help = "Limits on the error: relative, or atol and rtol; and against",

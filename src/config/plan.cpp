@@ -87,7 +87,9 @@ class Planner {
     for (const Settings* settings : {&top_, &flags_}) {
       for (const Setting& setting : *settings) {
         for (const auto& [key, value] : setting.values) {
-          if (key->set_plan != nullptr) key->set_plan(plan_, value);
+          if (key->set_plan == nullptr) continue;
+          key->set_plan(plan_, value);
+          plan_.given.emplace(key->name);
         }
       }
     }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +41,7 @@ struct Plan {
   // id.
   bool on_cpu = false;
   TimingMethod timing;
+  std::set<std::string, std::less<>> given;  // the keys that the config or a flag sets, such as "steady", of those above
   // Not empty, and with distinct ids. A quantizer's `kernels` name cuBLASLt only where they name nothing
   // else.
   std::vector<Case> cases;

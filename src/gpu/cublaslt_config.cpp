@@ -43,4 +43,8 @@ std::optional<CublasLtConfig> parse_config_name(std::string_view name) {
   return config;
 }
 
+std::optional<CublasLtConfig> config_in_variant(std::string_view variant) {
+  return parse_config_name(variant.substr(variant.rfind('+') + 1));
+}
+
 }  // namespace fp8bench

@@ -35,10 +35,25 @@ struct CublasLtFamily {
   int last_option = 0;
 };
 
+// The configurations for one problem.
+class CublasLtChoices {
+ public:
+  virtual ~CublasLtChoices() = default;
+
+  // By the library's heuristic, in its order. There is at least one.
+  [[nodiscard]] virtual std::vector<CublasLtConfig> suggested() const = 0;
+  [[nodiscard]] virtual std::vector<CublasLtFamily> families() const = 0;
+  // That the library accepts a configuration does not mean that its results are right.
+  [[nodiscard]] virtual bool accepts(const CublasLtConfig& config) const = 0;
+};
+
 // Such as "algo66_tile20_stages36_cluster4". It leaves out the settings that are at the library's default.
 std::string config_name(const CublasLtConfig& config);
 
 // The inverse. A name with a split and no reduction has the fp32 one.
 std::optional<CublasLtConfig> parse_config_name(std::string_view name);
+
+// The configuration in a row's variant, where it may follow other kernels, as in "QUANTIZER+GEMM".
+std::optional<CublasLtConfig> config_in_variant(std::string_view variant);
 
 }  // namespace fp8bench

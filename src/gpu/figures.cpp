@@ -66,4 +66,14 @@ void add_speedup(Row& row, const Samples& samples, const Samples& baseline) {
   row.speedup_high = speedup.high;
 }
 
+void add_alone_figures(Row& row, const Samples& samples, const Samples* baseline) {
+  const MedianEstimate time = estimate_median(samples.launch_us);
+  row.time_alone_us = TimeUs{time.median, time.low, time.high, samples.launch_us};
+  if (baseline == nullptr) return;
+  const MedianEstimate speedup = paired_ratio(baseline->launch_us, samples.launch_us);
+  row.speedup_alone = speedup.median;
+  row.speedup_alone_low = speedup.low;
+  row.speedup_alone_high = speedup.high;
+}
+
 }  // namespace fp8bench

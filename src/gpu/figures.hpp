@@ -24,4 +24,7 @@ void add_figures(Row& row, const Samples& samples, const Work& work, const Gpu& 
 
 void add_speedup(Row& row, const Samples& samples, const Samples& baseline);
 
+// `baseline` may be null.
+void add_alone_figures(Row& row, const Samples& samples, const Samples* baseline);
+
 }  // namespace fp8bench

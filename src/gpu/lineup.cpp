@@ -164,7 +164,8 @@ std::vector<std::string> row_kernels(const Case& spec, const DeviceLimits& devic
 const std::vector<NamedContender>& named_contenders() {
   static const std::vector<NamedContender> contenders = {
       {"fp8bench", Role::own, "our kernels, in the variant that the planner picks"},
-      {"cublaslt", Role::cublaslt, "the baseline: cuBLASLt's fastest right candidate"},
+      {"cublaslt", Role::cublaslt, "the baseline: cuBLASLt's fastest right configuration"},
+      {"cublaslt-heuristic", Role::cublaslt_heuristic, "cuBLASLt's first suggestion, which an untuned program gets"},
       {"cublaslt-bf16", Role::cublaslt_bf16, "cuBLASLt on the unquantized operands, to show what FP8 gains"},
       {"cublaslt-control", Role::cublaslt_control, "the baseline again, to show the noise of a speedup"},
   };

@@ -10,7 +10,7 @@
 
 namespace fp8bench {
 
-enum class Role : std::uint8_t { own, cublaslt, cublaslt_control, cublaslt_bf16, plugin };
+enum class Role : std::uint8_t { own, cublaslt, cublaslt_heuristic, cublaslt_control, cublaslt_bf16, plugin };
 
 // One row of a case, before anything has run.
 struct Seat {

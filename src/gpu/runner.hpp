@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -20,16 +21,26 @@ enum class RunDepth : std::uint8_t {
   once,     // --once: each contender is launched once, and cuBLASLt tries only its first candidate
 };
 
+// How a baseline measured a case.
+struct Precedent {
+  std::map<std::string, std::string> variants;  // by kernel; cuBLASLt's are used again
+  std::optional<bool> steady;
+};
+
 struct RunOptions {
   RunDepth depth = RunDepth::timed;
   TimingMethod timing;
   std::filesystem::path dump_directory;  // where wrong results are written; empty for nowhere
   std::vector<Contender> plugins;        // they join every case
+  std::map<std::string, Precedent> precedents;  // by id
 };
 
 // Told whose work the GPU is about to do, or is waited for: a row's kernel, or "" for inputs and checks.
 // While timing it is called about once a millisecond.
 using NowRunning = std::function<void(const std::string& kernel)>;
+
+// Stands for a kernel while cuBLASLt's configurations are searched. A case that leaves it out does not search.
+inline constexpr const char* kSearching = "cublaslt search";
 
 class Runner {
  public:

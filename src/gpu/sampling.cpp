@@ -16,6 +16,9 @@ constexpr int kMostLaunches = 4096;
 constexpr double kSettledHalfWidth = 0.01;
 constexpr double kSustainedS = 3;
 constexpr double kLeadersWithin = 1.04;
+// Memory-bound GEMMs take up to 12% off an H100's clock without reaching the cap in a quick race.
+constexpr double kHeldDownBelow = 0.87;
+constexpr double kJump = 1.2;
 
 // The typical contender decides, so that one noisy variant among many does not hold up the race.
 bool settled(const std::vector<Samples>& samples) {
@@ -28,14 +31,9 @@ bool settled(const std::vector<Samples>& samples) {
   return median(half_widths) <= kSettledHalfWidth;
 }
 
-std::vector<double> steady_values(const std::vector<double>& values, std::size_t count) {
-  const std::size_t first = values.size() / 3;
-  const std::size_t available = values.size() - first;
-  std::vector<double> kept(std::min(count, available));
-  for (std::size_t index = 0; index < kept.size(); ++index) {
-    kept[index] = values[first + index * available / kept.size()];
-  }
-  return kept;
+template <class Reduce>
+Samples reduced(const Samples& samples, const Reduce& reduce) {
+  return {reduce(samples.launch_us), reduce(samples.sm_clock_mhz), samples.total_s};
 }
 
 // Each contender's median time, in units of the mean time of a round.
@@ -54,6 +52,12 @@ std::vector<double> relative_times(const std::vector<Samples>& samples) {
 }
 
 }  // namespace
+
+double total_s(const std::vector<Samples>& samples) {
+  double total = 0;
+  for (const Samples& contender : samples) total += contender.total_s;
+  return total;
+}
 
 Rotation plan_rotation(double bytes, int64_t l2_bytes, CacheState cache) {
   if (cache == CacheState::warm) return {};
@@ -93,9 +97,48 @@ bool sustains_another_round(const TimingMethod& method, int rounds, const Sample
          samples.total_s < std::max(kSustainedS, method.max_time_s);
 }
 
-Samples steady_part(const Samples& samples, std::size_t count) {
-  return {steady_values(samples.launch_us, count), steady_values(samples.sm_clock_mhz, count),
-          samples.total_s};
+bool steadies_another_round(const TimingMethod& method, int rounds, const std::vector<Samples>& samples) {
+  const auto collected = static_cast<double>(samples.front().launch_us.size());
+  if (rounds < method.min_samples || collected == 0) return true;
+  const double spent_s = total_s(samples);
+  return spent_s < std::ceil(std::max(method.max_time_s, method.min_samples * spent_s / collected));
+}
+
+Samples settled_part(const Samples& samples) {
+  return reduced(samples, [](const std::vector<double>& values) {
+    return std::vector(values.begin() + std::ssize(values) / 3, values.end());
+  });
+}
+
+Samples thinned(const Samples& samples, std::size_t count) {
+  return reduced(samples, [=](const std::vector<double>& values) {
+    std::vector<double> kept(std::min(count, values.size()));
+    for (std::size_t index = 0; index < kept.size(); ++index)
+      kept[index] = values[index * values.size() / kept.size()];
+    return kept;
+  });
+}
+
+Samples folded(const Samples& samples, std::size_t count) {
+  return reduced(samples, [=](const std::vector<double>& values) {
+    std::vector<double> means(std::min(count, values.size()));
+    for (std::size_t first = 0; first < means.size(); ++first) {
+      double terms = 0;
+      for (std::size_t index = first; index < values.size(); index += count, ++terms)
+        means[first] += values[index];
+      means[first] /= terms;
+    }
+    return means;
+  });
+}
+
+bool clock_is_held_down(const Samples& samples, double free_clock_mhz) {
+  return !samples.sm_clock_mhz.empty() && median(samples.sm_clock_mhz) < kHeldDownBelow * free_clock_mhz;
+}
+
+bool ends_in_jump(const Samples& samples) {
+  const std::vector<double>& times = samples.launch_us;
+  return times.size() >= 2 && times.back() > kJump * times[times.size() - 2];
 }
 
 std::vector<std::size_t> fastest_first(const std::vector<Samples>& samples) {

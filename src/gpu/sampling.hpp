@@ -10,7 +10,8 @@
 
 namespace fp8bench {
 
-inline constexpr double kGraphUs = 1000;  // the length of one sample
+inline constexpr double kGraphUs = 650;  // the length of one sample
+inline constexpr double kSustainedShareDropped = 1.0 / 3;
 
 // One contender's measurements. Sample i of every contender in a race comes from the same round.
 struct Samples {
@@ -18,6 +19,8 @@ struct Samples {
   std::vector<double> sm_clock_mhz;  // of the samples in which it could be read
   double total_s = 0;
 };
+
+double total_s(const std::vector<Samples>& samples);
 
 struct Rotation {
   int copies = 1;
@@ -41,8 +44,24 @@ bool needs_another_round(const TimingMethod& method, int rounds, const std::vect
 // The same for a contender that runs alone, in sustained mode.
 bool sustains_another_round(const TimingMethod& method, int rounds, const Samples& samples);
 
-// Of a sustained run: at most `count` samples, spread evenly over what follows the clock's settling.
-Samples steady_part(const Samples& samples, std::size_t count);
+// The same for a contender at the power cap. The controller holds the mean power of the last second, so a whole
+// number of seconds holds whole swings of the clock.
+bool steadies_another_round(const TimingMethod& method, int rounds, const std::vector<Samples>& samples);
+
+// What follows the clock's settling in a sustained run.
+Samples settled_part(const Samples& samples);
+
+// At most `count` samples, spread evenly.
+Samples thinned(const Samples& samples, std::size_t count);
+
+// At most `count` means, each of every `count`th sample, so that each spans all phases of the clock.
+Samples folded(const Samples& samples, std::size_t count);
+
+// Whether the clock was so far below the free one that the power cap must be holding it.
+bool clock_is_held_down(const Samples& samples, double free_clock_mhz);
+
+// Whether the last sample is so much longer than the one before that something may have interrupted it.
+bool ends_in_jump(const Samples& samples);
 
 // The contenders' indices, fastest first. Each sample counts relative to its round, so drift does not decide.
 std::vector<std::size_t> fastest_first(const std::vector<Samples>& samples);

@@ -97,6 +97,7 @@ class Supervisor {
   }
 
   void record_fault(const WorkerEvent& event, const Activity& activity, double limit_s) {
+    if (activity.kernel() == kSearching && !std::exchange(search_failed_, true)) return;
     const bool timed_out = event.kind == Kind::timed_out;
     const std::string reason =
         timed_out ? fmt::format("timed out: {} (see --case-timeout)", event.text) : event.text;
@@ -124,6 +125,7 @@ class Supervisor {
       std::sort(rows.begin(), rows.end(), [&](const Row& a, const Row& b) { return place(a) < place(b); });
     }
     ++next_;
+    search_failed_ = false;
     listener_.case_done(std::move(rows));
     listener_.tick();
   }
@@ -132,6 +134,7 @@ class Supervisor {
     std::vector<std::string> kernels;
     kernels.reserve(errors_.size());
     for (const Row& row : errors_) kernels.push_back(row.kernel);
+    if (search_failed_) kernels.emplace_back(kSearching);
     return kernels;
   }
 
@@ -146,6 +149,7 @@ class Supervisor {
   const SweepListener& listener_;
   std::size_t next_ = 0;
   std::vector<Row> errors_;  // of the next case, from earlier attempts at it
+  bool search_failed_ = false;  // likewise
 };
 
 }  // namespace

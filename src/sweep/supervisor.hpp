@@ -27,7 +27,8 @@ struct SweepListener {
   std::function<void()> tick;                       // after each case, and a few times a second during one
 };
 
-// A kernel that faults, crashes or hangs gets an `error` row, and its case runs again without it. Where no
+// A kernel that faults, crashes or hangs gets an `error` row, and its case runs again without it. After a
+// fault in the search of cuBLASLt, the case runs again without that. Where no
 // kernel is to blame, every row of the case is an error. Returns early after a signal (worker/signals.hpp).
 // Throws CannotRun if a worker cannot start, as when the GPU is gone.
 void run_cases(const std::vector<const Case*>& cases, const Bench& bench, const SweepListener& listener);

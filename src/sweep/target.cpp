@@ -88,10 +88,11 @@ std::unique_ptr<Runner> open_runner(const Target& target, const RunOptions& opti
 double default_time_limit_s(const TimingMethod& timing, std::size_t contenders) {
   constexpr double kCheckingS = 120;
   constexpr double kSustainedS = 3;
+  constexpr double kSteadyS = 1;
   constexpr double kSampleS = 0.002;
-  constexpr double kMargin = 4;
+  constexpr double kMargin = 6;  // our GEMM is timed twice
   const double each_s = std::max({timing.max_time_s, timing.min_samples * kSampleS,
-                                  timing.mode == TimingMode::sustained ? kSustainedS : 0});
+                                  timing.mode == TimingMode::sustained ? kSustainedS : kSteadyS});
   return std::ceil(kCheckingS + kMargin * each_s * static_cast<double>(contenders));
 }
 

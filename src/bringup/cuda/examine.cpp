@@ -8,6 +8,7 @@
 #include "bringup/telemetry.hpp"
 #include "core/clock.hpp"
 #include "core/errors.hpp"
+#include "gpu/cuda/watch.hpp"
 
 namespace fp8bench::bringup {
 namespace {
@@ -30,7 +31,10 @@ class Examination {
     enter("the known answers");
     test_known_answers(gpu, [&](KnownAnswer answer) { add(std::move(answer)); });
     enter("the bandwidth test");
+    watch_.emplace(nullptr);
+    look_for_others();
     record_.memory_gbps = to_tenths(measure_ceilings(gpu).memory_gbps);
+    look_for_others();
 
     const BurnPlan plan = plan_burn(gpu.info.sm == 90 ? BurnKind::hopper : BurnKind::portable, gpu.limits);
     record_.method = describe_method(plan, duration_s);
@@ -57,6 +61,11 @@ class Examination {
     publish_();
   }
 
+  void look_for_others() {
+    if (record_.shared) return;
+    record_.disturbed = record_.disturbed.value_or(false) || watch_->finds_another_process();
+  }
+
   void sustain(Burn& burn, double duration_s) {
     Sampler sampler(nvml_, record_);
     const auto sample = [&] { sampler.sample(); };
@@ -66,16 +75,19 @@ class Examination {
       if (end_s + 0.5 > duration_s) end_s = duration_s;  // a shorter last entry would be noise
       sampler.close_entry(end_s, to_tenths(burn.run(end_s - elapsed_s(), Burn::Checking::on, sample)));
       record_.corruption = burn.corruption();
+      look_for_others();
       publish_();
     }
     // At once, while the card is as hot and as limited by power as it was for the checked passes.
     record_.unchecked_tflops =
         to_tenths(burn.run(unchecked_duration_s(duration_s), Burn::Checking::off, sample));
+    look_for_others();
   }
 
   GpuRecord& record_;
   const Publish& publish_;
   NvmlDevice nvml_;
+  std::optional<Watch> watch_;
 };
 
 }  // namespace

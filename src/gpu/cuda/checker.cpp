@@ -95,7 +95,7 @@ Verdict Checker::judge_product(const Entrant& entrant, int copy) {
   GemmClaim claim = gemm_claim(spec, sm_, entrant.arithmetic);
   claim.baseline = baseline_;
   // A tolerance is about FP8, and one against cuBLASLt is about the others.
-  const bool is_baseline = entrant.role == Role::cublaslt || entrant.role == Role::cublaslt_control;
+  const bool is_baseline = entrant.role != Role::own && entrant.role != Role::plugin;
   if (half || (is_baseline && operands_.layout().has(Part::baseline_out))) claim.tolerance.reset();
   if (half) claim.accumulate = Accumulate::precise;
   return gemm_judge->judge(out_matrix(gemm_problem(spec), operands_.at(Part::out, copy)), claim);

@@ -231,6 +231,7 @@ class DescribedGemm : public CublasLtGemm {
   }
 
   [[nodiscard]] bool accepts(const CublasLtConfig& config) const override {
+    if (suggested_algorithms_.contains(config)) return true;
     const std::optional<cublasLtMatmulAlgo_t> algorithm = algorithm_of(config);
     cublasLtMatmulHeuristicResult_t result{};
     return algorithm && may_use(config) &&

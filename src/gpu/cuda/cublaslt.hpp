@@ -16,15 +16,8 @@ namespace fp8bench {
 std::string cublaslt_version();
 
 // One problem, as the library has been told of it.
-class CublasLtGemm {
+class CublasLtGemm : public CublasLtChoices {
  public:
-  virtual ~CublasLtGemm() = default;
-
-  // By the library's heuristic, in its order. There is at least one.
-  [[nodiscard]] virtual std::vector<CublasLtConfig> suggested() const = 0;
-  [[nodiscard]] virtual std::vector<CublasLtFamily> families() const = 0;
-  // That the library accepts a configuration does not mean that its results are right.
-  [[nodiscard]] virtual bool accepts(const CublasLtConfig& config) const = 0;
   // The closure shares the handle's workspace, so all closures of one handle belong on one stream.
   [[nodiscard]] virtual Launch bind(const CublasLtConfig& config, const GemmBuffers& buffers) const = 0;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "gpu/cublaslt_rules.hpp"
+#include "gpu/cublaslt_winners.hpp"
 
 namespace fp8bench {
 namespace {
@@ -80,19 +81,29 @@ std::vector<std::string> cublaslt_notes(const Case& spec, const GemmProblem& res
 Entrants enter_cublaslt(const DeviceOperands& operands, bool half, CublasLt& cublaslt) {
   const Case& spec = operands.spec();
   const GemmProblem problem = half ? gemm_problem(spec) : restate_for_cublaslt(gemm_problem(spec));
-  const CublasLtOffer offer = cublaslt.offer(problem, cublaslt_buffers(operands, half, 0),
-                                             half ? std::optional(half_type(spec.dtype)) : std::nullopt);
-  Entrants entrants{.refusal = offer.refusal};
-  if (!offer.gemm) return entrants;
-  for (const CublasLtConfig& candidate : offer.gemm->suggested()) {
-    entrants.candidates.push_back({.variant = config_name(candidate),
-                                   .notes = cublaslt_notes(spec, problem, half),
-                                   .extra_out_rows = problem.m - spec.m,
-                                   .bind = [&operands, half, candidate, gemm = offer.gemm](int copy) {
-                                     return gemm->bind(candidate, cublaslt_buffers(operands, half, copy));
-                                   }});
-  }
+  const auto wide = half ? std::optional(half_type(spec.dtype)) : std::nullopt;
+  const CublasLtOffer offer = cublaslt.offer(problem, cublaslt_buffers(operands, half, 0), wide);
+  if (!offer.gemm) return {.refusal = offer.refusal};
+  const auto configured = [=, &operands, &spec, gemm = offer.gemm](const CublasLtConfig& config) -> Entrant {
+    return {.variant = config_name(config),
+            .notes = cublaslt_notes(spec, problem, half),
+            .extra_out_rows = problem.m - spec.m,
+            .bind = [=, &operands](int copy) { return gemm->bind(config, cublaslt_buffers(operands, half, copy)); }};
+  };
+  Entrants entrants{.library = Library{offer.gemm, problem_key(problem, wide), configured}};
+  for (const CublasLtConfig& config : offer.gemm->suggested()) entrants.candidates.push_back(configured(config));
   return entrants;
+}
+
+// Changes the candidates, and those that the library will make.
+void amend(Entrants& entrants, const std::function<void(Entrant&)>& change) {
+  for (Entrant& candidate : entrants.candidates) change(candidate);
+  if (!entrants.library) return;
+  entrants.library->configured = [change, configured = entrants.library->configured](const CublasLtConfig& config) {
+    Entrant entrant = configured(config);
+    change(entrant);
+    return entrant;
+  };
 }
 
 Entrants enter_gemm(const Seat& seat, const DeviceOperands& operands, const LaunchOptions& options,
@@ -125,11 +136,11 @@ Entrants enter_stages(const Seat& seat, const DeviceOperands& operands, const La
 
   Entrants quantizers = enter_quantizer(seat, operands, options);
   if (quantizers.candidates.empty()) return quantizers;
-  for (Entrant& gemm : gemms.candidates) {
-    put_in_front(quantizers.candidates.front(), gemm);
-    if (seat.plugin == nullptr || (seat.plugin->gemm && seat.plugin->quantize)) continue;
+  amend(gemms, [&seat, quantizer = quantizers.candidates.front()](Entrant& gemm) {
+    put_in_front(quantizer, gemm);
+    if (seat.plugin == nullptr || (seat.plugin->gemm && seat.plugin->quantize)) return;
     gemm.notes.push_back(fmt::format("the {} is fp8bench's", seat.plugin->gemm ? "quantizer" : "GEMM"));
-  }
+  });
   return gemms;
 }
 
@@ -144,10 +155,10 @@ std::vector<Launch> Entrant::rotation(int copies) const {
 Entrants enter(const Seat& seat, const DeviceOperands& operands, const LaunchOptions& options,
                CublasLt& cublaslt) {
   Entrants entrants = enter_stages(seat, operands, options, cublaslt);
-  for (Entrant& entrant : entrants.candidates) {
+  amend(entrants, [&seat](Entrant& entrant) {
     entrant.kernel = seat.kernel;
     entrant.role = seat.role;
-  }
+  });
   return entrants;
 }
 

@@ -26,12 +26,20 @@ struct Entrant {
   [[nodiscard]] std::vector<Launch> rotation(int copies) const;
 };
 
+// cuBLASLt's other ways to run the case.
+struct Library {
+  std::shared_ptr<const CublasLtChoices> choices;
+  std::string problem;  // its key among the winners
+  std::function<Entrant(const CublasLtConfig&)> configured;
+};
+
 struct Entrants {
   std::vector<Entrant> candidates;  // cuBLASLt has several, in the order of its heuristic
   std::string refusal;              // why there is none
+  std::optional<Library> library;
 };
 
-// The result refers to `operands`.
+// The result refers to `seat` and `operands`.
 Entrants enter(const Seat& seat, const DeviceOperands& operands, const LaunchOptions& options,
                CublasLt& cublaslt);
 

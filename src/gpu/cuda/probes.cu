@@ -28,12 +28,30 @@ __device__ std::uint64_t mix(std::uint64_t bits) {
   return bits ^ bits >> 31;
 }
 
+__device__ std::uint64_t timer_ns() {
+  std::uint64_t ns = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(ns));
+  return ns;
+}
+
+__global__ void vigil_kernel(Vigil* vigil, std::uint64_t ns, std::uint64_t gap_ns) {
+  const std::uint64_t first_ns = timer_ns();
+  const auto first_cycle = clock64();
+  std::uint64_t last_ns = first_ns;
+  bool gap = false;
+  while (!gap && last_ns - first_ns < ns) {
+    const std::uint64_t now_ns = timer_ns();
+    gap = now_ns - last_ns >= gap_ns;
+    last_ns = now_ns;
+  }
+  *vigil = {static_cast<std::uint64_t>(clock64() - first_cycle), last_ns - first_ns, gap};
+}
+
 __global__ void stamp_kernel(ClockStamp* stamp) {
   unsigned sm = 0;
   asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
   if (sm != 0) return;
-  std::uint64_t ns = 0;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(ns));
+  const std::uint64_t ns = timer_ns();
   *stamp = {static_cast<std::uint64_t>(clock64()), ns};
 }
 
@@ -63,6 +81,11 @@ __global__ void count_kernel(const std::uint8_t* base, Region region, int expect
 void stamp_clock(ClockStamp* stamp, int sm_count, cudaStream_t stream) {
   stamp_kernel<<<2 * sm_count, 1, 0, stream>>>(stamp);
   cuda_check(cudaGetLastError(), "reading the SM clock");
+}
+
+void keep_vigil(Vigil* vigil, std::uint64_t ns, std::uint64_t gap_ns, cudaStream_t stream) {
+  vigil_kernel<<<1, 1, 0, stream>>>(vigil, ns, gap_ns);
+  cuda_check(cudaGetLastError(), "watching the GPU's timer");
 }
 
 void add_row_digests(const std::uint8_t* base, const Region& region, std::uint64_t* digests,

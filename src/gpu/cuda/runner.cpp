@@ -7,32 +7,45 @@
 
 #include "config/describe.hpp"
 #include "core/errors.hpp"
+#include "core/names.hpp"
+#include "gpu/cublaslt_winners.hpp"
 #include "gpu/cuda/checker.hpp"
+#include "gpu/cuda/race.hpp"
 #include "gpu/cuda/tuning.hpp"
 #include "gpu/figures.hpp"
 
 namespace fp8bench {
 namespace {
 
-constexpr std::size_t kSustainedSamplesKept = 100;
-
 // What lasts from case to case.
 struct Bench {
   Gpu gpu;
   RunOptions options;
   Timer timer{gpu.limits};
+  Watch watch{timer.stream()};
+  NvmlDevice nvml{gpu.info.uuid};
   Arena arena;
   CublasLt cublaslt;
+  Winners winners{user_cache_folder(),
+                  fmt::format("{}_{}-SMs_{}_{}", gpu.info.name, gpu.info.sm_count, cublaslt_version(),
+                              name_of(options.timing.cache))};
+};
+
+// One way in which a row's contender is launched.
+struct Heat {
+  Seat seat;
+  bool dependent_launch = false;
+  Entrant entrant;
+  Timed timed;
 };
 
 // A row in the making. It is in the running while its status is `pass`.
 struct Lane {
-  Seat seat;
   Row row;
-  Entrant entrant;
-  Replay replay;
-  Samples samples;
+  std::vector<Heat> heats;  // our GEMM has a second, alone, where the first is chained
+  std::string searched_problem;  // set where the entrant is a search's winner
 
+  [[nodiscard]] Role role() const { return heats.front().seat.role; }
   [[nodiscard]] bool running() const { return row.verdict.status == Status::pass; }
 };
 
@@ -51,11 +64,14 @@ bool has_work(const Case& spec) { return spec.m > 0 && spec.k > 0 && (spec.n > 0
 
 class CaseRun {
  public:
-  CaseRun(Bench& bench, const Case& spec, const NowRunning& now_running)
-      : bench_(bench), spec_(spec), now_running_(now_running) {}
+  CaseRun(Bench& bench, const Case& spec, const NowRunning& now_running, std::vector<std::string> left_out)
+      : bench_(bench), spec_(spec), now_running_(now_running), left_out_(std::move(left_out)) {
+    const auto& precedents = bench.options.precedents;
+    if (precedents.contains(spec.id)) precedent_ = precedents.at(spec.id);
+  }
 
-  std::vector<Row> run(const std::vector<std::string>& left_out) {
-    seat_contenders(left_out);
+  std::vector<Row> run() {
+    seat_contenders();
     if (!running().empty()) attempt(running(), [&] { lay_out(); });
     // The baseline goes first, since its control and a tolerance against it need its result.
     Lane* baseline = running_lane(Role::cublaslt);
@@ -64,17 +80,26 @@ class CaseRun {
       if (lane != baseline) attempt({lane}, [&] { qualify(*lane); });
     }
     if (timed() && !running().empty()) {
-      race();
+      const RaceConditions conditions = race_all();
       check_again();
-      fill_figures();
+      fill_figures(conditions);
     }
     std::vector<Row> rows;
     for (Lane& lane : lanes_) rows.push_back(std::move(lane.row));
     return rows;
   }
 
+  // Whether a search's winner was right at first, but not after timing.
+  [[nodiscard]] bool search_misled() const { return search_misled_; }
+
  private:
   [[nodiscard]] bool timed() const { return bench_.options.depth == RunDepth::timed && has_work(spec_); }
+  [[nodiscard]] bool is_left_out(const std::string& kernel) const {
+    return std::count(left_out_.begin(), left_out_.end(), kernel) > 0;
+  }
+  [[nodiscard]] Workshop workshop() {
+    return {bench_.timer, *checker_, rotation_.copies, bench_.options.timing.cache, now_running_};
+  }
 
   std::vector<Lane*> running() {
     std::vector<Lane*> found;
@@ -86,20 +111,29 @@ class CaseRun {
 
   Lane* running_lane(Role role) {
     for (Lane* lane : running()) {
-      if (lane->seat.role == role) return lane;
+      if (lane->role() == role) return lane;
     }
     return nullptr;
   }
 
-  void seat_contenders(const std::vector<std::string>& left_out) {
+  void seat_contenders() {
     const CaseFields fields = describe(spec_);
-    for (const Seat& seat :
-         line_up(spec_, bench_.gpu.limits, bench_.options.plugins, bench_.options.timing.dependent_launch)) {
-      if (std::count(left_out.begin(), left_out.end(), seat.kernel) > 0) continue;
-      lanes_.push_back({seat, {.id = spec_.id, .fields = fields, .kernel = seat.kernel}});
-      if (!seat.refusal.empty()) lanes_.back().row.verdict = {Status::skip, seat.refusal};
+    const RunOptions& options = bench_.options;
+    const bool chained = options.timing.dependent_launch;
+    const std::vector<Seat> alone = line_up(spec_, bench_.gpu.limits, options.plugins, false);
+    for (const Seat& seat : line_up(spec_, bench_.gpu.limits, options.plugins, chained)) {
+      if (is_left_out(seat.kernel)) continue;
+      Lane& lane = lanes_.emplace_back(Lane{{.id = spec_.id, .fields = fields, .kernel = seat.kernel}});
+      lane.heats.push_back({seat, chained});
+      if (!seat.refusal.empty()) lane.row.verdict = {Status::skip, seat.refusal};
+      if (!chained || !is_own_gemm(lane) || options.depth == RunDepth::once) continue;
+      for (const Seat& twin : alone) {
+        if (twin.kernel == seat.kernel) lane.heats.push_back({twin, false});
+      }
     }
   }
+
+  [[nodiscard]] bool is_own_gemm(const Lane& lane) const { return lane.role() == Role::own && spec_.multiplies(); }
 
   void lay_out() {
     now_running_("");
@@ -110,88 +144,111 @@ class CaseRun {
     checker_.emplace(*operands_, bench_.gpu.info.sm, bench_.timer.stream(), now_running_);
   }
 
-  // The ways in which the lane's contender can run the case, the best first.
-  Entrants candidates_for(const Lane& lane) {
-    if (lane.seat.role == Role::cublaslt_control) {
+  // The baseline's configuration, or else an earlier search's winner, or else this search's.
+  std::optional<Entrant> best_of(const Library& library, Lane& lane) {
+    const auto if_right = [&](const std::optional<CublasLtConfig>& config) {
+      const bool right = config && is_right(library, *config, workshop());
+      return right ? std::optional(library.configured(*config)) : std::nullopt;
+    };
+    if (is_left_out(kSearching)) return std::nullopt;
+    if (auto pinned = if_right(config_in_variant(precedent_.variants[lane.row.kernel]))) return pinned;
+    if (!bench_.options.timing.cublaslt_search || !timed()) return std::nullopt;
+    lane.searched_problem = library.problem;
+    if (auto remembered = if_right(bench_.winners.find(library.problem))) return remembered;
+    const bool disturbed = bench_.watch.finds_another_process();
+    const std::optional<CublasLtConfig> winner = search_library(library, workshop());
+    if (!winner) return std::nullopt;
+    if (!disturbed && !bench_.watch.finds_another_process()) bench_.winners.keep(library.problem, *winner);
+    return library.configured(*winner);
+  }
+
+  // The ways in which the heat's contender can run the case, the best first.
+  Entrants candidates_for(const Heat& heat, Lane& lane) {
+    if (lane.role() == Role::cublaslt_control) {
       const Lane* baseline = running_lane(Role::cublaslt);
       if (baseline == nullptr) return {.refusal = "cuBLASLt has no right result to repeat"};
-      Entrant twin = baseline->entrant;
-      twin.kernel = lane.seat.kernel;
+      Entrant twin = baseline->heats.front().entrant;
+      twin.kernel = lane.row.kernel;
       return {{twin}};
     }
-    const LaunchOptions options{bench_.gpu.limits, bench_.options.timing.dependent_launch};
-    Entrants entrants = enter(lane.seat, *operands_, options, bench_.cublaslt);
-    if (entrants.candidates.size() > 1 && bench_.options.depth == RunDepth::once)
-      entrants.candidates.resize(1);
-    if (entrants.candidates.size() > 1 && timed()) {
-      entrants.candidates = rank_candidates(entrants.candidates, rotation_.copies, bench_.timer);
+    Entrants entrants =
+        enter(heat.seat, *operands_, {bench_.gpu.limits, heat.dependent_launch}, bench_.cublaslt);
+    if (!entrants.library) return entrants;
+    std::vector<Entrant>& candidates = entrants.candidates;
+    if (lane.role() == Role::cublaslt_heuristic || bench_.options.depth == RunDepth::once) {
+      candidates.resize(1);
+    } else if (const std::optional<Entrant> best = best_of(*entrants.library, lane)) {
+      candidates.insert(candidates.begin(), *best);
+    } else if (timed()) {
+      if (candidates.size() > 1) candidates = rank_candidates(candidates, workshop());
+      if (!bench_.options.timing.cublaslt_search) return entrants;
+      for (Entrant& candidate : candidates)
+        candidate.notes.emplace_back("the search failed, so this is one of the heuristic's candidates");
     }
     return entrants;
   }
 
-  // Enters the first candidate that is right, and records its graph for the race.
   void qualify(Lane& lane) {
-    now_running_(lane.seat.kernel);
-    const Entrants entrants = candidates_for(lane);
+    for (Heat& heat : lane.heats) {
+      if (lane.running()) qualify(heat, lane);
+    }
+    if (lane.running() && is_own_gemm(lane) && bench_.options.depth != RunDepth::once)
+      lane.row.variant_alone = lane.heats.back().entrant.variant;
+  }
+
+  // Enters the first candidate that is right, and records its graph for the race.
+  void qualify(Heat& heat, Lane& lane) {
+    now_running_(lane.row.kernel);
+    const Entrants entrants = candidates_for(heat, lane);
     if (entrants.candidates.empty()) {
       lane.row.verdict = {Status::skip, entrants.refusal};
       return;
     }
+    const bool first = &heat == &lane.heats.front();
     Finding finding;
     for (std::size_t place = 0; place < entrants.candidates.size(); ++place) {
-      lane.entrant = entrants.candidates[place];
-      lane.row.variant = lane.entrant.variant;
-      finding = checker_->check(lane.entrant);
+      heat.entrant = entrants.candidates[place];
+      if (first) lane.row.variant = heat.entrant.variant;
+      finding = checker_->check(heat.entrant);
       if (finding.verdict.status != Status::pass) continue;
       if (place > 0)
-        lane.entrant.notes.push_back(fmt::format("{} candidates before this one failed the check", place));
+        heat.entrant.notes.push_back(fmt::format("{} candidates before this one failed the check", place));
       break;
     }
-    record(lane, finding);
+    if (first || finding.verdict.status != Status::pass) record(heat, lane, finding);
     if (!lane.running()) return;
-    if (lane.seat.role == Role::cublaslt) checker_->keep_as_baseline();
+    if (lane.role() == Role::cublaslt) checker_->keep_as_baseline();
     if (!timed()) return;
-    now_running_(lane.seat.kernel);
-    lane.replay =
-        bench_.timer.record_for(lane.seat.kernel, lane.entrant.rotation(rotation_.copies), kGraphUs);
+    now_running_(lane.row.kernel);
+    heat.timed.replay =
+        bench_.timer.record_for(lane.row.kernel, heat.entrant.rotation(rotation_.copies), kGraphUs);
   }
 
-  void record(Lane& lane, const Finding& finding) {
+  void record(const Heat& heat, Lane& lane, const Finding& finding) {
     lane.row.verdict = finding.verdict;
+    if (&heat != &lane.heats.front())
+      lane.row.verdict.reason.insert(0, fmt::format("alone, as {}: ", heat.entrant.variant));
     std::vector<std::string>& notes = lane.row.verdict.notes;
-    notes.insert(notes.end(), lane.entrant.notes.begin(), lane.entrant.notes.end());
+    notes.insert(notes.end(), heat.entrant.notes.begin(), heat.entrant.notes.end());
     notes.insert(notes.end(), operands_->notes().begin(), operands_->notes().end());
     if (!finding.wrong_stage || bench_.options.dump_directory.empty()) return;
     try {
       notes.push_back("saved as " +
-                      checker_->dump(lane.entrant, finding, bench_.options.dump_directory).string());
+                      checker_->dump(heat.entrant, finding, bench_.options.dump_directory).string());
     } catch (const CannotRun& error) {
       notes.push_back(fmt::format("not saved: {}", error.what()));
     }
   }
 
-  void race() {
+  RaceConditions race_all() {
     const ProfilerRange range("timing");
-    const TimingMethod& method = bench_.options.timing;
-    const std::vector<Lane*> lanes = running();
-    if (method.mode == TimingMode::sustained) {
-      const auto go_on = [&](int rounds, const std::vector<Samples>& samples) {
-        return sustains_another_round(method, rounds, samples.front());
-      };
-      const std::size_t kept = std::max<std::size_t>(kSustainedSamplesKept, method.min_samples);
-      for (Lane* lane : lanes) {
-        lane->samples =
-            steady_part(bench_.timer.race({&lane->replay}, method.cache, go_on, now_running_).front(), kept);
-      }
-      return;
+    std::vector<std::vector<Timed*>> contenders;
+    for (Lane* lane : running()) {
+      contenders.emplace_back();
+      for (Heat& heat : lane->heats) contenders.back().push_back(&heat.timed);
     }
-    std::vector<const Replay*> replays(lanes.size());
-    std::transform(lanes.begin(), lanes.end(), replays.begin(), [](Lane* lane) { return &lane->replay; });
-    const auto go_on = [&](int rounds, const std::vector<Samples>& samples) {
-      return needs_another_round(method, rounds, samples);
-    };
-    const std::vector<Samples> samples = bench_.timer.race(replays, method.cache, go_on, now_running_);
-    for (std::size_t index = 0; index < lanes.size(); ++index) lanes[index]->samples = samples[index];
+    return race(contenders, bench_.options.timing, precedent_.steady,
+                {bench_.timer, bench_.watch, bench_.nvml, now_running_});
   }
 
   // The contenders shared their buffers in the race, so each replays its own graph once more, alone.
@@ -201,11 +258,16 @@ class CaseRun {
     const std::vector<Lane*> raced = running();
     for (Lane* lane : raced) {
       attempt({lane}, [&] {
-        Finding finding = checker_->check_replay(lane->entrant, lane->replay.graph.get());
-        if (finding.verdict.status == Status::pass) return;
-        finding.verdict.reason.insert(0, "right at first, but not after timing: ");
-        record(*lane, finding);
+        for (const Heat& heat : lane->heats) {
+          Finding finding = checker_->check_replay(heat.entrant, heat.timed.replay.graph.get());
+          if (finding.verdict.status == Status::pass) continue;
+          finding.verdict.reason.insert(0, "right at first, but not after timing: ");
+          return record(heat, *lane, finding);
+        }
       });
+      if (lane->running() || lane->searched_problem.empty()) continue;
+      bench_.winners.forget(lane->searched_problem);
+      search_misled_ = true;
     }
     if (!inputs_were_changed || running().size() < raced.size()) return;
     for (Lane* lane : raced) {
@@ -214,24 +276,34 @@ class CaseRun {
     }
   }
 
-  void fill_figures() {
+  void fill_figures(const RaceConditions& conditions) {
     const Lane* baseline = running_lane(Role::cublaslt);
+    const Samples* theirs = baseline == nullptr ? nullptr : &baseline->heats.front().timed.samples;
     const bool from_memory = bench_.options.timing.cache == CacheState::cold && !rotation_.cache_resident;
     for (Lane* lane : running()) {
-      const Work work = work_of(spec_, lane->seat.role == Role::cublaslt_bf16, from_memory);
-      add_figures(lane->row, lane->samples, work, bench_.gpu);
-      if (baseline != nullptr && lane != baseline) add_speedup(lane->row, lane->samples, baseline->samples);
-      lane->row.cache_resident = rotation_.cache_resident;
+      Row& row = lane->row;
+      const Timed& timed = lane->heats.front().timed;
+      add_figures(row, timed.samples, work_of(spec_, lane->role() == Role::cublaslt_bf16, from_memory),
+                  bench_.gpu);
+      if (theirs != nullptr && lane != baseline) add_speedup(row, timed.samples, *theirs);
+      if (is_own_gemm(*lane)) add_alone_figures(row, lane->heats.back().timed.samples, theirs);
+      if (timed.watts) row.energy_uj = *timed.watts * row.time_us->median;
+      row.cache_resident = rotation_.cache_resident;
+      row.steady = conditions.steady;
+      row.disturbed = conditions.disturbed;
     }
   }
 
   Bench& bench_;
   const Case& spec_;
   const NowRunning& now_running_;
+  std::vector<std::string> left_out_;
+  Precedent precedent_;
   Rotation rotation_;
   std::optional<DeviceOperands> operands_;
   std::optional<Checker> checker_;
   std::vector<Lane> lanes_;
+  bool search_misled_ = false;
 };
 
 class CudaRunner : public Runner {
@@ -241,7 +313,12 @@ class CudaRunner : public Runner {
   std::vector<Row> run(const Case& spec, const NowRunning& now_running,
                        const std::vector<std::string>& left_out) override {
     const ProfilerRange range(spec.id);
-    return CaseRun(bench_, spec, now_running).run(left_out);
+    CaseRun first(bench_, spec, now_running, left_out);
+    std::vector<Row> rows = first.run();
+    if (!first.search_misled()) return rows;
+    std::vector<std::string> without_search = left_out;
+    without_search.emplace_back(kSearching);
+    return CaseRun(bench_, spec, now_running, without_search).run();
   }
 
  private:
