@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <unordered_set>
 
 #include "core/names.hpp"
@@ -31,7 +32,8 @@ std::string accuracy_loss(const Row& baseline, const Row& current) {
   if (!baseline.verdict.accuracy || !current.verdict.accuracy) return "";
   const Accuracy& was = *baseline.verdict.accuracy;
   const Accuracy& now = *current.verdict.accuracy;
-  if (was.match && now.match > was.match)
+  // Only our kernels declare their order of sums. Another's may change it, and lose nothing.
+  if (current.kernel.starts_with("fp8bench") && was.match && now.match > was.match)
     return fmt::format("match {}, was {}", name_of(*now.match), name_of(*was.match));
   for (const auto& [name, error] :
        {std::pair("kernel", &Accuracy::kernel_error), {"quantization", &Accuracy::quantization_error}}) {
@@ -41,6 +43,14 @@ std::string accuracy_loss(const Row& baseline, const Row& current) {
   }
   return "";
 }
+
+// Keeps the measurements that are `wanted`, unless none is.
+void prefer(std::vector<Measurement>& measurements, const auto& wanted) {
+  if (std::any_of(measurements.begin(), measurements.end(), wanted))
+    std::erase_if(measurements, [&](const Measurement& each) { return !wanted(each); });
+}
+
+bool searched(const Report& report) { return report.timing && report.timing->cublaslt_search; }
 
 // Pairs the rows of the current report with those of the baselines.
 class Matcher {
@@ -66,25 +76,24 @@ class Matcher {
       std::vector<Measurement> before = earlier(row);
       const bool is_new = before.empty();
       std::erase_if(before, [](const Measurement& was) { return was.row->verdict.status != Status::pass; });
-      RowChange& change = comparison.changes.emplace_back(row.verdict.status == Status::pass
-                                                              ? judge_pass(row, before, is_new)
-                                                              : judge_other(row, !before.empty(), is_new));
-      std::erase_if(before, [](const Measurement& was) { return !is_timed(*was.row); });
-      if (before.empty() || row.verdict.status != Status::pass) continue;
-      if (is_timed(row)) {
-        pairs.push_back({std::move(before), measurement(row, current_, current_index_), &change});
-      } else if (change.change == Change::same) {
-        change = {row.id, row.kernel, Change::undecided, "it was not timed", change.gated};
-      }
+      prefer(before, [&](const Measurement& was) { return !searched_otherwise(was, row); });
+      const bool passed = row.verdict.status == Status::pass;
+      RowChange& change = comparison.changes.emplace_back(passed ? judge_pass(row, before, is_new)
+                                                                 : judge_other(row, !before.empty(), is_new));
+      change.disturbed = row.disturbed;
+      if (passed) pair_times(row, std::move(before), change, pairs);
     }
-    comparison.mean = judge_speeds(pairs, comparison.options.max_slowdown);
+    const double limit = comparison.options.max_slowdown;
+    comparison.mean = judge_speeds(pairs, Launching::chained, limit);
+    if (timed_both_ways(current_))
+      comparison.mean_alone = judge_speeds(std::move(pairs), Launching::alone, limit);
     add_missing(comparison.changes);
   }
 
  private:
   static Measurement measurement(const Row& row, const Report& report, const RowIndex& index) {
     const Row* cublaslt = index.find(row.id, "cublaslt");
-    return {&row, cublaslt != nullptr && is_timed(*cublaslt) ? cublaslt : nullptr, &report};
+    return {&row, cublaslt != nullptr && has_sound_time(*cublaslt) ? cublaslt : nullptr, &report};
   }
 
   [[nodiscard]] std::vector<Measurement> earlier(const Row& row) const {
@@ -96,20 +105,49 @@ class Matcher {
     return found;
   }
 
+  // A search and the heuristic pick different algorithms, which says nothing about either build.
+  [[nodiscard]] bool searched_otherwise(const Measurement& was, const Row& row) const {
+    return is_baseline_kernel(row.kernel) && searched(*was.report) != searched(current_) &&
+           !same_algorithm(was.row->variant, row.variant);
+  }
+
+  [[nodiscard]] bool is_gated(const Row& row, const Measurement& was) const {
+    return !is_baseline_kernel(row.kernel) || !(contested_.contains(row.id) || searched_otherwise(was, row));
+  }
+
+  // Where the baselines have a time, adds a pair or says why there is none.
+  void pair_times(const Row& row, std::vector<Measurement> before, RowChange& change,
+                  std::vector<TimedPair>& pairs) const {
+    std::erase_if(before, [](const Measurement& was) { return !is_timed(*was.row); });
+    if (before.empty()) return;
+    const bool gated = is_gated(row, before.front());
+    std::erase_if(before, [](const Measurement& was) { return was.row->disturbed; });
+    prefer(before, [&](const Measurement& was) { return was.row->steady == row.steady; });
+    if (has_sound_time(row) && !before.empty()) {
+      pairs.push_back({std::move(before), measurement(row, current_, current_index_), gated, &change});
+    } else if (change.change == Change::same) {
+      change.change = Change::undecided;
+      change.blocking = gated && is_timed(row);
+      change.reason = !is_timed(row)  ? "it was not timed"
+                      : row.disturbed ? "disturbed: something else used the GPU"
+                                      : "the baseline was disturbed; record it again";
+    }
+  }
+
   // All but its speed.
   [[nodiscard]] RowChange judge_pass(const Row& row, const std::vector<Measurement>& passed,
                                      bool is_new) const {
     if (passed.empty())
       return {row.id, row.kernel, Change::added, is_new ? "" : "it did not pass in the baseline"};
     RowChange change{row.id, row.kernel};
-    change.gated = !is_baseline_kernel(row.kernel) || !contested_.contains(row.id);
+    change.gated = is_gated(row, passed.front());
     const auto lost = [&](const Measurement& was) { return !accuracy_loss(*was.row, row).empty(); };
     if (!std::all_of(passed.begin(), passed.end(), lost)) return change;
     const Row& was = *passed.front().row;
     change.change = Change::less_accurate;
     change.reason = accuracy_loss(was, row);
     // cuBLASLt's fastest algorithm differs from run to run, and its error with it.
-    change.gated = change.gated || was.variant == row.variant;
+    change.gated = change.gated || same_algorithm(was.variant, row.variant);
     if (!change.gated) change.reason += "; informs only: another algorithm";
     return change;
   }
@@ -158,23 +196,32 @@ class Matcher {
 };
 
 RunRuling rule_on_changes(const Comparison& comparison, const Report& current) {
-  Change worst = Change::same;
+  std::set<Change> found;
+  bool blocked = false;
   for (const RowChange& row : comparison.changes) {
-    if (row.gated) worst = std::min(worst, row.change);
-  }
-  if (comparison.mean && comparison.mean->change < worst) {
-    worst = comparison.mean->change;
-    if (worst == Change::slower) return {Ruling::failed, "the geometric mean is slower"};
+    if (row.gated) found.insert(row.change);
+    if (row.also_slower) found.insert(Change::slower);
+    blocked |= row.blocking;
   }
   constexpr std::array kRegressions{"a result is wrong", "a result is less accurate", "a kernel is slower",
                                     "a case is missing"};
-  if (is_regression(worst)) return {Ruling::failed, kRegressions[static_cast<std::size_t>(worst)]};
+  std::vector<std::string> regressions;
+  for (const Change change : found) {
+    if (is_regression(change)) regressions.emplace_back(kRegressions[static_cast<std::size_t>(change)]);
+  }
+  for (const auto& mean : {comparison.mean_alone, comparison.mean}) {
+    if (mean && found.insert(mean->change).second && mean->change == Change::slower)
+      regressions.emplace_back("the geometric mean is slower");
+  }
+  if (!regressions.empty()) return {Ruling::failed, joined(regressions, ", and ")};
   if (!comparison.differences.empty() && !comparison.options.force) {
     return {Ruling::undecided, "the reports are not comparable, and --force would judge them anyway"};
   }
+  if (current.disturbed()) return {Ruling::undecided, kDisturbedRun};
+  if (blocked) return {Ruling::undecided, "a time is too far in doubt to be judged"};
   if (RunRuling run = rule_on_rows(current.rows, comparison.options.strict); run.ruling != Ruling::passed)
     return run;
-  if (comparison.options.strict && worst == Change::undecided)
+  if (comparison.options.strict && found.contains(Change::undecided))
     return {Ruling::undecided, "--strict allows no undecided case"};
   return {};
 }
@@ -198,11 +245,12 @@ Comparison compare_reports(const std::vector<Report>& baselines, const Report& c
   if (!matcher.any_in_common()) comparison.differences.emplace_back("the reports have no case in common");
   for (const Report& baseline : baselines) {
     add_once(comparison.notes, differences_in_software(baseline, "the baseline", current, "the current run"));
-    if (baseline.tool.commit != baselines.front().tool.commit) {
-      add_once(comparison.notes,
-               {"the baselines come from different commits, so their spread is more than noise"});
-    }
+    if (!baseline.tool.commit.empty()) add_once(comparison.baseline_commits, {baseline.tool.commit});
+    if (baseline.disturbed()) add_once(comparison.notes, {"the baseline's disturbed times are left out"});
   }
+  if (comparison.baseline_commits.size() > 1)
+    comparison.notes.emplace_back(
+        "the baselines come from different commits, so their spread is more than noise");
   if (is_partial_shard(current))
     comparison.notes.emplace_back("this is one shard; merge the shards to find missing cases");
 
@@ -218,30 +266,6 @@ Comparison compare_reports(const std::vector<Report>& baselines, const Report& c
   comparison.ruling = result.ruling;
   comparison.reason = result.reason;
   return comparison;
-}
-
-std::vector<std::string> suspects(const Comparison& comparison) {
-  const auto in_doubt = [](Change change) { return change == Change::slower || change == Change::undecided; };
-  // Measuring only the slowest cases again would pull the mean down, so a mean in doubt suspects them all.
-  const bool all = comparison.mean && in_doubt(comparison.mean->change);
-  std::vector<std::string> ids;
-  std::unordered_set<std::string_view> seen;
-  for (const RowChange& row : comparison.changes) {
-    if (row.gated && row.time_ratio && (all || in_doubt(row.change)) && seen.insert(row.id).second)
-      ids.push_back(row.id);
-  }
-  return ids;
-}
-
-void replace_measurements(Report& report, const std::vector<Row>& again) {
-  const RowIndex index(again);
-  for (Row& row : report.rows) {
-    const Row* fresh = index.find(row.id, row.kernel);
-    if (fresh == nullptr || row.verdict.status != Status::pass || fresh->verdict.status == Status::skip)
-      continue;
-    row = *fresh;
-    row.verdict.notes.emplace_back("measured again, because it looked slower than the baseline");
-  }
 }
 
 }  // namespace fp8bench

@@ -39,6 +39,12 @@ struct RowChange {
   std::optional<double> time_ratio;
   std::optional<double> machine_ratio;  // the part of time_ratio that the machine's state can explain
   std::optional<double> noise;          // the share by which this case's time may move between runs
+  std::optional<double> baseline_alone_us;
+  std::optional<double> current_alone_us;
+  std::optional<double> time_alone_ratio;
+  bool also_slower = false;  // as well as less accurate
+  bool blocking = false;     // undecided, and so far in doubt that the comparison cannot pass
+  bool disturbed = false;    // in the current report
 };
 
 // The geometric mean over the gated rows that both sides timed.
@@ -55,7 +61,9 @@ struct Comparison {
   std::vector<std::string> differences;  // why the reports are not comparable
   std::vector<std::string> notes;
   std::vector<RowChange> changes;  // in the current report's order, then the missing
+  std::vector<std::string> baseline_commits;
   std::optional<MeanChange> mean;
+  std::optional<MeanChange> mean_alone;
   Ruling ruling = Ruling::passed;
   std::string reason;  // unless it passed
 };
@@ -67,16 +75,5 @@ std::vector<std::string> setup_differences(const std::vector<Report>& baselines,
 // are not missing.
 Comparison compare_reports(const std::vector<Report>& baselines, const Report& current,
                            const GateOptions& options);
-
-// A run with a baseline repeats up to kRemeasurements times: compare_reports, run the suspects() again with
-// all their contenders, and replace_measurements. So a case fails only if it is slow every time.
-inline constexpr int kRemeasurements = 2;
-
-// The ids of the cases whose speed is in doubt.
-std::vector<std::string> suspects(const Comparison& comparison);
-
-// Puts each row of `again` in the place of the same case and kernel, with a note. A failure or an error is
-// never replaced, and a skip replaces nothing.
-void replace_measurements(Report& report, const std::vector<Row>& again);
 
 }  // namespace fp8bench

@@ -22,8 +22,10 @@ RowList rows_where(const Report& report, const std::function<bool(const Row&)>& 
 
 RowList headline_rows(const Report& report) {
   const RowIndex index(report.rows);
+  const auto disturbed = disturbed_cases(report.rows);  // a speedup needs both its times
   return rows_where(report, [&](const Row& row) {
-    return is_timed(row) && !(is_raced_variant(row) && index.find(row.id, "fp8bench") != nullptr);
+    return is_timed(row) && !disturbed.contains(row.id) &&
+           !(is_raced_variant(row) && index.find(row.id, "fp8bench") != nullptr);
   });
 }
 
@@ -39,10 +41,11 @@ std::vector<RowGroup> group_by(const RowList& rows,
   return groups;
 }
 
-std::optional<double> mean_of(const RowList& rows, std::optional<double> Row::*figure) {
+std::optional<double> mean_of(const RowList& rows,
+                              const std::function<std::optional<double>(const Row&)>& figure) {
   std::vector<double> values;
   for (const Row* row : rows) {
-    if (row->*figure > 0) values.push_back(*(row->*figure));
+    if (const std::optional<double> value = figure(*row); value > 0) values.push_back(*value);
   }
   return values.empty() ? std::nullopt : std::optional(geometric_mean(values));
 }
@@ -80,6 +83,14 @@ std::string settings_of(const Row& row) {
 
 bool is_timed(const Row& row) {
   return row.verdict.status == Status::pass && row.time_us && row.time_us->median > 0;
+}
+
+std::unordered_set<std::string_view> disturbed_cases(const std::vector<Row>& rows) {
+  std::unordered_set<std::string_view> ids;
+  for (const Row& row : rows) {
+    if (row.disturbed) ids.insert(row.id);
+  }
+  return ids;
 }
 
 std::string counted(std::size_t count, std::string_view noun) {

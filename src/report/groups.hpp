@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "report/record.hpp"
@@ -20,7 +21,7 @@ struct RowGroup {
 
 RowList rows_where(const Report& report, const std::function<bool(const Row&)>& wanted);
 
-// The timed rows, less the raced variants of cases in which the planner's pick ran too.
+// The rows with a sound time, less the raced variants of cases in which the planner's pick ran too.
 RowList headline_rows(const Report& report);
 
 // The groups are in the order of their first rows.
@@ -28,7 +29,8 @@ std::vector<RowGroup> group_by(const RowList& rows,
                                const std::function<std::string(const Row&)>& name_of_group);
 
 // The geometric mean of a figure, over the rows in which it is positive.
-std::optional<double> mean_of(const RowList& rows, std::optional<double> Row::*figure);
+std::optional<double> mean_of(const RowList& rows,
+                              const std::function<std::optional<double>(const Row&)>& figure);
 
 // Empty or 0 where the case has no such field.
 std::string text_field(const Row& row, std::string_view key);
@@ -41,6 +43,17 @@ std::string mode_of(const Row& row);
 std::string settings_of(const Row& row);
 
 bool is_timed(const Row& row);
+
+// Only such a time enters a summary, a chart or a verdict.
+inline bool has_sound_time(const Row& row) { return is_timed(row) && !row.disturbed; }
+
+// The ids of the cases that have a disturbed row.
+std::unordered_set<std::string_view> disturbed_cases(const std::vector<Row>& rows);
+
+// Over 400 FLOP per byte.
+inline bool is_compute_bound(std::optional<double> tflops, std::optional<double> gbps) {
+  return 1000 * tflops.value_or(0) > 400 * gbps.value_or(0);
+}
 
 // One of several pinned variants that raced.
 inline bool is_raced_variant(const Row& row) { return row.kernel.starts_with("fp8bench:"); }

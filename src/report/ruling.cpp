@@ -27,14 +27,17 @@ RunRuling rule_on_rows(const std::vector<Row>& rows, bool strict) {
   bool wrong = false;
   bool error = false;
   bool skipped = false;
+  bool disturbed = false;
   for (const Row& row : rows) {
     wrong |= row.verdict.status == Status::fail;
     error |= row.verdict.status == Status::error;
     skipped |= row.verdict.status == Status::skip && !is_baseline_kernel(row.kernel);
+    disturbed |= row.disturbed;
   }
   if (wrong) return {Ruling::failed, "a result is wrong"};
   if (error) return {Ruling::undecided, "a case ended in an error"};
   if (!any_case_ran(rows)) return {Ruling::undecided, "no case ran"};
+  if (strict && disturbed) return {Ruling::undecided, kDisturbedRun};
   if (strict && skipped) return {Ruling::undecided, "a kernel was skipped, which --strict does not allow"};
   return {};
 }

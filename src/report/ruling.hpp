@@ -20,14 +20,16 @@ inline bool is_baseline_kernel(std::string_view kernel) { return kernel.starts_w
 // The ids of the cases that have a contender other than a baseline.
 std::unordered_set<std::string_view> contested_cases(const std::vector<Row>& rows);
 
+inline constexpr const char* kDisturbedRun = "something else used the GPU during timing";
+
 struct RunRuling {
   Ruling ruling = Ruling::passed;
   std::string reason;  // unless it passed
 };
 
-// A wrong result fails. Rows are undecided if one is an error or no case ran, and under `strict` if any
-// kernel but a baseline was skipped. A case in which only a baseline ran has not run, unless it has no other
-// contender.
+// A wrong result fails. Rows are undecided if one is an error or no case ran, and under `strict` if one is
+// disturbed or any kernel but a baseline was skipped. A case in which only a baseline ran has not run, unless
+// it has no other contender.
 RunRuling rule_on_rows(const std::vector<Row>& rows, bool strict);
 
 // An incomplete report is undecided too.

@@ -33,8 +33,13 @@ Facts setup_of(const Report& report) {
 }
 
 Facts software_of(const Report& report) {
-  return {
+  Facts facts{
       {"the driver", report.device.driver}, {"CUDA", report.tool.cuda}, {"cuBLASLt", report.tool.cublaslt}};
+  if (const auto& timing = report.timing) {
+    facts.push_back({"timing.cublaslt_search", fmt::format("{}", timing->cublaslt_search)});
+    facts.push_back({"timing.steady", fmt::format("{}", timing->steady)});
+  }
+  return facts;
 }
 
 std::vector<std::string> differences(const Facts& first, std::string_view first_name, const Facts& second,

@@ -13,7 +13,8 @@ namespace fp8bench {
 std::vector<std::string> differences_in_setup(const Report& first, std::string_view first_name,
                                               const Report& second, std::string_view second_name);
 
-// What is only worth knowing: the driver and the libraries.
+// What is only worth knowing: the driver, the libraries, and the timing keys that the gate allows for
+// row by row.
 std::vector<std::string> differences_in_software(const Report& first, std::string_view first_name,
                                                  const Report& second, std::string_view second_name);
 

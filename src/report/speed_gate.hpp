@@ -4,26 +4,12 @@
 #include <optional>
 #include <vector>
 
-#include "report/gate.hpp"
-#include "report/record.hpp"
+#include "report/speed_evidence.hpp"
 
 namespace fp8bench {
 
-// A timed row, with the cuBLASLt row of the same case and run.
-struct Measurement {
-  const Row* row = nullptr;
-  const Row* cublaslt = nullptr;  // null where it was not timed
-  const Report* report = nullptr;
-};
-
-// One kernel on one case.
-struct TimedPair {
-  std::vector<Measurement> baselines;  // not empty
-  Measurement current;
-  RowChange* change = nullptr;  // receives the figures, and the verdict unless it has one already
-};
-
-// Returns the geometric mean's verdict, if any gated row was timed.
-std::optional<MeanChange> judge_speeds(const std::vector<TimedPair>& pairs, double max_slowdown);
+// Judges the pairs that have times for `way`. A row keeps the most urgent of its verdicts. Returns the
+// geometric mean's verdict, if any gated row was timed.
+std::optional<MeanChange> judge_speeds(std::vector<TimedPair> pairs, Launching way, double max_slowdown);
 
 }  // namespace fp8bench

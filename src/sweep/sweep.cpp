@@ -12,6 +12,7 @@
 #include "core/save_schedule.hpp"
 #include "core/status_line.hpp"
 #include "report/json.hpp"
+#include "report/remeasure.hpp"
 #include "sweep/progress.hpp"
 #include "sweep/selection.hpp"
 #include "worker/signals.hpp"
@@ -70,8 +71,9 @@ class SweepRun {
       std::vector<const Case*> cases = sweep_.cases;
       std::erase_if(cases, [&](const Case* spec) { return !doubted.contains(spec->id); });
       if (cases.empty()) return;
-      tell_user(fmt::format("measuring {} of {} cases again, as they may be slower than the baseline",
-                            cases.size(), sweep_.cases.size()));
+      tell_user(fmt::format(
+          "measuring {} of {} cases again, as they were disturbed or may be slower than the baseline",
+          cases.size(), sweep_.cases.size()));
       report_.complete = false;
       std::vector<Row> again;
       run_pass(cases, 0, again);

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "core/names.hpp"
+#include "report/remeasure.hpp"
 #include "report/samples.hpp"
 
 namespace fp8bench::test {

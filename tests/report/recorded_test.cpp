@@ -5,6 +5,7 @@
 
 #include "core/files.hpp"
 #include "report/json.hpp"
+#include "report/remeasure.hpp"
 #include "report/samples.hpp"
 #include "report/statistics.hpp"
 #include "support/paths.hpp"

@@ -9,6 +9,7 @@
 
 #include "core/errors.hpp"
 #include "report/json.hpp"
+#include "report/remeasure.hpp"
 #include "support/program.hpp"
 #include "worker/signals.hpp"
 
