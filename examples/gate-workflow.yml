@@ -1,4 +1,7 @@
 # Copy to .github/workflows/. docs/ci.md explains each step.
+#
+# A pull request runs its own copy of this file, so nothing written here can keep a fork's code off your runners.
+# Under Settings > Actions > General, require approval for all external contributors before you add a runner.
 name: FP8 gate
 
 on:
@@ -12,13 +15,14 @@ permissions:
 
 jobs:
   gate:
-    # A fork's code does not get to run on your machine.
-    if: github.event_name == 'push' || github.event.pull_request.head.repo.full_name == github.repository
+    # This job has no `if`: GitHub counts a skipped job as a pass.
     # Add the label of your GPU runners. They need the same GPU model, and one job on a GPU at a time.
     runs-on: [self-hosted, linux]
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
 
       - name: Build
         run: |
@@ -56,14 +60,19 @@ jobs:
             --baseline baseline/run-1.json --baseline baseline/run-2.json --baseline baseline/run-3.json \
             -o gate.json -o gate.md -o gate.xml -o gate.html
 
-      - name: Comment on the pull request
+      - name: Write the job's summary
         if: ${{ !cancelled() && hashFiles('gate.md') != '' }}
+        run: cat gate.md >> "$GITHUB_STEP_SUMMARY"
+
+      - name: Comment on the pull request
+        # A fork's token is read-only.
+        if: >-
+          !cancelled() && hashFiles('gate.md') != '' &&
+          github.event.pull_request.head.repo.full_name == github.repository
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
-        run: |
-          cat gate.md >> "$GITHUB_STEP_SUMMARY"
-          gh pr comment "$NUMBER" --body-file gate.md
+        run: gh pr comment "$NUMBER" --body-file gate.md
 
       - name: Keep the reports
         if: ${{ !cancelled() && hashFiles('gate.json') != '' }}
