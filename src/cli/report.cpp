@@ -1,6 +1,7 @@
 // fp8bench report: renders saved reports, merging them first.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -25,11 +26,19 @@ struct ReportFlags {
 Rendered report_runs(std::vector<SavedReport> files, const Output& output) {
   std::vector<NamedReport> parts;
   parts.reserve(files.size());
+  std::optional<Comparison> comparison;
   for (SavedReport& file : files)
-    parts.push_back({file.path, report_from_json(std::exchange(file.text, {}), file.path)});
+    parts.push_back({file.path, report_from_json(std::exchange(file.text, {}), file.path, &comparison)});
   const MergedReport merged = merge_reports(std::move(parts));
   for (const std::string& note : merged.notes) tell_user(note);
-  return {rule_on_run(merged.report, /*strict=*/true).ruling, output.write(present(merged.report))};
+  const Ruling own = rule_on_run(merged.report, /*strict=*/true).ruling;
+  if (comparison && files.size() == 1)
+    return {std::max(own, comparison->ruling), output.write(present(merged.report, *comparison))};
+  if (comparison)
+    tell_user(
+        "a comparison holds only for its own part, so it is left out; `fp8bench compare` judges the merged "
+        "report");
+  return {own, output.write(present(merged.report))};
 }
 
 int report(const ReportFlags& flags) {
@@ -54,7 +63,7 @@ Command report_command() {
   std::vector<Argument> arguments{
       {"reports", &flags->paths, "JSON reports; the shards of a sweep are merged", "FILE", "", true},
       {"--strict", &flags->strict,
-       "Exit 1 for a failed result, and 3 for an error, a skip or an incomplete run"}};
+       "Exit 1 for a failed result or gate, and 3 for an error, a skip, or an undecided run"}};
   flags->output.add_arguments(arguments);
   return {"report", "Render saved reports, and merge shards",
           "Examples:\n"

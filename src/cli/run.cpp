@@ -16,6 +16,7 @@
 #include "gpu/lineup.hpp"
 #include "report/json.hpp"
 #include "report/present.hpp"
+#include "sweep/contents.hpp"
 #include "sweep/selection.hpp"
 #include "sweep/sweep.hpp"
 #include "sweep/target.hpp"
@@ -97,6 +98,8 @@ Report begin_report(const RunFlags& flags, const Plan& plan, const Target& targe
                 .device = target.device};
   // Plug-ins add rows to every case, so runs with different ones can be neither resumed nor merged.
   for (const Contender& plugin : options.plugins) report.config_digest += "+" + plugin.kernel;
+  if (flags.output.json_path())
+    report.content_digests = content_digests(plan.cases, options.plugins, flags.plugins);
   if (!plan.on_cpu && options.depth == RunDepth::timed) report.timing = plan.timing;
   return report;
 }
@@ -126,6 +129,8 @@ int conclude(const RunFlags& flags, const Sweep& sweep, const Report& report) {
     tell_user(fmt::format("ended by signal {}{}", signal, advice));
   } else if (own.ruling != Ruling::passed) {
     tell_user(own.reason);
+  } else if (report.disturbed()) {
+    tell_user(fmt::format("{}; the marked times cannot serve as a baseline", kDisturbedRun));
   }
   return exit_code_of(comparison ? std::max(own.ruling, comparison->ruling) : own.ruling, written, signal);
 }
@@ -188,7 +193,7 @@ Command run_command() {
               {"--baseline", &flags->baselines, "Fail on a regression against this report; may repeat",
                "REPORT"},
               {"--strict", &flags->strict,
-               "Exit 3 for a skipped kernel (but cuBLASLt) or an undecided comparison"},
+               "Exit 3 for a skipped kernel (but cuBLASLt), a disturbed GPU or an undecided comparison"},
               {"--plugin", &flags->plugins, "Add this library's GEMM or quantizer; may repeat", "LIBRARY"},
               {"--resume", &flags->resume, "Carry on from the .json report given to -o"},
               {"--shard", &flags->shard, "Run part I (from 1) of N; `report` merges the parts", "I/N"},

@@ -6,8 +6,10 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <tuple>
 
 #include "core/names.hpp"
+#include "core/text.hpp"
 #include "report/groups.hpp"
 
 namespace fp8bench {
@@ -43,19 +45,51 @@ std::vector<SizeGroup> by_size(const RowList& rows, Sizes (*sizes_of)(const Row&
   return {groups.begin(), groups.end()};
 }
 
-doc::HeatMap heat_map(const RowGroup& group, doc::Chart& chart) {
-  doc::HeatMap map{fmt::format("{}: {:.2f}×", group.name, *mean_of(group.rows, &Row::speedup)), "N × K \\ M"};
+// Of the report's ways, those for which the rows have figures of their own.
+std::vector<Launching> ways_of(const RowList& rows, bool both_ways) {
+  const auto has_alone = [](const Row* row) { return row->time_alone_us.has_value(); };
+  if (both_ways && std::any_of(rows.begin(), rows.end(), has_alone))
+    return {Launching::alone, Launching::chained};
+  return {Launching::chained};
+}
+
+std::string named_for(const std::string& name, Launching way, const std::vector<Launching>& ways) {
+  return ways.size() == 1 ? name : fmt::format("{} {}", name, word_for(way));
+}
+
+// A row's rates are those of its chained time.
+std::optional<double> rate_of(const Row& row, std::optional<double> Row::*rate, Launching way) {
+  if (!(row.*rate) || !(median_us(row, way) > 0)) return std::nullopt;
+  return *(row.*rate) * row.time_us->median / *median_us(row, way);
+}
+
+doc::Chart chart_of_times(const Report& report, doc::Chart chart) {
+  if (timed_both_ways(report)) chart.caption.append(" ").append(kLaunchingLegend);
+  if (report.disturbed()) chart.caption += " Disturbed cases are left out.";
+  return chart;
+}
+
+doc::HeatMap heat_map(const RowGroup& group, const std::vector<Launching>& ways, doc::Chart& chart) {
+  doc::HeatMap map{.corner = "N × K \\ M"};
   std::vector<SizeGroup> columns = by_size(group.rows, m_of);
   std::vector<SizeGroup> shapes = by_size(group.rows, nk_of);
   thin(columns, kMostHeatColumns, chart);
   thin(shapes, kMostHeatRows, chart);
-  for (const SizeGroup& column : columns) map.columns.push_back(std::to_string(column.first.first));
+  std::vector<std::string> means;
+  for (const Launching way : ways) {
+    means.push_back(named_for(doc::number(mean_speedup(group.rows, way), 2, "×").text, way, ways));
+    if (ways.size() > 1) map.parts.emplace_back(word_for(way));
+    for (const SizeGroup& column : columns) map.columns.push_back(std::to_string(column.first.first));
+  }
+  map.title = group.name + ": " + joined(means);
   for (const auto& [shape, rows] : shapes) {
     map.rows.push_back(fmt::format("{} × {}", shape.first, shape.second));
-    for (const SizeGroup& column : columns) {
-      RowList cell = rows;
-      std::erase_if(cell, [&](const Row* row) { return m_of(*row) != column.first; });
-      map.ratios.push_back(mean_of(cell, &Row::speedup));
+    for (const Launching way : ways) {
+      for (const SizeGroup& column : columns) {
+        RowList cell = rows;
+        std::erase_if(cell, [&](const Row* row) { return m_of(*row) != column.first; });
+        map.ratios.push_back(mean_speedup(cell, way));
+      }
     }
   }
   return map;
@@ -82,24 +116,38 @@ doc::Series roof_over(const doc::Plot& plot, const Ceilings& ceilings) {
 // Quantizers have no baseline to stand beside, so their granularities share a panel.
 bool multiplies(const Row& row) { return text_field(row, "op").find("quantize") == std::string::npos; }
 
-doc::Plot throughput_plot(const RowGroup& mode, doc::Chart& chart) {
-  const bool gemm = multiplies(*mode.rows.front());
-  doc::Plot plot{mode.name, {"M", true}, {gemm ? "TFLOPS" : "GB/s"}};
-  const auto line_of = [&](const Row& row) {
-    if (gemm) return row.kernel;
+// Each M goes whole to the one side or the other, so that its mean is over the same shapes as its
+// neighbours'.
+RowList rows_bound_by(const RowList& rows, bool compute) {
+  RowList found;
+  for (const auto& [m, same_m] : by_size(rows, m_of)) {
+    if (is_compute_bound(mean_of(same_m, &Row::tflops), mean_of(same_m, &Row::gbps)) == compute)
+      found.insert(found.end(), same_m.begin(), same_m.end());
+  }
+  return found;
+}
+
+doc::Plot throughput_plot(const RowGroup& mode, bool compute, bool both_ways, doc::Chart& chart) {
+  doc::Plot plot{mode.name, {"M", true}, {compute ? "TFLOPS" : "GB/s"}};
+  const auto line_of = [](const Row& row) {
+    if (multiplies(row)) return row.kernel;
     return text_field(row, "granularity") + (row.kernel == "fp8bench" ? "" : ", " + row.kernel);
   };
   for (const RowGroup& contender : group_by(mode.rows, line_of)) {
-    doc::Series series{contender.name};
-    for (const auto& [m, rows] : by_size(contender.rows, m_of)) {
-      const std::optional<double> rate = mean_of(rows, gemm ? &Row::tflops : &Row::gbps);
-      if (!rate) continue;
-      series.points.push_back(
-          {static_cast<double>(m.first), *rate,
-           fmt::format("{} at M = {}: {:.4g} {}", contender.name, m.first, *rate, plot.y.label)});
+    const std::vector<Launching> ways = ways_of(contender.rows, both_ways);
+    for (const Launching way : ways) {
+      doc::Series series{named_for(contender.name, way, ways)};
+      for (const auto& [m, rows] : by_size(contender.rows, m_of)) {
+        const std::optional<double> rate = mean_of(
+            rows, [&](const Row& row) { return rate_of(row, compute ? &Row::tflops : &Row::gbps, way); });
+        if (!rate) continue;
+        series.points.push_back(
+            {static_cast<double>(m.first), *rate,
+             fmt::format("{} at M = {}: {:.4g} {}", series.name, m.first, *rate, plot.y.label)});
+      }
+      thin(series.points, kMostPoints, chart);
+      plot.series.push_back(std::move(series));
     }
-    thin(series.points, kMostPoints, chart);
-    plot.series.push_back(std::move(series));
   }
   return plot;
 }
@@ -119,31 +167,40 @@ std::size_t kind_of(const RowChange& row) {
 }  // namespace
 
 doc::Chart speedup_chart(const Report& report) {
-  doc::Chart chart{
-      "speedup", "Speedup over cuBLASLt by shape",
-      "cuBLASLt's time over the kernel's. Blue is faster and orange is slower. Titles give geometric means."};
+  doc::Chart chart = chart_of_times(report, {"speedup", "Speedup over cuBLASLt by shape",
+                                             "cuBLASLt's time over the kernel's. Blue is faster and orange "
+                                             "is slower. Titles give geometric means."});
   RowList rows = headline_rows(report);
   std::erase_if(rows, [](const Row* row) { return !(row->speedup > 0) || is_baseline_kernel(row->kernel); });
   std::vector<RowGroup> groups = group_by(rows, [](const Row& row) {
     return row.kernel == "fp8bench" ? mode_of(row) : row.kernel + ", " + mode_of(row);
   });
   thin(groups, kMostPanels, chart);
-  for (const RowGroup& group : groups) chart.panels.emplace_back(heat_map(group, chart));
+  const bool both_ways = timed_both_ways(report);
+  for (const RowGroup& group : groups)
+    chart.panels.emplace_back(heat_map(group, ways_of(group.rows, both_ways), chart));
   return chart;
 }
 
 doc::Chart roofline_chart(const Report& report) {
-  doc::Chart chart{"roofline", "Roofline", "Each dot is one GEMM. Bytes count each input and output once."};
+  doc::Chart chart = chart_of_times(
+      report, {"roofline", "Roofline", "Each dot is one GEMM. Bytes count each input and output once."});
   RowList rows = headline_rows(report);
   std::erase_if(rows, [](const Row* row) { return !(row->tflops > 0 && row->gbps > 0); });
   if (rows.empty()) return chart;
   doc::Plot plot{"", {"FLOP per byte", true}, {"TFLOPS", true}};
   for (RowGroup& contender : group_by(rows, &Row::kernel)) {
     thin(contender.rows, kMostPoints, chart);
-    doc::Series& series = plot.series.emplace_back(doc::Series{contender.name, {}, doc::Mark::dots});
-    for (const Row* row : contender.rows) {
-      series.points.push_back({1000 * *row->tflops / *row->gbps, *row->tflops,
-                               fmt::format("{}, {}: {:.4g} TFLOPS", row->id, row->kernel, *row->tflops)});
+    const std::vector<Launching> ways = ways_of(contender.rows, timed_both_ways(report));
+    for (const Launching way : ways) {
+      doc::Series& series =
+          plot.series.emplace_back(doc::Series{named_for(contender.name, way, ways), {}, doc::Mark::dots});
+      for (const Row* row : contender.rows) {
+        const std::optional<double> tflops = rate_of(*row, &Row::tflops, way);
+        if (!tflops) continue;
+        series.points.push_back({1000 * *row->tflops / *row->gbps, *tflops,
+                                 fmt::format("{}, {}: {:.4g} TFLOPS", row->id, series.name, *tflops)});
+      }
     }
   }
   const std::optional<Ceilings>& ceilings = report.device.ceilings;
@@ -154,8 +211,10 @@ doc::Chart roofline_chart(const Report& report) {
 }
 
 doc::Chart throughput_chart(const Report& report) {
-  doc::Chart chart{"throughput", "Throughput against M",
-                   "Each point is the geometric mean of the cases with that M."};
+  doc::Chart chart = chart_of_times(
+      report,
+      {"throughput", "Throughput against M",
+       "Each point is the geometric mean of the cases with that M: in GB/s where memory binds them."});
   std::vector<RowGroup> modes = group_by(headline_rows(report), [](const Row& row) {
     return multiplies(row) ? mode_of(row) : text_field(row, "op");
   });
@@ -163,7 +222,13 @@ doc::Chart throughput_chart(const Report& report) {
   const auto has_one_m = [](const RowGroup& mode) { return by_size(mode.rows, m_of).size() == 1; };
   if (!std::all_of(modes.begin(), modes.end(), has_one_m)) std::erase_if(modes, has_one_m);
   thin(modes, kMostPanels, chart);
-  for (const RowGroup& mode : modes) chart.panels.emplace_back(throughput_plot(mode, chart));
+  const bool both_ways = timed_both_ways(report);
+  for (const bool compute : {false, true}) {
+    for (const RowGroup& mode : modes) {
+      const RowGroup part{mode.name, rows_bound_by(mode.rows, compute)};
+      if (!part.rows.empty()) chart.panels.emplace_back(throughput_plot(part, compute, both_ways, chart));
+    }
+  }
   return chart;
 }
 
@@ -199,19 +264,24 @@ doc::Chart error_chart(const Report& report) {
 }
 
 doc::Chart changes_chart(const Comparison& comparison) {
-  doc::Chart chart{"changes", "Change in time", "Each dot is one kernel on one case. Higher is slower."};
+  doc::Chart chart{"changes", "Change in time",
+                   "Each dot is one time of one kernel on one case. Higher is slower."};
   std::vector<doc::Series> series;
   series.reserve(kChangeKinds.size() + 1);
   for (const char* kind : kChangeKinds) series.push_back({kind, {}, doc::Mark::dots});
   const double limit = 100 * comparison.options.max_slowdown;
   doc::Series guide{fmt::format("limit: {:g}%", limit), {{HUGE_VAL, limit}, {0, limit}}, doc::Mark::guide};
   for (const RowChange& row : comparison.changes) {
-    if (!row.time_ratio) continue;
-    const double percent = 100 * (*row.time_ratio - 1);
-    series[kind_of(row)].points.push_back(
-        {*row.baseline_us, percent, fmt::format("{}, {}: {:+.1f}%", row.id, row.kernel, percent)});
-    guide.points[0].x = std::min(guide.points[0].x, *row.baseline_us / 1.2);
-    guide.points[1].x = std::max(guide.points[1].x, *row.baseline_us * 1.2);
+    for (const auto& [ratio, was_us, way] :
+         {std::tuple(row.time_alone_ratio, row.baseline_alone_us, " alone"),
+          {row.time_ratio, row.baseline_us, ""}}) {
+      if (!ratio || !was_us) continue;
+      const double percent = 100 * (*ratio - 1);
+      series[kind_of(row)].points.push_back(
+          {*was_us, percent, fmt::format("{}, {}{}: {:+.1f}%", row.id, row.kernel, way, percent)});
+      guide.points[0].x = std::min(guide.points[0].x, *was_us / 1.2);
+      guide.points[1].x = std::max(guide.points[1].x, *was_us * 1.2);
+    }
   }
   if (guide.points[1].x == 0) return chart;
   for (doc::Series& each : series) {

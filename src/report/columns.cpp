@@ -9,6 +9,7 @@
 #include "core/names.hpp"
 #include "core/text.hpp"
 #include "report/groups.hpp"
+#include "report/launching.hpp"
 
 namespace fp8bench {
 namespace {
@@ -20,11 +21,16 @@ using doc::Tone;
 // The least roomy format that shows a column.
 enum class Room : std::uint8_t { terminal, page, csv };
 
+// CSV has some columns after the case's keys, so that no older column moves.
+enum class Place : std::uint8_t { usual, csv_end };
+
 struct Column {
   const char* key;  // in CSV
   const char* title;
   Room room;
   Cell (*cell)(const Row&);
+  Place place = Place::usual;
+  std::optional<Launching> way;  // of a figure that is shown for each
 };
 
 template <class T>
@@ -32,8 +38,8 @@ std::optional<double> accuracy_figure(const Row& row, T Accuracy::*member) {
   return row.verdict.accuracy ? std::optional<double>((*row.verdict.accuracy).*member) : std::nullopt;
 }
 
-std::optional<double> time_figure(const Row& row, double TimeUs::*member) {
-  return row.time_us ? std::optional((*row.time_us).*member) : std::nullopt;
+std::optional<double> time_figure(const std::optional<TimeUs>& time, double TimeUs::*member) {
+  return time ? std::optional((*time).*member) : std::nullopt;
 }
 
 Cell match_cell(const Row& row) {
@@ -42,6 +48,14 @@ Cell match_cell(const Row& row) {
 }
 
 Cell rate_cell(std::optional<double> rate) { return number(rate, rate < 10 ? 2 : rate < 100 ? 1 : 0); }
+
+Cell timed_flag(const Row& row, bool flag) { return {!row.time_us ? "" : flag ? "true" : "false"}; }
+
+Cell row_speedup(const Row& row, Launching way) {
+  Cell cell = speedup_cell(speedup_of(row, way));
+  if (row.disturbed) cell.tone = Tone::muted;
+  return cell;
+}
 
 constexpr std::array kColumns = std::to_array<Column>({
     {"id", "case", Room::terminal, [](const Row& row) { return Cell{row.id}; }},
@@ -62,41 +76,83 @@ constexpr std::array kColumns = std::to_array<Column>({
      [](const Row& row) { return number(accuracy_figure(row, &Accuracy::flushed_share)); }},
     {"saturated_share", "", Room::csv,
      [](const Row& row) { return number(accuracy_figure(row, &Accuracy::saturated_share)); }},
+    {"time_alone_us", "µs", Room::terminal,
+     [](const Row& row) { return time_cell(median_us(row, Launching::alone)); }, Place::csv_end,
+     Launching::alone},
+    {"time_alone_low_us", "", Room::csv,
+     [](const Row& row) { return number(time_figure(time_of(row, Launching::alone), &TimeUs::low)); },
+     Place::csv_end, Launching::alone},
+    {"time_alone_high_us", "", Room::csv,
+     [](const Row& row) { return number(time_figure(time_of(row, Launching::alone), &TimeUs::high)); },
+     Place::csv_end, Launching::alone},
     {"time_us", "µs", Room::terminal,
-     [](const Row& row) { return time_cell(time_figure(row, &TimeUs::median)); }},
-    {"time_low_us", "", Room::csv, [](const Row& row) { return number(time_figure(row, &TimeUs::low)); }},
-    {"time_high_us", "", Room::csv, [](const Row& row) { return number(time_figure(row, &TimeUs::high)); }},
+     [](const Row& row) { return time_cell(median_us(row, Launching::chained)); }, Place::usual,
+     Launching::chained},
+    {"time_low_us", "", Room::csv,
+     [](const Row& row) { return number(time_figure(row.time_us, &TimeUs::low)); }},
+    {"time_high_us", "", Room::csv,
+     [](const Row& row) { return number(time_figure(row.time_us, &TimeUs::high)); }},
     {"tflops", "TFLOPS", Room::terminal, [](const Row& row) { return rate_cell(row.tflops); }},
     {"gbps", "GB/s", Room::terminal, [](const Row& row) { return rate_cell(row.gbps); }},
     {"roofline_share", "roof", Room::terminal,
      [](const Row& row) { return share_cell(row.roofline_share, 0); }},
-    {"speedup", "speedup", Room::terminal, [](const Row& row) { return speedup_cell(row.speedup); }},
+    {"energy_uj", "µJ", Room::terminal, [](const Row& row) { return rate_cell(row.energy_uj); },
+     Place::csv_end},
+    {"speedup_alone", "speedup", Room::terminal,
+     [](const Row& row) { return row_speedup(row, Launching::alone); }, Place::csv_end, Launching::alone},
+    {"speedup_alone_low", "", Room::csv, [](const Row& row) { return number(row.speedup_alone_low); },
+     Place::csv_end},
+    {"speedup_alone_high", "", Room::csv, [](const Row& row) { return number(row.speedup_alone_high); },
+     Place::csv_end},
+    {"speedup", "speedup", Room::terminal,
+     [](const Row& row) { return row_speedup(row, Launching::chained); }, Place::usual, Launching::chained},
     {"speedup_low", "", Room::csv, [](const Row& row) { return number(row.speedup_low); }},
     {"speedup_high", "", Room::csv, [](const Row& row) { return number(row.speedup_high); }},
     {"sm_clock_mhz", "MHz", Room::page, [](const Row& row) { return number(row.sm_clock_mhz); }},
-    {"cache_resident", "", Room::csv,
-     [](const Row& row) { return Cell{!row.time_us         ? ""
-                                      : row.cache_resident ? "true"
-                                                           : "false"}; }},
-    {"variant", "variant", Room::page, [](const Row& row) { return Cell{row.variant}; }},
+    {"cache_resident", "", Room::csv, [](const Row& row) { return timed_flag(row, row.cache_resident); }},
+    {"steady", "", Room::csv, [](const Row& row) { return timed_flag(row, row.steady); }, Place::csv_end},
+    {"disturbed", "", Room::csv, [](const Row& row) { return timed_flag(row, row.disturbed); },
+     Place::csv_end},
+    {"variant_alone", "variant", Room::page, [](const Row& row) { return Cell{row.variant_alone}; },
+     Place::csv_end, Launching::alone},
+    {"variant", "variant", Room::page, [](const Row& row) { return Cell{row.variant}; }, Place::usual,
+     Launching::chained},
     {"reason", "reason", Room::page, [](const Row& row) { return Cell{row.verdict.reason}; }},
     {"notes", "notes", Room::page, [](const Row& row) { return Cell{joined(row.verdict.notes, "; ")}; }},
 });
 
-doc::Table table_of(const std::vector<Row>& rows, Room room) {
-  doc::Table table{.main = true};
+void add_column(doc::Table& table, std::string title, const std::vector<Row>& rows,
+                Cell (*cell)(const Row&)) {
+  table.columns.push_back(std::move(title));
+  for (std::size_t index = 0; index < rows.size(); ++index) table.rows[index].push_back(cell(rows[index]));
+}
+
+Cell no_cell(const Row& /*row*/) { return {}; }
+
+void add_csv_columns(doc::Table& table, const Report& report, Place place) {
+  const auto has_alone = [](const Row& row) { return row.time_alone_us.has_value(); };
+  const bool any_alone = std::any_of(report.rows.begin(), report.rows.end(), has_alone);
   for (const Column& column : kColumns) {
-    if (column.room <= room) table.columns.emplace_back(room == Room::csv ? column.key : column.title);
+    const bool empty = column.way == Launching::alone && !any_alone;
+    if (column.place == place) add_column(table, column.key, report.rows, empty ? no_cell : column.cell);
   }
-  table.rows.reserve(rows.size());
-  for (const Row& row : rows) {
-    std::vector<Cell>& cells = table.rows.emplace_back();
-    cells.reserve(table.columns.size() + (room == Room::csv ? row.fields.size() : 1));
-    for (const Column& column : kColumns) {
-      if (column.room <= room) cells.push_back(column.cell(row));
-    }
+}
+
+bool is_shown(const Column& column, Room room, bool both_ways) {
+  return column.room <= room && (both_ways || column.way != Launching::alone);
+}
+
+void add_shown_columns(doc::Table& table, const Report& report, Room room) {
+  const bool both = timed_both_ways(report);
+  for (const Column& column : kColumns) {
+    if (!is_shown(column, room, both)) continue;
+    add_column(table, column.way ? column_title(column.title, *column.way, both) : column.title, report.rows,
+               column.cell);
+    if (std::string_view(column.key) != "status") continue;
+    add_column(table, "timing", report.rows, [](const Row& row) {
+      return Cell{row.disturbed ? "disturbed" : "", std::nullopt, Tone::warning};
+    });
   }
-  return table;
 }
 
 Cell field_cell(const FieldValue& value) {
@@ -110,7 +166,7 @@ Cell field_cell(const FieldValue& value) {
   return {joined(sizes, "x")};
 }
 
-// They come last, so that the other columns keep their places from report to report.
+// Their number differs from report to report.
 void add_case_columns(doc::Table& table, const std::vector<Row>& rows) {
   std::unordered_map<std::string_view, std::size_t> places;
   for (std::size_t index = 0; index < rows.size(); ++index) {
@@ -146,10 +202,11 @@ doc::List add_footnotes(doc::Table& table, const std::vector<Row>& rows) {
   return footnotes;
 }
 
-std::string figures_of(const Row& row) {
+std::string figures_of(const Row& row, bool both_ways) {
   std::vector<std::string> figures;
+  if (row.disturbed) figures.emplace_back("disturbed");
   for (const Column& column : kColumns) {
-    if (column.room == Room::csv) continue;
+    if (!is_shown(column, Room::page, both_ways)) continue;
     const Cell cell = column.cell(row);
     if (!cell.text.empty()) figures.push_back(fmt::format("{}: {}", column.key, cell.text));
   }
@@ -157,6 +214,11 @@ std::string figures_of(const Row& row) {
 }
 
 }  // namespace
+
+std::string column_title(const std::string& figure, Launching way, bool both_ways) {
+  if (!both_ways) return figure;
+  return way == Launching::chained ? "chained" : (figure == "speedup" ? "×" : figure) + " alone";
+}
 
 Cell time_cell(std::optional<double> time_us) {
   return number(time_us, time_us < 100 ? 2 : time_us < 1e4 ? 1 : 0);
@@ -190,8 +252,14 @@ std::vector<doc::Block> row_table(const Report& report, OutputFormat format) {
   const Room room = format == OutputFormat::csv    ? Room::csv
                     : format == OutputFormat::html ? Room::page
                                                    : Room::terminal;
-  doc::Table table = table_of(report.rows, room);
-  if (room == Room::csv) add_case_columns(table, report.rows);
+  doc::Table table{.rows = std::vector<std::vector<Cell>>(report.rows.size()), .main = true};
+  if (room == Room::csv) {
+    add_csv_columns(table, report, Place::usual);
+    add_case_columns(table, report.rows);
+    add_csv_columns(table, report, Place::csv_end);
+  } else {
+    add_shown_columns(table, report, room);
+  }
   doc::List footnotes = room == Room::terminal ? add_footnotes(table, report.rows) : doc::List();
   if (format == OutputFormat::terminal) {
     for (std::size_t index = 1; index < report.rows.size(); ++index) {
@@ -209,11 +277,13 @@ std::vector<doc::TestCase> row_tests(const Report& report) {
   constexpr std::array kResults{TestResult::passed, TestResult::failed, TestResult::skipped,
                                 TestResult::error};
   std::vector<doc::TestCase> tests;
+  const bool both_ways = timed_both_ways(report);
+  if (report.disturbed()) tests.push_back({"run", "undisturbed", TestResult::skipped, kDisturbedRun});
   bool shows_trouble = false;
   for (const Row& row : report.rows) {
     const TestResult result = kResults[static_cast<std::size_t>(row.verdict.status)];
     shows_trouble |= result == TestResult::failed || result == TestResult::error;
-    tests.push_back({row.kernel, row.id, result, row.verdict.reason, figures_of(row)});
+    tests.push_back({row.kernel, row.id, result, row.verdict.reason, figures_of(row, both_ways)});
   }
   const RunRuling run = rule_on_run(report, false);
   if (run.ruling != Ruling::passed && !shows_trouble)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "report/document.hpp"
+#include "report/launching.hpp"
 #include "report/record.hpp"
 #include "report/render.hpp"
 #include "report/ruling.hpp"
@@ -16,8 +17,12 @@ namespace fp8bench {
 // after the table, and the reasons for failures are left to problem_summary().
 std::vector<doc::Block> row_table(const Report& report, OutputFormat format);
 
-// A test for each row, and one for the run if it is undecided for a reason that no row shows.
+// A test for each row, and one for the run if it was disturbed, or is undecided for a reason that no row
+// shows.
 std::vector<doc::TestCase> row_tests(const Report& report);
+
+// Where both ways are shown, their columns stand side by side: "µs alone", then "chained".
+std::string column_title(const std::string& figure, Launching way, bool both_ways);
 
 // Cells that other tables share.
 doc::Cell time_cell(std::optional<double> time_us);

@@ -73,6 +73,7 @@ struct HeatMap {
   std::vector<std::string> columns;
   std::vector<std::string> rows;
   std::vector<std::optional<double>> ratios;  // row-major
+  std::vector<std::string> parts;             // if given, they name equally long runs of the columns
 };
 
 // Only HTML and SVG show charts.
@@ -101,6 +102,7 @@ struct Document {
   std::string title;
   std::vector<Block> blocks;
   std::vector<TestCase> tests;  // JUnit shows these and nothing else
+  double duration_s = 0;        // JUnit shares it evenly among the tests
 };
 
 // A number with `decimals` digits after the point, then `unit`. The cell is empty where the number is absent.

@@ -228,6 +228,15 @@ RunRuling rule_on_changes(const Comparison& comparison, const Report& current) {
 
 }  // namespace
 
+std::array<std::size_t, names_of(Change{}).size()> count_changes(const Comparison& comparison) {
+  std::array<std::size_t, names_of(Change{}).size()> counts{};
+  for (const RowChange& row : comparison.changes) {
+    counts[static_cast<std::size_t>(row.change)] += row.gated ? 1 : 0;
+    counts[static_cast<std::size_t>(Change::slower)] += row.also_slower ? 1 : 0;
+  }
+  return counts;
+}
+
 std::vector<std::string> setup_differences(const std::vector<Report>& baselines, const Report& current) {
   std::vector<std::string> differences;
   for (const Report& baseline : baselines) {

@@ -68,6 +68,9 @@ struct Comparison {
   std::string reason;  // unless it passed
 };
 
+// Of the rows that can fail the gate. One that is both less accurate and slower counts as each.
+std::array<std::size_t, names_of(Change{}).size()> count_changes(const Comparison& comparison);
+
 // Why speeds could not be compared. It reads no rows of `current`, so a run can ask before it starts.
 std::vector<std::string> setup_differences(const std::vector<Report>& baselines, const Report& current);
 

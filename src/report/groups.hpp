@@ -8,6 +8,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "report/launching.hpp"
 #include "report/record.hpp"
 
 namespace fp8bench {
@@ -31,6 +32,10 @@ std::vector<RowGroup> group_by(const RowList& rows,
 // The geometric mean of a figure, over the rows in which it is positive.
 std::optional<double> mean_of(const RowList& rows,
                               const std::function<std::optional<double>(const Row&)>& figure);
+
+inline std::optional<double> mean_speedup(const RowList& rows, Launching way) {
+  return mean_of(rows, [&](const Row& row) { return speedup_of(row, way); });
+}
 
 // Empty or 0 where the case has no such field.
 std::string text_field(const Row& row, std::string_view key);

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "report/gate.hpp"
 #include "report/json_writer.hpp"
 #include "report/record.hpp"
 
@@ -17,8 +18,9 @@ std::string row_to_json(const Row& row);
 Row row_from_json(std::string_view text);
 
 std::string report_to_json(const Report& report);
-// `source` names the text in messages.
-Report report_from_json(std::string_view text, const std::string& source);
+// `source` names the text in messages. `comparison`, if given, receives that of a run with a baseline.
+Report report_from_json(std::string_view text, const std::string& source,
+                        std::optional<Comparison>* comparison = nullptr);
 Report load_report(const std::filesystem::path& path);
 
 // A report of any kind, read but not yet parsed.
@@ -35,7 +37,8 @@ SavedReport read_saved_report(const std::filesystem::path& path);
 void write_json(JsonWriter& json, const CaseFields& fields);
 void write_json(JsonWriter& json, const ToolInfo& tool);
 void write_json(JsonWriter& json, const DeviceInfo& device);
-// The members of a report, into an open object.
+// The members of a report or a comparison, into an open object.
 void write_report_members(JsonWriter& json, const Report& report);
+void write_comparison_members(JsonWriter& json, const Comparison& comparison);
 
 }  // namespace fp8bench

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "core/names.hpp"
+#include "report/gate.hpp"
 #include "report/record.hpp"
 
 namespace fp8bench {
@@ -28,7 +29,11 @@ void read(const Json& json, const char* key, std::string& text);
 void read(const Json& json, const char* key, bool& flag);
 void read(const Json& json, const char* key, double& number);  // 0 or more
 void read(const Json& json, const char* key, CaseFields& fields);
+void read(const Json& json, const char* key, std::map<std::string, std::string>& texts);
 void read(const Json& json, const char* key, ToolInfo& tool);
+void read(const Json& json, const char* key, MeanChange& mean);
+void read(const Json& json, const char* key, RowChange& row);
+void read(const Json& json, const char* key, Comparison& comparison);  // all but its changes
 
 template <std::integral T>
 void read(const Json& json, const char* key, T& count) {

@@ -73,6 +73,11 @@ void read(const Json& json, const char* key, CaseFields& fields) {
   }
 }
 
+void read(const Json& json, const char* key, std::map<std::string, std::string>& texts) {
+  if (!json.is_object()) refuse(key, "must be an object");
+  for (const auto& [name, text] : json.get_ref<const Json::object_t&>()) read(text, key, texts[name]);
+}
+
 static void read(const Json& json, const char* key, Accuracy& accuracy) {
   const Members members(json, key);
   members.get("match", accuracy.match).get("arithmetic", accuracy.arithmetic);
@@ -207,9 +212,15 @@ std::string checked_kind(std::string_view text) {
 }
 
 // Each row leaves the tree as soon as it is read, so memory holds no second copy of the report.
-Json parse_taking_rows(std::string_view text, std::vector<Row>& rows) {
+// The same goes for a comparison's changes, which are passed over unless `changes` is given.
+Json parse_taking_rows(std::string_view text, std::vector<Row>& rows, std::vector<RowChange>* changes) {
   require_shallow(text);
   return parse(text, [&](int depth, Event event, const std::string& section, Json& part) {
+    if (section == "comparison" && changes != nullptr) {
+      if (depth != 3 || event != Event::object_end) return true;
+      read(part, "changes", changes->emplace_back());
+      return false;
+    }
     if (section != "results") return event != Event::object_start || depth < 2 || section == "device";
     const bool whole = event == Event::object_end || event == Event::array_end || event == Event::value;
     if (depth != 2 || !whole) return true;
@@ -222,12 +233,13 @@ Json parse_taking_rows(std::string_view text, std::vector<Row>& rows) {
   });
 }
 
-Report read_report(std::string_view text) {
+Report read_report(std::string_view text, std::optional<Comparison>* comparison) {
   Report report{.kind = checked_kind(text)};
   if (report.kind != "run" && report.kind != "check") {
     refuse("kind", fmt::format("is \"{}\", but a report of `run` or `check` is needed", report.kind));
   }
-  const Json json = parse_taking_rows(text, report.rows);
+  std::vector<RowChange> changes;
+  const Json json = parse_taking_rows(text, report.rows, comparison != nullptr ? &changes : nullptr);
   const Members members(json, "report");
   members.require({"complete", "device", "results"});
   if (!members.find("results")->is_array()) refuse("results", "must be a list");
@@ -235,6 +247,11 @@ Report read_report(std::string_view text) {
   members.get("duration_s", report.duration_s).get("config_digest", report.config_digest);
   members.get("filters", report.filters).get("shard", report.shard).get("tool", report.tool);
   members.get("device", report.device).get("timing", report.timing);
+  members.get("content_digests", report.content_digests);
+  if (comparison != nullptr) {
+    members.get("comparison", *comparison);
+    if (*comparison) (*comparison)->changes = std::move(changes);
+  }
   if (const Row* row = RowIndex(report.rows).first_repeated()) {
     refuse("results", fmt::format("holds {} on {} twice", row->kernel, row->id));
   }
@@ -261,8 +278,9 @@ Json parse_json(std::string_view text) {
 
 Row row_from_json(std::string_view text) { return read_row(parse_json(text)); }
 
-Report report_from_json(std::string_view text, const std::string& source) try {
-  return read_report(text);
+Report report_from_json(std::string_view text, const std::string& source,
+                        std::optional<Comparison>* comparison) try {
+  return read_report(text, comparison);
 } catch (const InputError& error) {
   rethrow_from(source, error);
 }

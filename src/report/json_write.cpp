@@ -109,6 +109,11 @@ void write_report_members(JsonWriter& json, const Report& report) {
   text_if_any(json, "started", report.started);
   figure(json, "duration_s", report.duration_s);
   text_if_any(json, "config_digest", report.config_digest);
+  if (!report.content_digests.empty()) {
+    json.key("content_digests").begin_object();
+    for (const auto& [name, digest] : report.content_digests) json.member(name, digest);
+    json.end();
+  }
   if (!report.filters.empty()) json.member("filters", report.filters);
   if (report.shard) {
     json.key("shard").begin_object();

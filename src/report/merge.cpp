@@ -24,6 +24,7 @@ void require_mergeable(const NamedReport& first, const NamedReport& other) {
   };
   const std::vector<std::string> differences = differences_in_setup(left, "the first", right, "the second");
   require(differences.empty(), joined(differences, "; "));
+  require(left.timing == right.timing, "they differ in timing.cublaslt_search or timing.steady");
   require(left.kind == right.kind, "they come from different commands");
   require(left.shard.has_value() == right.shard.has_value(), "only one of them is a shard");
   if (!left.shard) return;
@@ -32,6 +33,8 @@ void require_mergeable(const NamedReport& first, const NamedReport& other) {
           "they are shards of different configs, flags or filters");
   require(left.tool.version == right.tool.version && left.tool.commit == right.tool.commit,
           "they come from different builds of fp8bench");
+  const std::vector<std::string> changed = changed_contents(left, right);
+  require(changed.empty(), fmt::format("the contents of {} changed between them", joined(changed)));
 }
 
 // What the parts do not agree on is left out.
@@ -40,6 +43,7 @@ void merge_header(Report& merged, const Report& part) {
     if (value != other) value.clear();
   };
   keep_common(merged.config_digest, part.config_digest);
+  keep_common(merged.content_digests, part.content_digests);
   keep_common(merged.filters, part.filters);
   keep_common(merged.tool.version, part.tool.version);
   keep_common(merged.tool.commit, part.tool.commit);
@@ -93,6 +97,29 @@ std::vector<Row> gather_in_turn(std::vector<std::vector<Row>>& shards) {
   return gathered;
 }
 
+// A case that passed on a disturbed GPU gives way to an undisturbed run of it. Returns how many rows did.
+std::size_t drop_superseded(std::vector<std::vector<Row>>& parts) {
+  std::unordered_set<std::string> sound;
+  for (const std::vector<Row>& rows : parts) {
+    const auto disturbed = disturbed_cases(rows);
+    for (const Row& row : rows) {
+      if (is_timed(row) && !disturbed.contains(row.id)) sound.insert(row.id);
+    }
+  }
+  std::size_t dropped = 0;
+  for (std::vector<Row>& rows : parts) {
+    std::unordered_set<std::string> superseded;
+    for (const Row& row : rows) {
+      if (row.disturbed && sound.contains(row.id)) superseded.insert(row.id);
+    }
+    dropped += std::erase_if(rows, [&](const Row& row) {
+      return superseded.contains(row.id) && row.verdict.status != Status::fail &&
+             row.verdict.status != Status::error;
+    });
+  }
+  return dropped;
+}
+
 }  // namespace
 
 MergedReport merge_reports(std::vector<NamedReport> parts) {
@@ -116,6 +143,9 @@ MergedReport merge_reports(std::vector<NamedReport> parts) {
   if (sharded) {
     report.rows = gather_in_turn(rows);
   } else {
+    if (const std::size_t dropped = drop_superseded(rows); dropped > 0)
+      merged.notes.push_back(
+          fmt::format("undisturbed runs replace {} of disturbed cases", counted(dropped, "result")));
     for (std::vector<Row>& part : rows) std::move(part.begin(), part.end(), std::back_inserter(report.rows));
   }
   if (!absent.empty()) {

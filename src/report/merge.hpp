@@ -19,8 +19,9 @@ struct MergedReport {
 };
 
 // The shards of a sweep, in any order, give what one run would have given, incomplete if a shard is missing
-// or incomplete. Other reports are put end to end. Throws InputError for reports of different devices or
-// timing methods, for shards of different sweeps, and where a row would be there twice. `parts` is not empty.
+// or incomplete. Other reports are put end to end, and a disturbed case gives way to an undisturbed one.
+// Throws InputError for reports of different devices or timing methods, for shards of different sweeps, and
+// where a row would be there twice. `parts` is not empty.
 MergedReport merge_reports(std::vector<NamedReport> parts);
 
 }  // namespace fp8bench

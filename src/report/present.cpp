@@ -53,6 +53,27 @@ doc::Paragraph method_of(const Report& report) {
   return {joined(facts, "; "), doc::Tone::muted};
 }
 
+Blocks legend_of(const Report& report) {
+  if (!timed_both_ways(report)) return {};
+  return {doc::Paragraph{fmt::format("{} Rates and roof are chained.", kLaunchingLegend), doc::Tone::muted}};
+}
+
+// Beside a gate that did not pass, a count of passes would read as a second, better verdict.
+doc::Paragraph totals_of(const Report& report, const Comparison* comparison) {
+  const bool overruled = comparison != nullptr && comparison->ruling != Ruling::passed &&
+                         rule_on_run(report, false).ruling == Ruling::passed;
+  if (!overruled) return run_totals(report);
+  return {fmt::format("Of {}, none is wrong.", counted(report.rows.size(), "result")), doc::Tone::muted};
+}
+
+// The ruling, and what stands behind it.
+Blocks gate_lead(const Comparison& comparison, const Report& current) {
+  Blocks blocks{gate_totals(comparison)};
+  append(blocks, disturbance_warning(current));
+  blocks.emplace_back(gate_remarks(comparison));
+  return blocks;
+}
+
 Blocks summaries_of(const Report& report) {
   Blocks blocks;
   for (const auto summary : {speedup_summary, forward_pass_summary, variant_summary, tensor_summary}) {
@@ -77,22 +98,27 @@ Blocks changes_of(const Comparison& comparison, OutputFormat format) {
 }
 
 Blocks run_for_terminal(const Report& report, const Comparison* comparison) {
-  Blocks blocks{method_of(report)};
+  Blocks blocks = disturbance_warning(report);
+  blocks.emplace_back(method_of(report));
+  append(blocks, legend_of(report));
   append(blocks, row_table(report, OutputFormat::terminal));
   append(blocks, summaries_of(report));
   append(blocks, problem_summary(report));
   if (comparison != nullptr) append(blocks, changes_of(*comparison, OutputFormat::terminal));
-  blocks.emplace_back(run_totals(report));
+  blocks.emplace_back(totals_of(report, comparison));
   if (comparison != nullptr) append(blocks, {gate_remarks(*comparison), gate_totals(*comparison)});
   return blocks;
 }
 
 Blocks run_for_page(const Report& report, const Comparison* comparison, OutputFormat format) {
-  Blocks blocks;
-  if (comparison != nullptr) blocks = {gate_totals(*comparison), gate_remarks(*comparison)};
-  append(blocks, {run_totals(report), method_of(report)});
+  Blocks blocks = comparison != nullptr ? gate_lead(*comparison, report) : disturbance_warning(report);
+  if (comparison == nullptr) append(blocks, {run_totals(report), method_of(report)});
   append(blocks, problem_summary(report));
-  if (comparison != nullptr) append(blocks, changes_of(*comparison, format));
+  if (comparison != nullptr) {
+    append(blocks, changes_of(*comparison, format));
+    append(blocks, {totals_of(report, comparison), method_of(report)});
+  }
+  append(blocks, legend_of(report));
   append(blocks, summaries_of(report));
   if (format == OutputFormat::html) append(blocks, charts_of(report));
   if (!report.rows.empty()) blocks.emplace_back(doc::Heading{"Results"});
@@ -101,7 +127,7 @@ Blocks run_for_page(const Report& report, const Comparison* comparison, OutputFo
 }
 
 doc::Document run_document(const Report& report, const Comparison* comparison, OutputFormat format) {
-  doc::Document document{title_of(report, report.kind)};
+  doc::Document document{.title = title_of(report, report.kind), .duration_s = report.duration_s};
   switch (format) {
     case OutputFormat::terminal: document.blocks = run_for_terminal(report, comparison); break;
     case OutputFormat::csv: document.blocks = row_table(report, format); break;
@@ -121,11 +147,12 @@ doc::Document run_document(const Report& report, const Comparison* comparison, O
 }
 
 doc::Document changes_document(const Comparison& comparison, const Report& current, OutputFormat format) {
-  doc::Document document{title_of(current, "compare")};
+  doc::Document document{.title = title_of(current, "compare"), .duration_s = current.duration_s};
   Blocks& blocks = document.blocks;
   switch (format) {
     case OutputFormat::terminal:
-      blocks = changes_of(comparison, format);
+      blocks = disturbance_warning(current);
+      append(blocks, changes_of(comparison, format));
       append(blocks, {gate_remarks(comparison), gate_totals(comparison)});
       break;
     case OutputFormat::csv: blocks.emplace_back(change_table(comparison, format)); break;
@@ -136,8 +163,10 @@ doc::Document changes_document(const Comparison& comparison, const Report& curre
       break;
     case OutputFormat::html: blocks = run_for_page(current, &comparison, format); break;
     default:
-      blocks = {gate_totals(comparison), gate_remarks(comparison), method_of(current)};
+      blocks = gate_lead(comparison, current);
       append(blocks, changes_of(comparison, format));
+      blocks.emplace_back(method_of(current));
+      append(blocks, legend_of(current));
       append(blocks, speedup_summary(current));
   }
   return document;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -85,6 +86,8 @@ struct Report {
   std::string started;  // UTC, ISO 8601
   double duration_s = 0;
   std::string config_digest;  // of every case that the config and flags give, before --filter and --shard
+  std::map<std::string, std::string>
+      content_digests;  // by plug-in name, or by path of weights or activations
   std::vector<std::string> filters;
   std::optional<Shard> shard;  // case i of the filtered list belongs to shard i % count + 1
   ToolInfo tool;

@@ -67,4 +67,13 @@ std::vector<std::string> differences_in_software(const Report& first, std::strin
   return differences(software_of(first), first_name, software_of(second), second_name);
 }
 
+std::vector<std::string> changed_contents(const Report& first, const Report& second) {
+  std::vector<std::string> names;
+  for (const auto& [name, digest] : first.content_digests) {
+    const auto other = second.content_digests.find(name);
+    if (other != second.content_digests.end() && other->second != digest) names.push_back(name);
+  }
+  return names;
+}
+
 }  // namespace fp8bench

@@ -18,6 +18,9 @@ std::vector<std::string> differences_in_setup(const Report& first, std::string_v
 std::vector<std::string> differences_in_software(const Report& first, std::string_view first_name,
                                                  const Report& second, std::string_view second_name);
 
+// The plug-ins and data files of which the two hold different digests.
+std::vector<std::string> changed_contents(const Report& first, const Report& second);
+
 inline bool is_partial_shard(const Report& report) { return report.shard && report.shard->count > 1; }
 
 }  // namespace fp8bench

@@ -13,6 +13,8 @@ using Blocks = std::vector<doc::Block>;
 // The counts of cases and statuses, and whether the run is whole.
 doc::Paragraph run_totals(const Report& report);
 
+Blocks disturbance_warning(const Report& report);
+
 // The rows that failed or ended in an error.
 Blocks problem_summary(const Report& report);
 

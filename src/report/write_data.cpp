@@ -27,16 +27,18 @@ std::string csv_field(const Cell& cell) {
   return std::isfinite(*cell.value) ? fmt::format("{}", *cell.value) : "";
 }
 
-std::string count_attributes(const std::vector<const TestCase*>& tests) {
+// The common schema allows `skipped` on a suite but not on the root, and three decimals in a time.
+std::string count_attributes(const std::vector<const TestCase*>& tests, double each_s, bool root) {
   std::array<int, 4> counts{};
   for (const TestCase* test : tests) ++counts[static_cast<std::size_t>(test->result)];
-  return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}")", tests.size(), counts[1],
-                     counts[2], counts[3]);
+  return fmt::format(R"(tests="{}" failures="{}" errors="{}"{} time="{:.3f}")", tests.size(), counts[1],
+                     counts[2], root ? "" : fmt::format(R"( skipped="{}")", counts[3]),
+                     each_s * static_cast<double>(tests.size()));
 }
 
-std::string test_element(const TestCase& test) {
-  std::string xml = fmt::format(R"(    <testcase classname="{}" name="{}">)", escape_markup(test.suite),
-                                escape_markup(test.name));
+std::string test_element(const TestCase& test, double seconds) {
+  std::string xml = fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.3f}">)",
+                                escape_markup(test.suite), escape_markup(test.name), seconds);
   if (test.result != TestResult::passed) {
     // Some servers show only the attribute, and others only the content.
     const char* tag = std::array{"", "failure", "error", "skipped"}[static_cast<std::size_t>(test.result)];
@@ -68,11 +70,13 @@ std::string to_junit(const Document& document) {
     all.push_back(&test);
     suites[test.suite].push_back(&test);
   }
+  const double each_s = all.empty() ? 0 : document.duration_s / static_cast<double>(all.size());
   std::string xml = fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"{}\" {}>\n",
-                                escape_markup(document.title), count_attributes(all));
+                                escape_markup(document.title), count_attributes(all, each_s, true));
   for (const auto& [name, tests] : suites) {
-    xml += fmt::format("  <testsuite name=\"{}\" {}>\n", escape_markup(name), count_attributes(tests));
-    for (const TestCase* test : tests) xml += test_element(*test);
+    xml += fmt::format("  <testsuite name=\"{}\" {}>\n", escape_markup(name),
+                       count_attributes(tests, each_s, false));
+    for (const TestCase* test : tests) xml += test_element(*test, each_s);
     xml += "  </testsuite>\n";
   }
   return xml + "</testsuites>\n";

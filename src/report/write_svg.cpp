@@ -144,31 +144,39 @@ std::string ratio_colour(double ratio) {
 }
 
 Drawing draw_panel(const HeatMap& map) {
-  constexpr double kTop = 40;
+  constexpr double kPartGap = 12;
   constexpr double kCellHeight = 22;
+  const double top = map.parts.empty() ? 40 : 54;
   double left = width_of(map.corner);
   for (const std::string& row : map.rows) left = std::max(left, width_of(row));
-  left = std::ceil(left) + 8;
+  left = std::ceil(left) + 12;
   double cell_width = 44;
   for (const std::string& column : map.columns)
     cell_width = std::max(cell_width, std::ceil(width_of(column)) + 6);
-  std::string svg = text_at(left - 8, kTop - 6, map.corner, fmt::format("{} {}", kRight, kGrey));
-  double x = left;
-  for (const std::string& column : map.columns) {
-    svg += text_at(x + cell_width / 2, kTop - 6, column, kCentred);
-    x += cell_width;
+  const std::size_t part_columns = map.columns.size() / std::max<std::size_t>(1, map.parts.size());
+  const auto x_of = [&](std::size_t column) {
+    const std::size_t part = column / part_columns;
+    return left + cell_width * static_cast<double>(column) + kPartGap * static_cast<double>(part);
+  };
+  std::string svg = text_at(left - 8, top - 6, map.corner, fmt::format("{} {}", kRight, kGrey));
+  for (std::size_t part = 0; part < map.parts.size(); ++part) {
+    svg += text_at(x_of(part * part_columns) + cell_width * static_cast<double>(part_columns) / 2, top - 21,
+                   map.parts[part], fmt::format(R"({} font-weight="bold")", kCentred));
   }
-  const double width = std::max(x, std::min(kPanelWidth, std::ceil(width_of(map.title) / 0.9) + 8));
-  double y = kTop;
+  double width = std::min(1.5 * kPanelWidth, std::ceil(width_of(map.title) / 0.9) + 8);
+  for (std::size_t column = 0; column < map.columns.size(); ++column) {
+    svg += text_at(x_of(column) + cell_width / 2, top - 6, map.columns[column], kCentred);
+    width = std::max(width, x_of(column) + cell_width);
+  }
+  double y = top;
   auto ratio = map.ratios.begin();
   for (const std::string& row : map.rows) {
     svg += text_at(left - 8, y + 15, row, kRight);
-    x = left;
-    for (std::size_t column = 0; column < map.columns.size(); ++column, ++ratio, x += cell_width) {
+    for (std::size_t column = 0; column < map.columns.size(); ++column, ++ratio) {
       if (!(ratio->value_or(0) > 0)) continue;
-      svg += fmt::format(R"(<rect x="{}" y="{}" width="{}" height="{}" fill="{}"/>)", x, y, cell_width - 1,
-                         kCellHeight - 1, ratio_colour(**ratio));
-      svg += text_at(x + cell_width / 2, y + 15, fmt::format("{:.2f}", **ratio), kCentred);
+      svg += fmt::format(R"(<rect x="{}" y="{}" width="{}" height="{}" fill="{}"/>)", x_of(column), y,
+                         cell_width - 1, kCellHeight - 1, ratio_colour(**ratio));
+      svg += text_at(x_of(column) + cell_width / 2, y + 15, fmt::format("{:.2f}", **ratio), kCentred);
     }
     y += kCellHeight;
   }

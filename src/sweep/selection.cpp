@@ -8,6 +8,8 @@
 #include <unordered_set>
 
 #include "core/errors.hpp"
+#include "core/text.hpp"
+#include "report/setup.hpp"
 
 namespace fp8bench {
 namespace {
@@ -75,7 +77,8 @@ std::string resume_refusal(const Report& saved, const Report& fresh) {
   if (build_text(saved.tool) != build_text(fresh.tool)) {
     return differs("build", build_text(saved.tool), build_text(fresh.tool));
   }
-  return "";
+  const std::vector<std::string> changed = changed_contents(saved, fresh);
+  return changed.empty() ? "" : fmt::format("the contents of {} have changed", joined(changed));
 }
 
 std::vector<const Case*> unfinished_cases(std::vector<const Case*> cases, const std::vector<Row>& rows) {

@@ -1,0 +1,19 @@
+// Digests of what a sweep reads besides its config, so that one report never mixes two versions of it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/case.hpp"
+#include "gpu/contender.hpp"
+
+namespace fp8bench {
+
+// For each plug-in's library, and for the tensors that the cases take from each file or folder. Digests are
+// comparable only within one build. Throws InputError for what cannot be read.
+std::map<std::string, std::string> content_digests(const std::vector<Case>& cases,
+                                                   const std::vector<Contender>& plugins,
+                                                   const std::vector<std::string>& plugin_paths);
+
+}  // namespace fp8bench
