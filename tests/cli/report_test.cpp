@@ -67,6 +67,30 @@ TEST(ReportCommand, WritesEveryFormatAndJudgesOnlyUnderStrict) {
   EXPECT_EQ(run_program(arguments).exit_code, 1);
 }
 
+TEST(ReportCommand, KeepsARunsComparison) {
+  const ScratchDirectory scratch;
+  const Words run{"run", "--device", "cpu", "--n", "8", "--k", "64"};
+  const auto run_with = [&](Words flags) {
+    flags.insert(flags.begin(), run.begin(), run.end());
+    return run_program(flags).exit_code;
+  };
+  ASSERT_EQ(run_with({"--m", "1,2", "-o", scratch.path("main.json")}), 0);
+  ASSERT_EQ(run_with({"--m", "1", "--baseline", scratch.path("main.json"), "-o", scratch.path("a.json"), "-o",
+                      scratch.path("a.md")}),
+            1);
+  EXPECT_EQ(run_program(
+                {"report", scratch.path("a.json"), "-o", scratch.path("b.json"), "-o", scratch.path("b.md")})
+                .exit_code,
+            0);
+  EXPECT_EQ(scratch.read("b.json"), scratch.read("a.json"));
+  EXPECT_EQ(scratch.read("b.md"), scratch.read("a.md"));
+  EXPECT_EQ(run_program({"report", scratch.path("a.json"), "--strict"}).exit_code, 1);
+
+  ASSERT_EQ(run_with({"--m", "3", "-o", scratch.path("c.json")}), 0);
+  EXPECT_PRED2(contains, run_program({"report", scratch.path("a.json"), scratch.path("c.json")}).err,
+               "left out");
+}
+
 TEST(ReportCommand, ReadsAReportThatWasSavedAsUtf16) {
   const ScratchDirectory scratch;
   std::string wide = "\xFF\xFE";

@@ -111,8 +111,8 @@ TEST(Csv, HasFullFiguresAndTheCasesFields) {
   ASSERT_EQ(lines.size(), 3);
   EXPECT_TRUE(lines[0].starts_with("id,kernel,status,match,"));
   EXPECT_TRUE(has(lines[1], ",11.123456,"));
-  EXPECT_TRUE(lines[1].ends_with(",gemm,1,4096,4096,bf16,tensor,precise,"));
-  EXPECT_TRUE(lines[2].ends_with(",4x8"));
+  EXPECT_TRUE(has(lines[1], ",gemm,1,4096,4096,bf16,tensor,precise,,"));
+  EXPECT_TRUE(has(lines[2], ",4x8,"));
   EXPECT_EQ(std::count(lines[0].begin(), lines[0].end(), ','),
             std::count(lines[1].begin(), lines[1].end(), ','));
 }
@@ -131,12 +131,14 @@ TEST(Markdown, FitsACommentAndKeepsTheFailures) {
 
 TEST(Junit, CountsResultsAndShowsAnUnfinishedRun) {
   Report report = gemm_report({1, 2});
+  report.duration_s = 2;
   set_status(report.rows[0], Status::fail, "wrong");
   set_status(report.rows[1], Status::skip, "cannot");
   set_status(report.rows[2], Status::error, "hung");
   const std::string xml = render_file(present(report), "r.xml");
-  EXPECT_TRUE(has(xml, R"(tests="4" failures="1" errors="1" skipped="1")"));
-  EXPECT_TRUE(has(xml, R"(name="gemm/1x4096x4096/tensor/bf16"><failure message="wrong">)"));
+  EXPECT_TRUE(has(xml, R"(tests="4" failures="1" errors="1" time="2.000">)"));
+  EXPECT_TRUE(has(xml, R"("cublaslt" tests="2" failures="0" errors="0" skipped="1" time="1.000">)"));
+  EXPECT_TRUE(has(xml, R"(name="gemm/1x4096x4096/tensor/bf16" time="0.500"><failure message="wrong">)"));
 
   report = gemm_report({1});
   report.complete = false;
@@ -200,6 +202,100 @@ TEST(Summaries, AForwardPassSumsOnlyContendersWithEveryLayer) {
                 "m tp 2|90|gemm tensor precise bf16 format=e5m2|fp8bench|30|5.000|||",
                 "m tp 2|90|gemm tensor precise bf16 format=e5m2|cublaslt||||no time for down|"}));
   EXPECT_TRUE(has(std::get<doc::Paragraph>(summary.back()).text, "single GEMMs at their mean M"));
+}
+
+TEST(BothWays, AloneComesFirstInTheTableTheSummariesAndTheCharts) {
+  Report report = with_alone_times(gemm_report({90, 190}));
+  report.rows[0].energy_uj = 4321;
+  for (Row& row : report.rows)
+    row.fields.insert(row.fields.end(), {{"model", "m"}, {"layer", row.id}, {"layer_count", 10}});
+  const std::string text = render_file(present(report), "r.md");
+  EXPECT_TRUE(has(text, "| µs alone | chained | TFLOPS | GB/s | µJ | × alone | chained |"));
+  EXPECT_TRUE(has(text, "| 125.0 | 100.0 | 30.2 | 179 | 4321 | 1.00 | 1.25 |"));
+  EXPECT_TRUE(has(text, "Alone: without dependent launch."));
+  EXPECT_TRUE(has(rows_of(speedup_summary(report)).at(0), "|fp8bench|2|1.00|1.25||1.00|"));
+  EXPECT_TRUE(has(rows_of(forward_pass_summary(report)).at(0), "|fp8bench|20|3.750|3.000|1.00|1.25|"));
+  EXPECT_TRUE(has(render_file(present(report), "speedup.svg"), "precise: 1.00× alone, 1.25× chained"));
+  EXPECT_TRUE(has(render_file(present(report), "throughput.svg"), "fp8bench alone at M = 90: 143.1 GB/s"));
+  EXPECT_TRUE(has(render_file(present(report), "roofline.svg"), "fp8bench alone: 24.16 TFLOPS"));
+}
+
+TEST(BothWays, OneFigureIsShownWhereThereIsOnlyOne) {
+  Report unchained = with_alone_times(gemm_report());
+  unchained.timing->dependent_launch = false;
+  for (const Report& report : {gemm_report(), unchained}) {
+    EXPECT_TRUE(has(render_file(present(report), "r.md"), "| µs | TFLOPS | GB/s | speedup |"));
+    for (const char* path : {"r.html", "r.xml"})
+      EXPECT_FALSE(has(render_file(present(report), path), "alone"));
+  }
+}
+
+TEST(BothWays, EachHasItsOwnBestVariant) {
+  Report report = with_alone_times(gemm_report({6}));
+  report.rows.push_back(gemm_row(6, "fp8bench:wide", 16));
+  report.rows.back().time_alone_us = TimeUs{16};
+  const std::string text = render_file(present(report), "r.md");
+  EXPECT_TRUE(has(text, "| plain | 20.00 | wide | 16.00 | 25.0% |"));
+  EXPECT_TRUE(has(text, "| usual | 16.00 | wide | 16.00 | 0.0% |"));
+}
+
+TEST(Csv, LaterColumnsFollowTheCasesKeys) {
+  Report report = with_alone_times(gemm_report({6}));
+  report.rows[0].energy_uj = 7;
+  report.rows[0].disturbed = true;
+  const std::vector<std::string> lines = lines_of(render_file(present(report), "r.csv"));
+  EXPECT_EQ(
+      lines[0],
+      "id,kernel,status,match,arithmetic,checked,mismatches,kernel_error,quantization_error,flushed_share,"
+      "saturated_share,time_us,time_low_us,time_high_us,tflops,gbps,roofline_share,speedup,speedup_low,"
+      "speedup_high,sm_clock_mhz,cache_resident,variant,reason,notes,op,m,n,k,dtype,granularity,accumulate,"
+      "time_alone_us,time_alone_low_us,time_alone_high_us,energy_uj,speedup_alone,speedup_alone_low,"
+      "speedup_alone_high,steady,disturbed,variant_alone");
+  EXPECT_TRUE(lines[1].ends_with(",20,19.96,20.04,7,1,,,false,true,plain")) << lines[1];
+}
+
+TEST(Svg, OnlyComputeBoundCasesAreDrawnInTflops) {
+  const std::string decode = render_file(present(gemm_report({1, 16, 128})), "throughput.svg");
+  EXPECT_TRUE(has(decode, "fp8bench at M = 128: 133 GB/s"));
+  EXPECT_FALSE(has(decode, "TFLOPS"));
+  const std::string mixed = render_file(present(gemm_report({128, 4096})), "throughput.svg");
+  EXPECT_TRUE(has(mixed, "fp8bench at M = 128: 133 GB/s"));
+  EXPECT_TRUE(has(mixed, "fp8bench at M = 4096: 33.47 TFLOPS"));
+}
+
+TEST(Disturbed, RowsAreMarkedAndFeedNoSummaryOrChart) {
+  Report report = gemm_report({1, 2, 77});
+  disturb_case(report, 4);
+  for (const std::string& text : {terminal_text(present(report)), render_file(present(report), "r.md"),
+                                  render_file(present(report), "r.html")}) {
+    EXPECT_LT(text.find("Warning: something else used the GPU"), text.find("passed"));
+    EXPECT_GT(text.rfind("disturbed"), text.find("gemm/77x"));
+  }
+  const std::string xml = render_file(present(report), "r.xml");
+  EXPECT_TRUE(has(xml, "<system-out>disturbed, id: gemm/77x"));
+  EXPECT_TRUE(has(xml, R"(<skipped message="something else used the GPU during timing">)"));
+  EXPECT_TRUE(has(rows_of(speedup_summary(report)).at(0), "|fp8bench|2|1.25|"));
+  EXPECT_FALSE(has(render_file(present(report), "speedup.svg"), ">2.96<"));
+  EXPECT_FALSE(has(render_file(present(report), "throughput.svg"), "M = 77"));
+  EXPECT_FALSE(has(render_file(present(report), "roofline.svg"), "gemm/77x"));
+  EXPECT_EQ(rule_on_run(report, false).ruling, Ruling::passed);
+  EXPECT_EQ(rule_on_run(report, true).ruling, Ruling::undecided) << "so that it is not kept as a baseline";
+}
+
+TEST(FailedGate, LeadsThePageAndNamesTheBaseline) {
+  Report current = gemm_report();
+  current.tool.commit = "def456";
+  slow_down(current.rows[0], 1.5);
+  const Comparison comparison = compare_reports({gemm_report()}, current, {});
+  for (const Presentation& result : {present(current, comparison), present_changes(comparison, current)}) {
+    const std::string lead = "Gate failed: a kernel is slower. Baseline: commit abc123.";
+    const std::string page = render_file(result, "r.html");
+    const std::string comment = render_file(result, "r.md");
+    EXPECT_TRUE(has(page, "</h1>\n<p class=\"bad\">" + lead));
+    EXPECT_TRUE(lines_of(comment).at(2).starts_with("**" + lead));
+    for (const std::string& text : {page, comment, terminal_text(result)})
+      EXPECT_FALSE(has(text, "0 failed"));
+  }
 }
 
 TEST(Summaries, TheWorstTensorComesFirst) {

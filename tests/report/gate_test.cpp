@@ -170,6 +170,40 @@ TEST(Gate, JudgesAccuracyAndPresence) {
   }
 }
 
+TEST(Gate, APluginsAccuracyIsItsErrorAndHidesNoSlowdown) {
+  Report baseline = gemm_report();
+  baseline.rows[0].kernel = "plugin:mine";
+  Report current = baseline;
+  current.rows[0].verdict.accuracy->match = Match::bounded;
+  EXPECT_EQ(compare_reports({baseline}, current, {}).ruling, Ruling::passed);
+  slow_down(current.rows[0], 1.4);
+  EXPECT_EQ(compare_reports({baseline}, current, {}).changes[0].change, slower);
+
+  *current.rows[0].verdict.accuracy->kernel_error *= 2;
+  const Comparison comparison = compare_reports({baseline}, current, {});
+  EXPECT_EQ(comparison.reason, "a result is less accurate, and a kernel is slower");
+  EXPECT_TRUE(has(terminal_text(present_changes(comparison, current)), "less accurate, slower"));
+  EXPECT_TRUE(has(present_changes(comparison, current).json(), R"("slower": 1,)"));
+}
+
+TEST(Gate, JudgesTheAloneTimeWhereBothSidesHaveIt) {
+  const Report baseline = with_alone_times(gemm_report());
+  Report current = baseline;
+  slow_down(*current.rows[0].time_alone_us, 1.1);
+  slow_down(current.rows[0], 0.8);
+  const Comparison comparison = compare_reports({baseline}, current, {});
+  EXPECT_EQ(comparison.changes[0].change, slower) << "a gain in the chain hides nothing";
+  EXPECT_TRUE(has(comparison.changes[0].reason, "alone: slow kernel"));
+  EXPECT_NEAR(*comparison.changes[0].time_alone_ratio, 1.1, 1e-9);
+  EXPECT_EQ(compare_reports({gemm_report()}, current, {.strict = true}).ruling, Ruling::passed);
+  EXPECT_EQ(compare_reports({baseline}, gemm_report(), {.strict = true}).ruling, Ruling::passed);
+
+  current = baseline;
+  for (std::size_t row = 0; row < current.rows.size(); row += 2)
+    slow_down(*current.rows[row].time_alone_us, 1.03);
+  EXPECT_EQ(compare_reports({baseline}, current, {}).reason, "the geometric mean is slower");
+}
+
 TEST(Gate, CublasLtsErrorMayChangeWithItsAlgorithm) {
   Report current = gemm_report();
   *current.rows[1].verdict.accuracy->kernel_error *= 2;

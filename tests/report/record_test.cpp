@@ -63,6 +63,7 @@ TEST(ReportJson, EveryFieldSurvives) {
   report.started = "2026-01-01T00:00:00Z";
   report.duration_s = 0.1;
   report.filters = {"gemm/*"};
+  report.content_digests = {{"plugin:mine", "01"}};
   report.shard = Shard{2, 3};
   report.timing = TimingMethod{CacheState::warm, TimingMode::sustained, false, 7, 3};
   Row& row = report.rows[0];
@@ -81,6 +82,7 @@ TEST(ReportJson, EveryFieldSurvives) {
   const std::string text = report_to_json(report);
   const Report back = report_from_json(text, "r.json");
   EXPECT_EQ(report_to_json(back), text);
+  EXPECT_EQ(back.content_digests, report.content_digests);
   EXPECT_EQ(back.timing, report.timing);
   EXPECT_EQ(back.rows[0].fields, row.fields);
   EXPECT_EQ(back.rows[0].verdict.reason, row.verdict.reason);
@@ -93,6 +95,23 @@ TEST(ReportJson, EveryFieldSurvives) {
       text, R"("speedup_low": 1.2, "speedup_high": 1.3, "roofline_share": 0.9, "cache_resident": true})"));
   EXPECT_EQ(row_to_json(row_from_json(row_to_json(row))), row_to_json(row));
   EXPECT_FALSE(has(row_to_json(row), "\n"));
+}
+
+TEST(ReportJson, AComparisonSurvivesAndItsDamageIsNamed) {
+  Report current = with_alone_times(gemm_report());
+  disturb_case(current, 2);
+  slow_down(*current.rows[0].time_alone_us, 1.5);
+  const Comparison comparison = compare_reports({with_alone_times(gemm_report())}, current, {.strict = true});
+  std::string text = present(current, comparison).json();
+  std::optional<Comparison> saved;
+  const Report back = report_from_json(text, "r.json", &saved);
+  ASSERT_TRUE(saved);
+  EXPECT_EQ(present(back, *saved).json(), text);
+  EXPECT_EQ(render_file(present(back, *saved), "r.html"),
+            render_file(present(current, comparison), "r.html"));
+
+  text.replace(text.find(R"("ruling": "failed")"), 18, R"("ruling": "fine")");
+  EXPECT_TRUE(has(refusal_of([&] { report_from_json(text, "r.json", &saved); }), "unknown value \"fine\""));
 }
 
 TEST(ReportJson, WhatJsonCannotHoldIsLeftOutOrReplaced) {
@@ -186,8 +205,11 @@ TEST(Merge, AMissingOrIncompleteShardLeavesItIncomplete) {
 }
 
 TEST(Merge, RefusesWhatIsNotOneSweep) {
-  const Report whole = gemm_report();
+  Report whole = gemm_report();
+  whole.content_digests["plugin:mine"] = "01";
   const std::vector<std::pair<void (*)(Report&), std::string>> cases{
+      {[](Report& report) { report.content_digests["plugin:mine"] = "02"; }, "contents of plugin:mine"},
+      {[](Report& report) { report.timing->steady = false; }, "timing.steady"},
       {[](Report& report) { report.shard->index = 1; }, "given twice"},
       {[](Report& report) { report.shard->count = 3; }, "different numbers of shards"},
       {[](Report& report) { report.shard.reset(); }, "only one of them is a shard"},
@@ -206,6 +228,20 @@ TEST(Merge, RefusesWhatIsNotOneSweep) {
 TEST(Merge, PutsOtherRunsEndToEnd) {
   const Report merged = merge_reports({{"a", gemm_report({1, 2})}, {"b", gemm_report({3})}}).report;
   EXPECT_EQ(report_to_json(merged), report_to_json(gemm_report({1, 2, 3})));
+}
+
+TEST(Merge, ADisturbedCaseGivesWayUnlessItIsWrong) {
+  Report disturbed = gemm_report({1, 2});
+  disturb_case(disturbed, 2);
+  const NamedReport again{"b", gemm_report({2})};
+  for (const MergedReport& merged :
+       {merge_reports({{"a", disturbed}, again}), merge_reports({again, {"a", disturbed}})}) {
+    EXPECT_EQ(merged.report.rows.size(), 4);
+    EXPECT_FALSE(merged.report.disturbed());
+    EXPECT_TRUE(has(merged.notes.at(0), "replace 2 results"));
+  }
+  set_status(disturbed.rows[2], Status::fail, "a tile is zero");
+  EXPECT_TRUE(has(refusal_of([&] { merge_reports({{"a", disturbed}, again}); }), "more than one holds"));
 }
 
 TEST(RunRuling, FollowsTheWorstRow) {

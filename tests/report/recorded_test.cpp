@@ -29,7 +29,9 @@ Report with_half_of_the_samples(Report report, bool first) {
 
 TEST(Recorded, AReportIsSavedAsItWasRead) {
   const std::string text = read_file(source_path(kRecording), 1 << 20);
-  EXPECT_TRUE(report_to_json(report_from_json(text, kRecording)) == text);
+  std::string saved = report_to_json(report_from_json(text, kRecording));
+  const std::string newer_keys = ",\n    \"cublaslt_search\": false,\n    \"steady\": false";
+  EXPECT_TRUE(saved.erase(saved.find(newer_keys), newer_keys.size()) == text);
 }
 
 TEST(Recorded, ASlowdownOfAnyOneCaseIsCaughtAndNoOther) {

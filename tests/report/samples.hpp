@@ -48,14 +48,39 @@ inline Report gemm_report(const std::vector<std::int64_t>& sizes = {1, 2, 4, 8, 
   return report;
 }
 
+// Alone, ours takes as long as cuBLASLt.
+inline Report with_alone_times(Report report) {
+  for (std::size_t index = 0; index < report.rows.size(); index += 2) {
+    report.rows[index].variant_alone = "plain";
+    report.rows[index].time_alone_us = report.rows[index + 1].time_us;
+    report.rows[index].speedup_alone = 1;
+  }
+  return report;
+}
+
 inline void set_status(Row& row, Status status, const std::string& reason) {
   row = {row.id, row.fields, row.kernel, row.variant, {status, reason}};
 }
 
-inline void slow_down(Row& row, double factor) {
-  TimeUs& time = *row.time_us;
+inline void slow_down(TimeUs& time, double factor) {
   for (double* figure : {&time.median, &time.low, &time.high}) *figure *= factor;
   for (double& sample : time.samples) sample *= factor;
+}
+
+inline void slow_down(Row& row, double factor) { slow_down(*row.time_us, factor); }
+
+inline Report slowed(Report report, double factor) {
+  for (Row& row : report.rows) slow_down(row, factor);
+  return report;
+}
+
+// Our row at `index` and cuBLASLt's after it.
+inline void disturb_case(Report& report, std::size_t index) {
+  for (Row* row : {&report.rows[index], &report.rows[index + 1]}) {
+    slow_down(*row, 3);
+    row->disturbed = true;
+  }
+  report.rows[index].speedup = 2.96;
 }
 
 inline std::string terminal_text(const Presentation& result) {

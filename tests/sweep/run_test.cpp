@@ -5,8 +5,10 @@
 #include <filesystem>
 
 #include "cli/output.hpp"
+#include "core/files.hpp"
 #include "report/json.hpp"
 #include "support/program.hpp"
+#include "support/tensor_files.hpp"
 
 namespace fp8bench::test {
 namespace {
@@ -137,6 +139,48 @@ TEST_F(Run, ResumingRefusesAnotherSweepOrADamagedReportAndKeepsIt) {
   scratch_.write("report.json", saved.substr(0, 400));
   EXPECT_EQ(run({"--resume", "-o", report_}).exit_code, 2);
   EXPECT_EQ(scratch_.read("report.json"), saved.substr(0, 400));
+}
+
+TEST_F(Run, ResumingRefusesChangedWeightsScalesActivationsOrPlugin) {
+  const auto weights = [](std::uint8_t value, float scale) {
+    return file_content(
+        {{"a.weight", filled("F8_E4M3", {8, 64}, value)}, {"a.weight_scale", floats({1}, {scale})}});
+  };
+  const auto activations = [](float value) { return file_content({{"a", floats({4, 64}, {value})}}); };
+  const std::string library = read_file(build_path("plugins/libhost_plugin.so"), 1 << 26);
+  const std::map<std::string, std::string> files{
+      {"w.safetensors", weights(0x38, 1)}, {"x.safetensors", activations(1)}, {"mine.so", library}};
+  for (const auto& [name, content] : files) scratch_.write(name, content);
+  const Words resume{"run",
+                     "--device",
+                     "cpu",
+                     "--m",
+                     "4",
+                     "--weights",
+                     scratch_.path("w.safetensors"),
+                     "--activations",
+                     scratch_.path("x.safetensors"),
+                     "--plugin",
+                     scratch_.path("mine.so"),
+                     "--resume",
+                     "-o",
+                     report_};
+  ASSERT_EQ(run_program(resume).exit_code, 0);
+  for (const auto& [name, content] : {std::pair("w.safetensors", weights(0x39, 1)),
+                                      {"w.safetensors", weights(0x38, 2)},
+                                      {"x.safetensors", activations(2)},
+                                      {"mine.so", library + "\n"}}) {
+    scratch_.write(name, content);
+    const Outcome outcome = run_program(resume);
+    EXPECT_EQ(outcome.exit_code, 2) << name;
+    EXPECT_PRED2(contains, outcome.err, "have changed");
+    scratch_.write(name, files.at(name));
+    EXPECT_EQ(run_program(resume).exit_code, 0) << "a file written again with the same contents";
+  }
+  Report without_digests = load_report(report_);
+  without_digests.content_digests.clear();
+  scratch_.write("report.json", report_to_json(without_digests));
+  EXPECT_EQ(run_program(resume).exit_code, 0);
 }
 
 TEST_F(Run, MergedShardsEqualOneRunEvenIfOneIsEmpty) {
