@@ -56,7 +56,8 @@ std::optional<double> share_of_unchecked(const GpuRecord& gpu) {
 
 std::optional<Speeds> comparable_speeds(const GpuRecord& gpu) {
   const Speeds speeds{sustained(gpu.series.tflops).value_or(0), gpu.memory_gbps.value_or(0)};
-  if (!had_gpu_to_itself(gpu) || gpu.ending != Ending::finished || speeds.tflops <= 0 || speeds.memory_gbps <= 0) {
+  if (!had_gpu_to_itself(gpu) || gpu.ending != Ending::finished || speeds.tflops <= 0 ||
+      speeds.memory_gbps <= 0) {
     return std::nullopt;
   }
   return speeds;

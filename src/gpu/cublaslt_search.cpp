@@ -15,8 +15,8 @@ using Configs = std::vector<CublasLtConfig>;
 constexpr std::size_t kBatch = 16;
 constexpr std::size_t kTilesRefined = 4;
 constexpr std::size_t kFinalists = 6;
-constexpr double kShareForTiles = 0.7;  // of the allowance
-constexpr int kNoCluster = 2;  // CUBLASLT_CLUSTER_SHAPE_1x1x1
+constexpr double kShareForTiles = 0.7;                      // of the allowance
+constexpr int kNoCluster = 2;                               // CUBLASLT_CLUSTER_SHAPE_1x1x1
 constexpr std::array kClusters = {2, 3, 4, 5, 6, 7, 8, 9};  // up to eight blocks
 constexpr std::array kSplits = {2, 3, 4, 8};
 constexpr std::array kOptions = {0, 1, 2, 3, 4, 5, 6, 7};
@@ -80,7 +80,8 @@ class Search {
     };
     best.splits = 1;
     improve(&CublasLtConfig::option, kOptions);
-    // A split and a cluster both spread a thin problem over more SMs, so the split is tried without one first.
+    // A split and a cluster both spread a thin problem over more SMs, so the split is tried without one
+    // first.
     measure(varied(best, &CublasLtConfig::splits, kSplits), 1);
     improve(&CublasLtConfig::cluster, kClusters);
     improve(&CublasLtConfig::option, kOptions);
@@ -88,7 +89,8 @@ class Search {
   }
 
   void measure(Configs configs, double until_spent) {
-    std::erase_if(configs, [&](auto& config) { return timed_.contains(config) || !choices_.accepts(config); });
+    std::erase_if(configs,
+                  [&](auto& config) { return timed_.contains(config) || !choices_.accepts(config); });
     for (std::size_t first = 0; first < configs.size() && trials_.spent() < until_spent; first += kBatch) {
       const auto part = std::span(configs).subspan(first, std::min(kBatch, configs.size() - first));
       const std::vector<double> times = trials_.time({part.begin(), part.end()});

@@ -17,11 +17,11 @@ constexpr std::size_t kMostWinnerBytes = 256;
 }  // namespace
 
 std::string problem_key(const GemmProblem& problem, std::optional<WideType> wide_operands) {
-  const std::string operands =
-      wide_operands ? std::string(name_of(*wide_operands))
-                    : fmt::format("{}-{}_{}-{}_{}", name_of(problem.x_format), name_of(problem.x_granularity),
-                                  name_of(problem.w_format), name_of(problem.w_granularity),
-                                  name_of(problem.accumulate));
+  const std::string operands = wide_operands
+                                   ? std::string(name_of(*wide_operands))
+                                   : fmt::format("{}-{}_{}-{}_{}", name_of(problem.x_format),
+                                                 name_of(problem.x_granularity), name_of(problem.w_format),
+                                                 name_of(problem.w_granularity), name_of(problem.accumulate));
   return fmt::format("{}x{}x{}_{}_{}_strides-{}-{}-{}{}{}{}", problem.m, problem.n, problem.k, operands,
                      name_of(problem.out_type), problem.x_stride, problem.w_stride, problem.out_stride,
                      problem.bias ? "_bias" : "", problem.batch_invariant ? "_unsplit" : "",

@@ -14,8 +14,8 @@ struct EnergyReading {
   double joules = 0;
 };
 
-// The counter moves only about ten times a second, so the mean is taken between the first and the last reading
-// that found it moved, of those from `from_s` on.
+// The counter moves only about ten times a second, so the mean is taken between the first and the last
+// reading that found it moved, of those from `from_s` on.
 std::optional<double> mean_watts(const std::vector<EnergyReading>& readings, double from_s);
 
 // Reads the counter in a thread of its own, since a reading takes longer than a timing sample.

@@ -30,8 +30,8 @@ struct Precedent {
 struct RunOptions {
   RunDepth depth = RunDepth::timed;
   TimingMethod timing;
-  std::filesystem::path dump_directory;  // where wrong results are written; empty for nowhere
-  std::vector<Contender> plugins;        // they join every case
+  std::filesystem::path dump_directory;         // where wrong results are written; empty for nowhere
+  std::vector<Contender> plugins;               // they join every case
   std::map<std::string, Precedent> precedents;  // by id
 };
 
@@ -39,7 +39,8 @@ struct RunOptions {
 // While timing it is called about once a millisecond.
 using NowRunning = std::function<void(const std::string& kernel)>;
 
-// Stands for a kernel while cuBLASLt's configurations are searched. A case that leaves it out does not search.
+// Stands for a kernel while cuBLASLt's configurations are searched. A case that leaves it out does not
+// search.
 inline constexpr const char* kSearching = "cublaslt search";
 
 class Runner {

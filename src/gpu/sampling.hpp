@@ -44,8 +44,8 @@ bool needs_another_round(const TimingMethod& method, int rounds, const std::vect
 // The same for a contender that runs alone, in sustained mode.
 bool sustains_another_round(const TimingMethod& method, int rounds, const Samples& samples);
 
-// The same for a contender at the power cap. The controller holds the mean power of the last second, so a whole
-// number of seconds holds whole swings of the clock.
+// The same for a contender at the power cap. The controller holds the mean power of the last second, so a
+// whole number of seconds holds whole swings of the clock.
 bool steadies_another_round(const TimingMethod& method, int rounds, const std::vector<Samples>& samples);
 
 // What follows the clock's settling in a sustained run.

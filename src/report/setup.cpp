@@ -33,8 +33,13 @@ Facts setup_of(const Report& report) {
 }
 
 Facts software_of(const Report& report) {
-  return {
+  Facts facts{
       {"the driver", report.device.driver}, {"CUDA", report.tool.cuda}, {"cuBLASLt", report.tool.cublaslt}};
+  if (const auto& timing = report.timing) {
+    facts.push_back({"timing.cublaslt_search", fmt::format("{}", timing->cublaslt_search)});
+    facts.push_back({"timing.steady", fmt::format("{}", timing->steady)});
+  }
+  return facts;
 }
 
 std::vector<std::string> differences(const Facts& first, std::string_view first_name, const Facts& second,
@@ -60,6 +65,15 @@ std::vector<std::string> differences_in_setup(const Report& first, std::string_v
 std::vector<std::string> differences_in_software(const Report& first, std::string_view first_name,
                                                  const Report& second, std::string_view second_name) {
   return differences(software_of(first), first_name, software_of(second), second_name);
+}
+
+std::vector<std::string> changed_contents(const Report& first, const Report& second) {
+  std::vector<std::string> names;
+  for (const auto& [name, digest] : first.content_digests) {
+    const auto other = second.content_digests.find(name);
+    if (other != second.content_digests.end() && other->second != digest) names.push_back(name);
+  }
+  return names;
 }
 
 }  // namespace fp8bench

@@ -148,7 +148,7 @@ class Supervisor {
   const Bench& bench_;
   const SweepListener& listener_;
   std::size_t next_ = 0;
-  std::vector<Row> errors_;  // of the next case, from earlier attempts at it
+  std::vector<Row> errors_;     // of the next case, from earlier attempts at it
   bool search_failed_ = false;  // likewise
 };
 

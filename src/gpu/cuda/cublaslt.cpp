@@ -22,7 +22,7 @@ constexpr int kCandidatesAsked = 16;
 constexpr int kMostAlgorithms = 256;
 
 static_assert(kNoReduction == CUBLASLT_REDUCTION_SCHEME_NONE &&
- kFp32Reduction == CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
+              kFp32Reduction == CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
 
 const CublasLtLibrary& lt() { return cublaslt_library(); }
 
@@ -72,7 +72,11 @@ struct Description {
 Description describe(const GemmProblem& problem, std::optional<WideType> wide) {
   const cudaDataType w_type = wide ? data_type(*wide) : data_type(problem.w_format);
   const cudaDataType x_type = wide ? data_type(*wide) : data_type(problem.x_format);
-  return {problem, !wide, w_type, x_type, make_layout(w_type, problem.n, problem.k, problem.w_stride),
+  return {problem,
+          !wide,
+          w_type,
+          x_type,
+          make_layout(w_type, problem.n, problem.k, problem.w_stride),
           make_layout(x_type, problem.m, problem.k, problem.x_stride),
           make_layout(data_type(problem.out_type), problem.m, problem.n, problem.out_stride)};
 }
@@ -126,7 +130,8 @@ Shared<cublasLtMatmulPreference_t> make_preference(const GemmProblem& problem, c
   return preference;
 }
 
-// Calls `visit(attribute, value)` for each setting but the algorithm's id, with a value of the library's type.
+// Calls `visit(attribute, value)` for each setting but the algorithm's id, with a value of the library's
+// type.
 template <class Visit>
 void for_each_setting(CublasLtConfig& config, const Visit& visit) {
   const auto narrow = [&](cublasLtMatmulAlgoConfigAttributes_t attribute, int& setting) {
@@ -159,7 +164,8 @@ CublasLtConfig config_of(const cublasLtMatmulAlgo_t& algorithm) {
 }
 
 // The values that the algorithm lists for a capability, or just 0.
-std::vector<int> capability(const cublasLtMatmulAlgo_t& algorithm, cublasLtMatmulAlgoCapAttributes_t attribute) {
+std::vector<int> capability(const cublasLtMatmulAlgo_t& algorithm,
+                            cublasLtMatmulAlgoCapAttributes_t attribute) {
   std::size_t bytes = 0;
   lt().MatmulAlgoCapGetAttribute(&algorithm, attribute, nullptr, 0, &bytes);
   std::vector<int> values(std::max<std::size_t>(bytes / sizeof(int), 1));

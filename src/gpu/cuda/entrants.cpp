@@ -88,10 +88,13 @@ Entrants enter_cublaslt(const DeviceOperands& operands, bool half, CublasLt& cub
     return {.variant = config_name(config),
             .notes = cublaslt_notes(spec, problem, half),
             .extra_out_rows = problem.m - spec.m,
-            .bind = [=, &operands](int copy) { return gemm->bind(config, cublaslt_buffers(operands, half, copy)); }};
+            .bind = [=, &operands](int copy) {
+              return gemm->bind(config, cublaslt_buffers(operands, half, copy));
+            }};
   };
   Entrants entrants{.library = Library{offer.gemm, problem_key(problem, wide), configured}};
-  for (const CublasLtConfig& config : offer.gemm->suggested()) entrants.candidates.push_back(configured(config));
+  for (const CublasLtConfig& config : offer.gemm->suggested())
+    entrants.candidates.push_back(configured(config));
   return entrants;
 }
 
@@ -99,7 +102,8 @@ Entrants enter_cublaslt(const DeviceOperands& operands, bool half, CublasLt& cub
 void amend(Entrants& entrants, const std::function<void(Entrant&)>& change) {
   for (Entrant& candidate : entrants.candidates) change(candidate);
   if (!entrants.library) return;
-  entrants.library->configured = [change, configured = entrants.library->configured](const CublasLtConfig& config) {
+  entrants.library->configured = [change,
+                                  configured = entrants.library->configured](const CublasLtConfig& config) {
     Entrant entrant = configured(config);
     change(entrant);
     return entrant;

@@ -26,9 +26,8 @@ struct Bench {
   NvmlDevice nvml{gpu.info.uuid};
   Arena arena;
   CublasLt cublaslt;
-  Winners winners{user_cache_folder(),
-                  fmt::format("{}_{}-SMs_{}_{}", gpu.info.name, gpu.info.sm_count, cublaslt_version(),
-                              name_of(options.timing.cache))};
+  Winners winners{user_cache_folder(), fmt::format("{}_{}-SMs_{}_{}", gpu.info.name, gpu.info.sm_count,
+                                                   cublaslt_version(), name_of(options.timing.cache))};
 };
 
 // One way in which a row's contender is launched.
@@ -42,7 +41,7 @@ struct Heat {
 // A row in the making. It is in the running while its status is `pass`.
 struct Lane {
   Row row;
-  std::vector<Heat> heats;  // our GEMM has a second, alone, where the first is chained
+  std::vector<Heat> heats;       // our GEMM has a second, alone, where the first is chained
   std::string searched_problem;  // set where the entrant is a search's winner
 
   [[nodiscard]] Role role() const { return heats.front().seat.role; }
@@ -133,7 +132,9 @@ class CaseRun {
     }
   }
 
-  [[nodiscard]] bool is_own_gemm(const Lane& lane) const { return lane.role() == Role::own && spec_.multiplies(); }
+  [[nodiscard]] bool is_own_gemm(const Lane& lane) const {
+    return lane.role() == Role::own && spec_.multiplies();
+  }
 
   void lay_out() {
     now_running_("");

@@ -101,8 +101,8 @@ class GpuTrials : public Trials {
 
  private:
   [[nodiscard]] Replay record(const CublasLtConfig& config) const {
-    return workshop_.timer.record(kSearching, on_trial(library_, config).rotation(std::min(workshop_.copies, launches_)),
-                                  launches_);
+    return workshop_.timer.record(
+        kSearching, on_trial(library_, config).rotation(std::min(workshop_.copies, launches_)), launches_);
   }
 
   const Library& library_;
@@ -138,7 +138,8 @@ bool is_right(const Library& library, const CublasLtConfig& config, const Worksh
 std::optional<CublasLtConfig> search_library(const Library& library, const Workshop& workshop) {
   const ProfilerRange range(kSearching);
   workshop.now_running(kSearching);
-  return unless_refused(std::optional<CublasLtConfig>{}, [&] { return search_and_confirm(library, workshop); });
+  return unless_refused(std::optional<CublasLtConfig>{},
+                        [&] { return search_and_confirm(library, workshop); });
 }
 
 std::vector<Entrant> rank_candidates(const std::vector<Entrant>& candidates, const Workshop& workshop) {

@@ -16,8 +16,8 @@ class Watch {
   // Waits for the stream's work, then watches for a few milliseconds.
   bool finds_another_process();
 
-  // The highest clock seen while watching, which takes next to no power: what the GPU runs at if nothing holds
-  // it down. It is below the nominal one where an administrator has locked the clock.
+  // The highest clock seen while watching, which takes next to no power: what the GPU runs at if nothing
+  // holds it down. It is below the nominal one where an administrator has locked the clock.
   [[nodiscard]] double free_clock_mhz() const { return free_clock_mhz_; }
 
  private:
