@@ -78,6 +78,7 @@ const Fault kFaults[] = {
   {[](GpuRecord& gpu) { scale_throughput(gpu, 0.8); gpu.inventory.power_limit_w = 400; }, "node_speed", fail, Grade::fail, "20.0% under"},
   {[](GpuRecord& gpu) { scale_throughput(gpu, 0.5); gpu.inventory.name = "L40S"; }, "node_speed", skip, Grade::pass, "no other"},
   {[](GpuRecord& gpu) { scale_throughput(gpu, 0.5); gpu.shared = true; }, "load", skip, Grade::pass, "shared"},
+  {[](GpuRecord& gpu) { scale_throughput(gpu, 0.5); gpu.disturbed = true; }, "disturbed", undecided, Grade::undecided, "another process"},
 };
 // clang-format on
 

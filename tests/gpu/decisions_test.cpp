@@ -2,11 +2,13 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/errors.hpp"
 #include "edge_cases.hpp"
 #include "gpu/cublaslt_rules.hpp"
 #include "gpu/figures.hpp"
+#include "gpu/power_meter.hpp"
 #include "support/program.hpp"
 
 namespace fp8bench::test {
@@ -101,8 +103,51 @@ TEST(Sampling, ASustainedRunLastsThreeSecondsAndDropsItsStart) {
   EXPECT_TRUE(sustains_another_round({.max_time_s = 10}, 3000, {{}, {}, 3.0}));
   EXPECT_TRUE(sustains_another_round({.min_samples = 20}, 20, {{}, {}, 20.0}));
   const Samples run{{1, 1, 1, 4, 5, 6, 7, 8, 9}};
-  EXPECT_EQ(steady_part(run, 3).launch_us, (std::vector<double>{4, 6, 8}));
-  EXPECT_EQ(steady_part(run, 100).launch_us.size(), 6U);
+  EXPECT_EQ(thinned(settled_part(run), 3).launch_us, (std::vector<double>{4, 6, 8}));
+  EXPECT_EQ(thinned(settled_part(run), 100).launch_us.size(), 6U);
+}
+
+TEST(Sampling, AtTheCapItTakesWholeSeconds) {
+  const auto goes_on = [](const TimingMethod& method, int rounds, double spent_s) {
+    return steadies_another_round(method, rounds, {{std::vector(rounds, 1.0), {}, spent_s}});
+  };
+  EXPECT_TRUE(goes_on({}, 900, 0.9));
+  EXPECT_FALSE(goes_on({}, 1000, 1));
+  EXPECT_TRUE(goes_on({.max_time_s = 1.5}, 1900, 1.9));
+  EXPECT_TRUE(goes_on({}, 20, 1.4));
+  EXPECT_FALSE(goes_on({}, 29, 2.03));
+}
+
+TEST(Sampling, FoldedSamplesDoNotDependOnThePhaseOfTheSwing) {
+  for (const double phase : {0.0, 1.0, 2.5, 4.0}) {
+    Samples swinging;
+    for (int ms = 0; ms < 1000; ++ms)
+      swinging.launch_us.push_back(390 + 45 * std::sin(phase + ms * M_PI / 500));
+    const Samples means = folded(swinging, 20);
+    ASSERT_EQ(means.launch_us.size(), 20U);
+    for (const double mean : means.launch_us) EXPECT_NEAR(mean, 390, 0.01);
+  }
+  EXPECT_EQ(folded({{1, 2, 3}}, 2).launch_us, (std::vector<double>{2, 2}));
+}
+
+TEST(Sampling, TheCapShowsInTheClockAndAnInterruptionInAJump) {
+  EXPECT_TRUE(clock_is_held_down({{}, {1540, 1290, 1280}}, 1980));
+  EXPECT_FALSE(clock_is_held_down({{}, {1750, 1290, 1760}}, 1980));
+  EXPECT_FALSE(clock_is_held_down({{}, {1380, 1390}}, 1410));
+  EXPECT_FALSE(clock_is_held_down({}, 1980));
+  EXPECT_TRUE(ends_in_jump({{11, 11, 16}}));
+  EXPECT_FALSE(ends_in_jump({{16, 11, 12}}) || ends_in_jump({{11}}));
+}
+
+TEST(PowerMeter, GoesByTheCountersMovesNotByItsReadings) {
+  // 500 W, then 700 W from 0.3 s on; the counter moves every 0.1 s.
+  std::vector<EnergyReading> readings;
+  for (int centis = 3; centis < 98; ++centis) {
+    const int moves = centis / 10;
+    readings.push_back({centis / 100.0, 50.0 * std::min(moves, 3) + 70.0 * std::max(moves - 3, 0)});
+  }
+  EXPECT_NEAR(mean_watts(readings, 0.33).value_or(0), 700, 1e-6);
+  EXPECT_FALSE(mean_watts(readings, 0.85));
 }
 
 TEST(Sampling, CandidatesAreRankedDespiteDriftAndAnOutlier) {

@@ -19,6 +19,8 @@ namespace {
 // What a kernel, or "" for the making of inputs, does in a case. It returns the time in microseconds.
 using Script = std::function<double(const Case&, const std::string& kernel, const NowRunning&)>;
 
+constexpr std::uint64_t kSeedThatSearches = 7;
+
 class ScriptedRunner : public Runner {
  public:
   explicit ScriptedRunner(Script script) : script_(std::move(script)) {}
@@ -26,6 +28,10 @@ class ScriptedRunner : public Runner {
   std::vector<Row> run(const Case& spec, const NowRunning& now_running,
                        const std::vector<std::string>& left_out) override {
     script_(spec, "", now_running);
+    if (std::count(left_out.begin(), left_out.end(), kSearching) == 0 && spec.seed == kSeedThatSearches) {
+      now_running(kSearching);
+      script_(spec, kSearching, now_running);
+    }
     std::vector<Row> rows;
     for (const std::string& kernel : spec.kernels) {
       if (std::count(left_out.begin(), left_out.end(), kernel) != 0) continue;
@@ -109,6 +115,13 @@ TEST_F(SweepTest, AFaultOrACrashCostsOnlyItsOwnRow) {
 
 TEST_F(SweepTest, AFaultOutsideAnyKernelCostsOnlyItsCase) {
   EXPECT_EQ(outline(run_with({""}, fault)), "abc!!!abc");
+}
+
+TEST_F(SweepTest, AFaultInTheSearchCostsNoRow) {
+  cases_[1].seed = kSeedThatSearches;
+  EXPECT_EQ(outline(run_with({kSearching}, fault)), "abcabcabc");
+  EXPECT_EQ(middle_runs_, 2);
+  EXPECT_EQ(outline(run_with({kSearching, "b"}, crash)), "abca!cabc");
 }
 
 TEST_F(SweepTest, AHangCostsOnlyItsOwnRow) {
