@@ -25,6 +25,8 @@ fp8bench_tests(cli DEPENDS fp8bench_tensors)
 if(TARGET cli_tests)
   add_dependencies(cli_tests fp8bench)
 endif()
+fp8bench_tests(compat)
+add_subdirectory(compat/plugin_v1)
 
 add_test(NAME Install.WorksAwayFromTheCheckout COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/install/install_test.sh
   ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER} $<$<BOOL:${FP8BENCH_HAS_CUDA}>:${CMAKE_CUDA_COMPILER}>)

@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 // Test programs that were copied to another machine are told the new place through the environment.
 fs::path directory(const char* variable, const char* at_build_time) {
   const char* moved = std::getenv(variable);
-  return moved != nullptr ? moved : at_build_time;
+  return fs::absolute(moved != nullptr ? moved : at_build_time);
 }
 
 }  // namespace

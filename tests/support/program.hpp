@@ -24,7 +24,7 @@ struct Outcome {
 
 class RunningProgram {
  public:
-  // `environment` holds extra NAME=value entries.
+  // `environment` holds words for env(1): its options, then NAME=value entries.
   explicit RunningProgram(const std::vector<std::string>& arguments,
                           const std::vector<std::string>& environment = {});
   ~RunningProgram();  // kills it, unless it was waited for

@@ -1,0 +1,127 @@
+// What the released program did, this one does. README.md describes the recordings.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+
+#include "compat/still_holds.hpp"
+#include "support/program.hpp"
+
+namespace fp8bench::test {
+namespace {
+
+using Json = nlohmann::json;
+
+std::string fixture(const std::string& name) { return source_path("tests/compat/" + name); }
+
+Json read_fixture(const std::string& name) { return Json::parse(std::ifstream(fixture(name))); }
+
+Words parts_of(std::istream&& text, char separator) {
+  Words parts;
+  for (std::string part; std::getline(text, part, separator);) parts.push_back(part);
+  return parts;
+}
+
+// Runs a recorded command as record.sh did.
+Outcome replay(const std::string& command, const ScratchDirectory& out = {}) {
+  Words words = parts_of(std::istringstream(command), ' ');
+  for (std::string& word : words) {
+    if (word.starts_with("@out/")) word = out.path(word.substr(word.find('/') + 1));
+    if (word == "@plugin") word = build_path("plugins/libv1_host_plugin.so");
+  }
+  return run_program(words, {"--chdir=" + fixture("inputs"), kNoGpu.front()});
+}
+
+void expect_same_first_columns(const Words& released, const std::string& path) {
+  const Words lines = parts_of(std::ifstream(path), '\n');
+  ASSERT_EQ(lines.size(), released.size());
+  for (std::size_t index = 0; index < lines.size(); ++index) {
+    const std::string line = lines[index].substr(0, lines[index].find('\r')) + ',';
+    EXPECT_EQ(line.substr(0, released[index].size() + 1), released[index] + ',');
+  }
+}
+
+void expect_as_recorded(const Json& recording) {
+  const std::string command = recording.at("command");
+  SCOPED_TRACE("fp8bench " + command);
+  const ScratchDirectory out;
+  const Outcome outcome = replay(command, out);
+  ASSERT_EQ(outcome.exit_code, recording.at("exit").get<int>()) << outcome.err;
+  if (recording.contains("json")) {
+    EXPECT_TRUE(still_holds(recording["json"], Json::parse(outcome.out)));
+  }
+  if (recording.contains("message")) {
+    EXPECT_PRED2(contains, outcome.err, recording["message"].get<std::string>());
+  }
+  if (recording.contains("csv")) expect_same_first_columns(recording["csv"], out.path("result.csv"));
+}
+
+std::string name_of_parameter(const testing::TestParamInfo<std::string>& parameter) {
+  std::string name = parameter.param;
+  std::replace(name.begin(), name.end(), '-', '_');
+  return name;
+}
+
+using ReleasedCommands = testing::TestWithParam<std::string>;
+
+TEST_P(ReleasedCommands, GiveWhatTheyGave) {
+  const Words recordings = parts_of(std::ifstream(fixture("expected/" + GetParam() + ".jsonl")), '\n');
+  ASSERT_FALSE(recordings.empty());
+  for (const std::string& recording : recordings) expect_as_recorded(Json::parse(recording));
+}
+
+INSTANTIATE_TEST_SUITE_P(Compat, ReleasedCommands,
+                         testing::Values("shipped_configs", "config_language", "cpu_reports", "dumps",
+                                         "saved_reports", "refusals", "flags", "plugin"),
+                         name_of_parameter);
+
+using ReleasedFile = testing::TestWithParam<std::string>;
+
+TEST_P(ReleasedFile, OpensWhole) {
+  const std::string file = "reports/" + GetParam() + ".json";
+  const Outcome outcome = replay("report --json " + file);
+  ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
+  Json released = read_fixture("inputs/" + file);
+  released.erase("comparison");  // `report` leaves out the verdicts of `run --baseline`
+  EXPECT_TRUE(still_holds(released, Json::parse(outcome.out)));
+}
+
+INSTANTIATE_TEST_SUITE_P(Compat, ReleasedFile,
+                         testing::Values("example", "sustained", "lmdeploy", "operations", "model", "gated",
+                                         "check", "bringup", "bringup-slow", "fleet", "baseline"),
+                         name_of_parameter);
+
+bool lists(const Json& array, const Json& value) {
+  return std::find(array.begin(), array.end(), value) != array.end();
+}
+
+TEST(Compat, EveryReleasedContenderAndVariantKeepsItsName) {
+  const Json released = read_fixture("expected/names.json");
+  const Json info = Json::parse(replay("info --json").out);
+  for (const Json& name : released.at("contenders")) EXPECT_TRUE(lists(info.at("contenders"), name)) << name;
+  const Json& kernels = info.at("kernels");
+  for (const Json& kernel : released.at("kernels")) {
+    const auto now = std::find_if(kernels.begin(), kernels.end(), [&](const Json& other) {
+      return other.at("op") == kernel.at("op") && other.at("name") == kernel.at("name");
+    });
+    ASSERT_TRUE(now != kernels.end()) << kernel;
+    for (const Json& variant : kernel.at("variants"))
+      EXPECT_TRUE(lists(now->at("variants"), variant)) << variant;
+  }
+}
+
+TEST(Compat, OnlyNewKeysPassForNoChange) {
+  const Json released = Json::parse(R"({"rows": [{"id": "a", "error": 0.5}]})");
+  EXPECT_TRUE(
+      still_holds(released, Json::parse(R"({"new": 1, "rows": [{"id": "a", "error": 0.5, "new": 2}]})")));
+  for (const char* changed :
+       {R"({})", R"({"rows": []})", R"({"rows": [{"id": "a"}]})", R"({"rows": [{"id": "b", "error": 0.5}]})",
+        R"({"rows": [{"id": "a", "error": 0.500001}]})", R"({"rows": [{"id": "a", "error": "0.5"}]})",
+        R"({"rows": [{"id": "a", "error": 0.5}, {}]})"}) {
+    EXPECT_FALSE(still_holds(released, Json::parse(changed))) << changed;
+  }
+}
+
+}  // namespace
+}  // namespace fp8bench::test
