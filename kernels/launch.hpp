@@ -23,7 +23,8 @@ struct LaunchOptions {
   DeviceLimits device;
   // Lets the kernel start before the previous one in the stream ends (sm_90 and later). Until that one has
   // ended it reads only a GEMM's w and w_scales, so the previous kernel must not be the one that writes
-  // those.
+  // those. Any earlier one may, since none of our kernels lets the next start before the previous has ended.
+  // A launch that has nothing to write enqueues no kernel, and so does not come between two others.
   bool dependent_launch = true;
 };
 

@@ -13,6 +13,8 @@ constexpr int kLoads = 8;
 __device__ unsigned rare_checksum;
 
 __global__ __launch_bounds__(kThreads) void read_all(const uint4* data, int64_t count) {
+  // One block that waits holds the next kernel back for all. The last to start seldom has to wait long.
+  if (blockIdx.x == gridDim.x - 1) ptx::wait_for_previous_kernel();
   ptx::let_next_kernel_start();
   const int64_t first = int64_t{blockIdx.x} * kThreads * kLoads + threadIdx.x;
   unsigned bits = 0;
@@ -22,7 +24,6 @@ __global__ __launch_bounds__(kThreads) void read_all(const uint4* data, int64_t 
     bits ^= value.x ^ value.y ^ value.z ^ value.w;
   }
   if (bits == 0x9E3779B1U) atomicAdd(&rare_checksum, 1);
-  if (blockIdx.x == gridDim.x - 1) ptx::wait_for_previous_kernel();
 }
 
 }  // namespace

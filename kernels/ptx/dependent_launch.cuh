@@ -10,7 +10,9 @@ __device__ inline void wait_for_previous_kernel() {
 #endif
 }
 
-// The next kernel may start once every block of this one has called this or ended.
+// The next kernel may start once every block of this one has called this or ended; a block's first call
+// counts for all of its threads. So that no more than two kernels overlap, call it only once the previous
+// kernel is known to have ended.
 __device__ inline void let_next_kernel_start() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");

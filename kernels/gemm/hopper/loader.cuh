@@ -16,21 +16,28 @@ template <class Config, Operand kOperand>
 class Loader {
  public:
   __device__ Loader(const Arguments& arguments, const Ring<Config>& ring)
-      : arguments_(arguments), ring_(ring) {
-    if constexpr (kIsX) ptx::wait_for_previous_kernel();
-  }
+      : arguments_(arguments), ring_(ring), unused_stages_(ring.stages()) {}
 
   // Near the end of a block's `last` work, the next kernel may start: its weights then keep the memory busy
-  // while this one finishes.
+  // while this one finishes. But the previous kernel, which may have written those weights, must have ended.
+  // w's loader knows that it has once a stage comes back from the math warps. Where none does before the
+  // handover, x's loader gives the signal, so that w's never stops filling the ring in order to wait.
   __device__ void load(const Work& work, bool last) {
     int k_block = work.k_begin;
-    if (!kIsX && last) {
-      const int handover = max(k_block, work.k_end - arguments_.schedule.handover_blocks);
-      load_blocks(work, k_block, handover);
+    const int handover = max(k_block, work.k_end - arguments_.schedule.handover_blocks);
+    const bool reuses_a_stage = handover - k_block > unused_stages_;
+    if (!kIsX && last && reuses_a_stage) {
+      load_blocks(work, k_block, handover, [] {});
       ptx::let_next_kernel_start();
       k_block = handover;
     }
-    load_blocks(work, k_block, work.k_end);
+    load_blocks(work, k_block, work.k_end, [&] {
+      if constexpr (kIsX) {
+        if (unused_stages_ == arguments_.schedule.shared.stages) ptx::wait_for_previous_kernel();
+        if (last && !reuses_a_stage) ptx::let_next_kernel_start();
+      }
+    });
+    unused_stages_ = max(unused_stages_ - (work.k_end - work.k_begin), -1);
   }
 
   // A block must outlive the other blocks' arrivals at its barriers.
@@ -46,7 +53,9 @@ class Loader {
  private:
   static constexpr bool kIsX = kOperand == Operand::x;
 
-  __device__ void load_blocks(const Work& work, int k_begin, int k_end) {
+  // Calls `when_ready()` just before the first copy, since whatever follows a wait delays the tensor core.
+  template <class WhenReady>
+  __device__ void load_blocks(const Work& work, int k_begin, int k_end, WhenReady when_ready) {
     constexpr int kTileRows = kIsX ? Config::kTileM : Config::kTileN;
     const int tile_row = kIsX ? work.m : work.n;
     const int tile_rows = max(0, min(kTileRows, (kIsX ? arguments_.m : arguments_.n) - tile_row));
@@ -58,6 +67,7 @@ class Loader {
     const CUtensorMap& map = tile_rows - first_row >= box_rows ? maps.whole : maps.last;
     const int row = tile_row + first_row;
     const auto each_block = [&](auto copy) {
+      when_ready();
       for_each_block(work, k_begin, k_end, tile_rows * kBlockSize, copy);
     };
     if (first_row >= tile_rows) {
@@ -98,6 +108,7 @@ class Loader {
 
   const Arguments& arguments_;
   Ring<Config> ring_;
+  int unused_stages_;  // before the next work; -1 once a stage has been used twice
 };
 
 // Fetches the tensor maps while the barriers are set up.
