@@ -53,4 +53,7 @@ std::vector<Offer<QuantizeVariant>> quantize_offers(const QuantizeProblem& probl
 std::vector<Offer<QuantizeVariant>> dequantize_offers(const QuantizeProblem& problem,
                                                       const DeviceLimits& device);
 
+// The refusal in one variant's offer.
+std::string gemm_refusal(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device);
+
 }  // namespace fp8bench

@@ -28,8 +28,8 @@ struct LaunchOptions {
   bool dependent_launch = true;
 };
 
-// `variant` is one that the catalog offers for `problem` on the current device. The persistent and the
-// portable GEMM honour `buffers.probe`.
+// Each throws std::invalid_argument unless the catalog offers `variant` for `problem` on `options.device`.
+// The persistent and the portable GEMM honour `buffers.probe`.
 Launch gemm_launch(const GemmVariant& variant, const GemmProblem& problem, const GemmBuffers& buffers,
                    const LaunchOptions& options);
 Launch quantize_launch(const QuantizeVariant& variant, const QuantizeProblem& problem,

@@ -5,6 +5,7 @@
 #include "kernels/gemm/cost_model.hpp"
 #include "kernels/gemm/portable/portable.hpp"
 #include "kernels/gemm/tiles.hpp"
+#include "kernels/refusals.hpp"
 
 namespace fp8bench {
 namespace {
@@ -68,15 +69,19 @@ const char* hopper_refusal(const GemmVariant& variant, const GemmProblem& proble
   return "";
 }
 
-const char* refusal(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device) {
-  if (device.sm < 89) return "FP8 tensor cores need sm_89 or later";
-  if (problem.x_format == Fp8Format::e4m3fnuz || problem.w_format == Fp8Format::e4m3fnuz) {
-    return "the tensor cores do not take e4m3fnuz";
-  }
-  return variant.kernel == GemmKernel::portable ? "" : hopper_refusal(variant, problem, device);
+const char* portable_refusal(const GemmProblem& problem) {
+  const int64_t tiles = ceil_div(problem.m, kPortableTileM) * ceil_div(problem.n, kPortableTileN);
+  return tiles > kMaxGridBlocks ? "the problem has more tiles than a grid has blocks" : "";
 }
 
 }  // namespace
+
+std::string gemm_refusal(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device) {
+  const std::string_view of_every_variant = gemm_problem_refusal(problem, device);
+  if (!of_every_variant.empty()) return std::string(of_every_variant);
+  return variant.kernel == GemmKernel::portable ? portable_refusal(problem)
+                                                : hopper_refusal(variant, problem, device);
+}
 
 std::vector<Offer<GemmVariant>> gemm_offers(const GemmProblem& problem, const DeviceLimits& device,
                                             bool dependent_launch) {
@@ -84,7 +89,7 @@ std::vector<Offer<GemmVariant>> gemm_offers(const GemmProblem& problem, const De
   constexpr double kRefused = std::numeric_limits<double>::infinity();
   std::vector<std::pair<double, Offer<GemmVariant>>> ranked;
   for (const GemmVariant& variant : all_variants()) {
-    Offer<GemmVariant> offer{variant, refusal(variant, problem, device)};
+    Offer<GemmVariant> offer{variant, gemm_refusal(variant, problem, device)};
     const double cost = !offer.refusal.empty() ? kRefused
                         : variant.kernel == GemmKernel::portable
                             ? kLastResort

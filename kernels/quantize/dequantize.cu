@@ -118,7 +118,7 @@ auto kernel_for(Method method) {
 
 Launch dequantize_launch(const QuantizeVariant& variant, const QuantizeProblem& problem,
                          const QuantizeBuffers& buffers, const LaunchOptions& options) {
-  const quantizer::Plan plan = quantizer::plan_dequantize(variant.name, problem);
+  const quantizer::Plan plan = quantizer::plan_dequantize(variant.name, problem, options.device);
   if (plan.tiling.tiles() == 0) return [](cudaStream_t) {};
   const auto kernel = problem.wide == WideType::bf16   ? quantizer::kernel_for<WideType::bf16>(plan.method)
                       : problem.wide == WideType::fp16 ? quantizer::kernel_for<WideType::fp16>(plan.method)

@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <stdexcept>
 
-#include "kernels/catalog.hpp"
+#include "kernels/refusals.hpp"
 
 namespace fp8bench {
 namespace quantizer {
@@ -122,22 +122,6 @@ bool one_pass_suffices(const QuantizeProblem& problem) {
   }
 }
 
-std::string_view refusal(const Variant& variant, const QuantizeProblem& whole) {
-  const QuantizeProblem problem = flattened(whole);
-  const int size = problem.group_size;
-  if (problem.granularity == Granularity::group && size != 32 && size != 64 && size != 128) {
-    return "the group size must be 32, 64 or 128";
-  }
-  if (variant.family == Family::dequantize) return {};
-  const bool per_tensor = problem.granularity == Granularity::tensor;
-  if (problem.static_scale && !per_tensor) return "a static scale must be per tensor";
-  const bool one_pass = one_pass_suffices(problem);
-  if (variant.family == Family::one_pass) {
-    return one_pass ? "" : "no thread block holds all the elements that share a scale";
-  }
-  return !one_pass || (per_tensor && !problem.static_scale) ? "" : "one pass is enough for these scales";
-}
-
 Method method_of(Family family, const QuantizeProblem& problem) {
   const bool columns = problem.granularity == Granularity::column;
   if (family == Family::dequantize) return columns ? Method::dequantize_columns : Method::dequantize;
@@ -153,6 +137,30 @@ Tiling tiling_of(Method method, const QuantizeProblem& problem) {
     case Method::dequantize_columns: return tile_down_columns(problem);
     default: return tile_freely(problem);
   }
+}
+
+std::string_view pass_refusal(Family family, const QuantizeProblem& problem) {
+  if (family == Family::dequantize) return {};
+  const bool one_pass = one_pass_suffices(problem);
+  if (family == Family::one_pass) {
+    return one_pass ? "" : "no thread block holds all the elements that share a scale";
+  }
+  const bool measures_a_tensor = problem.granularity == Granularity::tensor && !problem.static_scale;
+  return !one_pass || measures_a_tensor ? "" : "one pass is enough for these scales";
+}
+
+std::string_view refusal(const Variant& variant, const QuantizeProblem& whole, const DeviceLimits& device) {
+  const std::string_view of_every_variant = variant.family == Family::dequantize
+                                                ? dequantize_problem_refusal(whole, device)
+                                                : quantize_problem_refusal(whole, device);
+  if (!of_every_variant.empty()) return of_every_variant;
+  const QuantizeProblem problem = flattened(whole);
+  const Tiling tiling = tiling_of(method_of(variant.family, problem), problem);
+  if (ceil_div(problem.rows, tiling.tile_rows) * ceil_div(problem.columns, tiling.tile_columns) >
+      kMaxGridBlocks) {
+    return "the problem has more tiles than a grid has blocks";
+  }
+  return pass_refusal(variant.family, problem);
 }
 
 Plan plan_of(const Variant& variant, const QuantizeProblem& whole) {
@@ -171,20 +179,24 @@ Plan plan_of(const Variant& variant, const QuantizeProblem& whole) {
 }
 
 Plan plan_named(std::initializer_list<Variant> variants, std::string_view name,
-                const QuantizeProblem& problem) {
+                const QuantizeProblem& problem, const DeviceLimits& device) {
+  std::string_view reason = "this operation has no such variant";
   for (const Variant& variant : variants) {
-    if (variant.name == name && refusal(variant, problem).empty()) return plan_of(variant, problem);
+    if (variant.name != name) continue;
+    reason = refusal(variant, problem, device);
+    if (reason.empty()) return plan_of(variant, problem);
   }
-  throw std::invalid_argument("the variant '" + std::string(name) + "' is not offered for this problem");
+  throw std::invalid_argument("the variant '" + std::string(name) +
+                              "' is not offered for this problem: " + std::string(reason));
 }
 
 // `variants` are in order of preference.
 std::vector<Offer<QuantizeVariant>> offers_of(std::initializer_list<Variant> variants,
-                                              const QuantizeProblem& problem) {
+                                              const QuantizeProblem& problem, const DeviceLimits& device) {
   std::vector<Offer<QuantizeVariant>> offers;
   for (const bool able : {true, false}) {
     for (const Variant& variant : variants) {
-      const std::string_view reason = refusal(variant, problem);
+      const std::string_view reason = refusal(variant, problem, device);
       if (reason.empty() != able) continue;
       const std::size_t workspace_bytes = able ? plan_of(variant, problem).workspace_bytes : 0;
       offers.push_back({{std::string(variant.name), workspace_bytes}, std::string(reason)});
@@ -195,12 +207,12 @@ std::vector<Offer<QuantizeVariant>> offers_of(std::initializer_list<Variant> var
 
 }  // namespace
 
-Plan plan_quantize(std::string_view variant, const QuantizeProblem& problem) {
-  return plan_named({kOnePass, kTwoPass, kTwoPassStreaming}, variant, problem);
+Plan plan_quantize(std::string_view variant, const QuantizeProblem& problem, const DeviceLimits& device) {
+  return plan_named({kOnePass, kTwoPass, kTwoPassStreaming}, variant, problem, device);
 }
 
-Plan plan_dequantize(std::string_view variant, const QuantizeProblem& problem) {
-  return plan_named({kDequantize}, variant, problem);
+Plan plan_dequantize(std::string_view variant, const QuantizeProblem& problem, const DeviceLimits& device) {
+  return plan_named({kDequantize}, variant, problem, device);
 }
 
 }  // namespace quantizer
@@ -209,14 +221,15 @@ std::vector<Offer<QuantizeVariant>> quantize_offers(const QuantizeProblem& probl
                                                     const DeviceLimits& device) {
   using namespace quantizer;
   // Streaming keeps the output from pushing unread input out of L2, which pays only if L2 can hold the input.
-  const bool fits_in_l2 = problem.rows * problem.columns <= device.l2_bytes / bytes_of(problem.wide);
-  return fits_in_l2 ? offers_of({kOnePass, kTwoPassStreaming, kTwoPass}, problem)
-                    : offers_of({kOnePass, kTwoPass, kTwoPassStreaming}, problem);
+  const double elements = static_cast<double>(problem.rows) * static_cast<double>(problem.columns);
+  const bool fits_in_l2 = elements * bytes_of(problem.wide) <= static_cast<double>(device.l2_bytes);
+  return fits_in_l2 ? offers_of({kOnePass, kTwoPassStreaming, kTwoPass}, problem, device)
+                    : offers_of({kOnePass, kTwoPass, kTwoPassStreaming}, problem, device);
 }
 
 std::vector<Offer<QuantizeVariant>> dequantize_offers(const QuantizeProblem& problem,
-                                                      const DeviceLimits& /*device*/) {
-  return quantizer::offers_of({quantizer::kDequantize}, problem);
+                                                      const DeviceLimits& device) {
+  return quantizer::offers_of({quantizer::kDequantize}, problem, device);
 }
 
 }  // namespace fp8bench

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "kernels/problems.hpp"
+#include "kernels/catalog.hpp"
 
 namespace fp8bench::quantizer {
 
@@ -81,8 +81,8 @@ struct Plan {
   std::size_t workspace_bytes = 0;
 };
 
-// Both throw std::invalid_argument unless the catalog offers `variant` for `problem`.
-Plan plan_quantize(std::string_view variant, const QuantizeProblem& problem);
-Plan plan_dequantize(std::string_view variant, const QuantizeProblem& problem);
+// Both throw std::invalid_argument unless the catalog offers `variant` for `problem` on `device`.
+Plan plan_quantize(std::string_view variant, const QuantizeProblem& problem, const DeviceLimits& device);
+Plan plan_dequantize(std::string_view variant, const QuantizeProblem& problem, const DeviceLimits& device);
 
 }  // namespace fp8bench::quantizer

@@ -49,7 +49,7 @@ Launch launch(const Plan& plan, const QuantizeBuffers& buffers, const LaunchOpti
 
 Launch quantize_launch(const QuantizeVariant& variant, const QuantizeProblem& problem,
                        const QuantizeBuffers& buffers, const LaunchOptions& options) {
-  const quantizer::Plan plan = quantizer::plan_quantize(variant.name, problem);
+  const quantizer::Plan plan = quantizer::plan_quantize(variant.name, problem, options.device);
   if (plan.tiling.tiles() == 0) return [](cudaStream_t) {};
   switch (problem.wide) {
     case WideType::bf16: return quantizer::launch<WideType::bf16>(plan, buffers, options);

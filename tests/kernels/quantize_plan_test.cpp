@@ -13,16 +13,16 @@ using namespace quantizer;
 using enum Granularity;
 
 Plan picked_plan(const QuantizeProblem& problem) {
-  return plan_quantize(quantize_offers(problem, {}).front().variant.name, problem);
+  return plan_quantize(quantize_offers(problem, {}).front().variant.name, problem, {});
 }
 
 std::vector<Plan> offered_plans(const QuantizeProblem& problem) {
   std::vector<Plan> plans;
   for (const auto& offer : quantize_offers(problem, {})) {
-    if (offer.refusal.empty()) plans.push_back(plan_quantize(offer.variant.name, problem));
+    if (offer.refusal.empty()) plans.push_back(plan_quantize(offer.variant.name, problem, {}));
   }
   for (const auto& offer : dequantize_offers(problem, {})) {
-    if (offer.refusal.empty()) plans.push_back(plan_dequantize(offer.variant.name, problem));
+    if (offer.refusal.empty()) plans.push_back(plan_dequantize(offer.variant.name, problem, {}));
   }
   return plans;
 }
@@ -78,8 +78,8 @@ TEST(QuantizePlan, StreamsWhereTheInputFitsInTheDevicesL2) {
     EXPECT_EQ(pick(problem, kInputBytes), "two-pass-streaming");
     EXPECT_EQ(pick(problem, kInputBytes - 1), "two-pass");
     EXPECT_EQ(pick(dense_problem(4096, 4096, granularity, WideType::fp32), kInputBytes), "two-pass");
-    EXPECT_TRUE(plan_quantize("two-pass-streaming", problem).streaming);
-    EXPECT_FALSE(plan_quantize("two-pass", problem).streaming);
+    EXPECT_TRUE(plan_quantize("two-pass-streaming", problem, {}).streaming);
+    EXPECT_FALSE(plan_quantize("two-pass", problem, {}).streaming);
   }
   EXPECT_EQ(pick(dense_problem(4096, 4096, row), kInputBytes), "one-pass");
 }
@@ -98,18 +98,9 @@ TEST(QuantizePlan, EveryProblemHasAnOfferAndRefusalsComeLast) {
   }
 }
 
-TEST(QuantizePlan, RefusesWhatNoKernelComputes) {
-  QuantizeProblem odd_groups = dense_problem(4, 96, group);
-  odd_groups.group_size = 48;
-  EXPECT_EQ(quantize_offers(odd_groups, {}).front().refusal, "the group size must be 32, 64 or 128");
-  EXPECT_EQ(dequantize_offers(odd_groups, {}).front().refusal, "the group size must be 32, 64 or 128");
-
-  QuantizeProblem static_rows = dense_problem(4, 96, row);
-  static_rows.static_scale = true;
-  EXPECT_EQ(quantize_offers(static_rows, {}).front().refusal, "a static scale must be per tensor");
-
-  EXPECT_THROW(plan_quantize("one-pass", dense_problem(4, 96, column)), std::invalid_argument);
-  EXPECT_THROW(plan_dequantize("one-pass", dense_problem(4, 96, row)), std::invalid_argument);
+TEST(QuantizePlan, IsMadeOnlyForAVariantThatIsOffered) {
+  EXPECT_THROW(plan_quantize("one-pass", dense_problem(4, 96, column), {}), std::invalid_argument);
+  EXPECT_THROW(plan_dequantize("one-pass", dense_problem(4, 96, row), {}), std::invalid_argument);
 }
 
 TEST(QuantizePlan, EveryVectorHasOneThreadAndEveryBlockIsWholeWarps) {

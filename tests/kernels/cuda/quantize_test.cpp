@@ -35,7 +35,9 @@ class GpuQuantizer : public GpuTest {
   template <class Use>
   void for_each_quantizer(const Tensors& tensors, Use use) const {
     const Stream stream = make_stream();
-    for (const auto& [variant, refusal] : quantize_offers(tensors.problem, gpu_.limits)) {
+    const auto offers = quantize_offers(tensors.problem, gpu_.limits);
+    ASSERT_EQ(offers.front().refusal, "") << describe(tensors.problem);
+    for (const auto& [variant, refusal] : offers) {
       if (!refusal.empty()) continue;
       SCOPED_TRACE(variant.name + ": " + describe(tensors.problem));
       const Memory workspace = cuda_backend().allocate(variant.workspace_bytes);
@@ -130,7 +132,7 @@ TEST_F(GpuQuantizer, GivesTheKnownAnswers) {
       problem.wide = WideType::fp32;
       problem.rows = rows;
       problem.columns = problem.wide_stride = problem.fp8_stride = width * repeats;
-      problem.scale_strides = {1, 0};
+      problem.scale_strides = {1, problem.rows};
       const Tensors tensors(problem);
       fill(tensors.wide.view(), [&](int64_t r, int64_t c) { return answer.values[r * width + c % width]; });
       fill(tensors.fp8.view(), [&](int64_t r, int64_t c) {
@@ -182,7 +184,7 @@ TEST_F(GpuQuantizer, AgreesWithTheReferenceOnEvery16BitInput) {
   const auto expect_agreement = [&](QuantizeProblem problem, float static_scale) {
     problem.rows = 512;
     problem.columns = problem.wide_stride = problem.fp8_stride = 128;
-    problem.scale_strides = {1, 0};
+    problem.scale_strides = {1, problem.rows};
     Tensors tensors(problem);
     // A row takes every fourth code, so that it spans several binades.
     for (unsigned code = 0; code < 65536; ++code)
