@@ -25,8 +25,12 @@ set(FP8BENCH_HAS_CUDA ON CACHE INTERNAL "")
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}")
 endif()
-# Machine code for the GPUs with FP8 tensor cores, and PTX for later ones.
-set(CMAKE_CUDA_ARCHITECTURES 89-real 90-real 100-real 120 CACHE STRING "GPUs to compile the portable kernels for")
+set(CMAKE_CUDA_ARCHITECTURES 89-real 90-real 100 120 CACHE STRING "GPUs to compile the portable kernels for")
+# The catalog takes every SM from 89 up, so whatever the list, each needs PTX that it can compile. From sm_90 on
+# that must not be sm_89's, which lacks the waits of dependent launch.
+if(NOT CMAKE_CUDA_ARCHITECTURES STREQUAL native)
+  list(APPEND CMAKE_CUDA_ARCHITECTURES 89-virtual 90-virtual)
+endif()
 enable_language(CUDA)
 if(CMAKE_VERSION VERSION_LESS 3.25.2)  # Debian 12's does not know that nvcc has C++20
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)

@@ -8,8 +8,9 @@ fp8bench_library(reference DEPENDS fp8bench_core)
 # Unoptimized, the reference's loops would make even small tests take minutes.
 set_source_files_properties(reference/host_backend.cpp PROPERTIES COMPILE_OPTIONS -O2)
 # The reference uses nothing newer than sm_89, so one PTX serves every listed GPU and is compiled only once.
-if(FP8BENCH_HAS_CUDA AND CMAKE_CUDA_ARCHITECTURES MATCHES "^((89|9[0-9]|1[0-9][0-9])(-real)?(;|$))+$")
+if(FP8BENCH_HAS_CUDA AND CMAKE_CUDA_ARCHITECTURES MATCHES "^((89|9[0-9]|1[0-9][0-9])(-real|-virtual)?(;|$))+$")
   list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "([0-9]+).*" "sm_\\1" OUTPUT_VARIABLE reference_gpus)
+  list(REMOVE_DUPLICATES reference_gpus)
   list(JOIN reference_gpus "," reference_gpus)
   set_target_properties(fp8bench_reference PROPERTIES CUDA_ARCHITECTURES OFF)
   set_source_files_properties(reference/cuda/cuda_backend.cu PROPERTIES
