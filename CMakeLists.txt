@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(fp8bench VERSION 0.1.0 LANGUAGES CXX)
 
 option(FP8BENCH_CUDA "Build the GPU parts where the CUDA Toolkit is found" ON)
+option(FP8BENCH_REQUIRE_CUDA "Fail where the GPU parts would be left out" OFF)
 option(FP8BENCH_TESTS "Build the tests" ON)
 option(FP8BENCH_WERROR "Treat warnings as errors" OFF)
 option(FP8BENCH_UNITY "Compile each library and test program as one unit, which makes a clean build quicker" ON)

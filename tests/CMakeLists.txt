@@ -4,7 +4,7 @@ include(GoogleTest)
 # The code under test is optimized in its own libraries; optimizing the tests would only slow the build.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O0>")
 
-fp8bench_library(support DEPENDS fp8bench_core GTest::gtest_main)
+fp8bench_library(support DEPENDS fp8bench_core GTest::gtest)
 target_include_directories(fp8bench_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "FP8BENCH_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";FP8BENCH_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
@@ -27,6 +27,17 @@ if(TARGET cli_tests)
 endif()
 fp8bench_tests(compat)
 add_subdirectory(compat/plugin_v1)
+
+add_test(NAME Support.ARequiredGpuTurnsASkipIntoAFailure COMMAND cli_tests --gtest_filter=GpuCheckCommand.*)
+set_tests_properties(Support.ARequiredGpuTurnsASkipIntoAFailure PROPERTIES
+  ENVIRONMENT "FP8BENCH_REQUIRE_GPU=1;CUDA_VISIBLE_DEVICES=-1"
+  PASS_REGULAR_EXPRESSION "may not be skipped.*FAILED" FAIL_REGULAR_EXPRESSION SKIPPED)
+
+add_test(NAME Build.FailsWithoutTheToolkitThatItRequires COMMAND ${CMAKE_COMMAND} --fresh
+  -S ${PROJECT_SOURCE_DIR} -B no-toolkit -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
+  -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON -DFP8BENCH_REQUIRE_CUDA=ON)
+set_tests_properties(Build.FailsWithoutTheToolkitThatItRequires PROPERTIES
+  PASS_REGULAR_EXPRESSION "CMake Error.*FP8BENCH_REQUIRE_CUDA is on")
 
 add_test(NAME Install.WorksAwayFromTheCheckout COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/install/install_test.sh
   ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER} $<$<BOOL:${FP8BENCH_HAS_CUDA}>:${CMAKE_CUDA_COMPILER}>)

@@ -67,7 +67,7 @@ TEST(Recorded, SeparateRunsOfOneBuildRaiseNoAlarm) {
     if (!std::filesystem::exists(path)) break;
     runs.push_back(load_report(path));
   }
-  if (runs.empty()) GTEST_SKIP() << "record them with scripts/measure-gate.sh results/h100/gate";
+  ASSERT_GE(runs.size(), 2U) << "record them with scripts/measure-gate.sh results/h100/gate";
   for (const Report& run : runs) {
     const std::vector<Report> baselines{run};
     for (const Report& current : runs) {
