@@ -17,6 +17,10 @@ if(FP8BENCH_CUDA)
   find_package(CUDAToolkit 12.9 QUIET)
 endif()
 if(NOT FP8BENCH_CUDA OR NOT CUDAToolkit_FOUND)
+  if(FP8BENCH_REQUIRE_CUDA)
+    message(FATAL_ERROR "FP8BENCH_REQUIRE_CUDA is on, but the GPU parts would be left out. They need "
+      "FP8BENCH_CUDA=ON and the CUDA Toolkit 12.9 or later: put nvcc on PATH, or set CUDAToolkit_ROOT.")
+  endif()
   message(STATUS "Building without the GPU parts. For them, install the CUDA Toolkit 12.9 or later.")
   return()
 endif()
@@ -25,8 +29,12 @@ set(FP8BENCH_HAS_CUDA ON CACHE INTERNAL "")
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}")
 endif()
-# Machine code for the GPUs with FP8 tensor cores, and PTX for later ones.
-set(CMAKE_CUDA_ARCHITECTURES 89-real 90-real 100-real 120 CACHE STRING "GPUs to compile the portable kernels for")
+set(CMAKE_CUDA_ARCHITECTURES 89-real 90-real 100 120 CACHE STRING "GPUs to compile the portable kernels for")
+# The catalog takes every SM from 89 up, so whatever the list, each needs PTX that it can compile. From sm_90 on
+# that must not be sm_89's, which lacks the waits of dependent launch.
+if(NOT CMAKE_CUDA_ARCHITECTURES STREQUAL native)
+  list(APPEND CMAKE_CUDA_ARCHITECTURES 89-virtual 90-virtual)
+endif()
 enable_language(CUDA)
 if(CMAKE_VERSION VERSION_LESS 3.25.2)  # Debian 12's does not know that nvcc has C++20
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)

@@ -23,12 +23,13 @@ struct LaunchOptions {
   DeviceLimits device;
   // Lets the kernel start before the previous one in the stream ends (sm_90 and later). Until that one has
   // ended it reads only a GEMM's w and w_scales, so the previous kernel must not be the one that writes
-  // those.
+  // those. Any earlier one may, since none of our kernels lets the next start before the previous has ended.
+  // A launch that has nothing to write enqueues no kernel, and so does not come between two others.
   bool dependent_launch = true;
 };
 
-// `variant` is one that the catalog offers for `problem` on the current device. The persistent and the
-// portable GEMM honour `buffers.probe`.
+// Each throws std::invalid_argument unless the catalog offers `variant` for `problem` on `options.device`.
+// The persistent and the portable GEMM honour `buffers.probe`.
 Launch gemm_launch(const GemmVariant& variant, const GemmProblem& problem, const GemmBuffers& buffers,
                    const LaunchOptions& options);
 Launch quantize_launch(const QuantizeVariant& variant, const QuantizeProblem& problem,
