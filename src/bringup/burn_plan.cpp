@@ -1,6 +1,6 @@
 #include "bringup/burn_plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/errors.hpp"
 

@@ -1,6 +1,6 @@
 #include "bringup/health_rules.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "report/groups.hpp"

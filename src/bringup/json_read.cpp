@@ -1,5 +1,5 @@
 // The reading half of json.hpp.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "bringup/node_names.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "check/check.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <set>

@@ -1,6 +1,6 @@
 #include "check/dump.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cctype>
 #include <cstring>

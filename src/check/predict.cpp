@@ -1,6 +1,6 @@
 #include "check/predict.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

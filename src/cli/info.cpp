@@ -1,5 +1,5 @@
 // `fp8bench info`: the versions, the GPUs, and the names that `kernels` takes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 

@@ -1,5 +1,5 @@
 // `plan`: validates a config and lists its cases.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 

@@ -1,5 +1,5 @@
 // fp8bench report: renders saved reports, merging them first.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <memory>

@@ -1,5 +1,5 @@
 // fp8bench run: checks and times every case of a sweep.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <memory>

@@ -1,6 +1,6 @@
 #include "config/grid.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

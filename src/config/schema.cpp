@@ -1,6 +1,6 @@
 #include "config/schema.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "config/describe.hpp"
 #include "config/keys.hpp"

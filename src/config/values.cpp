@@ -1,6 +1,6 @@
 #include "config/values.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <climits>

@@ -1,6 +1,6 @@
 #include "core/messages.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cctype>
 #include <cstdio>

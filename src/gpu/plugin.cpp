@@ -1,7 +1,7 @@
 #include "gpu/plugin.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fp8bench/plugin.h>
 
 #include <algorithm>

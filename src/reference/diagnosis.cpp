@@ -1,6 +1,6 @@
 #include "reference/diagnosis.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace fp8bench {
 namespace {

@@ -1,6 +1,6 @@
 #include "reference/gemm_judge.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "reference/quantize_judge.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

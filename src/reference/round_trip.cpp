@@ -1,6 +1,6 @@
 #include "reference/round_trip.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/names.hpp"
 #include "reference/diagnosis.hpp"

@@ -1,6 +1,6 @@
 #include "report/columns.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstdint>

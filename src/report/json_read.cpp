@@ -1,5 +1,5 @@
 // The reading half of json.hpp. Unknown keys are passed over, and a known one must have a possible value.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/encoding.hpp"
 #include "core/errors.hpp"

@@ -1,7 +1,7 @@
 // What goes where. A terminal is read from its end, so the totals come last there, and first on a page.
 #include "report/present.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>

@@ -1,6 +1,6 @@
 #include "report/setup.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/names.hpp"
 

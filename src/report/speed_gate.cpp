@@ -1,6 +1,6 @@
 #include "report/speed_gate.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

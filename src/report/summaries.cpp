@@ -1,6 +1,6 @@
 #include "report/summaries.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,5 @@
 // A document for other programs: CSV and JUnit XML.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

@@ -1,5 +1,5 @@
 // A document as one HTML page that loads nothing.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,5 @@
 // A document as GitHub's Markdown, small enough for a pull-request comment.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

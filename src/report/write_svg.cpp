@@ -1,5 +1,5 @@
 // Charts as SVG. A panel is as wide as a phone's screen, so that its text needs no scaling.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

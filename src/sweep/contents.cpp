@@ -1,6 +1,6 @@
 #include "sweep/contents.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 #include <set>

@@ -1,6 +1,6 @@
 #include "tensors/header.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "tensors/tensor.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <numeric>

@@ -1,7 +1,7 @@
 // Seeded problems that mix every option with sizes on both sides of the kernels' tile edges.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <initializer_list>
 #include <random>

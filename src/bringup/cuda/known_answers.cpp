@@ -1,6 +1,6 @@
 #include "bringup/cuda/known_answers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "config/describe.hpp"
 #include "core/errors.hpp"

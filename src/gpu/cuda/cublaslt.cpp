@@ -2,7 +2,7 @@
 // and its m is our N.
 #include "gpu/cuda/cublaslt.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 #include "gpu/cuda/cublaslt_library.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace fp8bench {
 namespace {

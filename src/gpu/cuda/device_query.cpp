@@ -1,5 +1,5 @@
 // Asks the CUDA runtime for the facts of gpu/device.hpp.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

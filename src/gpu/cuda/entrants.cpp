@@ -1,6 +1,6 @@
 #include "gpu/cuda/entrants.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gpu/cublaslt_rules.hpp"
 #include "gpu/cublaslt_winners.hpp"

@@ -1,6 +1,6 @@
 #include "gpu/cuda/operands.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // The course of a case: lay out the operands, check each contender, race those that passed, check them again.
 #include "gpu/runner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
