@@ -16,8 +16,8 @@ constexpr int kMostLaunches = 4096;
 constexpr double kSettledHalfWidth = 0.01;
 constexpr double kSustainedS = 3;
 constexpr double kLeadersWithin = 1.04;
-// Memory-bound GEMMs take up to 12% off an H100's clock without reaching the cap in a quick race.
-constexpr double kHeldDownBelow = 0.87;
+// Small and memory-bound GEMMs take up to 13% off an H100's clock without reaching the cap.
+constexpr double kHeldDownBelow = 0.85;
 constexpr double kJump = 1.2;
 
 // The typical contender decides, so that one noisy variant among many does not hold up the race.

@@ -31,7 +31,7 @@ class Examination {
     enter("the known answers");
     test_known_answers(gpu, [&](KnownAnswer answer) { add(std::move(answer)); });
     enter("the bandwidth test");
-    watch_.emplace(nullptr);
+    watch_.emplace(nullptr, gpu.max_sm_clock_mhz);
     look_for_others();
     record_.memory_gbps = to_tenths(measure_ceilings(gpu).memory_gbps);
     look_for_others();

@@ -22,7 +22,7 @@ struct Bench {
   Gpu gpu;
   RunOptions options;
   Timer timer{gpu.limits};
-  Watch watch{timer.stream()};
+  Watch watch{timer.stream(), gpu.max_sm_clock_mhz};
   NvmlDevice nvml{gpu.info.uuid};
   Arena arena;
   CublasLt cublaslt;

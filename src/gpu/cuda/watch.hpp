@@ -11,7 +11,7 @@ namespace fp8bench {
 class Watch {
  public:
   // Looks once, for the clock.
-  explicit Watch(cudaStream_t stream);
+  Watch(cudaStream_t stream, double nominal_clock_mhz);
 
   // Waits for the stream's work, then watches for a few milliseconds.
   bool finds_another_process();
@@ -24,6 +24,7 @@ class Watch {
   bool sees_gap(double seconds);
 
   cudaStream_t stream_;
+  double nominal_clock_mhz_;
   DeviceBuffer vigil_{sizeof(Vigil)};
   double free_clock_mhz_ = 0;
 };
