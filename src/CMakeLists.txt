@@ -1,10 +1,14 @@
 fp8bench_library(core DEPENDS fp8bench_planning fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 target_include_directories(fp8bench_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
-fp8bench_library(worker DEPENDS fp8bench_core)
-fp8bench_library(report DEPENDS fp8bench_core)
-fp8bench_library(tensors DEPENDS fp8bench_core)
-fp8bench_library(reference DEPENDS fp8bench_core)
+fp8bench_library(text DEPENDS fp8bench_core)
+fp8bench_library(os DEPENDS fp8bench_text)
+fp8bench_library(worker DEPENDS fp8bench_os)
+fp8bench_library(record DEPENDS fp8bench_os)
+fp8bench_library(gate DEPENDS fp8bench_record)
+fp8bench_library(render DEPENDS fp8bench_gate)
+fp8bench_library(tensors DEPENDS fp8bench_os)
+fp8bench_library(reference DEPENDS fp8bench_os)
 # Unoptimized, the reference's loops would make even small tests take minutes.
 set_source_files_properties(reference/host_backend.cpp PROPERTIES COMPILE_OPTIONS -O2)
 # The reference uses nothing newer than sm_89, so one PTX serves every listed GPU and is compiled only once.
@@ -20,7 +24,7 @@ fp8bench_library(config DEPENDS fp8bench_tensors)
 set_source_files_properties(config/shipped.cpp PROPERTIES COMPILE_DEFINITIONS
   "FP8BENCH_CONFIGS_DIR=\"${PROJECT_SOURCE_DIR}/configs\"")
 fp8bench_library(check DEPENDS fp8bench_reference fp8bench_tensors fp8bench_config)
-fp8bench_library(gpu DEPENDS fp8bench_check fp8bench_report fp8bench_kernels ${CMAKE_DL_LIBS})
+fp8bench_library(gpu DEPENDS fp8bench_check fp8bench_render fp8bench_kernels ${CMAKE_DL_LIBS})
 fp8bench_library(sweep DEPENDS fp8bench_gpu fp8bench_worker)
 fp8bench_library(bringup DEPENDS fp8bench_gpu fp8bench_worker)
 fp8bench_library(cli DEPENDS fp8bench_sweep fp8bench_bringup CLI11::CLI11)

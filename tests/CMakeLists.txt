@@ -4,14 +4,16 @@ include(GoogleTest)
 # The code under test is optimized in its own libraries; optimizing the tests would only slow the build.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O0>")
 
-fp8bench_library(support DEPENDS fp8bench_core GTest::gtest)
+fp8bench_library(support DEPENDS fp8bench_os GTest::gtest)
 target_include_directories(fp8bench_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "FP8BENCH_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";FP8BENCH_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
 
-fp8bench_tests(core)
+fp8bench_tests(os)
 fp8bench_tests(worker DEPENDS fp8bench_worker)
-fp8bench_tests(report DEPENDS fp8bench_report)
+fp8bench_tests(record DEPENDS fp8bench_render)
+fp8bench_tests(gate DEPENDS fp8bench_render)
+fp8bench_tests(render DEPENDS fp8bench_render)
 fp8bench_tests(tensors DEPENDS fp8bench_tensors)
 fp8bench_tests(reference DEPENDS fp8bench_reference fp8bench_tensors)
 fp8bench_tests(config DEPENDS fp8bench_config)

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/text.hpp"
-#include "report/groups.hpp"
+#include "record/groups.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench::bringup {
 

@@ -7,7 +7,7 @@
 #include "bringup/fleet.hpp"
 #include "bringup/record.hpp"
 #include "bringup/rules.hpp"
-#include "report/json.hpp"
+#include "record/json.hpp"
 
 namespace fp8bench::bringup {
 

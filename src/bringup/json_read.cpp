@@ -6,7 +6,7 @@
 #include "bringup/json.hpp"
 #include "bringup/json_fields.hpp"
 #include "core/errors.hpp"
-#include "report/json_members.hpp"
+#include "record/json_members.hpp"
 
 namespace fp8bench::bringup {
 namespace {

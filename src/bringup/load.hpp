@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "bringup/fleet.hpp"
-#include "report/json.hpp"
+#include "record/json.hpp"
 
 namespace fp8bench::bringup {
 

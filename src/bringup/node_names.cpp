@@ -12,9 +12,9 @@
 #include <optional>
 #include <utility>
 
-#include "core/encoding.hpp"
 #include "core/errors.hpp"
-#include "core/text.hpp"
+#include "text/encoding.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench::bringup {
 namespace {

@@ -4,7 +4,7 @@
 #include "bringup/fleet.hpp"
 #include "bringup/record.hpp"
 #include "bringup/rules.hpp"
-#include "report/render.hpp"
+#include "render/render.hpp"
 
 namespace fp8bench::bringup {
 

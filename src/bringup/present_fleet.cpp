@@ -6,7 +6,7 @@
 #include "bringup/present.hpp"
 #include "bringup/present_parts.hpp"
 #include "bringup/speed.hpp"
-#include "core/text.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench::bringup {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "bringup/record.hpp"
 #include "core/names.hpp"
-#include "report/document.hpp"
-#include "report/groups.hpp"
+#include "record/groups.hpp"
+#include "render/document.hpp"
 
 namespace fp8bench::bringup {
 

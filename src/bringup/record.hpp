@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "report/record.hpp"
+#include "record/record.hpp"
 
 namespace fp8bench::bringup {
 

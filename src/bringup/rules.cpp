@@ -6,8 +6,8 @@
 
 #include "bringup/health_rules.hpp"
 #include "bringup/speed.hpp"
-#include "core/text.hpp"
-#include "report/groups.hpp"
+#include "record/groups.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench::bringup {
 namespace {

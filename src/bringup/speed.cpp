@@ -6,9 +6,9 @@
 #include <cmath>
 #include <utility>
 
-#include "core/text.hpp"
-#include "report/groups.hpp"
-#include "report/statistics.hpp"
+#include "record/groups.hpp"
+#include "record/statistics.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench::bringup {
 namespace {

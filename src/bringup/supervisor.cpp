@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "bringup/json.hpp"
-#include "core/clock.hpp"
 #include "core/errors.hpp"
+#include "os/clock.hpp"
 #include "worker/signals.hpp"
 #include "worker/worker.hpp"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "check/evidence.hpp"
+#include "record/record.hpp"
 #include "reference/backend.hpp"
-#include "report/record.hpp"
 
 namespace fp8bench {
 

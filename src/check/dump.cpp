@@ -8,7 +8,7 @@
 
 #include "check/claims.hpp"
 #include "core/errors.hpp"
-#include "core/files.hpp"
+#include "os/files.hpp"
 #include "reference/gemm_judge.hpp"
 
 namespace fp8bench {

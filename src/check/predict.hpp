@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/case.hpp"
-#include "report/record.hpp"
+#include "record/record.hpp"
 
 namespace fp8bench {
 

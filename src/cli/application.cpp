@@ -9,8 +9,8 @@
 #include "cli/commands.hpp"
 #include "cli/usage.hpp"
 #include "core/errors.hpp"
-#include "core/messages.hpp"
 #include "gpu/device.hpp"
+#include "os/messages.hpp"
 
 namespace fp8bench {
 namespace {

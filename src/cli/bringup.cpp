@@ -15,12 +15,12 @@
 #include "cli/commands.hpp"
 #include "cli/usage.hpp"
 #include "config/values.hpp"
-#include "core/clock.hpp"
 #include "core/errors.hpp"
-#include "core/files.hpp"
-#include "core/messages.hpp"
-#include "core/save_schedule.hpp"
-#include "core/status_line.hpp"
+#include "os/clock.hpp"
+#include "os/files.hpp"
+#include "os/messages.hpp"
+#include "os/save_schedule.hpp"
+#include "os/status_line.hpp"
 #include "worker/signals.hpp"
 
 namespace fp8bench {

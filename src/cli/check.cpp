@@ -7,11 +7,11 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "core/clock.hpp"
-#include "core/messages.hpp"
 #include "gpu/device.hpp"
-#include "report/present.hpp"
-#include "report/ruling.hpp"
+#include "os/clock.hpp"
+#include "os/messages.hpp"
+#include "record/ruling.hpp"
+#include "render/present.hpp"
 
 namespace fp8bench {
 namespace {

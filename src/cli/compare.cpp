@@ -5,8 +5,8 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "core/errors.hpp"
-#include "report/json.hpp"
-#include "report/present.hpp"
+#include "record/json.hpp"
+#include "render/present.hpp"
 
 namespace fp8bench {
 namespace {

@@ -7,7 +7,7 @@
 #include "cli/bringup.hpp"
 #include "cli/commands.hpp"
 #include "core/errors.hpp"
-#include "core/files.hpp"
+#include "os/files.hpp"
 
 namespace fp8bench {
 namespace {

@@ -8,10 +8,10 @@
 #include "config/values.hpp"
 #include "core/errors.hpp"
 #include "core/names.hpp"
-#include "core/text.hpp"
 #include "gpu/device.hpp"
 #include "gpu/lineup.hpp"
-#include "report/json.hpp"
+#include "record/json.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench {
 namespace {

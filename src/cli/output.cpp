@@ -11,8 +11,8 @@
 #include <string_view>
 
 #include "core/errors.hpp"
-#include "core/files.hpp"
-#include "core/messages.hpp"
+#include "os/files.hpp"
+#include "os/messages.hpp"
 
 namespace fp8bench {
 namespace {

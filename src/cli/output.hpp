@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "report/gate.hpp"
-#include "report/render.hpp"
+#include "gate/gate.hpp"
+#include "render/render.hpp"
 
 namespace fp8bench {
 

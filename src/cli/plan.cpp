@@ -9,11 +9,11 @@
 #include "config/describe.hpp"
 #include "config/schema.hpp"
 #include "config/spelling.hpp"
-#include "core/messages.hpp"
 #include "core/names.hpp"
-#include "core/text.hpp"
 #include "gpu/lineup.hpp"
-#include "report/json.hpp"
+#include "os/messages.hpp"
+#include "record/json.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench {
 namespace {

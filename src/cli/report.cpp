@@ -9,10 +9,10 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "core/errors.hpp"
-#include "core/messages.hpp"
-#include "report/json.hpp"
-#include "report/merge.hpp"
-#include "report/present.hpp"
+#include "os/messages.hpp"
+#include "record/json.hpp"
+#include "record/merge.hpp"
+#include "render/present.hpp"
 
 namespace fp8bench {
 namespace {

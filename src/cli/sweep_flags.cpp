@@ -3,7 +3,7 @@
 #include "config/describe.hpp"
 #include "config/keys.hpp"
 #include "config/spelling.hpp"
-#include "core/text.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench {
 namespace {

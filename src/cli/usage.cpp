@@ -11,7 +11,7 @@
 #include <sstream>
 
 #include "core/errors.hpp"
-#include "core/text.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench {
 namespace {

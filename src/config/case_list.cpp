@@ -9,8 +9,8 @@
 #include "config/spelling.hpp"
 #include "core/errors.hpp"
 #include "core/names.hpp"
-#include "core/text.hpp"
 #include "tensors/tensor.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench::config {
 namespace {

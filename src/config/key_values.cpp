@@ -8,8 +8,8 @@
 #include "config/spelling.hpp"
 #include "config/values.hpp"
 #include "core/errors.hpp"
-#include "core/text.hpp"
 #include "tensors/tensor.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench::config {
 namespace {

@@ -13,7 +13,7 @@
 #include "config/shipped.hpp"
 #include "config/values.hpp"
 #include "core/errors.hpp"
-#include "core/files.hpp"
+#include "os/files.hpp"
 
 namespace fp8bench {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "config/spelling.hpp"
 #include "core/errors.hpp"
-#include "core/text.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench::config {
 namespace {

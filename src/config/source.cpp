@@ -7,9 +7,9 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "core/encoding.hpp"
 #include "core/errors.hpp"
 #include "tensors/tensor.hpp"
+#include "text/encoding.hpp"
 
 namespace fp8bench::config {
 namespace {

@@ -5,7 +5,7 @@
 #include <cctype>
 #include <utility>
 
-#include "core/text.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench::config {
 namespace {

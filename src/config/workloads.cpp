@@ -7,7 +7,7 @@
 #include "config/key_values.hpp"
 #include "config/shipped.hpp"
 #include "core/errors.hpp"
-#include "core/files.hpp"
+#include "os/files.hpp"
 #include "tensors/tensor.hpp"
 
 namespace fp8bench::config {

@@ -6,8 +6,8 @@
 #include <cstdlib>
 
 #include "core/errors.hpp"
-#include "core/files.hpp"
 #include "core/names.hpp"
+#include "os/files.hpp"
 
 namespace fp8bench {
 namespace {

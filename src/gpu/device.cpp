@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/errors.hpp"
-#include "core/text.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/catalog.hpp"
-#include "report/record.hpp"
+#include "record/record.hpp"
 
 namespace fp8bench {
 

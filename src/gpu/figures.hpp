@@ -4,7 +4,7 @@
 #include "core/case.hpp"
 #include "gpu/device.hpp"
 #include "gpu/sampling.hpp"
-#include "report/record.hpp"
+#include "record/record.hpp"
 
 namespace fp8bench {
 

@@ -7,7 +7,7 @@
 
 #include "core/errors.hpp"
 #include "core/names.hpp"
-#include "core/text.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench {
 namespace {

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <cmath>
 
-#include "core/clock.hpp"
+#include "os/clock.hpp"
 
 namespace fp8bench {
 

@@ -11,7 +11,7 @@
 #include "core/case.hpp"
 #include "gpu/contender.hpp"
 #include "gpu/device.hpp"
-#include "report/record.hpp"
+#include "record/record.hpp"
 
 namespace fp8bench {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "report/statistics.hpp"
+#include "record/statistics.hpp"
 
 namespace fp8bench {
 namespace {

@@ -1,7 +1,7 @@
 // The version of this build.
 #pragma once
 
-#include "report/record.hpp"
+#include "record/record.hpp"
 
 namespace fp8bench {
 

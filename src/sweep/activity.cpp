@@ -6,7 +6,7 @@
 #include <cstring>
 #include <new>
 
-#include "core/clock.hpp"
+#include "os/clock.hpp"
 
 namespace fp8bench {
 

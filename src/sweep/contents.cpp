@@ -6,7 +6,7 @@
 #include <set>
 #include <string_view>
 
-#include "core/files.hpp"
+#include "os/files.hpp"
 #include "tensors/checkpoint.hpp"
 
 namespace fp8bench {

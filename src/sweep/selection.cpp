@@ -8,8 +8,8 @@
 #include <unordered_set>
 
 #include "core/errors.hpp"
-#include "core/text.hpp"
-#include "report/setup.hpp"
+#include "record/setup.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/case.hpp"
-#include "report/record.hpp"
+#include "record/record.hpp"
 
 namespace fp8bench {
 

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "config/describe.hpp"
-#include "core/clock.hpp"
 #include "core/errors.hpp"
-#include "report/json.hpp"
+#include "os/clock.hpp"
+#include "record/json.hpp"
 #include "sweep/activity.hpp"
 #include "worker/signals.hpp"
 #include "worker/worker.hpp"

@@ -8,7 +8,7 @@
 
 #include "core/case.hpp"
 #include "gpu/runner.hpp"
-#include "report/record.hpp"
+#include "record/record.hpp"
 
 namespace fp8bench {
 

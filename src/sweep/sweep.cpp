@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "core/clock.hpp"
 #include "core/errors.hpp"
-#include "core/files.hpp"
-#include "core/messages.hpp"
-#include "core/save_schedule.hpp"
-#include "core/status_line.hpp"
-#include "report/json.hpp"
-#include "report/remeasure.hpp"
+#include "gate/remeasure.hpp"
+#include "os/clock.hpp"
+#include "os/files.hpp"
+#include "os/messages.hpp"
+#include "os/save_schedule.hpp"
+#include "os/status_line.hpp"
+#include "record/json.hpp"
 #include "sweep/progress.hpp"
 #include "sweep/selection.hpp"
 #include "worker/signals.hpp"

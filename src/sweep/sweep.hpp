@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "report/gate.hpp"
+#include "gate/gate.hpp"
 #include "sweep/supervisor.hpp"
 
 namespace fp8bench {

@@ -8,11 +8,11 @@
 
 #include "check/predict.hpp"
 #include "core/errors.hpp"
-#include "core/messages.hpp"
 #include "gpu/device.hpp"
 #include "gpu/lineup.hpp"
 #include "gpu/plugin.hpp"
-#include "report/json.hpp"
+#include "os/messages.hpp"
+#include "record/json.hpp"
 #include "worker/worker.hpp"
 
 namespace fp8bench {

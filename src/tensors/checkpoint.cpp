@@ -6,10 +6,10 @@
 #include <cstring>
 
 #include "core/errors.hpp"
-#include "core/files.hpp"
-#include "core/text.hpp"
+#include "os/files.hpp"
 #include "tensors/header.hpp"
 #include "tensors/scale_layout.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench {
 namespace {

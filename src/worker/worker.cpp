@@ -15,8 +15,8 @@
 #include <cstring>
 #include <utility>
 
-#include "core/clock.hpp"
 #include "core/errors.hpp"
+#include "os/clock.hpp"
 #include "worker/signals.hpp"
 
 namespace fp8bench {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "bringup/json.hpp"
-#include "core/files.hpp"
+#include "os/files.hpp"
 #include "support/paths.hpp"
 
 namespace fp8bench::bringup {

@@ -5,8 +5,8 @@
 
 #include <csignal>
 
-#include "core/clock.hpp"
 #include "core/errors.hpp"
+#include "os/clock.hpp"
 #include "support/program.hpp"
 #include "worker/signals.hpp"
 

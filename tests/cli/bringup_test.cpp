@@ -4,7 +4,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "core/files.hpp"
+#include "os/files.hpp"
 #include "support/program.hpp"
 
 namespace fp8bench::test {

@@ -8,7 +8,7 @@
 #include "config/plans.hpp"
 #include "config/schema.hpp"
 #include "config/source.hpp"
-#include "core/files.hpp"
+#include "os/files.hpp"
 #include "support/program.hpp"
 
 namespace fp8bench::test {

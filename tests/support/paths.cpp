@@ -4,7 +4,7 @@
 #include <limits>
 #include <stdexcept>
 
-#include "core/files.hpp"
+#include "os/files.hpp"
 
 namespace fp8bench::test {
 namespace {

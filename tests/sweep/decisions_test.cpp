@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/save_schedule.hpp"
+#include "os/save_schedule.hpp"
 #include "support/program.hpp"
 #include "support/refusal.hpp"
 #include "sweep/progress.hpp"

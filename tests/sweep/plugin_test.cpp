@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "report/json.hpp"
+#include "record/json.hpp"
 #include "support/program.hpp"
 #include "sweep/target.hpp"
 

@@ -5,8 +5,8 @@
 #include <filesystem>
 
 #include "cli/output.hpp"
-#include "core/files.hpp"
-#include "report/json.hpp"
+#include "os/files.hpp"
+#include "record/json.hpp"
 #include "support/program.hpp"
 #include "support/tensor_files.hpp"
 

@@ -8,8 +8,8 @@
 #include <csignal>
 
 #include "core/errors.hpp"
-#include "report/json.hpp"
-#include "report/remeasure.hpp"
+#include "gate/remeasure.hpp"
+#include "record/json.hpp"
 #include "support/program.hpp"
 #include "worker/signals.hpp"
 

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "bringup/attribution.hpp"
-#include "core/clock.hpp"
 #include "core/errors.hpp"
 #include "gpu/cuda/cublaslt.hpp"
+#include "os/clock.hpp"
 
 namespace fp8bench::bringup {
 namespace {

@@ -6,9 +6,9 @@
 #include "bringup/cuda/burn.hpp"
 #include "bringup/cuda/known_answers.hpp"
 #include "bringup/telemetry.hpp"
-#include "core/clock.hpp"
 #include "core/errors.hpp"
 #include "gpu/cuda/watch.hpp"
+#include "os/clock.hpp"
 
 namespace fp8bench::bringup {
 namespace {

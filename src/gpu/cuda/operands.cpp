@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
 #include "gpu/cuda/probes.hpp"
 #include "reference/gemm_judge.hpp"
 #include "reference/operands.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench {
 namespace {

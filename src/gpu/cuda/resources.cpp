@@ -2,7 +2,7 @@
 
 #include <nvtx3/nvToolsExt.h>
 
-#include "core/text.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench {
 

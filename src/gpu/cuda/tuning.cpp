@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "core/clock.hpp"
 #include "gpu/cublaslt_search.hpp"
+#include "os/clock.hpp"
 
 namespace fp8bench {
 namespace {

@@ -1,0 +1,111 @@
+#include "gate/speed_evidence.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "record/groups.hpp"
+#include "record/statistics.hpp"
+
+namespace fp8bench {
+namespace {
+
+constexpr double kNoisePerSpread = 1.5;    // a few baselines do not reach the extremes of many
+constexpr std::size_t kLeastControls = 3;  // to speak for the whole machine
+
+double spread_of(const std::vector<double>& values) {
+  const auto [least, most] = std::minmax_element(values.begin(), values.end());
+  return *most / *least - 1;
+}
+
+// The interval of a few samples is their whole range, which one outlier would stretch.
+std::pair<double, double> interval_of(const TimeUs& time) {
+  if (time.samples.size() < 3 || time.samples.size() > 8) return {time.low, time.high};
+  std::vector<double> sorted = time.samples;
+  std::sort(sorted.begin(), sorted.end());
+  return {std::min(sorted[1], time.median), std::max(sorted[sorted.size() - 2], time.median)};
+}
+
+// The baseline of `linear` includes our own quantizer, so it would hide a slowdown of that.
+bool is_control(const Measurement& baseline, const Measurement& current) {
+  return baseline.cublaslt != nullptr && current.cublaslt != nullptr &&
+         !is_baseline_kernel(current.row->kernel) &&
+         baseline.report->tool.cublaslt == current.report->tool.cublaslt &&
+         same_algorithm(baseline.cublaslt->variant, current.cublaslt->variant) &&
+         text_field(*current.row, "op") != "linear";
+}
+
+SpeedEvidence evidence_of(const TimedPair& pair, Launching way) {
+  const Row& now = *pair.current.row;
+  std::vector<double> times;
+  std::vector<double> lows;
+  std::vector<double> highs;
+  std::vector<double> clocks;
+  std::vector<double> over_control;
+  for (const Measurement& baseline : pair.baselines) {
+    const TimeUs& time = *time_of(*baseline.row, way);
+    const auto [low, high] = interval_of(time);
+    times.push_back(time.median);
+    lows.push_back(low);
+    highs.push_back(high);
+    if (baseline.row->sm_clock_mhz > 0) clocks.push_back(*baseline.row->sm_clock_mhz);
+    if (is_control(baseline, pair.current))
+      over_control.push_back(time.median / baseline.cublaslt->time_us->median);
+  }
+  const TimeUs& time = *time_of(now, way);
+  const auto [low, high] = interval_of(time);
+  SpeedEvidence evidence{.baseline_us = median(times),
+                         .current_us = time.median,
+                         .least_time = low / median(highs),
+                         .most_time = high / median(lows)};
+  evidence.time = time.median / evidence.baseline_us;
+  evidence.over_fastest = time.median / *std::min_element(times.begin(), times.end());
+  evidence.baseline_range = 1 + spread_of(times);
+  evidence.compute_bound = is_compute_bound(now.tflops, now.gbps);
+  evidence.steady_differs = pair.baselines.front().row->steady != now.steady;
+  evidence.clock_known = !clocks.empty() && now.sm_clock_mhz > 0;
+  if (evidence.clock_known) evidence.clock = median(clocks) / *now.sm_clock_mhz;
+  if (!over_control.empty()) {
+    const double paired_change = time.median / pair.current.cublaslt->time_us->median / median(over_control);
+    evidence.control = evidence.time / paired_change;
+  }
+  if (times.size() > 1) {
+    // What the control takes out is not noise.
+    const bool all_controlled = over_control.size() == times.size();
+    const double spread = std::min(spread_of(times), spread_of(all_controlled ? over_control : times));
+    evidence.noise = std::max(kAssumedNoise / std::sqrt(times.size()), kNoisePerSpread * spread);
+  }
+  return evidence;
+}
+
+// A card at its power limit slows large GEMMs and spares small ones, so each kind speaks only for its own.
+void add_other_controls(std::vector<SpeedEvidence>& all) {
+  std::array<std::vector<double>, 2> controls;
+  for (const SpeedEvidence& evidence : all) {
+    if (evidence.control) controls[evidence.compute_bound ? 1 : 0].push_back(*evidence.control);
+  }
+  const auto typical = [](const std::vector<double>& ratios) {
+    return ratios.size() < kLeastControls ? 1 : median(ratios);
+  };
+  const std::array others{typical(controls[0]), typical(controls[1])};
+  for (SpeedEvidence& evidence : all) evidence.others = others[evidence.compute_bound ? 1 : 0];
+}
+
+}  // namespace
+
+std::vector<SpeedEvidence> speed_evidence(const std::vector<TimedPair>& pairs, Launching way) {
+  std::vector<SpeedEvidence> all;
+  all.reserve(pairs.size());
+  for (const TimedPair& pair : pairs) all.push_back(evidence_of(pair, way));
+  add_other_controls(all);
+  return all;
+}
+
+bool same_algorithm(std::string_view first, std::string_view second) {
+  if (first.size() > second.size()) std::swap(first, second);
+  const std::string_view more = second.substr(first.size());
+  return second.starts_with(first) &&
+         (more.empty() || more.starts_with("_reduction") || more.starts_with("_inner"));
+}
+
+}  // namespace fp8bench

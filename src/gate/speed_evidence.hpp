@@ -1,0 +1,55 @@
+// What two reports show of a change in one time, and of the machine's part in it.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "gate/gate.hpp"
+#include "record/launching.hpp"
+#include "record/record.hpp"
+
+namespace fp8bench {
+
+inline constexpr double kAssumedNoise = 0.02;  // between processes, where one baseline cannot show it
+
+// A timed row, with the cuBLASLt row of the same case and run.
+struct Measurement {
+  const Row* row = nullptr;
+  const Row* cublaslt = nullptr;  // null where it has no undisturbed time
+  const Report* report = nullptr;
+};
+
+// One kernel on one case.
+struct TimedPair {
+  std::vector<Measurement> baselines;  // not empty
+  Measurement current;
+  bool gated = true;            // false where its speed only informs
+  RowChange* change = nullptr;  // receives the figures and the verdict
+};
+
+// Ratios are current over baseline; over 1 is slower.
+struct SpeedEvidence {
+  double baseline_us = 0;
+  double current_us = 0;
+  double time = 1;
+  double least_time = 1;  // the ends that the two medians' intervals allow
+  double most_time = 1;
+  double over_fastest = 1;    // against the fastest baseline
+  double baseline_range = 1;  // the slowest baseline over the fastest
+  double noise = kAssumedNoise;
+  bool compute_bound = false;
+  bool clock_known = false;
+  bool steady_differs = false;    // one side saw whole swings of the clock, and the other a single phase
+  std::optional<double> control;  // cuBLASLt's time, where it ran the same code
+  double clock = 1;               // the length of an SM cycle
+  double others = 1;              // the median control of the cases that are bound alike
+};
+
+// For each pair, all of whose rows have a time for `way`.
+std::vector<SpeedEvidence> speed_evidence(const std::vector<TimedPair>& pairs, Launching way);
+
+// Of two cuBLASLt variants. A name may leave out the settings from `_reduction` or `_inner` on.
+bool same_algorithm(std::string_view first, std::string_view second);
+
+}  // namespace fp8bench

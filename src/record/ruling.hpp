@@ -1,0 +1,41 @@
+// What a whole report comes to.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <vector>
+
+#include "record/record.hpp"
+
+namespace fp8bench {
+
+// From the best to the worst, so std::max joins two. They are the exit codes 0, 3 and 1.
+enum class Ruling : std::uint8_t { passed, undecided, failed };
+
+constexpr auto names_of(Ruling /*tag*/) { return std::array{"passed", "undecided", "failed"}; }
+
+// cuBLASLt, in FP8 or bf16: what the other contenders are measured against.
+inline bool is_baseline_kernel(std::string_view kernel) { return kernel.starts_with("cublaslt"); }
+
+// The ids of the cases that have a contender other than a baseline.
+std::unordered_set<std::string_view> contested_cases(const std::vector<Row>& rows);
+
+inline constexpr const char* kDisturbedRun = "something else used the GPU during timing";
+
+struct RunRuling {
+  Ruling ruling = Ruling::passed;
+  std::string reason;  // unless it passed
+};
+
+// A wrong result fails. Rows are undecided if one is an error or no case ran, and under `strict` if one is
+// disturbed or any kernel but a baseline was skipped. A case in which only a baseline ran has not run, unless
+// it has no other contender.
+RunRuling rule_on_rows(const std::vector<Row>& rows, bool strict);
+
+// An incomplete report is undecided too.
+RunRuling rule_on_run(const Report& report, bool strict);
+
+}  // namespace fp8bench
