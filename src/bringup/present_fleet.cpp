@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "bringup/json.hpp"
 #include "bringup/present.hpp"
@@ -18,18 +19,18 @@ constexpr std::size_t kPageRows = 2000;
 constexpr std::size_t kMostRankPoints = 400;
 
 Paragraph summary_of(const Fleet& fleet) {
-  std::array<std::size_t, 4> counts{};
+  std::map<Grade, std::size_t> counts;
   std::size_t outliers = 0;
   for (const FleetGpu& gpu : fleet.gpus) {
-    ++counts[static_cast<std::size_t>(gpu.verdict)];
+    ++counts[gpu.verdict];
     outliers += gpu.outlier ? 1 : 0;
   }
   const Grade grade = grade_of(fleet);
   return {
       fmt::format(
           "{}. Nodes: {}, and {} missing. GPUs: {} ({} PASS, {} WARN, {} UNDECIDED, {} FAIL). Outliers: {}.",
-          name_of(grade), fleet.nodes, fleet.missing_nodes.size(), fleet.gpus.size(), counts[0], counts[1],
-          counts[2], counts[3], outliers),
+          name_of(grade), fleet.nodes, fleet.missing_nodes.size(), fleet.gpus.size(), counts[Grade::pass],
+          counts[Grade::warn], counts[Grade::undecided], counts[Grade::fail], outliers),
       tone_of(grade)};
 }
 

@@ -153,7 +153,7 @@ void add_tests(Document& document, const NodeReport& report, const std::string& 
     TestCase test = test_of(suite + (report.injected_sm ? " (injected)" : ""), check.name, grade_of({check}),
                             check.detail);
     if (check.status == CheckStatus::skip || check.status == CheckStatus::unknown) {
-      test.result = TestResult::skipped;
+      test.result = Status::skip;
       test.message = check.detail;
     }
     document.tests.push_back(std::move(test));

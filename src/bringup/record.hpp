@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/names.hpp"
 #include "record/record.hpp"
 
 namespace fp8bench::bringup {
@@ -19,12 +20,27 @@ enum class CheckStatus : std::uint8_t { skip, pass, unknown, warn, undecided, fa
 // the card, such as memory that another job holds.
 enum class Ending : std::uint8_t { unfinished, finished, cannot_run, error, crashed, hung };
 
-constexpr auto names_of(Grade /*tag*/) { return std::array{"PASS", "WARN", "UNDECIDED", "FAIL"}; }
+constexpr auto names_of(Grade /*tag*/) {
+  using enum Grade;
+  return named<Grade>({{pass, "PASS"}, {warn, "WARN"}, {undecided, "UNDECIDED"}, {fail, "FAIL"}});
+}
 constexpr auto names_of(CheckStatus /*tag*/) {
-  return std::array{"skip", "pass", "unknown", "warn", "undecided", "fail"};
+  using enum CheckStatus;
+  return named<CheckStatus>({{skip, "skip"},
+                             {pass, "pass"},
+                             {unknown, "unknown"},
+                             {warn, "warn"},
+                             {undecided, "undecided"},
+                             {fail, "fail"}});
 }
 constexpr auto names_of(Ending /*tag*/) {
-  return std::array{"unfinished", "finished", "cannot_run", "error", "crashed", "hung"};
+  using enum Ending;
+  return named<Ending>({{unfinished, "unfinished"},
+                        {finished, "finished"},
+                        {cannot_run, "cannot_run"},
+                        {error, "error"},
+                        {crashed, "crashed"},
+                        {hung, "hung"}});
 }
 
 struct Check {

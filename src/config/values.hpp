@@ -16,14 +16,15 @@ std::size_t parse_name(std::string_view text, const std::vector<std::string>& na
 
 template <class Enum>
 std::vector<std::string> all_names() {
-  constexpr auto kNames = names_of(Enum{});
-  return {kNames.begin(), kNames.end()};
+  std::vector<std::string> names;
+  for (const Named<Enum>& each : names_of(Enum{})) names.emplace_back(each.name);
+  return names;
 }
 
 // For any enum of core/names.hpp. `per_channel` gives Granularity::row.
 template <class Enum>
 Enum parse_choice(std::string_view text, std::string_view where) {
-  return static_cast<Enum>(parse_name(text, all_names<Enum>(), where));
+  return names_of(Enum{})[parse_name(text, all_names<Enum>(), where)].value;
 }
 
 bool parse_bool(std::string_view text, std::string_view where);

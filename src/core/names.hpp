@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <optional>
+#include <stdexcept>
 #include <string_view>
 
 #include "core/case.hpp"
@@ -11,37 +12,96 @@
 
 namespace fp8bench {
 
-// names_of(E{}) lists an enum's names in the order of its values.
-constexpr auto names_of(WideType /*tag*/) { return std::array{"bf16", "fp16", "fp32"}; }
-constexpr auto names_of(Fp8Format /*tag*/) { return std::array{"e4m3", "e5m2", "e4m3fnuz"}; }
+template <class Enum>
+struct Named {
+  Enum value;
+  const char* name;
+};
+
+template <class Enum, std::size_t kCount>
+constexpr auto named(const Named<Enum> (&names)[kCount]) {
+  return std::to_array(names);
+}
+
+// names_of(E{}) lists every value of an enum with its name, in the order in which users see them.
+constexpr auto names_of(WideType /*tag*/) {
+  using enum WideType;
+  return named<WideType>({{bf16, "bf16"}, {fp16, "fp16"}, {fp32, "fp32"}});
+}
+constexpr auto names_of(Fp8Format /*tag*/) {
+  using enum Fp8Format;
+  return named<Fp8Format>({{e4m3, "e4m3"}, {e5m2, "e5m2"}, {e4m3fnuz, "e4m3fnuz"}});
+}
 constexpr auto names_of(Granularity /*tag*/) {
-  return std::array{"tensor", "row", "column", "group", "block"};
+  using enum Granularity;
+  return named<Granularity>(
+      {{tensor, "tensor"}, {row, "row"}, {column, "column"}, {group, "group"}, {block, "block"}});
 }
-constexpr auto names_of(ScaleFormat /*tag*/) { return std::array{"fp32", "ue8m0"}; }
+constexpr auto names_of(ScaleFormat /*tag*/) {
+  using enum ScaleFormat;
+  return named<ScaleFormat>({{fp32, "fp32"}, {ue8m0, "ue8m0"}});
+}
 constexpr auto names_of(Recipe /*tag*/) {
-  return std::array{"default", "tensorrt-llm", "sglang", "vllm", "lmdeploy", "deepgemm"};
+  using enum Recipe;
+  return named<Recipe>({{standard, "default"},
+                        {tensorrt_llm, "tensorrt-llm"},
+                        {sglang, "sglang"},
+                        {vllm, "vllm"},
+                        {lmdeploy, "lmdeploy"},
+                        {deepgemm, "deepgemm"}});
 }
-constexpr auto names_of(Accumulate /*tag*/) { return std::array{"precise", "fast"}; }
-constexpr auto names_of(Op /*tag*/) { return std::array{"gemm", "linear", "quantize", "dequantize"}; }
+constexpr auto names_of(Accumulate /*tag*/) {
+  using enum Accumulate;
+  return named<Accumulate>({{precise, "precise"}, {fast, "fast"}});
+}
+constexpr auto names_of(Op /*tag*/) {
+  using enum Op;
+  return named<Op>({{gemm, "gemm"}, {linear, "linear"}, {quantize, "quantize"}, {dequantize, "dequantize"}});
+}
 constexpr auto names_of(Data /*tag*/) {
-  return std::array{"normal", "uniform", "integers", "outliers", "representable", "zeros", "ones", "hazards"};
+  using enum Data;
+  return named<Data>({{normal, "normal"},
+                      {uniform, "uniform"},
+                      {integers, "integers"},
+                      {outliers, "outliers"},
+                      {representable, "representable"},
+                      {zeros, "zeros"},
+                      {ones, "ones"},
+                      {hazards, "hazards"}});
 }
-constexpr auto names_of(Against /*tag*/) { return std::array{"dequantized", "input", "cublaslt"}; }
-constexpr auto names_of(CacheState /*tag*/) { return std::array{"cold", "warm"}; }
-constexpr auto names_of(TimingMode /*tag*/) { return std::array{"interleaved", "sustained"}; }
-constexpr auto names_of(Status /*tag*/) { return std::array{"pass", "fail", "skip", "error"}; }
-constexpr auto names_of(Match /*tag*/) { return std::array{"exact", "rounding", "bounded", "none"}; }
+constexpr auto names_of(Against /*tag*/) {
+  using enum Against;
+  return named<Against>({{dequantized, "dequantized"}, {input, "input"}, {cublaslt, "cublaslt"}});
+}
+constexpr auto names_of(CacheState /*tag*/) {
+  using enum CacheState;
+  return named<CacheState>({{cold, "cold"}, {warm, "warm"}});
+}
+constexpr auto names_of(TimingMode /*tag*/) {
+  using enum TimingMode;
+  return named<TimingMode>({{interleaved, "interleaved"}, {sustained, "sustained"}});
+}
+constexpr auto names_of(Status /*tag*/) {
+  using enum Status;
+  return named<Status>({{pass, "pass"}, {fail, "fail"}, {skip, "skip"}, {error, "error"}});
+}
+constexpr auto names_of(Match /*tag*/) {
+  using enum Match;
+  return named<Match>({{exact, "exact"}, {rounding, "rounding"}, {bounded, "bounded"}, {none, "none"}});
+}
 
 template <class Enum>
 constexpr std::string_view name_of(Enum value) {
-  return names_of(Enum{})[static_cast<std::size_t>(value)];
+  for (const Named<Enum>& each : names_of(Enum{})) {
+    if (each.value == value) return each.name;
+  }
+  throw std::logic_error("names_of() lacks a value");
 }
 
 template <class Enum>
 constexpr std::optional<Enum> from_name(std::string_view name) {
-  constexpr auto kNames = names_of(Enum{});
-  for (std::size_t index = 0; index < kNames.size(); ++index) {
-    if (name == kNames[index]) return static_cast<Enum>(index);
+  for (const Named<Enum>& each : names_of(Enum{})) {
+    if (each.name == name) return each.value;
   }
   return std::nullopt;
 }

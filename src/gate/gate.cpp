@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 #include <unordered_set>
 
 #include "core/names.hpp"
@@ -196,45 +195,38 @@ class Matcher {
 };
 
 RunRuling rule_on_changes(const Comparison& comparison, const Report& current) {
-  std::set<Change> found;
-  bool blocked = false;
-  for (const RowChange& row : comparison.changes) {
-    if (row.gated) found.insert(row.change);
-    if (row.also_slower) found.insert(Change::slower);
-    blocked |= row.blocking;
-  }
-  constexpr std::array kRegressions{"a result is wrong", "a result is less accurate", "a kernel is slower",
-                                    "a case is missing"};
+  const auto found = [&](Change change) { return count_changes(comparison, change) > 0; };
+  const auto mean_is = [&](Change change) {
+    return (comparison.mean && comparison.mean->change == change) ||
+           (comparison.mean_alone && comparison.mean_alone->change == change);
+  };
   std::vector<std::string> regressions;
-  for (const Change change : found) {
-    if (is_regression(change)) regressions.emplace_back(kRegressions[static_cast<std::size_t>(change)]);
-  }
-  for (const auto& mean : {comparison.mean_alone, comparison.mean}) {
-    if (mean && found.insert(mean->change).second && mean->change == Change::slower)
-      regressions.emplace_back("the geometric mean is slower");
-  }
+  if (found(Change::wrong)) regressions.emplace_back("a result is wrong");
+  if (found(Change::less_accurate)) regressions.emplace_back("a result is less accurate");
+  if (found(Change::slower)) regressions.emplace_back("a kernel is slower");
+  if (found(Change::missing)) regressions.emplace_back("a case is missing");
+  if (mean_is(Change::slower) && !found(Change::slower))
+    regressions.emplace_back("the geometric mean is slower");
   if (!regressions.empty()) return {Ruling::failed, joined(regressions, ", and ")};
   if (!comparison.differences.empty() && !comparison.options.force) {
     return {Ruling::undecided, "the reports are not comparable, and --force would judge them anyway"};
   }
   if (current.disturbed()) return {Ruling::undecided, kDisturbedRun};
-  if (blocked) return {Ruling::undecided, "a time is too far in doubt to be judged"};
+  if (std::any_of(comparison.changes.begin(), comparison.changes.end(), std::mem_fn(&RowChange::blocking)))
+    return {Ruling::undecided, "a time is too far in doubt to be judged"};
   if (RunRuling run = rule_on_rows(current.rows, comparison.options.strict); run.ruling != Ruling::passed)
     return run;
-  if (comparison.options.strict && found.contains(Change::undecided))
+  if (comparison.options.strict && (found(Change::undecided) || mean_is(Change::undecided)))
     return {Ruling::undecided, "--strict allows no undecided case"};
   return {};
 }
 
 }  // namespace
 
-std::array<std::size_t, names_of(Change{}).size()> count_changes(const Comparison& comparison) {
-  std::array<std::size_t, names_of(Change{}).size()> counts{};
-  for (const RowChange& row : comparison.changes) {
-    counts[static_cast<std::size_t>(row.change)] += row.gated ? 1 : 0;
-    counts[static_cast<std::size_t>(Change::slower)] += row.also_slower ? 1 : 0;
-  }
-  return counts;
+std::size_t count_changes(const Comparison& comparison, Change change) {
+  return std::count_if(comparison.changes.begin(), comparison.changes.end(), [&](const RowChange& row) {
+    return (row.gated && row.change == change) || (row.also_slower && change == Change::slower);
+  });
 }
 
 std::vector<std::string> setup_differences(const std::vector<Report>& baselines, const Report& current) {

@@ -1,12 +1,12 @@
 // The regression gate: pure functions of reports. docs/ci.md states the rules.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/names.hpp"
 #include "record/record.hpp"
 #include "record/ruling.hpp"
 
@@ -22,7 +22,15 @@ struct GateOptions {
 enum class Change : std::uint8_t { wrong, less_accurate, slower, missing, undecided, faster, added, same };
 
 constexpr auto names_of(Change /*tag*/) {
-  return std::array{"wrong", "less accurate", "slower", "missing", "undecided", "faster", "new", "same"};
+  using enum Change;
+  return named<Change>({{wrong, "wrong"},
+                        {less_accurate, "less accurate"},
+                        {slower, "slower"},
+                        {missing, "missing"},
+                        {undecided, "undecided"},
+                        {faster, "faster"},
+                        {added, "new"},
+                        {same, "same"}});
 }
 
 constexpr bool is_regression(Change change) { return change <= Change::missing; }
@@ -69,7 +77,7 @@ struct Comparison {
 };
 
 // Of the rows that can fail the gate. One that is both less accurate and slower counts as each.
-std::array<std::size_t, names_of(Change{}).size()> count_changes(const Comparison& comparison);
+std::size_t count_changes(const Comparison& comparison, Change change);
 
 // Why speeds could not be compared. It reads no rows of `current`, so a run can ask before it starts.
 std::vector<std::string> setup_differences(const std::vector<Report>& baselines, const Report& current);

@@ -47,6 +47,10 @@ std::string mode_of(const Row& row);
 // The mode, and all else in the id but the shape and where it comes from: "gemm row fast bf16 format=e5m2".
 std::string settings_of(const Row& row);
 
+inline bool is_problem(const Row& row) {
+  return row.verdict.status == Status::fail || row.verdict.status == Status::error;
+}
+
 bool is_timed(const Row& row);
 
 // Only such a time enters a summary, a chart or a verdict.

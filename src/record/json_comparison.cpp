@@ -91,9 +91,7 @@ void read(const Json& json, const char* key, Comparison& comparison) {
 void write_comparison_members(JsonWriter& json, const Comparison& comparison) {
   comparison_fields(comparison, FieldWriter{json});
   json.member("comparable", comparison.differences.empty()).key("counts").begin_object();
-  const auto counts = count_changes(comparison);
-  for (std::size_t change = 0; change < counts.size(); ++change)
-    json.member(names_of(Change{})[change], counts[change]);
+  for (const auto& [change, name] : names_of(Change{})) json.member(name, count_changes(comparison, change));
   json.end().key("changes").begin_array();
   for (const RowChange& row : comparison.changes) {
     change_fields(row, FieldWriter{json.begin_object()});

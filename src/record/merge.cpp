@@ -112,10 +112,8 @@ std::size_t drop_superseded(std::vector<std::vector<Row>>& parts) {
     for (const Row& row : rows) {
       if (row.disturbed && sound.contains(row.id)) superseded.insert(row.id);
     }
-    dropped += std::erase_if(rows, [&](const Row& row) {
-      return superseded.contains(row.id) && row.verdict.status != Status::fail &&
-             row.verdict.status != Status::error;
-    });
+    dropped +=
+        std::erase_if(rows, [&](const Row& row) { return superseded.contains(row.id) && !is_problem(row); });
   }
   return dropped;
 }

@@ -1,13 +1,13 @@
 // What a whole report comes to.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <unordered_set>
 #include <vector>
 
+#include "core/names.hpp"
 #include "record/record.hpp"
 
 namespace fp8bench {
@@ -15,7 +15,10 @@ namespace fp8bench {
 // From the best to the worst, so std::max joins two. They are the exit codes 0, 3 and 1.
 enum class Ruling : std::uint8_t { passed, undecided, failed };
 
-constexpr auto names_of(Ruling /*tag*/) { return std::array{"passed", "undecided", "failed"}; }
+constexpr auto names_of(Ruling /*tag*/) {
+  using enum Ruling;
+  return named<Ruling>({{passed, "passed"}, {undecided, "undecided"}, {failed, "failed"}});
+}
 
 // cuBLASLt, in FP8 or bf16: what the other contenders are measured against.
 inline bool is_baseline_kernel(std::string_view kernel) { return kernel.starts_with("cublaslt"); }

@@ -15,7 +15,6 @@ namespace fp8bench {
 namespace {
 
 using doc::Cell;
-using doc::TestResult;
 using doc::Tone;
 
 Tone tone_of(Change change, bool gated) {
@@ -74,10 +73,10 @@ std::vector<std::pair<std::string, MeanChange>> means_of(const Comparison& compa
   return means;
 }
 
-TestResult test_result(Change change, bool gated, const GateOptions& options) {
-  if (gated && is_regression(change)) return TestResult::failed;
-  if (gated && change == Change::undecided) return options.strict ? TestResult::error : TestResult::skipped;
-  return TestResult::passed;
+Status test_result(Change change, bool gated, const GateOptions& options) {
+  if (gated && is_regression(change)) return Status::fail;
+  if (gated && change == Change::undecided) return options.strict ? Status::error : Status::skip;
+  return Status::pass;
 }
 
 }  // namespace
@@ -88,9 +87,9 @@ doc::Paragraph gate_totals(const Comparison& comparison) {
   if (!comparison.baseline_commits.empty())
     text += " Baseline: commit " + joined(comparison.baseline_commits) + ".";
   std::vector<std::string> parts;
-  const auto counts = count_changes(comparison);
-  for (std::size_t change = 0; change < counts.size(); ++change) {
-    if (counts[change] > 0) parts.push_back(fmt::format("{} {}", counts[change], names_of(Change{})[change]));
+  for (const auto& [change, name] : names_of(Change{})) {
+    if (const std::size_t count = count_changes(comparison, change))
+      parts.push_back(fmt::format("{} {}", count, name));
   }
   if (!parts.empty()) text += " Verdicts: " + joined(parts, ", ") + ".";
   return {text, tone_of(comparison.ruling)};
@@ -166,7 +165,7 @@ std::vector<doc::TestCase> change_tests(const Comparison& comparison) {
   for (const auto& [way, mean] : means_of(comparison)) add("gate", "geometric mean" + way, mean, true);
   if (comparison.ruling == Ruling::undecided) {
     tests.push_back(
-        {"gate", "decided", TestResult::error, comparison.reason, joined(comparison.differences, "; ")});
+        {"gate", "decided", Status::error, comparison.reason, joined(comparison.differences, "; ")});
   }
   return tests;
 }

@@ -240,12 +240,12 @@ Cell speedup_cell(std::optional<double> speedup) {
 }
 
 Cell status_cell(Status status) {
-  constexpr std::array kTones{Tone::good, Tone::bad, Tone::warning, Tone::bad};
-  return {std::string(name_of(status)), std::nullopt, kTones[static_cast<std::size_t>(status)]};
+  const Tone tone = status == Status::pass ? Tone::good : status == Status::skip ? Tone::warning : Tone::bad;
+  return {std::string(name_of(status)), std::nullopt, tone};
 }
 
 Tone tone_of(Ruling ruling) {
-  return std::array{Tone::good, Tone::warning, Tone::bad}[static_cast<std::size_t>(ruling)];
+  return ruling == Ruling::passed ? Tone::good : ruling == Ruling::undecided ? Tone::warning : Tone::bad;
 }
 
 std::vector<doc::Block> row_table(const Report& report, OutputFormat format) {
@@ -273,21 +273,17 @@ std::vector<doc::Block> row_table(const Report& report, OutputFormat format) {
 }
 
 std::vector<doc::TestCase> row_tests(const Report& report) {
-  using doc::TestResult;
-  constexpr std::array kResults{TestResult::passed, TestResult::failed, TestResult::skipped,
-                                TestResult::error};
   std::vector<doc::TestCase> tests;
   const bool both_ways = timed_both_ways(report);
-  if (report.disturbed()) tests.push_back({"run", "undisturbed", TestResult::skipped, kDisturbedRun});
+  if (report.disturbed()) tests.push_back({"run", "undisturbed", Status::skip, kDisturbedRun});
   bool shows_trouble = false;
   for (const Row& row : report.rows) {
-    const TestResult result = kResults[static_cast<std::size_t>(row.verdict.status)];
-    shows_trouble |= result == TestResult::failed || result == TestResult::error;
-    tests.push_back({row.kernel, row.id, result, row.verdict.reason, figures_of(row, both_ways)});
+    shows_trouble |= is_problem(row);
+    tests.push_back({row.kernel, row.id, row.verdict.status, row.verdict.reason, figures_of(row, both_ways)});
   }
   const RunRuling run = rule_on_run(report, false);
   if (run.ruling != Ruling::passed && !shows_trouble)
-    tests.push_back({"run", "finished", TestResult::error, run.reason});
+    tests.push_back({"run", "finished", Status::error, run.reason});
   return tests;
 }
 

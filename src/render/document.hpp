@@ -7,9 +7,17 @@
 #include <variant>
 #include <vector>
 
+#include "core/names.hpp"
+
 namespace fp8bench::doc {
 
 enum class Tone : std::uint8_t { plain, good, warning, bad, muted };
+
+// These are the page's CSS classes.
+constexpr auto names_of(Tone /*tag*/) {
+  using enum Tone;
+  return named<Tone>({{plain, ""}, {good, "good"}, {warning, "warning"}, {bad, "bad"}, {muted, "muted"}});
+}
 
 struct Heading {
   std::string text;
@@ -86,12 +94,10 @@ struct Chart {
 
 using Block = std::variant<Heading, Paragraph, List, Table, Chart>;
 
-enum class TestResult : std::uint8_t { passed, failed, error, skipped };
-
 struct TestCase {
   std::string suite;
   std::string name;
-  TestResult result = TestResult::passed;
+  Status result = Status::pass;
   std::string message;  // why it did not pass
   std::string output;   // figures and notes
 };

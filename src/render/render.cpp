@@ -3,11 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <cctype>
 #include <cmath>
-#include <string_view>
-#include <utility>
 
 #include "core/errors.hpp"
 #include "render/writers.hpp"
@@ -49,13 +45,7 @@ std::vector<doc::ShownColumn> doc::shown_columns(const Table& table) {
 }
 
 OutputFormat output_format_of(const std::filesystem::path& path) {
-  using enum OutputFormat;
-  constexpr std::array<std::pair<std::string_view, OutputFormat>, 6> kExtensions{
-      {{".json", json}, {".csv", csv}, {".md", markdown}, {".xml", junit}, {".html", html}, {".svg", svg}}};
-  const std::string extension = lower_case(path.extension());
-  for (const auto& [name, format] : kExtensions) {
-    if (name == extension) return format;
-  }
+  if (const auto format = from_name<OutputFormat>(lower_case(path.extension()))) return *format;
   throw InputError(fmt::format(
       "{}: the extension picks the format, and must be .json, .csv, .md, .xml (JUnit), .html or .svg",
       path.string()));

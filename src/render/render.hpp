@@ -12,6 +12,17 @@ namespace fp8bench {
 
 enum class OutputFormat : std::uint8_t { terminal, json, csv, markdown, junit, html, svg };
 
+constexpr auto names_of(OutputFormat /*tag*/) {
+  using enum OutputFormat;
+  return named<OutputFormat>({{terminal, "terminal"},
+                              {json, ".json"},
+                              {csv, ".csv"},
+                              {markdown, ".md"},
+                              {junit, ".xml"},
+                              {html, ".html"},
+                              {svg, ".svg"}});
+}
+
 // By the extension, in any letter case. Throws InputError for an unknown one.
 OutputFormat output_format_of(const std::filesystem::path& path);
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <concepts>
+#include <map>
 #include <set>
 
 #include "record/groups.hpp"
@@ -142,19 +142,20 @@ void add_passes(doc::Table& table, const RowGroup& model, const std::vector<Laun
 }  // namespace
 
 doc::Paragraph run_totals(const Report& report) {
-  std::array<std::size_t, 4> counts{};
+  std::map<Status, std::size_t> counts;
   std::unordered_set<std::string_view> ids;
   for (const Row& row : report.rows) {
-    ++counts[static_cast<std::size_t>(row.verdict.status)];
+    ++counts[row.verdict.status];
     ids.insert(row.id);
   }
-  std::string text = fmt::format("{}, {}: {} passed, {} failed, {} skipped, {}.", counted(ids.size(), "case"),
-                                 counted(report.rows.size(), "result"), counts[0], counts[1], counts[2],
-                                 counted(counts[3], "error"));
+  std::string text =
+      fmt::format("{}, {}: {} passed, {} failed, {} skipped, {}.", counted(ids.size(), "case"),
+                  counted(report.rows.size(), "result"), counts[Status::pass], counts[Status::fail],
+                  counts[Status::skip], counted(counts[Status::error], "error"));
   const RunRuling run = rule_on_run(report, false);
   if (!report.complete) {
     text += " The run is incomplete.";
-  } else if (run.ruling == Ruling::undecided && counts[3] == 0) {
+  } else if (run.ruling == Ruling::undecided && counts[Status::error] == 0) {
     text += fmt::format(" Undecided: {}.", run.reason);
   }
   if (!report.disturbed()) return {text, tone_of(run.ruling)};
@@ -174,7 +175,7 @@ Blocks disturbance_warning(const Report& report) {
 Blocks problem_summary(const Report& report) {
   doc::Table table{{"case", "kernel", "status", "reason"}};
   for (const Row& row : report.rows) {
-    if (row.verdict.status != Status::fail && row.verdict.status != Status::error) continue;
+    if (!is_problem(row)) continue;
     table.rows.push_back({{row.id}, {row.kernel}, status_cell(row.verdict.status), {row.verdict.reason}});
   }
   return section("Failures", std::move(table));

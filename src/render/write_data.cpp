@@ -1,7 +1,6 @@
 // A document for other programs: CSV and JUnit XML.
 #include <fmt/format.h>
 
-#include <array>
 #include <cmath>
 #include <map>
 #include <string_view>
@@ -29,19 +28,22 @@ std::string csv_field(const Cell& cell) {
 
 // The common schema allows `skipped` on a suite but not on the root, and three decimals in a time.
 std::string count_attributes(const std::vector<const TestCase*>& tests, double each_s, bool root) {
-  std::array<int, 4> counts{};
-  for (const TestCase* test : tests) ++counts[static_cast<std::size_t>(test->result)];
-  return fmt::format(R"(tests="{}" failures="{}" errors="{}"{} time="{:.3f}")", tests.size(), counts[1],
-                     counts[2], root ? "" : fmt::format(R"( skipped="{}")", counts[3]),
+  std::map<Status, int> counts;
+  for (const TestCase* test : tests) ++counts[test->result];
+  return fmt::format(R"(tests="{}" failures="{}" errors="{}"{} time="{:.3f}")", tests.size(),
+                     counts[Status::fail], counts[Status::error],
+                     root ? "" : fmt::format(R"( skipped="{}")", counts[Status::skip]),
                      each_s * static_cast<double>(tests.size()));
 }
 
 std::string test_element(const TestCase& test, double seconds) {
   std::string xml = fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.3f}">)",
                                 escape_markup(test.suite), escape_markup(test.name), seconds);
-  if (test.result != TestResult::passed) {
+  if (test.result != Status::pass) {
     // Some servers show only the attribute, and others only the content.
-    const char* tag = std::array{"", "failure", "error", "skipped"}[static_cast<std::size_t>(test.result)];
+    const char* tag = test.result == Status::fail   ? "failure"
+                      : test.result == Status::skip ? "skipped"
+                                                    : "error";
     xml += fmt::format(R"(<{0} message="{1}">{1}</{0}>)", tag, escape_markup(test.message));
   }
   if (!test.output.empty()) xml += fmt::format("<system-out>{}</system-out>", escape_markup(test.output));

@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <string_view>
 
 #include "render/page_assets.hpp"
@@ -16,17 +15,13 @@ constexpr std::size_t kMostRows = 10000;  // browsers take many seconds to lay o
 constexpr std::size_t kLongestUnwrapped = 60;
 constexpr std::size_t kLongestWordOnPhone = 24;
 
-const char* class_of(Tone tone) {
-  return std::array{"", "good", "warning", "bad", "muted"}[static_cast<std::size_t>(tone)];
-}
-
 std::string element(std::string_view tag, std::string_view classes, std::string_view text) {
   if (classes.empty()) return fmt::format("<{0}>{1}</{0}>\n", tag, escape_markup(text));
   return fmt::format("<{0} class=\"{1}\">{2}</{0}>\n", tag, classes, escape_markup(text));
 }
 
 std::string cell_element(const Cell& cell, bool numeric) {
-  std::string classes = class_of(cell.tone);
+  std::string classes(name_of(cell.tone));
   const bool spaced = cell.text.find(' ') != std::string::npos;
   if (numeric) {
     classes += " number";
@@ -42,13 +37,13 @@ std::string cell_element(const Cell& cell, bool numeric) {
 std::string html_of(const Heading& heading) { return element("h2", "", heading.text); }
 
 std::string html_of(const Paragraph& paragraph) {
-  return element("p", class_of(paragraph.tone), paragraph.text);
+  return element("p", name_of(paragraph.tone), paragraph.text);
 }
 
 std::string html_of(const List& list) {
   if (list.items.empty()) return "";
   std::string html = "<ul>\n";
-  for (const Paragraph& item : list.items) html += element("li", class_of(item.tone), item.text);
+  for (const Paragraph& item : list.items) html += element("li", name_of(item.tone), item.text);
   return html + "</ul>\n";
 }
 

@@ -1,6 +1,5 @@
 // A document as text for a terminal.
 #include <algorithm>
-#include <array>
 #include <numeric>
 #include <string_view>
 #include <utility>
@@ -21,7 +20,13 @@ constexpr std::size_t kLeastFirstWidth = 8;
 constexpr std::string_view kBold = "1";
 
 std::string_view colour_of(Tone tone) {
-  return std::array{"", "32", "33", "1;31", "2"}[static_cast<std::size_t>(tone)];
+  switch (tone) {
+    case Tone::good: return "32";
+    case Tone::warning: return "33";
+    case Tone::bad: return "1;31";
+    case Tone::muted: return "2";
+    default: return "";
+  }
 }
 
 // Breaks at spaces only, so that an id or a path can still be copied.

@@ -12,6 +12,7 @@
 #include "os/messages.hpp"
 #include "os/save_schedule.hpp"
 #include "os/status_line.hpp"
+#include "record/groups.hpp"
 #include "record/json.hpp"
 #include "sweep/progress.hpp"
 #include "sweep/selection.hpp"
@@ -19,10 +20,6 @@
 
 namespace fp8bench {
 namespace {
-
-bool is_problem(const Row& row) {
-  return row.verdict.status == Status::fail || row.verdict.status == Status::error;
-}
 
 class SweepRun {
  public:
