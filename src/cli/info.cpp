@@ -10,10 +10,21 @@
 #include "core/names.hpp"
 #include "gpu/device.hpp"
 #include "gpu/lineup.hpp"
-#include "record/json.hpp"
+#include "record/json_fields.hpp"
 #include "text/text.hpp"
 
 namespace fp8bench {
+
+void fields(const Gpu& it, FieldWriter& field) {
+  field("index", it.index)("device", it.info)("fp8", it.has_fp8())("pci_address", it.pci_address);
+  field("memory_bytes", it.memory_bytes)("l2_bytes", it.limits.l2_bytes);
+  field("max_sm_clock_mhz", it.max_sm_clock_mhz)("peak_memory_gbps", it.peak_memory_gbps);
+}
+
+void fields(const OwnKernel& it, FieldWriter& field) {
+  field("op", it.op)("name", it.name)("variants", it.variants);
+}
+
 namespace {
 
 struct InfoFlags {
@@ -43,34 +54,13 @@ GpuList survey_gpus(const InfoFlags& flags) {
   return list;
 }
 
-void write_gpu(JsonWriter& json, const Gpu& gpu) {
-  json.begin_object().member("index", gpu.index).key("device");
-  write_json(json, gpu.info);
-  json.member("fp8", gpu.has_fp8())
-      .member("pci_address", gpu.pci_address)
-      .member("memory_bytes", gpu.memory_bytes)
-      .member("l2_bytes", gpu.limits.l2_bytes)
-      .member("max_sm_clock_mhz", gpu.max_sm_clock_mhz)
-      .member("peak_memory_gbps", gpu.peak_memory_gbps)
-      .end();
-}
-
 std::string info_json(const ToolInfo& tool, const GpuList& list) {
-  JsonWriter json;
-  json.begin_object().member("schema", kReportSchema).member("kind", "info").key("tool");
-  write_json(json, tool);
-  json.key("gpus").begin_array();
-  for (const Gpu& gpu : list.gpus) write_gpu(json, gpu);
-  json.end();
-  if (list.gpus.empty()) json.member("no_gpu_reason", list.why_none);
-  json.key("contenders").begin_array();
-  for (const NamedContender& contender : named_contenders()) json.value(contender.kernel);
-  json.end().key("kernels").begin_array();
-  for (const OwnKernel& kernel : own_kernels()) {
-    json.begin_object().member("op", name_of(kernel.op)).member("name", kernel.name);
-    json.member("variants", kernel.variants).end();
-  }
-  return json.end().end().take();
+  FieldWriter field = begin_file("info");
+  field("tool", tool)("gpus", list.gpus);
+  if (list.gpus.empty()) field("no_gpu_reason", list.why_none);
+  for (const NamedContender& contender : named_contenders())
+    field.json["contenders"].push_back(contender.kernel);
+  return json_text(field("kernels", own_kernels()).json, 2);
 }
 
 std::string versions_line(const ToolInfo& tool, const GpuList& list) {

@@ -11,11 +11,16 @@
 #include "config/spelling.hpp"
 #include "core/names.hpp"
 #include "gpu/lineup.hpp"
+#include "json/fields.hpp"
 #include "os/messages.hpp"
-#include "record/json.hpp"
 #include "text/text.hpp"
 
 namespace fp8bench {
+
+void fields(Either<Tolerance> auto& it, auto& field) {
+  field("relative", it.relative)("atol", it.atol)("rtol", it.rtol)("against", it.against);
+}
+
 namespace {
 
 struct PlanOptions {
@@ -24,27 +29,16 @@ struct PlanOptions {
   bool schema = false;
 };
 
-void write_tolerance(JsonWriter& json, const Tolerance& tolerance) {
-  json.key("tolerance").begin_object();
-  json.member("relative", tolerance.relative).member("atol", tolerance.atol).member("rtol", tolerance.rtol);
-  json.member("against", name_of(tolerance.against)).end();
-}
-
 std::string plan_json(const Plan& plan) {
-  JsonWriter json;
-  json.begin_object()
-      .member("name", plan.name)
-      .member("config_digest", plan.digest)
-      .member("notes", plan.notes);
-  json.key("cases").begin_array();
+  Json cases = Json::array();
   for (const Case& spec : plan.cases) {
-    json.begin_object().member("id", spec.id).key("case");
-    write_json(json, describe(spec));
-    json.member("kernels", spec.kernels);
-    if (spec.tolerance) write_tolerance(json, *spec.tolerance);
-    json.end();
+    FieldWriter field;
+    field("id", spec.id)("case", describe(spec))("kernels", spec.kernels)("tolerance", spec.tolerance);
+    cases.push_back(json_line(field.json));
   }
-  return json.end().end().take();
+  FieldWriter field;
+  field("name", plan.name)("config_digest", plan.digest)("notes", plan.notes).add("cases", std::move(cases));
+  return json_text(field.json, 2);
 }
 
 doc::Cell count_cell(bool applies, int64_t count) {

@@ -9,8 +9,8 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "core/errors.hpp"
+#include "gate/json.hpp"
 #include "os/messages.hpp"
-#include "record/json.hpp"
 #include "record/merge.hpp"
 #include "render/present.hpp"
 
@@ -27,8 +27,10 @@ Rendered report_runs(std::vector<SavedReport> files, const Output& output) {
   std::vector<NamedReport> parts;
   parts.reserve(files.size());
   std::optional<Comparison> comparison;
-  for (SavedReport& file : files)
-    parts.push_back({file.path, report_from_json(std::exchange(file.text, {}), file.path, &comparison)});
+  for (SavedReport& file : files) {
+    if (!comparison) comparison = comparison_in(file);
+    parts.push_back({file.path, report_from_json(std::exchange(file.text, {}), file.path)});
+  }
   const MergedReport merged = merge_reports(std::move(parts));
   for (const std::string& note : merged.notes) tell_user(note);
   const Ruling own = rule_on_run(merged.report, /*strict=*/true).ruling;

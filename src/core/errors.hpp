@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace fp8bench {
 
@@ -17,5 +18,12 @@ class CannotRun : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+// Returns work(), and opens the message of its InputError with `where`.
+auto naming(const std::string& where, const auto& work) try {
+  return work();
+} catch (const InputError& error) {
+  throw InputError(where + ": " + error.what());
+}
 
 }  // namespace fp8bench

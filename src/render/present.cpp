@@ -7,8 +7,8 @@
 #include <iterator>
 
 #include "core/names.hpp"
+#include "gate/json.hpp"
 #include "record/groups.hpp"
-#include "record/json.hpp"
 #include "render/changes.hpp"
 #include "render/charts.hpp"
 #include "render/columns.hpp"
@@ -180,23 +180,13 @@ Presentation present(const Report& report) {
 }
 
 Presentation present(const Report& report, const Comparison& comparison) {
-  const auto to_json = [&] {
-    JsonWriter json;
-    write_report_members(json.begin_object(), report);
-    write_comparison_members(json.key("comparison").begin_object(), comparison);
-    return json.end().end().take();
-  };
-  return {to_json, [&](OutputFormat format) { return run_document(report, &comparison, format); }};
+  return {[&] { return report_to_json(report, comparison); },
+          [&](OutputFormat format) { return run_document(report, &comparison, format); }};
 }
 
 Presentation present_changes(const Comparison& comparison, const Report& current) {
-  const auto to_json = [&] {
-    JsonWriter json;
-    json.begin_object().member("schema", kReportSchema).member("kind", "compare");
-    write_comparison_members(json, comparison);
-    return json.end().take();
-  };
-  return {to_json, [&](OutputFormat format) { return changes_document(comparison, current, format); }};
+  return {[&] { return comparison_to_json(comparison); },
+          [&](OutputFormat format) { return changes_document(comparison, current, format); }};
 }
 
 }  // namespace fp8bench

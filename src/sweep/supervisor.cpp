@@ -3,13 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <sstream>
 #include <utility>
 
 #include "config/describe.hpp"
 #include "core/errors.hpp"
 #include "os/clock.hpp"
-#include "record/json.hpp"
+#include "record/json_fields.hpp"
 #include "sweep/activity.hpp"
 #include "worker/signals.hpp"
 #include "worker/worker.hpp"
@@ -20,19 +19,6 @@ namespace {
 using Kind = WorkerEvent::Kind;
 
 constexpr double kTickS = 0.25;
-
-std::string encode(const std::vector<Row>& rows) {
-  std::string lines;
-  for (const Row& row : rows) lines += row_to_json(row) + '\n';
-  return lines;
-}
-
-std::vector<Row> decode(const std::string& message) {
-  std::vector<Row> rows;
-  std::istringstream lines(message);
-  for (std::string line; std::getline(lines, line);) rows.push_back(row_from_json(line));
-  return rows;
-}
 
 class Supervisor {
  public:
@@ -54,7 +40,7 @@ class Supervisor {
       activity.begin_case();
       const std::vector<Row> rows = runner->run(*cases_[index], now_running, std::exchange(left_out, {}));
       activity.now_running("");
-      channel.send(encode(rows));
+      channel.send(json_text(json_of(rows)));
     }
   }
 
@@ -73,7 +59,7 @@ class Supervisor {
       // The worker may have been killed for the last case's limit, just as it finished that case.
       if (event.kind == Kind::timed_out && steady_seconds() - began_s < limit_s) return;
       if (event.kind != Kind::message) return record_fault(event, activity, limit_s);
-      finish_case(decode(event.text));
+      finish_case(from_json_text<std::vector<Row>>(event.text));
     }
     worker.set_time_limit(kStartLimitS);
     wait_for(worker);  // a profiler writes its data as the worker ends

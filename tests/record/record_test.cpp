@@ -6,7 +6,9 @@
 #include <random>
 
 #include "core/errors.hpp"
+#include "gate/json.hpp"
 #include "record/json.hpp"
+#include "record/json_fields.hpp"
 #include "record/merge.hpp"
 #include "record/samples.hpp"
 #include "record/statistics.hpp"
@@ -93,8 +95,8 @@ TEST(ReportJson, EveryFieldSurvives) {
           R"("quantization_error": 0.2, "bound_width": 0.3, "flushed_share": 0.4, "saturated_share": 0.5})"));
   EXPECT_TRUE(has(
       text, R"("speedup_low": 1.2, "speedup_high": 1.3, "roofline_share": 0.9, "cache_resident": true})"));
-  EXPECT_EQ(row_to_json(row_from_json(row_to_json(row))), row_to_json(row));
-  EXPECT_FALSE(has(row_to_json(row), "\n"));
+  EXPECT_EQ(json_text(json_of(from_json_text<Row>(json_text(json_of(row))))), json_text(json_of(row)));
+  EXPECT_FALSE(has(json_text(json_of(row)), "\n"));
 }
 
 TEST(ReportJson, AComparisonSurvivesAndItsDamageIsNamed) {
@@ -103,25 +105,35 @@ TEST(ReportJson, AComparisonSurvivesAndItsDamageIsNamed) {
   slow_down(*current.rows[0].time_alone_us, 1.5);
   const Comparison comparison = compare_reports({with_alone_times(gemm_report())}, current, {.strict = true});
   std::string text = present(current, comparison).json();
-  std::optional<Comparison> saved;
-  const Report back = report_from_json(text, "r.json", &saved);
+  const std::optional<Comparison> saved = comparison_in({"r.json", text});
+  const Report back = report_from_json(text, "r.json");
   ASSERT_TRUE(saved);
   EXPECT_EQ(present(back, *saved).json(), text);
   EXPECT_EQ(render_file(present(back, *saved), "r.html"),
             render_file(present(current, comparison), "r.html"));
 
   text.replace(text.find(R"("ruling": "failed")"), 18, R"("ruling": "fine")");
-  EXPECT_TRUE(has(refusal_of([&] { report_from_json(text, "r.json", &saved); }), "unknown value \"fine\""));
+  EXPECT_TRUE(has(refusal_of([&] { comparison_in({"r.json", text}); }), "unknown value \"fine\""));
 }
 
 TEST(ReportJson, WhatJsonCannotHoldIsLeftOutOrReplaced) {
   Row row = gemm_row(1, "plugin:\xff", 10);
   row.tflops = INFINITY;
   row.verdict.accuracy->kernel_error = NAN;
-  const Row back = row_from_json(row_to_json(row));
+  const Row back = from_json_text<Row>(json_text(json_of(row)));
   EXPECT_EQ(back.kernel, "plugin:\uFFFD");
   EXPECT_FALSE(back.tflops);
   EXPECT_FALSE(back.verdict.accuracy->kernel_error);
+}
+
+TEST(ReportJson, EachRowAndEachChangeHasOneLine) {
+  const auto lines = [](const Report& report) {
+    const std::string text = report_to_json(report, compare_reports({report}, report, {}));
+    return std::count(text.begin(), text.end(), '\n');
+  };
+  Report longer = gemm_report({1, 2});
+  longer.rows[0].verdict.reason = "a,\nb";
+  EXPECT_EQ(lines(longer), lines(gemm_report({1})) + 4);
 }
 
 TEST(ReportJson, KeysMayComeInAnyOrderAndBeUnknown) {
@@ -157,6 +169,9 @@ TEST(ReportJson, DamageIsNamed) {
       {with_row(R"("id": "b", "status": "fine")"), "unknown value \"fine\""},
       {with_row(R"("id": "a", "status": "pass")"), "holds k on a twice"},
       {with_row(R"("id": "b", "status": "pass", "time_us": {"median": -1})"), "\"median\" must be a number"},
+      {with_row(R"("id": "b", "status": "pass", "time_us": {})"), R"("median" is missing from "time_us")"},
+      {with_row(R"("id": "b", "status": "pass", "time_us": {"median": 1, "samples": [null]})"),
+       "\"samples\""},
       {with_row(R"("id": "b", "status": "pass", "time_us": {"median": 1e999})"), "not valid JSON"},
       {with_row(R"("id": "b", "status": "pass", "accuracy": {"checked": 1e30})"),
        "\"checked\" must be a whole"},

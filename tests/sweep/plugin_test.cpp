@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "record/json.hpp"
+#include "record/json_fields.hpp"
 #include "support/program.hpp"
 #include "sweep/target.hpp"
 
@@ -101,8 +102,8 @@ class GpuPlugin : public testing::Test {
     EXPECT_GE(report.rows.size(), 6U);
     for (const Row& row : report.rows) {
       const bool provoked = row.kernel == "plugin:wrong" && field_or<int64_t>(row.fields, "m", 0) == 16;
-      EXPECT_EQ(row.verdict.status, provoked ? status : Status::pass) << row_to_json(row);
-      EXPECT_EQ(row.time_us.has_value(), !provoked) << row_to_json(row);
+      EXPECT_EQ(row.verdict.status, provoked ? status : Status::pass) << json_text(json_of(row));
+      EXPECT_EQ(row.time_us.has_value(), !provoked) << json_text(json_of(row));
     }
   }
 };
@@ -119,7 +120,7 @@ TEST_F(GpuPlugin, TheExampleIsCheckedAndTimedInEveryOperation) {
     if (row.kernel != "plugin:example") continue;
     // In `linear` it runs both stages, and its quantizer declines all but rows.
     const bool declines = row.id.starts_with("linear") && !test::contains(row.id, "/row/");
-    EXPECT_EQ(row.verdict.status, declines ? Status::skip : Status::pass) << row_to_json(row);
+    EXPECT_EQ(row.verdict.status, declines ? Status::skip : Status::pass) << json_text(json_of(row));
     timed += row.time_us ? 1 : 0;
   }
   EXPECT_EQ(timed, 5);

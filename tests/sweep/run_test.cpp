@@ -7,6 +7,7 @@
 #include "cli/output.hpp"
 #include "os/files.hpp"
 #include "record/json.hpp"
+#include "record/json_fields.hpp"
 #include "support/program.hpp"
 #include "support/tensor_files.hpp"
 
@@ -27,7 +28,7 @@ class Run : public testing::Test {
   static std::vector<std::string> rows_of(const Report& report) {
     std::vector<std::string> rows;
     rows.reserve(report.rows.size());
-    for (const Row& row : report.rows) rows.push_back(row_to_json(row));
+    for (const Row& row : report.rows) rows.push_back(json_text(json_of(row)));
     return rows;
   }
 

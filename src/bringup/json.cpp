@@ -1,20 +1,12 @@
-// The JSON keys of each record, listed once for both the reader and the writer.
-#pragma once
+#include "bringup/json.hpp"
 
-#include <concepts>
-#include <type_traits>
+#include <fmt/format.h>
 
-#include "bringup/fleet.hpp"
-#include "bringup/record.hpp"
+#include "bringup/speed.hpp"
+#include "record/json_fields.hpp"
 
 namespace fp8bench::bringup {
 
-// T, const or not.
-template <class Given, class T>
-concept Either = std::same_as<std::remove_const_t<Given>, T>;
-
-// `field(key, member)` is called for each member, and returns `field`. Unless a member is optional, its key
-// must be present.
 void fields(Either<Check> auto& it, auto& field) {
   field("name", it.name)("status", it.status)("detail", it.detail);
 }
@@ -58,10 +50,14 @@ void fields(Either<Corruption> auto& it, auto& field) {
 void fields(Either<Series> auto& it, auto& field) {
   field("time_s", it.time_s)("tflops", it.tflops)("sm_clock_mhz", it.sm_clock_mhz);
   field("power_w", it.power_w)("temperature_c", it.temperature_c);
+  for (const auto list : kSeriesLists)
+    field.require((it.*list).size() == it.time_s.size(), "must have lists of one length");
 }
 
 // The long members come last, since the reader copies an object's members whenever it makes room for more.
 void fields(Either<GpuRecord> auto& it, auto& field) {
+  field.derived("verdict", grade_of(it.checks)).derived("reasons", reasons_of(it.checks));
+  field.derived("tflops", sustained(it.series.tflops)).derived("share_of_unchecked", share_of_unchecked(it));
   field("inventory", it.inventory)("shared", it.shared)("disturbed", it.disturbed);
   field("worker_pid", it.worker_pid);
   field("stage", it.stage)("ending", it.ending)("ending_detail", it.ending_detail)("method", it.method);
@@ -72,6 +68,8 @@ void fields(Either<GpuRecord> auto& it, auto& field) {
 }
 
 void fields(Either<NodeReport> auto& it, auto& field) {
+  field.derived("verdict", grade_of(it)).derived("reasons", reasons_of(it.checks));
+  field.derived("injected", it.injected_sm.has_value()).derived("not_tested", kNotTested);
   field("complete", it.complete)("node", it.node)("started", it.started)("duration_s", it.duration_s);
   field("tool", it.tool)("injected_sm", it.injected_sm)("expected_gpus", it.expected_gpus);
   field("usable_gpus", it.usable_gpus)("unusable_gpus", it.unusable_gpus)("why_no_gpu", it.why_no_gpu);
@@ -81,6 +79,7 @@ void fields(Either<NodeReport> auto& it, auto& field) {
 void fields(Either<SpeedGroup> auto& it, auto& field) {
   field("name", it.name)("power_limit_w", it.power_limit_w)("method", it.method)("gpus", it.gpus);
   field("tflops", it.tflops)("memory_gbps", it.memory_gbps);
+  field.require(it.tflops > 0 && it.memory_gbps > 0, "must have speeds above 0");
 }
 
 void fields(Either<FleetGpu> auto& it, auto& field) {
@@ -96,15 +95,57 @@ void fields(Either<FleetNode> auto& it, auto& field) {
 }
 
 void fields(Either<Fleet> auto& it, auto& field) {
-  field("reports", it.reports)("injected_reports", it.injected_reports)("superseded_gpus",
-                                                                        it.superseded_gpus);
+  field.derived("verdict", grade_of(it))("reports", it.reports);
+  field("injected_reports", it.injected_reports)("superseded_gpus", it.superseded_gpus);
   field("nodes", it.nodes)("missing_nodes", it.missing_nodes)("troubled_nodes", it.troubled_nodes);
   field("groups", it.groups)("gpus", it.gpus);
 }
 
-template <class T>
-concept Record = requires(T& record, int& field) {
+namespace {
+
+std::string file_text(std::string_view kind, const auto& record, int levels) {
+  FieldWriter field = begin_file(kind);
   fields(record, field);
-};
+  return json_text(field.json, levels);
+}
+
+}  // namespace
+
+std::string to_json(const NodeReport& report) { return file_text(kNodeKind, report, 3); }
+
+std::string to_json(const GpuRecord& gpu) { return json_text(json_of(gpu)); }
+
+std::string to_json(const Fleet& fleet) { return file_text(kFleetKind, fleet, 2); }
+
+std::string to_json(const Baseline& baseline) {
+  return json_text(begin_file(kBaselineKind)("groups", baseline).json, 3);
+}
+
+NodeReport node_from_json(std::string_view text, const std::string& source) {
+  return from_json_text<NodeReport>(text, source);
+}
+
+GpuRecord gpu_from_json(std::string_view text) { return from_json_text<GpuRecord>(text); }
+
+Fleet fleet_from_json(std::string_view text, const std::string& source) {
+  return from_json_text<Fleet>(text, source);
+}
+
+Baseline baseline_from(const SavedReport& saved) {
+  Baseline baseline;
+  if (saved.kind == kNodeKind) {
+    baseline = survey_fleet({digest_of(node_from_json(saved.text, saved.path), saved.path)}, {}).groups;
+  } else if (saved.kind == kFleetKind || saved.kind == kBaselineKind) {
+    naming(saved.path, [&] { FieldReader(parse_json(saved.text), "report")("groups", baseline); });
+  } else {
+    throw InputError(
+        fmt::format("{}: a report of kind \"{:.40}\" is no baseline for a bring-up; `fp8bench fleet "
+                    "--write-baseline` makes one",
+                    saved.path, saved.kind));
+  }
+  if (baseline.empty())
+    throw InputError(saved.path + ": it has the speeds of no healthy GPU, so it is no baseline");
+  return baseline;
+}
 
 }  // namespace fp8bench::bringup
