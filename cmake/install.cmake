@@ -22,6 +22,7 @@ if(fmt_type STREQUAL SHARED_LIBRARY)
   install(FILES /usr/share/doc/libfmt-dev/copyright DESTINATION lib/fp8bench RENAME libfmt-copyright OPTIONAL)
   set_property(TARGET fp8bench APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib/fp8bench")
 endif()
+install(FILES /usr/share/doc/libutf8proc-dev/copyright DESTINATION lib/fp8bench RENAME libutf8proc-copyright OPTIONAL)
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_FILE_NAME fp8bench-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})

@@ -1,7 +1,8 @@
 fp8bench_library(core DEPENDS fp8bench_planning fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 target_include_directories(fp8bench_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
-fp8bench_library(text DEPENDS fp8bench_core)
+fp8bench_library(text DEPENDS fp8bench_core ${UTF8PROC_LIBRARY})
+target_include_directories(fp8bench_text SYSTEM PRIVATE ${UTF8PROC_INCLUDE_DIR})
 fp8bench_library(os DEPENDS fp8bench_text)
 fp8bench_library(worker DEPENDS fp8bench_os)
 fp8bench_library(json DEPENDS fp8bench_text)

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
 #include <cstdlib>
 #include <map>
@@ -17,10 +16,8 @@ namespace fp8bench {
 namespace {
 
 std::string option_spelling(std::string word) {
-  for (char& letter : word) {
-    letter = letter == '_' ? '-' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return word;
+  std::replace(word.begin(), word.end(), '_', '-');
+  return lower_case(word);
 }
 
 const Command& find_command(const std::string& word, const std::vector<Command>& commands) {
@@ -29,7 +26,7 @@ const Command& find_command(const std::string& word, const std::vector<Command>&
     if (command.name == word) return command;
     names.push_back(command.name);
   }
-  if (option_spelling(word).ends_with(".json") || word.starts_with('-')) {
+  if (lower_case(word).ends_with(".json") || word.starts_with('-')) {
     throw InputError(fmt::format("the command comes first, as in `fp8bench run {} ...`", word));
   }
   throw InputError(fmt::format("unknown command `{}`; did you mean `{}`? `fp8bench --help` lists them.", word,
@@ -60,7 +57,7 @@ const Argument& find_option(const std::string& name, const Command& command) {
 // So that `--bias config.json` leaves the config alone.
 bool starts_with_truth_value(const std::string& word) {
   constexpr std::array kValues{"true", "false", "yes", "no", "on", "off", "1", "0"};
-  const std::string first = option_spelling(word.substr(0, word.find(',')));
+  const std::string first = lower_case(word.substr(0, word.find(',')));
   return word.starts_with('[') || std::find(kValues.begin(), kValues.end(), first) != kValues.end();
 }
 
@@ -102,7 +99,7 @@ double parse_seconds(const std::string& option, const std::string& text) {
                                                     {"m", 60}, {"min", 60},  {"h", 3600}};
   char* end = nullptr;
   const double number = std::strtod(text.c_str(), &end);
-  const auto unit = kUnits.find(option_spelling(*end == ' ' ? end + 1 : end));
+  const auto unit = kUnits.find(lower_case(*end == ' ' ? end + 1 : end));
   if (unit == kUnits.end() || !std::isfinite(number * unit->second) || number <= 0) {
     throw InputError(fmt::format("{}: `{}` is not a time above zero, such as 90s, 2m or 1h", option, text));
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <utility>
 
 #include "text/text.hpp"
@@ -76,9 +75,9 @@ std::string folded(std::string_view text) {
   std::string word;
   for (const char letter : trimmed(text)) {
     if (letter == '-' || letter == '_' || letter == ' ') continue;
-    word += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    word += letter;
   }
-  return word;
+  return lower_case(word);
 }
 
 std::optional<std::size_t> find_name(std::string_view text, const std::vector<std::string>& names) {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "core/errors.hpp"
 #include "core/names.hpp"
@@ -25,9 +24,8 @@ std::string folded(std::string name) {
   for (char& letter : name) {
     if (letter == '[' || letter == ']') in_brackets = letter == '[';
     if (letter == '-' && !in_brackets) letter = '_';
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   }
-  return name;
+  return lower_case(name);
 }
 
 bool pins(const std::string& pin, const std::string& variant) {

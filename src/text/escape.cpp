@@ -1,56 +1,19 @@
 #include "text/escape.hpp"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <cctype>
 
 namespace fp8bench {
 namespace {
 
-constexpr std::string_view kReplacement = "\uFFFD";
-
 bool continues(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
 
-struct Decoded {
-  char32_t code = 0;
-  std::size_t bytes = 0;  // 0 where the text does not start with valid UTF-8
-};
-
-Decoded decode_first(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  const std::size_t bytes = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < bytes) return {};
-  char32_t code = lead & (0x7FU >> bytes);
-  for (std::size_t at = 1; at < bytes; ++at) {
-    if (!continues(text[at])) return {};
-    code = code << 6 | (static_cast<unsigned char>(text[at]) & 0x3FU);
-  }
-  const bool overlong = code < (bytes == 4 ? 0x10000U : bytes == 3 ? 0x800U : 0x80U);
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return overlong || surrogate || code > 0x10FFFF ? Decoded{} : Decoded{code, bytes};
-}
-
 // What moves a terminal's cursor, reorders the text around it, or is forbidden in XML.
-bool is_control_character(char32_t code) {
+bool is_control_character(utf8proc_int32_t code) {
   return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
          (code >= 0x2066 && code <= 0x2069) || code == 0xFFFE || code == 0xFFFF;
-}
-
-std::string cleaned(std::string_view text, bool keep_controls) {
-  if (std::all_of(text.begin(), text.end(), [](char byte) { return byte >= ' ' && byte <= '~'; })) {
-    return std::string(text);
-  }
-  std::string result;
-  while (!text.empty()) {
-    const auto [code, bytes] = decode_first(text);
-    if (bytes != 0 && (keep_controls || !is_control_character(code))) {
-      result += text.substr(0, bytes);
-    } else {
-      result += code == '\n' || code == '\r' || code == '\t' ? " " : kReplacement;
-    }
-    text.remove_prefix(std::max<std::size_t>(bytes, 1));
-  }
-  return result;
 }
 
 bool inside_word(std::string_view text, std::size_t at) {
@@ -62,9 +25,23 @@ bool inside_word(std::string_view text, std::size_t at) {
 
 }  // namespace
 
-std::string valid_utf8(std::string_view text) { return cleaned(text, true); }
-
-std::string printable(std::string_view text) { return cleaned(text, false); }
+std::string printable(std::string_view text) {
+  const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~'; };
+  if (std::all_of(text.begin(), text.end(), is_plain)) return std::string(text);
+  std::string result;
+  while (!text.empty()) {
+    utf8proc_int32_t code = 0;  // -1 where the text does not start with valid UTF-8
+    const auto bytes =
+        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+    if (bytes > 0 && !is_control_character(code)) {
+      result += text.substr(0, bytes);
+    } else {
+      result += code == '\n' || code == '\r' || code == '\t' ? " " : "\uFFFD";
+    }
+    text.remove_prefix(bytes > 0 ? bytes : 1);
+  }
+  return result;
+}
 
 std::size_t text_width(std::string_view text) {
   return text.size() - static_cast<std::size_t>(std::count_if(text.begin(), text.end(), continues));

@@ -7,10 +7,8 @@
 
 namespace fp8bench {
 
-// With U+FFFD in place of each byte that is not UTF-8.
-std::string valid_utf8(std::string_view text);
-
-// Valid UTF-8 on one line: line breaks and tabs become spaces, and other control characters U+FFFD.
+// Valid UTF-8 on one line: line breaks and tabs become spaces, and other control characters and
+// stray bytes U+FFFD.
 std::string printable(std::string_view text);
 
 // Of valid UTF-8, in code points.
