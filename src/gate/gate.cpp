@@ -32,7 +32,7 @@ std::string accuracy_loss(const Row& baseline, const Row& current) {
   const Accuracy& was = *baseline.verdict.accuracy;
   const Accuracy& now = *current.verdict.accuracy;
   // Only our kernels declare their order of sums. Another's may change it, and lose nothing.
-  if (current.kernel.starts_with("fp8bench") && was.match && now.match > was.match)
+  if (current.is_ours() && was.match && now.match > was.match)
     return fmt::format("match {}, was {}", name_of(*now.match), name_of(*was.match));
   for (const auto& [name, error] :
        {std::pair("kernel", &Accuracy::kernel_error), {"quantization", &Accuracy::quantization_error}}) {
@@ -51,17 +51,41 @@ void prefer(std::vector<Measurement>& measurements, const auto& wanted) {
 
 bool searched(const Report& report) { return report.timing && report.timing->cublaslt_search; }
 
+// A report's rows by their keys, and each case's control.
+class IndexedReport {
+ public:
+  explicit IndexedReport(const Report& report) : report_(report), index_(report.rows) {
+    for (const Row& row : report.rows) {
+      if (row.control && has_sound_time(row)) controls_.emplace(row.id, &row);
+    }
+  }
+
+  // Of the same kernel on the same case.
+  [[nodiscard]] std::optional<Measurement> find(const Row& like) const {
+    const Row* row = index_.find(like.id, like.kernel);
+    if (row == nullptr) return std::nullopt;
+    return measurement(*row);
+  }
+
+  [[nodiscard]] Measurement measurement(const Row& row) const {
+    return {&row, controls_.contains(row.id) ? controls_.at(row.id) : nullptr, &report_};
+  }
+
+ private:
+  const Report& report_;
+  RowIndex index_;
+  std::unordered_map<std::string_view, const Row*> controls_;
+};
+
 // Pairs the rows of the current report with those of the baselines.
 class Matcher {
  public:
   Matcher(const std::vector<Report>& baselines, const Report& current)
       : baselines_(baselines),
         current_(current),
-        current_index_(current.rows),
-        contested_(contested_cases(current.rows)) {
-    indexes_.reserve(baselines.size());
-    for (const Report& baseline : baselines) indexes_.emplace_back(baseline.rows);
-  }
+        current_index_(current),
+        indexes_(baselines.begin(), baselines.end()),
+        contested_(contested_cases(current.rows)) {}
 
   [[nodiscard]] bool any_in_common() const {
     return std::any_of(current_.rows.begin(), current_.rows.end(),
@@ -90,28 +114,22 @@ class Matcher {
   }
 
  private:
-  static Measurement measurement(const Row& row, const Report& report, const RowIndex& index) {
-    const Row* cublaslt = index.find(row.id, "cublaslt");
-    return {&row, cublaslt != nullptr && has_sound_time(*cublaslt) ? cublaslt : nullptr, &report};
-  }
-
   [[nodiscard]] std::vector<Measurement> earlier(const Row& row) const {
     std::vector<Measurement> found;
-    for (std::size_t index = 0; index < indexes_.size(); ++index) {
-      const Row* was = indexes_[index].find(row.id, row.kernel);
-      if (was != nullptr) found.push_back(measurement(*was, baselines_[index], indexes_[index]));
+    for (const IndexedReport& baseline : indexes_) {
+      if (const std::optional<Measurement> was = baseline.find(row)) found.push_back(*was);
     }
     return found;
   }
 
   // A search and the heuristic pick different algorithms, which says nothing about either build.
   [[nodiscard]] bool searched_otherwise(const Measurement& was, const Row& row) const {
-    return is_baseline_kernel(row.kernel) && searched(*was.report) != searched(current_) &&
+    return row.is_yardstick() && searched(*was.report) != searched(current_) &&
            !same_algorithm(was.row->variant, row.variant);
   }
 
   [[nodiscard]] bool is_gated(const Row& row, const Measurement& was) const {
-    return !is_baseline_kernel(row.kernel) || !(contested_.contains(row.id) || searched_otherwise(was, row));
+    return !row.is_yardstick() || !(contested_.contains(row.id) || searched_otherwise(was, row));
   }
 
   // Where the baselines have a time, adds a pair or says why there is none.
@@ -123,7 +141,7 @@ class Matcher {
     std::erase_if(before, [](const Measurement& was) { return was.row->disturbed; });
     prefer(before, [&](const Measurement& was) { return was.row->steady == row.steady; });
     if (has_sound_time(row) && !before.empty()) {
-      pairs.push_back({std::move(before), measurement(row, current_, current_index_), gated, &change});
+      pairs.push_back({std::move(before), current_index_.measurement(row), gated, &change});
     } else if (change.change == Change::same) {
       change.change = Change::undecided;
       change.blocking = gated && is_timed(row);
@@ -162,8 +180,7 @@ class Matcher {
   }
 
   void add_missing(std::vector<RowChange>& changes) const {
-    std::unordered_set<std::string_view> ids;
-    for (const Row& row : current_.rows) ids.insert(row.id);
+    const auto ids = cases_with(current_.rows, [](const Row& /*row*/) { return true; });
     const auto left_out = [&](const std::string& id) {
       if (ids.contains(id)) return false;
       const auto matches = [&](const std::string& glob) { return glob_matches(glob, id); };
@@ -179,8 +196,7 @@ class Matcher {
     };
     for (const Report& baseline : baselines_) {
       for (const Row& row : baseline.rows) {
-        if (current_index_.find(row.id, row.kernel) != nullptr || left_out(row.id) || first_pass(row) != &row)
-          continue;
+        if (current_index_.find(row) || left_out(row.id) || first_pass(row) != &row) continue;
         changes.push_back(
             {row.id, row.kernel, Change::missing, "it passed in the baseline, and is not in this report"});
       }
@@ -189,8 +205,8 @@ class Matcher {
 
   const std::vector<Report>& baselines_;
   const Report& current_;
-  RowIndex current_index_;
-  std::vector<RowIndex> indexes_;
+  IndexedReport current_index_;
+  std::vector<IndexedReport> indexes_;
   std::unordered_set<std::string_view> contested_;
 };
 

@@ -25,7 +25,7 @@ std::vector<std::string> suspects(const Comparison& comparison) {
 
 void replace_measurements(Report& report, const std::vector<Row>& again) {
   const RowIndex index(again);
-  const auto disturbed = disturbed_cases(again);
+  const auto disturbed = cases_with(again, &Row::disturbed);
   for (Row& row : report.rows) {
     const Row* fresh = index.find(row.id, row.kernel);
     if (fresh == nullptr || row.verdict.status != Status::pass || fresh->verdict.status == Status::skip)

@@ -26,13 +26,10 @@ std::pair<double, double> interval_of(const TimeUs& time) {
   return {std::min(sorted[1], time.median), std::max(sorted[sorted.size() - 2], time.median)};
 }
 
-// The baseline of `linear` includes our own quantizer, so it would hide a slowdown of that.
-bool is_control(const Measurement& baseline, const Measurement& current) {
-  return baseline.cublaslt != nullptr && current.cublaslt != nullptr &&
-         !is_baseline_kernel(current.row->kernel) &&
+bool is_controlled(const Measurement& baseline, const Measurement& current) {
+  return baseline.control != nullptr && current.control != nullptr && !current.row->is_yardstick() &&
          baseline.report->tool.cublaslt == current.report->tool.cublaslt &&
-         same_algorithm(baseline.cublaslt->variant, current.cublaslt->variant) &&
-         text_field(*current.row, "op") != "linear";
+         same_algorithm(baseline.control->variant, current.control->variant);
 }
 
 SpeedEvidence evidence_of(const TimedPair& pair, Launching way) {
@@ -49,8 +46,8 @@ SpeedEvidence evidence_of(const TimedPair& pair, Launching way) {
     lows.push_back(low);
     highs.push_back(high);
     if (baseline.row->sm_clock_mhz > 0) clocks.push_back(*baseline.row->sm_clock_mhz);
-    if (is_control(baseline, pair.current))
-      over_control.push_back(time.median / baseline.cublaslt->time_us->median);
+    if (is_controlled(baseline, pair.current))
+      over_control.push_back(time.median / baseline.control->time_us->median);
   }
   const TimeUs& time = *time_of(now, way);
   const auto [low, high] = interval_of(time);
@@ -66,7 +63,7 @@ SpeedEvidence evidence_of(const TimedPair& pair, Launching way) {
   evidence.clock_known = !clocks.empty() && now.sm_clock_mhz > 0;
   if (evidence.clock_known) evidence.clock = median(clocks) / *now.sm_clock_mhz;
   if (!over_control.empty()) {
-    const double paired_change = time.median / pair.current.cublaslt->time_us->median / median(over_control);
+    const double paired_change = time.median / pair.current.control->time_us->median / median(over_control);
     evidence.control = evidence.time / paired_change;
   }
   if (times.size() > 1) {

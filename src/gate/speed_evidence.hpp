@@ -13,10 +13,10 @@ namespace fp8bench {
 
 inline constexpr double kAssumedNoise = 0.02;  // between processes, where one baseline cannot show it
 
-// A timed row, with the cuBLASLt row of the same case and run.
+// A timed row, with the control of the same case and run.
 struct Measurement {
   const Row* row = nullptr;
-  const Row* cublaslt = nullptr;  // null where it has no undisturbed time
+  const Row* control = nullptr;  // null where there is none with an undisturbed time
   const Report* report = nullptr;
 };
 

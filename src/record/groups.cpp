@@ -6,7 +6,6 @@
 #include <array>
 #include <unordered_map>
 
-#include "record/row_index.hpp"
 #include "record/statistics.hpp"
 #include "text/text.hpp"
 
@@ -21,11 +20,11 @@ RowList rows_where(const Report& report, const std::function<bool(const Row&)>& 
 }
 
 RowList headline_rows(const Report& report) {
-  const RowIndex index(report.rows);
-  const auto disturbed = disturbed_cases(report.rows);  // a speedup needs both its times
+  const auto planned = cases_with(report.rows, [](const Row& row) { return row.role == Row::Role::own; });
+  const auto disturbed = cases_with(report.rows, &Row::disturbed);  // a speedup needs both its times
   return rows_where(report, [&](const Row& row) {
     return is_timed(row) && !disturbed.contains(row.id) &&
-           !(is_raced_variant(row) && index.find(row.id, "fp8bench") != nullptr);
+           !(row.role == Row::Role::variant && planned.contains(row.id));
   });
 }
 
@@ -85,10 +84,11 @@ bool is_timed(const Row& row) {
   return row.verdict.status == Status::pass && row.time_us && row.time_us->median > 0;
 }
 
-std::unordered_set<std::string_view> disturbed_cases(const std::vector<Row>& rows) {
+std::unordered_set<std::string_view> cases_with(const std::vector<Row>& rows,
+                                                const std::function<bool(const Row&)>& wanted) {
   std::unordered_set<std::string_view> ids;
   for (const Row& row : rows) {
-    if (row.disturbed) ids.insert(row.id);
+    if (wanted(row)) ids.insert(row.id);
   }
   return ids;
 }

@@ -56,16 +56,18 @@ bool is_timed(const Row& row);
 // Only such a time enters a summary, a chart or a verdict.
 inline bool has_sound_time(const Row& row) { return is_timed(row) && !row.disturbed; }
 
-// The ids of the cases that have a disturbed row.
-std::unordered_set<std::string_view> disturbed_cases(const std::vector<Row>& rows);
+// The ids of the cases that have a `wanted` row.
+std::unordered_set<std::string_view> cases_with(const std::vector<Row>& rows,
+                                                const std::function<bool(const Row&)>& wanted);
+
+inline auto contested_cases(const std::vector<Row>& rows) {
+  return cases_with(rows, std::not_fn(&Row::is_yardstick));
+}
 
 // Over 400 FLOP per byte.
 inline bool is_compute_bound(std::optional<double> tflops, std::optional<double> gbps) {
   return 1000 * tflops.value_or(0) > 400 * gbps.value_or(0);
 }
-
-// One of several pinned variants that raced.
-inline bool is_raced_variant(const Row& row) { return row.kernel.starts_with("fp8bench:"); }
 
 // Such as "1 case" and "2 cases".
 std::string counted(std::size_t count, std::string_view noun);

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "json/fields.hpp"
-#include "record/record.hpp"
+#include "record/roles.hpp"
 
 namespace fp8bench {
 
@@ -56,6 +56,8 @@ void fields(Either<TimeUs> auto& it, auto& field) {
 
 void fields(Either<Row> auto& it, auto& field) {
   field("id", it.id).or_default("case", it.fields)("kernel", it.kernel).or_default("variant", it.variant);
+  field.or_else("role", it.role, role_by_name(it.kernel))
+      .or_else("control", it.control, is_control_by_name(it));
   field("status", it.verdict.status).or_default("reason", it.verdict.reason);
   field.if_set("notes", it.verdict.notes)("accuracy", it.verdict.accuracy);
   field("time_us", it.time_us)("sm_clock_mhz", it.sm_clock_mhz)("tflops", it.tflops)("gbps", it.gbps);

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "record/record.hpp"
-#include "record/ruling.hpp"
 
 namespace fp8bench {
 
@@ -35,7 +34,7 @@ inline std::vector<Launching> launchings_of(const Report& report) {
 
 // cuBLASLt uses no dependent launch between calls, so its one figure serves for both.
 inline bool has_own_figures(const Row& row, Launching way) {
-  return way == Launching::alone && !is_baseline_kernel(row.kernel);
+  return way == Launching::alone && !row.is_yardstick();
 }
 
 inline const std::optional<TimeUs>& time_of(const Row& row, Launching way) {

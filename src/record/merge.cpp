@@ -101,7 +101,7 @@ std::vector<Row> gather_in_turn(std::vector<std::vector<Row>>& shards) {
 std::size_t drop_superseded(std::vector<std::vector<Row>>& parts) {
   std::unordered_set<std::string> sound;
   for (const std::vector<Row>& rows : parts) {
-    const auto disturbed = disturbed_cases(rows);
+    const auto disturbed = cases_with(rows, &Row::disturbed);
     for (const Row& row : rows) {
       if (is_timed(row) && !disturbed.contains(row.id)) sound.insert(row.id);
     }

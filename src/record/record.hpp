@@ -10,7 +10,7 @@
 
 #include "core/case.hpp"
 #include "core/case_fields.hpp"
-#include "core/verdict.hpp"
+#include "core/names.hpp"
 
 namespace fp8bench {
 
@@ -49,6 +49,19 @@ struct TimeUs {
 
 // One kernel on one case.
 struct Row {
+  // What the kernel is in its case. The gate, summaries and charts go by this, and never by its name.
+  enum class Role : std::uint8_t {
+    own,          // our kernels, as the planner picks them or pinned to one variant
+    variant,      // one of several variants of ours that race
+    baseline,     // what speedups are measured against: at most one in a case
+    untuned,      // the baseline's library, as it picks without a search
+    repeat,       // the baseline again
+    unquantized,  // the baseline's library, without FP8
+    plugin,
+    model,     // a prediction on the CPU
+    external,  // another program's result
+  };
+
   std::string id;
   CaseFields fields;
   std::string kernel;  // "fp8bench", "fp8bench:NAME", "cublaslt", "cublaslt-bf16", "model", "plugin:NAME"
@@ -72,7 +85,29 @@ struct Row {
   bool cache_resident = false;           // too small to be timed from a cold cache
   bool steady = false;                   // timed over whole swings of the clock, at the power cap
   bool disturbed = false;                // something else used the GPU during timing
+  Role role = Role::external;
+  bool control = false;  // the baseline, where it runs none of our code: its time shows the machine's state
+
+  [[nodiscard]] bool is_ours() const { return role == Role::own || role == Role::variant; }
+  // The baseline's library in any form: it is there to measure the others against.
+  [[nodiscard]] bool is_yardstick() const {
+    return role == Role::baseline || role == Role::untuned || role == Role::repeat ||
+           role == Role::unquantized;
+  }
 };
+
+constexpr auto names_of(Row::Role /*tag*/) {
+  using enum Row::Role;
+  return named<Row::Role>({{own, "own"},
+                           {variant, "variant"},
+                           {baseline, "baseline"},
+                           {untuned, "untuned"},
+                           {repeat, "repeat"},
+                           {unquantized, "unquantized"},
+                           {plugin, "plugin"},
+                           {model, "model"},
+                           {external, "external"}});
+}
 
 struct Shard {
   int index = 1;  // from 1

@@ -2,26 +2,19 @@
 
 #include <algorithm>
 
+#include "record/groups.hpp"
+
 namespace fp8bench {
 namespace {
 
 bool any_case_ran(const std::vector<Row>& rows) {
   const auto contested = contested_cases(rows);
   return std::any_of(rows.begin(), rows.end(), [&](const Row& row) {
-    return row.verdict.status == Status::pass &&
-           !(is_baseline_kernel(row.kernel) && contested.contains(row.id));
+    return row.verdict.status == Status::pass && !(row.is_yardstick() && contested.contains(row.id));
   });
 }
 
 }  // namespace
-
-std::unordered_set<std::string_view> contested_cases(const std::vector<Row>& rows) {
-  std::unordered_set<std::string_view> ids;
-  for (const Row& row : rows) {
-    if (!is_baseline_kernel(row.kernel)) ids.insert(row.id);
-  }
-  return ids;
-}
 
 RunRuling rule_on_rows(const std::vector<Row>& rows, bool strict) {
   bool wrong = false;
@@ -31,7 +24,7 @@ RunRuling rule_on_rows(const std::vector<Row>& rows, bool strict) {
   for (const Row& row : rows) {
     wrong |= row.verdict.status == Status::fail;
     error |= row.verdict.status == Status::error;
-    skipped |= row.verdict.status == Status::skip && !is_baseline_kernel(row.kernel);
+    skipped |= row.verdict.status == Status::skip && !row.is_yardstick();
     disturbed |= row.disturbed;
   }
   if (wrong) return {Ruling::failed, "a result is wrong"};

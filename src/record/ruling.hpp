@@ -3,8 +3,6 @@
 
 #include <cstdint>
 #include <string>
-#include <string_view>
-#include <unordered_set>
 #include <vector>
 
 #include "core/names.hpp"
@@ -19,12 +17,6 @@ constexpr auto names_of(Ruling /*tag*/) {
   using enum Ruling;
   return named<Ruling>({{passed, "passed"}, {undecided, "undecided"}, {failed, "failed"}});
 }
-
-// cuBLASLt, in FP8 or bf16: what the other contenders are measured against.
-inline bool is_baseline_kernel(std::string_view kernel) { return kernel.starts_with("cublaslt"); }
-
-// The ids of the cases that have a contender other than a baseline.
-std::unordered_set<std::string_view> contested_cases(const std::vector<Row>& rows);
 
 inline constexpr const char* kDisturbedRun = "something else used the GPU during timing";
 

@@ -113,9 +113,6 @@ doc::Series roof_over(const doc::Plot& plot, const Ceilings& ceilings) {
           doc::Mark::guide};
 }
 
-// Quantizers have no baseline to stand beside, so their granularities share a panel.
-bool multiplies(const Row& row) { return text_field(row, "op").find("quantize") == std::string::npos; }
-
 // Each M goes whole to the one side or the other, so that its mean is over the same shapes as its
 // neighbours'.
 RowList rows_bound_by(const RowList& rows, bool compute) {
@@ -130,8 +127,8 @@ RowList rows_bound_by(const RowList& rows, bool compute) {
 doc::Plot throughput_plot(const RowGroup& mode, bool compute, bool both_ways, doc::Chart& chart) {
   doc::Plot plot{mode.name, {"M", true}, {compute ? "TFLOPS" : "GB/s"}};
   const auto line_of = [](const Row& row) {
-    if (multiplies(row)) return row.kernel;
-    return text_field(row, "granularity") + (row.kernel == "fp8bench" ? "" : ", " + row.kernel);
+    if (row.tflops) return row.kernel;
+    return text_field(row, "granularity") + (row.role == Row::Role::own ? "" : ", " + row.kernel);
   };
   for (const RowGroup& contender : group_by(mode.rows, line_of)) {
     const std::vector<Launching> ways = ways_of(contender.rows, both_ways);
@@ -171,9 +168,9 @@ doc::Chart speedup_chart(const Report& report) {
                                              "cuBLASLt's time over the kernel's. Blue is faster and orange "
                                              "is slower. Titles give geometric means."});
   RowList rows = headline_rows(report);
-  std::erase_if(rows, [](const Row* row) { return !(row->speedup > 0) || is_baseline_kernel(row->kernel); });
+  std::erase_if(rows, [](const Row* row) { return !(row->speedup > 0) || row->is_yardstick(); });
   std::vector<RowGroup> groups = group_by(rows, [](const Row& row) {
-    return row.kernel == "fp8bench" ? mode_of(row) : row.kernel + ", " + mode_of(row);
+    return row.role == Row::Role::own ? mode_of(row) : row.kernel + ", " + mode_of(row);
   });
   thin(groups, kMostPanels, chart);
   const bool both_ways = timed_both_ways(report);
@@ -215,8 +212,9 @@ doc::Chart throughput_chart(const Report& report) {
       report,
       {"throughput", "Throughput against M",
        "Each point is the geometric mean of the cases with that M: in GB/s where memory binds them."});
+  // Work without FLOP has no baseline to stand beside, so its granularities share a panel.
   std::vector<RowGroup> modes = group_by(headline_rows(report), [](const Row& row) {
-    return multiplies(row) ? mode_of(row) : text_field(row, "op");
+    return row.tflops ? mode_of(row) : text_field(row, "op");
   });
   // A mode with one M draws no line, so it is shown only where there is nothing better.
   const auto has_one_m = [](const RowGroup& mode) { return by_size(mode.rows, m_of).size() == 1; };
@@ -237,7 +235,7 @@ doc::Chart error_chart(const Report& report) {
                    "Relative L2 errors: quantizing's against the unquantized data, and the kernel's against "
                    "the exact product."};
   const RowList rows = rows_where(
-      report, [](const Row& row) { return row.verdict.accuracy && row.kernel != "cublaslt-bf16"; });
+      report, [](const Row& row) { return row.verdict.accuracy && row.role != Row::Role::unquantized; });
   doc::Plot plot{"", {"granularity"}, {"relative error", true}};
   plot.series = {{"quantizing", {}, doc::Mark::dots},
                  {"kernel, precise", {}, doc::Mark::dots},

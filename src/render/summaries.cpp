@@ -49,8 +49,8 @@ std::vector<Cell> variant_cells(const RowGroup& race, Launching way) {
   const Row* best = nullptr;
   for (const Row* row : race.rows) {
     if (!(median_us(*row, way) > 0)) continue;
-    if (row->kernel == "fp8bench") pick = row;
-    if (is_raced_variant(*row) && (best == nullptr || median_us(*row, way) < median_us(*best, way)))
+    if (row->role == Row::Role::own) pick = row;
+    if (row->role == Row::Role::variant && (best == nullptr || median_us(*row, way) < median_us(*best, way)))
       best = row;
   }
   if (pick == nullptr || best == nullptr) return {};
@@ -113,7 +113,7 @@ void add_passes(doc::Table& table, const RowGroup& model, const std::vector<Laun
     const std::vector<RowGroup> contenders = group_by(pass.rows, &Row::kernel);
     std::optional<double> baseline_us;
     for (const RowGroup& contender : contenders) {
-      if (contender.name == "cublaslt")
+      if (contender.rows.front()->role == Row::Role::baseline)
         baseline_us = pass_time(contender.rows, layers, Launching::chained).time_us;
     }
     for (const RowGroup& contender : contenders) {
@@ -127,7 +127,7 @@ void add_passes(doc::Table& table, const RowGroup& model, const std::vector<Laun
       std::vector<Cell> speedups;
       for (const Launching way : ways) {
         const std::optional<double> time_us = pass_time(contender.rows, layers, way).time_us;
-        const bool compared = time_us > 0 && baseline_us && contender.name != "cublaslt";
+        const bool compared = time_us > 0 && baseline_us && first.role != Row::Role::baseline;
         cells.push_back(time_us ? number(*time_us / 1000, 3) : Cell{});
         speedups.push_back(compared ? speedup_cell(*baseline_us / *time_us) : Cell{});
       }
@@ -192,7 +192,8 @@ Blocks speedup_summary(const Report& report) {
   for (const RowGroup& mode : group_by(headline_rows(report), mode_of)) {
     for (const auto& [kernel, all_rows] : group_by(mode.rows, &Row::kernel)) {
       RowList rows = all_rows;
-      std::erase_if(rows, [](const Row* row) { return !(row->speedup > 0) || row->kernel == "cublaslt"; });
+      std::erase_if(rows,
+                    [](const Row* row) { return !(row->speedup > 0) || row->role == Row::Role::baseline; });
       if (rows.empty()) continue;
       const Row* worst = *std::min_element(rows.begin(), rows.end(), [&](const Row* left, const Row* right) {
         return least(left) < least(right);
@@ -243,7 +244,7 @@ Blocks forward_pass_summary(const Report& report) {
 Blocks tensor_summary(const Report& report) {
   const RowList rows = rows_where(report, [](const Row& row) {
     return row.verdict.accuracy && row.verdict.accuracy->quantization_error &&
-           row.kernel != "cublaslt-bf16" && !text_field(row, "tensor").empty();
+           row.role != Row::Role::unquantized && !text_field(row, "tensor").empty();
   });
   const auto passed_error = [](const Row* row) {
     return std::pair(row->verdict.status == Status::pass, row->verdict.accuracy->quantization_error);

@@ -146,7 +146,11 @@ void run_cases(const std::vector<const Case*>& cases, const Bench& bench, const 
 
 Row row_without_result(const Case& spec, const std::string& kernel, Status status,
                        const std::string& reason) {
-  return {.id = spec.id, .fields = describe(spec), .kernel = kernel, .verdict = {status, reason}};
+  return {.id = spec.id,
+          .fields = describe(spec),
+          .kernel = kernel,
+          .verdict = {status, reason},
+          .role = role_by_name(kernel)};
 }
 
 }  // namespace fp8bench

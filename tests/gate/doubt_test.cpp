@@ -134,5 +134,13 @@ TEST(OtherMethod, OnePhaseOfTheClockAgainstWholeSwingsFailsOnlyPastTheCap) {
   }
 }
 
+TEST(Roles, TheGateFindsTheControlByItsRoleAndNotItsName) {
+  Report baseline = gemm_report();
+  for (Row& row : baseline.rows) row.kernel = row.control ? "theirs" : "mine";
+  EXPECT_EQ(compare_reports({baseline}, slowed(baseline, 1.15), {}).ruling, Ruling::passed);
+  for (Row& row : baseline.rows) row.control = false;
+  EXPECT_EQ(compare_reports({baseline}, slowed(baseline, 1.15), {}).ruling, Ruling::failed);
+}
+
 }  // namespace
 }  // namespace fp8bench::test

@@ -74,7 +74,7 @@ TEST(Gate, CublasLtIsNoControlInAnotherVersionOrBehindOurQuantizer) {
   EXPECT_EQ(comparison.ruling, Ruling::failed);
   EXPECT_TRUE(has(comparison.notes.at(0), "cuBLASLt is 12.9.0 in the baseline"));
 
-  current.rows[0].fields[0].second = "linear";
+  current.rows[1].control = false;
   EXPECT_EQ(compare_reports({gemm_report({1})}, current, {}).ruling, Ruling::failed);
 }
 
@@ -173,6 +173,7 @@ TEST(Gate, JudgesAccuracyAndPresence) {
 TEST(Gate, APluginsAccuracyIsItsErrorAndHidesNoSlowdown) {
   Report baseline = gemm_report();
   baseline.rows[0].kernel = "plugin:mine";
+  baseline.rows[0].role = Row::Role::plugin;
   Report current = baseline;
   current.rows[0].verdict.accuracy->match = Match::bounded;
   EXPECT_EQ(compare_reports({baseline}, current, {}).ruling, Ruling::passed);

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "gate/remeasure.hpp"
+#include "json/text.hpp"
 #include "os/files.hpp"
 #include "record/json.hpp"
 #include "record/samples.hpp"
@@ -29,9 +30,12 @@ Report with_half_of_the_samples(Report report, bool first) {
 
 TEST(Recorded, AReportIsSavedAsItWasRead) {
   const std::string text = read_file(source_path(kRecording), 1 << 20);
-  std::string saved = report_to_json(report_from_json(text, kRecording));
-  const std::string newer_keys = ",\n    \"cublaslt_search\": false,\n    \"steady\": false";
-  EXPECT_TRUE(saved.erase(saved.find(newer_keys), newer_keys.size()) == text);
+  Json saved = parse_json(report_to_json(report_from_json(text, kRecording)));
+  for (const char* newer : {"cublaslt_search", "steady"}) saved["timing"].erase(newer);
+  for (Json& row : saved["results"]) {
+    for (const char* newer : {"role", "control"}) row.erase(newer);
+  }
+  EXPECT_TRUE(saved == parse_json(text));
 }
 
 TEST(Recorded, ASlowdownOfAnyOneCaseIsCaughtAndNoOther) {

@@ -136,6 +136,28 @@ TEST(ReportJson, EachRowAndEachChangeHasOneLine) {
   EXPECT_EQ(lines(longer), lines(gemm_report({1})) + 4);
 }
 
+TEST(ReportJson, RolesAreInferredOnlyWhereTheyAreNotRecorded) {
+  const auto role_of = [](const std::string& op, const std::string& kernel, const std::string& more = "") {
+    const Row row = from_json_text<Row>(R"({"id": "a", "status": "pass", "case": {"op": ")" + op +
+                                        R"("}, "kernel": ")" + kernel + '"' + more + "}");
+    return std::string(name_of(row.role)) + (row.control ? ", control" : "");
+  };
+  EXPECT_EQ(role_of("gemm", "cublaslt"), "baseline, control");
+  EXPECT_EQ(role_of("linear", "cublaslt"), "baseline");
+  EXPECT_EQ(role_of("gemm", "cublaslt", R"(, "control": false)"), "baseline");
+  EXPECT_EQ(role_of("linear", "other", R"(, "role": "baseline", "control": true)"), "baseline, control");
+  for (const auto& [kernel, role] : {std::pair("fp8bench", "own"),
+                                     {"fp8bench:wide", "variant"},
+                                     {"cublaslt-heuristic", "untuned"},
+                                     {"cublaslt-control", "repeat"},
+                                     {"cublaslt-bf16", "unquantized"},
+                                     {"plugin:mine", "plugin"},
+                                     {"model", "model"},
+                                     {"deepgemm", "external"}}) {
+    EXPECT_EQ(role_of("gemm", kernel), role);
+  }
+}
+
 TEST(ReportJson, KeysMayComeInAnyOrderAndBeUnknown) {
   const Report report = report_from_json(
       "\xEF\xBB\xBF"

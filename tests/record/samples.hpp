@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "record/record.hpp"
+#include "record/roles.hpp"
 #include "render/present.hpp"
 
 namespace fp8bench::test {
@@ -28,7 +28,9 @@ inline Row gemm_row(std::int64_t m, const std::string& kernel, double time_us) {
           .time_us = TimeUs{time_us, time_us * 0.998, time_us * 1.002},
           .sm_clock_mhz = 1980,
           .tflops = flops / time_us / 1e6,
-          .gbps = bytes / time_us / 1e3};
+          .gbps = bytes / time_us / 1e3,
+          .role = role_by_name(kernel),
+          .control = kernel == "cublaslt"};
 }
 
 // Ours takes M + 10 microseconds, and cuBLASLt a quarter more.
@@ -59,7 +61,12 @@ inline Report with_alone_times(Report report) {
 }
 
 inline void set_status(Row& row, Status status, const std::string& reason) {
-  row = {row.id, row.fields, row.kernel, row.variant, {status, reason}};
+  row = {.id = row.id,
+         .fields = row.fields,
+         .kernel = row.kernel,
+         .variant = row.variant,
+         .verdict = {status, reason},
+         .role = row.role};
 }
 
 inline void slow_down(TimeUs& time, double factor) {
