@@ -6,6 +6,7 @@
 #include <set>
 
 #include "config/describe.hpp"
+#include "record/roles.hpp"
 #include "reference/gemm_judge.hpp"
 #include "reference/quantize_judge.hpp"
 
@@ -219,7 +220,8 @@ Row FileCheck::row_for(const Reading& reading) const {
   return {.id = stated(kCaseKey, case_id(spec)),
           .fields = known_fields(spec, claims_),
           .kernel = stated(kKernelKey, "external"),
-          .variant = stated("producer", "")};
+          .variant = stated("producer", ""),
+          .role = role_by_name(stated(kKernelKey, "external"))};
 }
 
 std::vector<std::string> FileCheck::notes_on_what_is_unused() const {

@@ -61,7 +61,11 @@ class Prediction {
 }  // namespace
 
 Row predict_row(const Case& spec) {
-  return {.id = spec.id, .fields = describe(spec), .kernel = "model", .verdict = Prediction(spec).verdict()};
+  return {.id = spec.id,
+          .fields = describe(spec),
+          .kernel = "model",
+          .verdict = Prediction(spec).verdict(),
+          .role = Row::Role::model};
 }
 
 }  // namespace fp8bench

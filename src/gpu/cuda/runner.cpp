@@ -13,6 +13,7 @@
 #include "gpu/cuda/race.hpp"
 #include "gpu/cuda/tuning.hpp"
 #include "gpu/figures.hpp"
+#include "record/roles.hpp"
 
 namespace fp8bench {
 namespace {
@@ -123,6 +124,9 @@ class CaseRun {
     for (const Seat& seat : line_up(spec_, bench_.gpu.limits, options.plugins, chained)) {
       if (is_left_out(seat.kernel)) continue;
       Lane& lane = lanes_.emplace_back(Lane{{.id = spec_.id, .fields = fields, .kernel = seat.kernel}});
+      lane.row.role = role_by_name(seat.kernel);
+      lane.row.control =
+          seat.role == Role::cublaslt && spec_.op != Op::linear;  // which runs our quantizer too
       lane.heats.push_back({seat, chained});
       if (!seat.refusal.empty()) lane.row.verdict = {Status::skip, seat.refusal};
       if (!chained || !is_own_gemm(lane) || options.depth == RunDepth::once) continue;
