@@ -6,6 +6,7 @@ target_include_directories(fp8bench_planning PUBLIC ${PROJECT_SOURCE_DIR})
 add_library(fp8bench_kernels INTERFACE)
 target_link_libraries(fp8bench_kernels INTERFACE fp8bench_planning)
 if(NOT FP8BENCH_HAS_CUDA)
+  target_sources(fp8bench_planning PRIVATE no_cuda/launch.cpp)
   return()
 endif()
 

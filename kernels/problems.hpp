@@ -19,15 +19,24 @@ struct ScaleShape {
   int64_t columns = 1;
 };
 
-constexpr ScaleShape scale_shape(Granularity granularity, int64_t rows, int64_t columns, int group_size) {
+inline constexpr int64_t kCoversAll = int64_t{1} << 62;
+
+// The rows and columns that one scale covers. All else about a granularity follows from this.
+constexpr ScaleShape scale_cover(Granularity granularity, int group_size) {
   switch (granularity) {
-    case Granularity::tensor: return {1, 1};
-    case Granularity::row: return {rows, 1};
-    case Granularity::column: return {1, columns};
-    case Granularity::group: return {rows, ceil_div(columns, group_size)};
-    case Granularity::block: return {ceil_div(rows, kBlockSize), ceil_div(columns, kBlockSize)};
+    case Granularity::row: return {1, kCoversAll};
+    case Granularity::column: return {kCoversAll, 1};
+    case Granularity::group: return {1, group_size};
+    case Granularity::block: return {kBlockSize, kBlockSize};
+    default: return {kCoversAll, kCoversAll};
   }
-  return {};
+}
+
+// A scale that covers all of a direction is there even where that is empty.
+constexpr ScaleShape scale_shape(Granularity granularity, int64_t rows, int64_t columns, int group_size) {
+  const ScaleShape cover = scale_cover(granularity, group_size);
+  return {cover.rows == kCoversAll ? 1 : ceil_div(rows, cover.rows),
+          cover.columns == kCoversAll ? 1 : ceil_div(columns, cover.columns)};
 }
 
 // A wide matrix and its FP8 form. Quantizing goes one way and dequantizing the other.

@@ -22,17 +22,23 @@ if(FP8BENCH_HAS_CUDA AND CMAKE_CUDA_ARCHITECTURES MATCHES "^((89|9[0-9]|1[0-9][0
   set_source_files_properties(reference/cuda/cuda_backend.cu PROPERTIES
     COMPILE_OPTIONS "-arch=compute_89;-code=compute_89,${reference_gpus}")
 endif()
-fp8bench_library(config DEPENDS fp8bench_tensors)
+fp8bench_library(weights DEPENDS fp8bench_reference fp8bench_tensors)
+fp8bench_library(dump DEPENDS fp8bench_weights)
+fp8bench_library(ops DEPENDS fp8bench_dump fp8bench_kernels)
+fp8bench_library(config DEPENDS fp8bench_ops)
 set_source_files_properties(config/shipped.cpp PROPERTIES COMPILE_DEFINITIONS
   "FP8BENCH_CONFIGS_DIR=\"${PROJECT_SOURCE_DIR}/configs\"")
-fp8bench_library(check DEPENDS fp8bench_reference fp8bench_tensors fp8bench_config)
-fp8bench_library(gpu DEPENDS fp8bench_check fp8bench_render fp8bench_kernels ${CMAKE_DL_LIBS})
-fp8bench_library(sweep DEPENDS fp8bench_gpu fp8bench_worker)
-fp8bench_library(bringup DEPENDS fp8bench_gpu fp8bench_worker)
-fp8bench_library(cli DEPENDS fp8bench_sweep fp8bench_bringup CLI11::CLI11)
+fp8bench_library(check DEPENDS fp8bench_config)
+fp8bench_library(device DEPENDS fp8bench_record ${CMAKE_DL_LIBS})
+fp8bench_library(bench DEPENDS fp8bench_device fp8bench_config)
+fp8bench_library(contenders DEPENDS fp8bench_bench)
+fp8bench_library(ceilings DEPENDS fp8bench_contenders)
+fp8bench_library(sweep DEPENDS fp8bench_ceilings fp8bench_gate fp8bench_worker)
+fp8bench_library(bringup DEPENDS fp8bench_ceilings fp8bench_render fp8bench_worker)
+fp8bench_library(cli DEPENDS fp8bench_check fp8bench_sweep fp8bench_bringup CLI11::CLI11)
 
 # -O1 compiles in much less time. Only the libraries that loop over tensors or large reports gain from more.
-foreach(name IN ITEMS worker config gpu sweep cli)
+foreach(name IN ITEMS worker config ops device bench contenders sweep cli)
   target_compile_options(fp8bench_${name} PRIVATE "$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O1>")
 endforeach()
 
@@ -46,8 +52,8 @@ set(write_commit ${CMAKE_COMMAND} -DSOURCE_DIR=${PROJECT_SOURCE_DIR} -DOUTPUT=${
                  -P ${PROJECT_SOURCE_DIR}/cmake/commit.cmake)
 execute_process(COMMAND ${write_commit})
 add_custom_target(fp8bench_commit COMMAND ${write_commit} BYPRODUCTS ${generated}/commit.hpp VERBATIM)
-add_dependencies(fp8bench_gpu fp8bench_commit)
-set_source_files_properties(gpu/version.cpp PROPERTIES
+add_dependencies(fp8bench_device fp8bench_commit)
+set_source_files_properties(device/version.cpp PROPERTIES
   INCLUDE_DIRECTORIES ${generated} COMPILE_DEFINITIONS "FP8BENCH_VERSION=\"${PROJECT_VERSION}\"")
-set_source_files_properties(gpu/cuda/cublaslt_library.cpp PROPERTIES
+set_source_files_properties(contenders/cublaslt/cuda/functions.cpp PROPERTIES
   COMPILE_DEFINITIONS "FP8BENCH_TOOLKIT_LIBRARY_DIR=\"${CUDAToolkit_LIBRARY_DIR}\"")

@@ -8,7 +8,7 @@
 
 #include "bringup/examine.hpp"
 #include "bringup/record.hpp"
-#include "gpu/device.hpp"
+#include "device/device.hpp"
 
 namespace fp8bench::bringup {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bringup/record.hpp"
-#include "gpu/nvml.hpp"
+#include "device/nvml.hpp"
 
 namespace fp8bench::bringup {
 

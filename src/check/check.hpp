@@ -1,7 +1,8 @@
 // `fp8bench check`: judges a result that another program computed.
 #pragma once
 
-#include "check/evidence.hpp"
+#include "check/claims.hpp"
+#include "dump/reader.hpp"
 #include "record/record.hpp"
 #include "reference/backend.hpp"
 
@@ -14,7 +15,7 @@ class FileCheck {
   FileCheck(const SafetensorsFile& file, const Metadata& flags);
 
   // Whether a GPU would save more time than it takes to start.
-  [[nodiscard]] bool is_large() const;
+  [[nodiscard]] bool is_large() const { return readings_.front().is_large; }
 
   // An undecided result has the status `error`.
   [[nodiscard]] Row judge(Backend& backend) const;
@@ -25,8 +26,8 @@ class FileCheck {
 
   const SafetensorsFile& file_;
   Metadata flags_;
-  Claims claims_;
-  Evidence evidence_;
+  std::vector<Reading> readings_;
+  std::vector<std::string> unused_;  // the names of the other tensors
 };
 
 }  // namespace fp8bench

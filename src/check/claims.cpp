@@ -29,7 +29,7 @@ void read_scale(Claims& claims, std::string_view text, std::string_view where) {
 void read_match(Claims& claims, std::string_view text, std::string_view where) {
   std::vector<std::string> names = all_names<Match>();
   names.pop_back();  // with `none`, the check could not fail
-  claims.required = static_cast<Match>(parse_name(text, names, where));
+  claims.required = names_of(Match{})[parse_name(text, names, where)].value;
 }
 
 }  // namespace
@@ -47,18 +47,18 @@ const std::vector<ClaimKey>& claim_keys() {
        "tensor, row, column, group or block; in a GEMM, of x",
        {},
        read_choice<&Claims::granularity>},
-      {"weight_granularity", "NAME", "The same for a GEMM's w", Op::gemm,
+      {"weight_granularity", "NAME", "The same for a GEMM's w", "gemm",
        read_choice<&Claims::weight_granularity>},
-      {"accumulate", "MODE", "How a GEMM sums: precise or fast", Op::gemm, read_choice<&Claims::accumulate>},
-      {"k_splits", "N", "Into how many runs a GEMM cuts K", Op::gemm, read_k_splits},
-      {"target_sm", "SM", "The GPU that computed a GEMM, such as 90", Op::gemm, read_sm},
+      {"accumulate", "MODE", "How a GEMM sums: precise or fast", "gemm", read_choice<&Claims::accumulate>},
+      {"k_splits", "N", "Into how many runs a GEMM cuts K", "gemm", read_k_splits},
+      {"target_sm", "SM", "The GPU that computed a GEMM, such as 90", "gemm", read_sm},
       {"recipe", "NAME",
-       "A quantizer's arithmetic: default, tensorrt-llm, sglang, vllm, lmdeploy or deepgemm", Op::quantize,
+       "A quantizer's arithmetic: default, tensorrt-llm, sglang, vllm, lmdeploy or deepgemm", "quantize",
        read_choice<&Claims::recipe>},
       {"scale", "SOURCE",
-       "A quantizer's scale: dynamic (the default), static, or the number that it was given", Op::quantize,
+       "A quantizer's scale: dynamic (the default), static, or the number that it was given", "quantize",
        read_scale},
-      {"scale_format", "NAME", "fp32, or ue8m0 for powers of two", Op::quantize,
+      {"scale_format", "NAME", "fp32, or ue8m0 for powers of two", "quantize",
        read_choice<&Claims::scale_format>},
       {"match",
        "LEVEL",

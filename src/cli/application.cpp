@@ -9,7 +9,7 @@
 #include "cli/commands.hpp"
 #include "cli/usage.hpp"
 #include "core/errors.hpp"
-#include "gpu/device.hpp"
+#include "device/device.hpp"
 #include "os/messages.hpp"
 
 namespace fp8bench {

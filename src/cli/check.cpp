@@ -7,7 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "gpu/device.hpp"
+#include "device/device.hpp"
 #include "os/clock.hpp"
 #include "os/messages.hpp"
 #include "record/ruling.hpp"

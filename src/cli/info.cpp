@@ -8,8 +8,11 @@
 #include "config/values.hpp"
 #include "core/errors.hpp"
 #include "core/names.hpp"
-#include "gpu/device.hpp"
-#include "gpu/lineup.hpp"
+#include "device/device.hpp"
+#include "ceilings/ceilings.hpp"
+#include "contenders/cublaslt/library.hpp"
+#include "contenders/lineup.hpp"
+#include "ops/operation.hpp"
 #include "record/json_fields.hpp"
 #include "text/text.hpp"
 
@@ -19,10 +22,6 @@ void fields(const Gpu& it, FieldWriter& field) {
   field("index", it.index)("device", it.info)("fp8", it.has_fp8())("pci_address", it.pci_address);
   field("memory_bytes", it.memory_bytes)("l2_bytes", it.limits.l2_bytes);
   field("max_sm_clock_mhz", it.max_sm_clock_mhz)("peak_memory_gbps", it.peak_memory_gbps);
-}
-
-void fields(const OwnKernel& it, FieldWriter& field) {
-  field("op", it.op)("name", it.name)("variants", it.variants);
 }
 
 namespace {
@@ -60,7 +59,13 @@ std::string info_json(const ToolInfo& tool, const GpuList& list) {
   if (list.gpus.empty()) field("no_gpu_reason", list.why_none);
   for (const NamedContender& contender : named_contenders())
     field.json["contenders"].push_back(contender.kernel);
-  return json_text(field("kernels", own_kernels()).json, 2);
+  for (const Operation* operation : operations()) {
+    for (const KernelFamily& family : operation->kernels()) {
+      field.json["kernels"].push_back(
+          FieldWriter()("op", operation->name())("name", family.name)("variants", family.variants).json);
+    }
+  }
+  return json_text(field.json, 2);
 }
 
 std::string versions_line(const ToolInfo& tool, const GpuList& list) {
@@ -105,10 +110,9 @@ doc::Document info_document(const ToolInfo& tool, const GpuList& list) {
       {{"fp8bench:VARIANT"}, {"one of the variants below, or all that match a pattern with *"}});
 
   doc::List variants;
-  for (const OwnKernel& kernel : own_kernels()) {
-    std::string text = kernel.op == Op::gemm ? kernel.name + " GEMM:" : kernel.name + ":";
-    for (const std::string& variant : kernel.variants) text += " " + variant;
-    variants.items.push_back({text});
+  for (const Operation* operation : operations()) {
+    for (const KernelFamily& family : operation->kernels())
+      variants.items.push_back({family.title + ": " + joined(family.variants, " ")});
   }
   return {"fp8bench",
           {doc::Paragraph{versions_line(tool, list)}, doc::Heading{"GPUs"}, gpu_table(list),
@@ -119,7 +123,8 @@ doc::Document info_document(const ToolInfo& tool, const GpuList& list) {
 int run_info(const InfoFlags& flags) {
   flags.output.validate();
   const GpuList list = survey_gpus(flags);
-  const ToolInfo tool = tool_info_with_cublaslt();
+  ToolInfo tool = tool_info();
+  tool.cublaslt = cublaslt_version();
   const bool written = flags.output.write(
       {[&] { return info_json(tool, list); }, [&](OutputFormat) { return info_document(tool, list); }});
   return exit_code_of(Ruling::passed, written);

@@ -10,7 +10,8 @@
 #include "config/schema.hpp"
 #include "config/spelling.hpp"
 #include "core/names.hpp"
-#include "gpu/lineup.hpp"
+#include "contenders/lineup.hpp"
+#include "ops/operation.hpp"
 #include "json/fields.hpp"
 #include "os/messages.hpp"
 #include "text/text.hpp"
@@ -50,7 +51,7 @@ doc::Document plan_document(const Plan& plan) {
   for (const Case& spec : plan.cases) {
     table.rows.push_back({{spec.id},
                           count_cell(true, spec.m),
-                          count_cell(spec.multiplies(), spec.n),
+                          count_cell(operation_named(spec.op).takes("n"), spec.n),
                           count_cell(true, spec.k),
                           count_cell(spec.layer.has_value(), spec.layer ? spec.layer->count : 0),
                           {plan.on_cpu ? "model" : joined(spec.kernels)}});

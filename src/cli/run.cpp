@@ -10,7 +10,7 @@
 #include "cli/sweep_flags.hpp"
 #include "cli/usage.hpp"
 #include "core/errors.hpp"
-#include "gpu/lineup.hpp"
+#include "contenders/lineup.hpp"
 #include "os/clock.hpp"
 #include "os/files.hpp"
 #include "os/messages.hpp"
@@ -47,9 +47,9 @@ struct RunFlags {
   }
 };
 
-void check_kernel_names(const Plan& plan, const std::vector<Contender>& plugins) {
+void check_kernel_names(const Plan& plan, const Contenders& plugins) {
   std::set<std::string> names = kernels_named_in(plan);
-  for (const Contender& plugin : plugins) names.erase(plugin.kernel);
+  for (const auto& plugin : plugins) names.erase(plugin->kernel);
   for (const std::string& name : names) {
     if (name.starts_with("plugin:")) {
       throw InputError(fmt::format("kernels: no library given to --plugin is called {}", name));
@@ -87,7 +87,7 @@ Target choose_target(const Plan& plan, std::optional<GpuSearch> search, bool wit
   throw CannotRun(search->why_not + "\nWithout a GPU, `--device cpu` predicts each case's error.");
 }
 
-Report begin_report(const RunFlags& flags, const Plan& plan, const Target& target, const RunOptions& options,
+Report begin_report(const RunFlags& flags, const Plan& plan, const Target& target, const Contenders& plugins,
                     std::optional<Shard> shard) {
   Report report{.complete = false,
                 .name = plan.name,
@@ -98,10 +98,10 @@ Report begin_report(const RunFlags& flags, const Plan& plan, const Target& targe
                 .tool = target.tool,
                 .device = target.device};
   // Plug-ins add rows to every case, so runs with different ones can be neither resumed nor merged.
-  for (const Contender& plugin : options.plugins) report.config_digest += "+" + plugin.kernel;
+  for (const auto& plugin : plugins) report.config_digest += "+" + plugin->kernel;
   if (flags.output.json_path())
-    report.content_digests = content_digests(plan.cases, options.plugins, flags.plugins);
-  if (!plan.on_cpu && options.depth == RunDepth::timed) report.timing = plan.timing;
+    report.content_digests = content_digests(plan.cases, plugins, flags.plugins);
+  if (!plan.on_cpu && flags.depth() == RunDepth::timed) report.timing = plan.timing;
   return report;
 }
 
@@ -153,16 +153,16 @@ int run(const RunFlags& flags) {
     return search->found.has_value();
   });
   for (const std::string& path : flags.baselines) sweep.baselines.push_back(load_report(path));
-  options.plugins = load_plugins(flags.plugins);
+  const Contenders plugins = load_plugins(flags.plugins);
   if (std::string note = adopt_timing(plan, sweep.baselines); timed && !plan.on_cpu && !note.empty())
     plan.notes.push_back(std::move(note));
   options.timing = plan.timing;
-  check_kernel_names(plan, options.plugins);
+  check_kernel_names(plan, plugins);
   check_outputs(flags, plan);
   for (const std::string& note : plan.notes) tell_user(note);
 
   Target target = choose_target(plan, search, timed);
-  Report report = begin_report(flags, plan, target, options, shard);
+  Report report = begin_report(flags, plan, target, plugins, shard);
   if (flags.resume && sweep.save_path) report = resumed(std::move(report), *sweep.save_path);
   target.device.ceilings = report.device.ceilings;  // all rows of a report share one roofline
   if (!sweep.baselines.empty() && !sweep.gate.force) {
@@ -171,6 +171,7 @@ int run(const RunFlags& flags) {
     }
   }
   sweep.cases = cases_of_shard(plan.cases, shard.value_or(Shard{}));
+  options.line_up = make_line_up({target.limits, plan.timing.dependent_launch}, plugins);
   options.precedents = precedents_in(sweep.baselines, report);
   sweep.bench = make_bench(target, options, timeout_s);
 

@@ -14,7 +14,7 @@ namespace {
 using config::Key;
 
 std::optional<FieldValue> field_of(const Key& key, const Case& spec) {
-  return key.get != nullptr && key.serves(spec.op) ? key.get(spec) : std::nullopt;
+  return key.get != nullptr && key.serves(operation_named(spec.op)) ? key.get(spec) : std::nullopt;
 }
 
 // In alphabetical order.
@@ -58,11 +58,9 @@ std::string value_text(const FieldValue& value) {
 
 std::string case_id(const Case& spec, IdExtras extras) {
   static const std::vector<const Key*> kKeys = id_keys();
-  const std::string shape = spec.multiplies()    ? sizes_text({spec.m, spec.n, spec.k})
-                            : spec.shape.empty() ? sizes_text({spec.m, spec.k})
-                                                 : sizes_text(spec.shape);
+  const std::string shape = sizes_text(operation_named(spec.op).sizes(spec));
   std::string id =
-      fmt::format("{}/{}/{}/{}", name_of(spec.op), shape, name_of(spec.granularity), name_of(spec.dtype));
+      fmt::format("{}/{}/{}/{}", spec.op, shape, name_of(spec.granularity), name_of(spec.dtype));
   for (const Key* key : kKeys) {
     if ((key->name == "target_sm" && !extras.target_sm) || (key->name == "model" && !extras.model)) continue;
     const std::optional<FieldValue> value = field_of(*key, spec);

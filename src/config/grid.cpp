@@ -23,9 +23,9 @@ std::string size_names(unsigned sizes) {
 
 }  // namespace
 
-Grid::Grid(Op op, std::vector<const Setting*> settings, const Node& sweep, WorkloadReader& reader,
+Grid::Grid(const Operation& op, std::vector<const Setting*> settings, const Node& sweep, WorkloadReader& reader,
            bool on_cpu)
-    : op_(op), multiplies_(is_gemm(op)), on_cpu_(on_cpu), settings_(std::move(settings)) {
+    : op_(&op), has_n_(op.takes("n")), on_cpu_(on_cpu), settings_(std::move(settings)) {
   const bool names_model = find(settings_, "model") != nullptr;
   std::erase_if(settings_,
                 [&](const Setting* each) { return each->values.empty() || !each->key->serves(op); });
@@ -36,23 +36,23 @@ Grid::Grid(Op op, std::vector<const Setting*> settings, const Node& sweep, Workl
   std::erase_if(settings_, [&](const Setting* each) {
     const std::string_view needs = each->key->needs;
     // A quantizer takes all of a weight's rows.
-    if (each->key->sizes == kM) return weights != nullptr && !multiplies_;
+    if (each->key->sizes == kM) return weights != nullptr && !has_n_;
     return !needs.empty() && (needs == "model" ? model : weights) == nullptr;
   });
   if (model != nullptr) {
     workloads_ = reader.layers(*model, find(settings_, "tp"));
   } else if (weights != nullptr) {
     workloads_ = reader.matrices(*weights, find(settings_, "tensors"), find(settings_, "activations"));
-  } else if (const unsigned missing = (multiplies_ ? kM | kN | kK : kM | kK) & ~given; missing != 0) {
-    sweep.fail(fmt::format("{} is missing {}; sizes come from {}{}", name_of(op), size_names(missing),
-                           multiplies_ ? "m, n and k, or from nk, shapes, model or weights"
+  } else if (const unsigned missing = (has_n_ ? kM | kN | kK : kM | kK) & ~given; missing != 0) {
+    sweep.fail(fmt::format("{} is missing {}; sizes come from {}{}", op.name(), size_names(missing),
+                           has_n_ ? "m, n and k, or from nk, shapes, model or weights"
                                        : "m and k, or from shapes or weights",
-                           names_model && !multiplies_ ? ". `model` serves only gemm and linear" : ""));
+                           names_model && !op.takes("model") ? ". `model` serves only " + key_named("model").served("and") : ""));
   }
 }
 
 unsigned Grid::sizes_of(const Setting& setting) const {
-  return setting.key->sizes & (multiplies_ ? ~0U : ~kN);
+  return setting.key->sizes & (has_n_ ? ~0U : ~kN);
 }
 
 // Each size comes from the latest level that gives it, so --n replaces the N of a config's `nk` and keeps its
@@ -97,7 +97,7 @@ double Grid::size() const {
   return points;
 }
 
-bool Grid::assumes_m() const { return multiplies_ && !has_m_ && find(settings_, "activations") == nullptr; }
+bool Grid::assumes_m() const { return has_n_ && !has_m_ && find(settings_, "activations") == nullptr; }
 
 void Grid::apply(const Setting& setting, std::size_t index, Draft& draft) const {
   if (setting.key->name == "op" || gives_workloads(setting)) return;
@@ -119,7 +119,7 @@ void Grid::for_each_point(const Visitor& visit) const {
     return false;
   };
   do {
-    Draft draft{.spec = {.op = op_}};
+    Draft draft{.spec = {.op = op_->name()}};
     const Workload* workload = nullptr;
     for (const Level level : {Level::top, Level::sweep, Level::flag}) {
       for (std::size_t axis = 0; axis < settings_.size(); ++axis) {

@@ -13,7 +13,7 @@ class Grid {
  public:
   // `settings` has each key once, in the order of all_keys(). Throws InputError where sizes clash or are
   // missing.
-  Grid(Op op, std::vector<const Setting*> settings, const Node& sweep, WorkloadReader& reader, bool on_cpu);
+  Grid(const Operation& op, std::vector<const Setting*> settings, const Node& sweep, WorkloadReader& reader, bool on_cpu);
 
   // What is left of the settings without those that the op does not use, and those that others override.
   [[nodiscard]] const std::vector<const Setting*>& settings() const { return settings_; }
@@ -31,8 +31,8 @@ class Grid {
   unsigned drop_overridden_sizes();
   void apply(const Setting& setting, std::size_t index, Draft& draft) const;
 
-  Op op_;
-  bool multiplies_;
+  const Operation* op_;
+  bool has_n_;
   bool on_cpu_;
   bool has_m_ = false;
   std::vector<const Setting*> settings_;

@@ -8,6 +8,7 @@
 
 #include "config/spelling.hpp"
 #include "config/values.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench::config {
 namespace {
@@ -28,8 +29,7 @@ const std::string& text(Value value) { return std::get<std::string>(value); }
 template <class T>
 T from_value(Value value) {
   if constexpr (std::is_enum_v<T>) {
-    static const std::vector<std::string> kNames = all_names<T>();
-    return static_cast<T>(parse_name(text(value), kNames, ""));
+    return parse_choice<T>(text(value), "");
   } else if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, double>) {
     return std::get<T>(value);
   } else {
@@ -108,7 +108,7 @@ Field tensor_name(const Case& spec) {
 
 void set_m(Draft& draft, Value value) {
   draft.spec.m = std::get<int64_t>(value);
-  if (!draft.spec.multiplies()) draft.spec.shape.clear();
+  if (!operation_named(draft.spec.op).takes("n")) draft.spec.shape.clear();
 }
 
 void set_k(Draft& draft, Value value) {
@@ -163,9 +163,22 @@ Field get_target_sm(const Case& spec) {
   return Sizes(spec.target_sm.begin(), spec.target_sm.end());
 }
 
+std::vector<std::string> operation_names() {
+  std::vector<std::string> names;
+  for (const Operation* operation : operations()) names.push_back(operation->name());
+  return names;
+}
+
 std::vector<Key> shape_keys() {
   return {
-      member<&Case::op>({.name = "op", .help = "Operation", .role = Role::list, .in_id = false}),
+      {.name = "op",
+       .help = "Operation",
+       .role = Role::list,
+       .type = Type::choice,
+       .choices = operation_names(),
+       .in_id = false,
+       .default_value = defaults().op,
+       .get = [](const Case& spec) -> Field { return spec.op; }},
       member<&Case::m>({.name = "m",
                         .help = "Rows of x and of the output: tokens",
                         .sizes = kM,
@@ -173,7 +186,7 @@ std::vector<Key> shape_keys() {
                         .set = set_m}),
       member<&Case::n>({.name = "n",
                         .help = "Rows of w: output channels",
-                        .used_by = UsedBy::gemms,
+                        .of_some_ops = true,
                         .sizes = kN,
                         .in_id = false}),
       member<&Case::k>(
@@ -181,7 +194,7 @@ std::vector<Key> shape_keys() {
       {.name = "nk",
        .help = "Pairs of N and K",
        .type = Type::shape,
-       .used_by = UsedBy::gemms,
+       .of_some_ops = true,
        .sizes = kN | kK,
        .least = 2,
        .most = 2,
@@ -194,7 +207,7 @@ std::vector<Key> shape_keys() {
        .most = 64,
        .field = "shape",
        .in_id = false,
-       .get = [](const Case& spec) { return spec.multiplies() ? Field() : Field(spec.shape); },
+       .get = [](const Case& spec) { return spec.shape.empty() ? Field() : Field(spec.shape); },
        .set = set_shape},
   };
 }
@@ -206,13 +219,13 @@ std::vector<Key> workload_keys() {
        .help = "Take N and K from a Hugging Face config.json, its folder, or a shipped model",
        .role = Role::list,
        .type = Type::path,
-       .used_by = UsedBy::gemms,
+       .of_some_ops = true,
        .sizes = kN | kK,
        .get = of_layer<&Layer::model>},
       {.name = "tp",
        .help = "GPUs that share each layer of the model",
        .role = Role::list,
-       .used_by = UsedBy::gemms,
+       .of_some_ops = true,
        .needs = "model",
        .least = 1,
        .default_value = to_value(1),
@@ -242,7 +255,7 @@ std::vector<Key> workload_keys() {
        .help = "A safetensors file with the inputs of those weights",
        .role = Role::single,
        .type = Type::path,
-       .used_by = UsedBy::gemms,
+       .of_some_ops = true,
        .needs = "weights",
        .get = tensor_name<&Case::activations>},
   };
@@ -259,7 +272,7 @@ std::vector<Key> arithmetic_keys() {
       member<&Case::format>({.name = "format", .help = "FP8 format of x"}),
       member<&Case::weight_format>({.name = "weight_format",
                                     .help = "FP8 format of w",
-                                    .used_by = UsedBy::gemms,
+                                    .of_some_ops = true,
                                     .choices = {"e4m3", "e5m2"}}),
       member<&Case::granularity>({.name = "granularity",
                                   .help = "Which elements share a scale",
@@ -268,14 +281,14 @@ std::vector<Key> arithmetic_keys() {
       member<&Case::weight_granularity>(
           {.name = "weight_granularity",
            .help = "The same for w; by default, the granularity",
-           .used_by = UsedBy::gemms,
+           .of_some_ops = true,
            .choices = {"tensor", "row", "block"},
            .implied = [](const Case& spec) -> Field { return to_value(spec.granularity); },
            .set = [](Draft& draft,
                      Value value) { draft.weight_granularity = from_value<Granularity>(value); }}),
       member<&Case::group_size>({.name = "group_size",
                                  .help = "Elements that share a scale in granularity group",
-                                 .used_by = UsedBy::quantizers,
+                                 .of_some_ops = true,
                                  .choices = {"128", "64", "32"}}),
       {.name = "scale",
        .help = "Per-tensor scale: dynamic, static (calibrated before timing) or a number",
@@ -287,12 +300,12 @@ std::vector<Key> arithmetic_keys() {
       member<&Case::recipe>({.name = "recipe", .help = "Whose quantization arithmetic"}),
       member<&Case::accumulate>({.name = "accumulate",
                                  .help = "Whether sums move to fp32 every 128 of K",
-                                 .used_by = UsedBy::gemms}),
+                                 .of_some_ops = true}),
       member<&Case::bias>(
-          {.name = "bias", .help = "Add a bias to each output channel", .used_by = UsedBy::gemms}),
+          {.name = "bias", .help = "Add a bias to each output channel", .of_some_ops = true}),
       member<&Case::batch_invariant>({.name = "batch_invariant",
                                       .help = "Never split K, so that a row's bits do not depend on M",
-                                      .used_by = UsedBy::gemms}),
+                                      .of_some_ops = true}),
   };
 }
 
@@ -384,7 +397,13 @@ std::vector<Key> top_keys() {
 
 }  // namespace
 
-bool Key::serves(Op op) const { return used_by == UsedBy::all || (used_by == UsedBy::gemms) == is_gemm(op); }
+std::string Key::served(std::string_view conjunction) const {
+  std::vector<std::string> names = operation_names();
+  std::erase_if(names, [&](const std::string& op) { return !serves(operation_named(op)); });
+  const std::string last = names.back();
+  names.pop_back();
+  return names.empty() ? last : fmt::format("{} {} {}", joined(names), conjunction, last);
+}
 
 std::string Key::flag() const {
   if (scope != Scope::sweep && scope != Scope::timing && type != Type::device) return {};

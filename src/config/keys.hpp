@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "config/draft.hpp"
+#include "ops/operation.hpp"
 #include "config/plan.hpp"
 #include "core/case_fields.hpp"
 
@@ -32,14 +32,11 @@ enum class Type : std::uint8_t {
   path,
   object
 };
-enum class UsedBy : std::uint8_t { all, gemms, quantizers };
 
 // Sets of the sizes M, N and K.
 inline constexpr unsigned kM = 1;
 inline constexpr unsigned kN = 2;
 inline constexpr unsigned kK = 4;
-
-constexpr bool is_gemm(Op op) { return op == Op::gemm || op == Op::linear; }
 
 struct Key {
   using Getter = std::optional<FieldValue> (*)(const Case&);
@@ -49,7 +46,7 @@ struct Key {
   Scope scope = Scope::sweep;
   Role role = Role::axis;
   Type type = Type::integer;
-  UsedBy used_by = UsedBy::all;
+  bool of_some_ops = false;  // those that list it in their keys()
   std::string_view needs;  // a key without which this one means nothing
   unsigned sizes = 0;      // those that it gives
   std::vector<std::string>
@@ -65,7 +62,9 @@ struct Key {
   void (*set)(Draft&, const FieldValue&) = nullptr;
   void (*set_plan)(Plan&, const FieldValue&) = nullptr;
 
-  [[nodiscard]] bool serves(Op op) const;
+  [[nodiscard]] bool serves(const Operation& op) const { return !of_some_ops || op.takes(name); }
+  // The names of the operations that it serves, such as "gemm and linear".
+  [[nodiscard]] std::string served(std::string_view conjunction) const;
   [[nodiscard]] std::string_view field_name() const { return field.empty() ? name : field; }
   // Such as "--weight-format"; empty for a key without a flag.
   [[nodiscard]] std::string flag() const;

@@ -34,11 +34,13 @@ fs::path folder_of(const std::optional<std::string>& config) {
   return folder == "/dev" || folder == "/dev/fd" || folder == "/proc/self/fd" ? fs::path() : folder;
 }
 
-std::vector<Op> ops_of(const Setting* setting) {
-  if (setting == nullptr || setting->values.empty()) return {Op::gemm};
-  std::vector<Op> ops;
+using Ops = std::vector<const Operation*>;
+
+Ops ops_of(const Setting* setting) {
+  if (setting == nullptr || setting->values.empty()) return {&operation_named(Case{}.op)};
+  Ops ops;
   for (const Assignment& each : setting->values) {
-    const Op op = parse_choice<Op>(std::get<std::string>(each.value), "");
+    const Operation* op = operations()[parse_name(std::get<std::string>(each.value), each.key->choices, "")];
     if (std::find(ops.begin(), ops.end(), op) == ops.end()) ops.push_back(op);
   }
   return ops;
@@ -48,13 +50,13 @@ std::vector<Op> ops_of(const Setting* setting) {
   const Key& key = *setting.key;
   if (!key.needs.empty()) {
     setting.node->fail(fmt::format("`{}` needs `{}`{}", key.name, key.needs,
-                                   key.used_by == UsedBy::gemms ? ", and the op gemm or linear" : ""));
+                                   key.of_some_ops ? ", and the op " + key.served("or") : ""));
   }
-  if (key.used_by == UsedBy::all)
+  if (!key.of_some_ops)
     setting.node->fail(fmt::format("`{}` is not used: `weights` gives a quantizer's shape", key.name));
   setting.node->fail(
       fmt::format("`{}` is not used by this op, only by {}", key.name,
-                  key.used_by == UsedBy::gemms ? "gemm and linear" : "quantize and dequantize"));
+                  key.served("and")));
 }
 
 // Reads and counts every sweep before it expands any, so that a config over the limits is refused at once.
@@ -133,10 +135,10 @@ class Planner {
   void add_sweep(const Node& node, Settings own) {
     Sweep& sweep = sweeps_.emplace_back(Sweep{&node, std::move(own)});
     const std::vector<const Setting*> settings = overlay(sweep.own);
-    const std::vector<Op> ops = ops_of(find(settings, "op"));
+    const Ops ops = ops_of(find(settings, "op"));
     refuse_keys_without_effect(settings, ops);
-    for (const Op op : ops) {
-      const Grid& grid = sweep.grids.emplace_back(op, settings, node, reader_, plan_.on_cpu);
+    for (const Operation* op : ops) {
+      const Grid& grid = sweep.grids.emplace_back(*op, settings, node, reader_, plan_.on_cpu);
       points_ += grid.size();
       if (points_ > kMaxCases) refuse_too_many_cases(node);
       for (const Setting* setting : grid.settings()) {
@@ -148,15 +150,15 @@ class Planner {
 
   // Where --op replaces a sweep's op, the keys that were written for that op are passed over.
   static void refuse_keys_without_effect(const std::vector<const Setting*>& settings,
-                                         const std::vector<Op>& ops) {
+                                         const Ops& ops) {
     const Setting* op = find(settings, "op");
     if (op != nullptr && op->level == Level::flag) return;
     const Setting* weights = find(settings, "weights");
     const bool has_weights = weights != nullptr && weights->level == Level::sweep && !weights->values.empty();
     for (const Setting* setting : settings) {
       const Key& key = *setting->key;
-      const auto uses_it = [&](Op each) {
-        return key.serves(each) && !(key.sizes == kM && has_weights && !is_gemm(each));
+      const auto uses_it = [&](const Operation* each) {
+        return key.serves(*each) && !(key.sizes == kM && has_weights && !each->takes("n"));
       };
       const bool has_effect = std::any_of(ops.begin(), ops.end(), uses_it) &&
                               (key.needs.empty() || find(settings, key.needs) != nullptr);
@@ -171,7 +173,7 @@ class Planner {
       grid.for_each_point([&](Draft& draft, const Workload* workload) {
         const int group_size = draft.spec.group_size;
         const std::string conflict =
-            workload != nullptr && !workload->obstacle.empty() ? workload->obstacle : settle(draft);
+            workload != nullptr && !workload->obstacle.empty() ? workload->obstacle : operation_named(draft.spec.op).settle(draft);
         if (conflict.empty()) {
           if (draft.spec.group_size != group_size)
             remarks_.emplace("group_size affects only granularity group");

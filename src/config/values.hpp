@@ -24,7 +24,8 @@ std::vector<std::string> all_names() {
 // For any enum of core/names.hpp. `per_channel` gives Granularity::row.
 template <class Enum>
 Enum parse_choice(std::string_view text, std::string_view where) {
-  return names_of(Enum{})[parse_name(text, all_names<Enum>(), where)].value;
+  static const std::vector<std::string> kNames = all_names<Enum>();
+  return names_of(Enum{})[parse_name(text, kNames, where)].value;
 }
 
 bool parse_bool(std::string_view text, std::string_view where);
@@ -37,10 +38,6 @@ double parse_number(std::string_view text, std::string_view where);
 int parse_sm(std::string_view text, std::string_view where);
 DeviceChoice parse_device(std::string_view text, std::string_view where);
 
-struct ScaleChoice {
-  ScaleSource source = ScaleSource::dynamic;
-  float value = 1.0F;  // where the source is `given`
-};
 ScaleChoice parse_scale(std::string_view text, std::string_view where);
 
 }  // namespace fp8bench

@@ -58,12 +58,13 @@ void Workload::apply(Draft& draft, bool has_m) const {
   }
   spec.weights = weights;
   spec.activations = activations;
-  (spec.multiplies() ? spec.n : spec.m) = matrix.rows;
+  const bool has_n = operation_named(spec.op).takes("n");
+  (has_n ? spec.n : spec.m) = matrix.rows;
   spec.k = matrix.columns;
   draft.stored_weights = matrix.fp8 ? &*matrix.fp8 : nullptr;
-  if (!spec.multiplies()) spec.shape.clear();
+  if (!has_n) spec.shape.clear();
   // Nothing is left to generate.
-  if (!spec.multiplies() || (activations && !spec.bias)) {
+  if (!has_n || (activations && !spec.bias)) {
     spec.data = Data::normal;
     spec.seed = 0;
   }

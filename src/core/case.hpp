@@ -10,12 +10,16 @@
 
 namespace fp8bench {
 
-enum class Op : std::uint8_t { gemm, linear, quantize, dequantize };
 // `hazards` repeats values that have broken other quantizers: zero and tiny rows, ties, NaN, overflow.
 enum class Data : std::uint8_t { normal, uniform, integers, outliers, representable, zeros, ones, hazards };
 // `calibrated` is a config's "static"; `given` is a number.
 enum class ScaleSource : std::uint8_t { dynamic, calibrated, given };
 enum class Against : std::uint8_t { dequantized, input, cublaslt };
+
+struct ScaleChoice {
+  ScaleSource source = ScaleSource::dynamic;
+  float value = 1.0F;  // where the source is `given`
+};
 
 struct Tolerance {
   std::optional<double> relative;  // on the whole result
@@ -44,7 +48,7 @@ struct TensorSource {
 
 struct Case {
   std::string id;
-  Op op = Op::gemm;
+  std::string op = "gemm";  // the name of an Operation
   int64_t m = 0;
   int64_t n = 0;  // 0 for quantize and dequantize, which work on M x K
   int64_t k = 0;
@@ -72,21 +76,15 @@ struct Case {
   std::optional<Layer> layer;
   std::optional<TensorSource> weights;      // real values for w; for quantize and dequantize, for the input
   std::optional<TensorSource> activations;  // real values for x
-
-  [[nodiscard]] bool multiplies() const { return op == Op::gemm || op == Op::linear; }
 };
 
 // The kernels' view of a case.
 GemmProblem gemm_problem(const Case& spec);
-// How x is quantized: the whole work of quantize and dequantize, and the first step of linear. In a GEMM its
-// scales lie as gemm_problem() wants them; otherwise they are dense and row-major.
+// How a GEMM's operands are quantized, with their scales as gemm_problem() wants them.
 QuantizeProblem x_problem(const Case& spec);
-// How a GEMM's w is quantized, before any timing.
 QuantizeProblem w_problem(const Case& spec);
-
-// The work that throughput figures are based on. Bytes count each input and output once.
-double flop_count(const Case& spec);
-double byte_count(const Case& spec);
+// How a lone M x K tensor is, with dense, row-major scales.
+QuantizeProblem tensor_problem(const Case& spec);
 
 enum class CacheState : std::uint8_t { cold, warm };
 enum class TimingMode : std::uint8_t { interleaved, sustained };

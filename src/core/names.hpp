@@ -54,10 +54,6 @@ constexpr auto names_of(Accumulate /*tag*/) {
   using enum Accumulate;
   return named<Accumulate>({{precise, "precise"}, {fast, "fast"}});
 }
-constexpr auto names_of(Op /*tag*/) {
-  using enum Op;
-  return named<Op>({{gemm, "gemm"}, {linear, "linear"}, {quantize, "quantize"}, {dequantize, "dequantize"}});
-}
 constexpr auto names_of(Data /*tag*/) {
   using enum Data;
   return named<Data>({{normal, "normal"},

@@ -69,16 +69,11 @@ struct ScaleSharing {
 
 // `group_size` is a power of two.
 constexpr ScaleSharing scale_sharing(Granularity granularity, int group_size) {
-  constexpr int kBlockShift = 7;
-  int group_shift = 0;
-  while (group_size >> group_shift > 1) ++group_shift;
-  switch (granularity) {
-    case Granularity::row: return {0, ScaleSharing::kAll};
-    case Granularity::column: return {ScaleSharing::kAll, 0};
-    case Granularity::group: return {0, group_shift};
-    case Granularity::block: return {kBlockShift, kBlockShift};
-    default: return {};
-  }
+  const ScaleShape cover = scale_cover(granularity, group_size);
+  ScaleSharing sharing{0, 0};
+  while (cover.rows >> sharing.row_shift > 1) ++sharing.row_shift;
+  while (cover.columns >> sharing.column_shift > 1) ++sharing.column_shift;
+  return sharing;
 }
 
 // FP8 values with their scales, which have scale_shape(). Wide values go with no scales.

@@ -60,9 +60,8 @@ Quantizer quantizer_of(const QuantizeProblem& problem) {
           element_of(problem.scale_type)};
 }
 
-DataSource data_source(const Case& spec, Operand operand) {
-  return {operand == Operand::bias ? Data::normal : spec.data, spec.seed, operand,
-          operand == Operand::x ? x_problem(spec) : w_problem(spec)};
+DataSource data_source(const Case& spec, Operand operand, const QuantizeProblem& problem) {
+  return {operand == Operand::bias ? Data::normal : spec.data, spec.seed, operand, problem};
 }
 
 void generate(Backend& backend, const DataSource& source, const Matrix& to) {
@@ -86,7 +85,7 @@ void dequantize(Backend& backend, const QuantizeProblem& problem, const Quantize
                              wide_matrix(problem, buffers.wide)}});
 }
 
-float quantize_operand(Backend& backend, const Case& spec, const QuantizeProblem& problem,
+void quantize_operand(Backend& backend, const Case& spec, const QuantizeProblem& problem,
                        const QuantizeBuffers& buffers) {
   const ScaledMatrix result = scaled_matrix(problem, buffers.fp8, buffers.scales);
   if (problem.static_scale && spec.scale_source == ScaleSource::given) {
@@ -97,8 +96,6 @@ float quantize_operand(Backend& backend, const Case& spec, const QuantizeProblem
     write_scales(backend, quantizer_of(problem), wide_matrix(problem, buffers.wide), result);
   }
   quantize(backend, problem, buffers);
-  if (!problem.static_scale) return 0;
-  return pick(backend, result.scales, Lattice::only(0), Lattice::only(0)).view.at(0, 0);
 }
 
 }  // namespace fp8bench

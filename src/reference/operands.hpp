@@ -20,7 +20,7 @@ struct DataSource {
 };
 
 // The input of quantize and dequantize is `x`. A bias is normal whatever the case's data.
-DataSource data_source(const Case& spec, Operand operand);
+DataSource data_source(const Case& spec, Operand operand, const QuantizeProblem& problem);
 
 // Fills a wide matrix.
 void generate(Backend& backend, const DataSource& source, const Matrix& to);
@@ -32,8 +32,8 @@ void quantize(Backend& backend, const QuantizeProblem& problem, const QuantizeBu
 void dequantize(Backend& backend, const QuantizeProblem& problem, const QuantizeBuffers& buffers);
 
 // Quantizes an operand of a case, whose wide values are in place. A static scale is set first: to the case's
-// number, or else to what the recipe gives for these values. Returns that scale as stored, or 0 without one.
-float quantize_operand(Backend& backend, const Case& spec, const QuantizeProblem& problem,
+// number, or else to what the recipe gives for these values.
+void quantize_operand(Backend& backend, const Case& spec, const QuantizeProblem& problem,
                        const QuantizeBuffers& buffers);
 
 }  // namespace fp8bench

@@ -25,14 +25,15 @@ struct HostOperand {
   std::vector<Memory> memory;
   Matrix wide;
   ScaledMatrix quantized;
-  float static_scale = 0;
+  QuantizeProblem problem;
 };
 
 // Generated rows are alike, so the first ones stand for all. `spec` is already cut down to those.
-HostOperand make_operand(const Case& spec, Operand operand, const std::optional<Matrix>& real) {
+HostOperand make_operand(const Case& spec, Operand operand, const QuantizeProblem& whole, const std::optional<Matrix>& real) {
   Backend& host = host_backend();
-  const DataSource source = data_source(spec, operand);
-  QuantizeProblem problem = source.problem;
+  QuantizeProblem problem = whole;
+  problem.rows = operand == Operand::x ? spec.m : spec.n;
+  problem.columns = spec.k;
   const ScaleShape shape =
       scale_shape(problem.granularity, problem.rows, problem.columns, problem.group_size);
   problem.wide_stride = problem.fp8_stride = problem.columns;
@@ -43,39 +44,12 @@ HostOperand make_operand(const Case& spec, Operand operand, const std::optional<
   if (real) {
     convert(host, *real, wide.view);
   } else {
-    generate(host, source, wide.view);
+    generate(host, data_source(spec, operand, problem), wide.view);
   }
-  const float static_scale = quantize_operand(
+  quantize_operand(
       host, spec, problem, {wide.memory.get(), static_cast<std::uint8_t*>(fp8.get()), scales.get()});
   return {
-      {wide.memory, fp8, scales}, wide.view, scaled_matrix(problem, fp8.get(), scales.get()), static_scale};
-}
-
-Verdict predict_round_trip(const Case& whole, const RealValues& real) {
-  Case spec = whole;
-  if (!real.w && spec.m > 0 && spec.k > 0) {
-    // A sample keeps long the direction in which scales are shared.
-    const int64_t least_columns =
-        spec.granularity == Granularity::column ? kBlockSize : kMostElements / kBlockSize;
-    spec.k = std::min(spec.k, std::max(least_columns, kMostElements / spec.m));
-    spec.m = std::min(spec.m, kMostElements / spec.k);
-  } else if (!real.w) {
-    spec.m = std::min<int64_t>(spec.m, 1);
-    spec.k = std::min<int64_t>(spec.k, 1);
-  }
-  const HostOperand x = make_operand(spec, Operand::x, real.w);
-  Verdict verdict{.accuracy =
-                      Accuracy{.arithmetic = std::string(name_of(spec.recipe)), .checked = x.wide.size()}};
-  if (const QuantizeClaim claim = quantize_claim(spec, x.static_scale); claim.representable) {
-    verdict = judge_quantize(host_backend(), x.wide, x.quantized, claim);
-    verdict.accuracy->match.reset();
-  } else {
-    judge_round_trip(verdict, host_backend(), x.quantized, x.wide.type, x.wide, spec.tolerance);
-  }
-  if (x.wide.size() < whole.m * whole.k) {
-    verdict.notes.push_back(fmt::format("predicted from a sample of {} x {} elements", spec.m, spec.k));
-  }
-  return verdict;
+      {wide.memory, fp8, scales}, wide.view, scaled_matrix(problem, fp8.get(), scales.get()), problem};
 }
 
 // How many rows of x and of w to multiply: as many as the limits allow, as near a square as the shape allows.
@@ -105,7 +79,9 @@ Verdict judge_model(const Case& spec, int sm, Expectations& expectations) {
   return verdict;
 }
 
-Verdict predict_gemm(const Case& whole, int sm, const RealValues& real) {
+}  // namespace
+
+Verdict predict_gemm(const Case& whole, const QuantizeProblem& of_x, const QuantizeProblem& of_w, int sm, const RealValues& real) {
   const bool real_w = real.w || real.quantized_w;
   Case spec = whole;
   if (real.x) spec.m = std::min(spec.m, real.x->rows);
@@ -114,15 +90,15 @@ Verdict predict_gemm(const Case& whole, int sm, const RealValues& real) {
   if (!real.x) spec.m = sampled.rows;
   if (!real_w) spec.n = sampled.columns;
 
-  const HostOperand x = make_operand(spec, Operand::x, real.x);
+  const HostOperand x = make_operand(spec, Operand::x, of_x, real.x);
   const HostOperand w =
-      real.quantized_w ? HostOperand{.quantized = *real.quantized_w} : make_operand(spec, Operand::w, real.w);
+      real.quantized_w ? HostOperand{.quantized = *real.quantized_w} : make_operand(spec, Operand::w, of_w, real.w);
   GemmInputs inputs{.x = x.quantized, .w = w.quantized, .wide_x = x.wide};
   if (!real.quantized_w) inputs.wide_w = w.wide;
   const OwnedMatrix bias =
       allocate_matrix(host_backend(), element_of(gemm_problem(spec).bias_type()), 1, spec.n);
   if (spec.bias) {
-    generate(host_backend(), data_source(spec, Operand::bias), bias.view);
+    generate(host_backend(), data_source(spec, Operand::bias, of_w), bias.view);
     inputs.bias = bias.view;
   }
 
@@ -138,10 +114,31 @@ Verdict predict_gemm(const Case& whole, int sm, const RealValues& real) {
   return verdict;
 }
 
-}  // namespace
-
-Verdict predict(const Case& spec, int sm, const RealValues& real) {
-  return spec.multiplies() ? predict_gemm(spec, sm, real) : predict_round_trip(spec, real);
+Verdict predict_round_trip(const Case& whole, const QuantizeProblem& problem, bool is_result, const std::optional<Matrix>& real) {
+  Case spec = whole;
+  if (!real && spec.m > 0 && spec.k > 0) {
+    // A sample keeps long the direction in which scales are shared.
+    const int64_t least_columns =
+        spec.granularity == Granularity::column ? kBlockSize : kMostElements / kBlockSize;
+    spec.k = std::min(spec.k, std::max(least_columns, kMostElements / spec.m));
+    spec.m = std::min(spec.m, kMostElements / spec.k);
+  } else if (!real) {
+    spec.m = std::min<int64_t>(spec.m, 1);
+    spec.k = std::min<int64_t>(spec.k, 1);
+  }
+  const HostOperand x = make_operand(spec, Operand::x, problem, real);
+  Verdict verdict{.accuracy =
+                      Accuracy{.arithmetic = std::string(name_of(spec.recipe)), .checked = x.wide.size()}};
+  if (const QuantizeClaim claim = quantize_claim(spec, x.problem, is_result); claim.representable) {
+    verdict = judge_quantize(host_backend(), x.wide, x.quantized, claim);
+    verdict.accuracy->match.reset();
+  } else {
+    judge_round_trip(verdict, host_backend(), x.quantized, x.wide.type, x.wide, spec.tolerance);
+  }
+  if (x.wide.size() < whole.m * whole.k) {
+    verdict.notes.push_back(fmt::format("predicted from a sample of {} x {} elements", spec.m, spec.k));
+  }
+  return verdict;
 }
 
 }  // namespace fp8bench

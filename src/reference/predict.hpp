@@ -13,12 +13,17 @@ namespace fp8bench {
 // case's `dtype`.
 struct RealValues {
   std::optional<Matrix> x;                  // K columns; the first M rows are used, or all if there are fewer
-  std::optional<Matrix> w;                  // N x K; for quantize and dequantize, the M x K input
-  std::optional<ScaledMatrix> quantized_w;  // in a GEMM, an FP8 checkpoint's weights with their own scales
+  std::optional<Matrix> w;                  // N x K
+  std::optional<ScaledMatrix> quantized_w;  // an FP8 checkpoint's weights with their own scales
 };
 
-// For any op. The verdict has no `match`, and is judged by the limit on `kernel_error` or by the tolerance. A
-// large case is sampled, and a note says how; real weights are always quantized whole.
-Verdict predict(const Case& spec, int sm, const RealValues& real = {});
+// The verdicts have no `match`, and are judged by the limit on `kernel_error` or by the tolerance. A large case
+// is sampled, and a note says how; real weights are always quantized whole. The problems say how the operands
+// are quantized, and the case how large they are.
+Verdict predict_gemm(const Case& whole, const QuantizeProblem& of_x, const QuantizeProblem& of_w, int sm,
+                     const RealValues& real = {});
+// `is_result` is as for quantize_claim().
+Verdict predict_round_trip(const Case& whole, const QuantizeProblem& problem, bool is_result,
+                           const std::optional<Matrix>& real = {});
 
 }  // namespace fp8bench

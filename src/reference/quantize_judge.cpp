@@ -85,8 +85,7 @@ class QuantizeJudge {
     std::vector<Quantizer> all;
     for (const bool native : {true, false}) {
       for (const ScaleFormat format : {ScaleFormat::fp32, ScaleFormat::ue8m0}) {
-        for (std::size_t index = 0; index < names_of(Recipe{}).size(); ++index) {
-          const auto recipe = static_cast<Recipe>(index);
+        for (const auto& [recipe, name] : names_of(Recipe{})) {
           if (is_native(recipe, result_.granularity) != native) continue;
           if (claim_.recipe.value_or(recipe) != recipe || claim_.scale_format.value_or(format) != format)
             continue;
@@ -216,18 +215,17 @@ class QuantizeJudge {
 
 }  // namespace
 
-QuantizeClaim quantize_claim(const Case& spec, float static_scale) {
+QuantizeClaim quantize_claim(const Case& spec, const QuantizeProblem& problem, bool is_result) {
   QuantizeClaim claim{.recipe = spec.recipe,
                       .scale_format = spec.scale_format,
-                      .static_scale = x_problem(spec).static_scale,
+                      .static_scale = problem.static_scale,
                       .required = Match::exact,
                       .poisoned = true};
-  if (claim.static_scale) claim.given_scale = static_scale;
-  if (!spec.multiplies()) claim.tolerance = spec.tolerance;
+  if (!is_result) return claim;
+  claim.tolerance = spec.tolerance;
   const bool scale_is_ours = !claim.static_scale || spec.scale_source != ScaleSource::given;
-  if (spec.op == Op::quantize && spec.data == Data::representable && !spec.weights && scale_is_ours) {
-    claim.representable = data_source(spec, Operand::x);
-  }
+  if (spec.data == Data::representable && !spec.weights && scale_is_ours)
+    claim.representable = data_source(spec, Operand::x, problem);
   return claim;
 }
 

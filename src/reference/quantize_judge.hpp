@@ -22,9 +22,9 @@ struct QuantizeClaim {
   std::optional<DataSource> representable;  // the input's source, whose scales and bytes must come back
 };
 
-// For a poisoned result of a case: of quantize, of dequantize, or of the first step of linear. It requires
-// `exact`. `static_scale` is what quantize_operand() returned for x.
-QuantizeClaim quantize_claim(const Case& spec, float static_scale);
+// For a poisoned quantization in a case, which must be `exact`. Only where it `is_result` of the case do the
+// tolerance and `representable` data apply to it.
+QuantizeClaim quantize_claim(const Case& spec, const QuantizeProblem& problem, bool is_result);
 
 // No one byte is wrong everywhere in FP8, so this fills the values, and dynamic scales, each with something
 // that is wrong in its place. Call it before a checked launch, with the input and any static scale in place.

@@ -39,7 +39,7 @@ std::string digest_of_tensors(const std::string& path, const std::set<std::strin
 }  // namespace
 
 std::map<std::string, std::string> content_digests(const std::vector<Case>& cases,
-                                                   const std::vector<Contender>& plugins,
+                                                   const Contenders& plugins,
                                                    const std::vector<std::string>& plugin_paths) {
   struct Names {
     std::set<std::string> weights;
@@ -54,7 +54,7 @@ std::map<std::string, std::string> content_digests(const std::vector<Case>& case
   for (const auto& [path, names] : sources)
     digests[path] = digest_of_tensors(path, names.weights, names.activations);
   for (std::size_t index = 0; index < plugins.size(); ++index)
-    digests[plugins[index].kernel] =
+    digests[plugins[index]->kernel] =
         digest_of(read_file(plugin_paths[index], std::numeric_limits<std::ptrdiff_t>::max()));
   return digests;
 }

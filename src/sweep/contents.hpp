@@ -6,14 +6,14 @@
 #include <vector>
 
 #include "core/case.hpp"
-#include "gpu/contender.hpp"
+#include "bench/contender.hpp"
 
 namespace fp8bench {
 
 // For each plug-in's library, and for the tensors that the cases take from each file or folder. Digests are
 // comparable only within one build. Throws InputError for what cannot be read.
 std::map<std::string, std::string> content_digests(const std::vector<Case>& cases,
-                                                   const std::vector<Contender>& plugins,
+                                                   const Contenders& plugins,
                                                    const std::vector<std::string>& plugin_paths);
 
 }  // namespace fp8bench

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "config/plan.hpp"
-#include "gpu/runner.hpp"
+#include "bench/runner.hpp"
 
 namespace fp8bench {
 

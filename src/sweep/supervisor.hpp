@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/case.hpp"
-#include "gpu/runner.hpp"
+#include "bench/runner.hpp"
 #include "record/record.hpp"
 
 namespace fp8bench {

@@ -4,81 +4,96 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
-#include "check/predict.hpp"
+#include "ceilings/ceilings.hpp"
+#include "contenders/cublaslt/library.hpp"
+#include "contenders/lineup.hpp"
+#include "contenders/plugin.hpp"
 #include "core/errors.hpp"
-#include "gpu/device.hpp"
-#include "gpu/lineup.hpp"
-#include "gpu/plugin.hpp"
+#include "ops/operation.hpp"
 #include "os/messages.hpp"
-#include "record/json.hpp"
+#include "record/json_fields.hpp"
 #include "worker/worker.hpp"
 
 namespace fp8bench {
+
+// What workers answer.
+void fields(Either<DeviceLimits> auto& it, auto& field) {
+  field("sm", it.sm)("sm_count", it.sm_count)("shared_bytes_per_sm", it.shared_bytes_per_sm);
+  field("shared_bytes_per_block", it.shared_bytes_per_block)("l2_bytes", it.l2_bytes);
+}
+
+void fields(Either<Target> auto& it, auto& field) { field("tool", it.tool)("device", it.device)("limits", it.limits); }
+
+void fields(Either<GpuSearch> auto& it, auto& field) { field("found", it.found)("why_not", it.why_not); }
+
+void fields(Either<PluginInfo> auto& it, auto& field) {
+  field("name", it.name)("has_gemm", it.has_gemm)("has_quantize", it.has_quantize);
+}
+
 namespace {
 
-// In a worker. The answer is 'n' and why there is no GPU, or 'y', the bytes of its limits and an empty
-// report.
-std::string describe_gpu(const std::string& selector, bool with_ceilings) {
+template <class Ask>
+auto answer_of_worker(const Ask& ask) {
+  return from_json_text<decltype(ask())>(call_in_worker([&] { return json_text(json_of(ask())); }, kStartLimitS));
+}
+
+GpuSearch describe_gpu(const std::string& selector, bool with_ceilings) {
   Gpu gpu;
   try {
     gpu = find_gpu(list_gpus(), selector);
   } catch (const CannotRun& error) {
-    return std::string("n") + error.what();
+    return {.why_not = error.what()};
   }
-  Report header{.tool = tool_info_with_cublaslt(), .device = gpu.info};
+  Target target{tool_info(), gpu.info, gpu.limits};
+  target.tool.cublaslt = cublaslt_version();
   try {
-    if (with_ceilings) header.device.ceilings = measure_ceilings(gpu);
+    if (with_ceilings) target.device.ceilings = measure_ceilings(gpu);
   } catch (const CudaError& error) {
     tell_user(fmt::format("rows get no roofline share, as measuring the ceilings failed: {}", error.what()));
   }
-  return "y" + std::string(reinterpret_cast<const char*>(&gpu.limits), sizeof gpu.limits) +
-         report_to_json(header);
+  return {target};
 }
 
-Contender load_plugin(const std::string& path) {
-  const auto inspect = [&] {
-    const PluginInfo info = inspect_plugin(path);
-    return fmt::format("{:d}{:d}{}", info.has_gemm, info.has_quantize, info.name);
-  };
+std::shared_ptr<const Contender> load_plugin(const std::string& path) {
   try {
-    const std::string answer = call_in_worker(inspect, kStartLimitS);
-    return plugin_contender(path, {answer.substr(2), answer[0] == '1', answer[1] == '1'});
+    return plugin_contender(path, answer_of_worker([&] { return inspect_plugin(path); }));
   } catch (const CannotRun& error) {
     throw InputError(fmt::format("{}: cannot use this plug-in: while loading it, {}", path, error.what()));
   }
 }
 
-// The model's row, then those that plug-ins would have on a GPU.
-std::vector<std::string> cpu_kernels(const Case& spec, const std::vector<Contender>& plugins) {
-  if (plugins.empty()) return {"model"};
-  std::vector<std::string> kernels = row_kernels(spec, {}, plugins);
-  std::erase_if(kernels, [](const std::string& kernel) { return !kernel.starts_with("plugin:"); });
-  kernels.insert(kernels.begin(), "model");
+// On the CPU: the model's row, then those that plug-ins would have on a GPU.
+std::vector<std::string> row_kernels(const Case& spec, const LineUp& line_up, bool on_cpu) {
+  std::vector<std::string> kernels;
+  if (on_cpu) kernels.emplace_back("model");
+  for (const auto& contender : line_up(spec)) {
+    if (!on_cpu || contender->role == Row::Role::plugin) kernels.push_back(contender->kernel);
+  }
   return kernels;
 }
 
 class CpuRunner : public Runner {
  public:
-  explicit CpuRunner(std::vector<Contender> plugins) : plugins_(std::move(plugins)) {}
+  explicit CpuRunner(LineUp line_up) : line_up_(std::move(line_up)) {}
 
   std::vector<Row> run(const Case& spec, const NowRunning& /*now_running*/,
                        const std::vector<std::string>& /*left_out*/) override {
+    constexpr int kDefaultSm = 90;
     std::vector<Row> rows;
-    for (const std::string& kernel : cpu_kernels(spec, plugins_)) {
-      rows.push_back(rows.empty() ? predict_row(spec)
-                                  : row_without_result(spec, kernel, Status::skip, "a plug-in needs a GPU"));
-    }
+    for (const std::string& kernel : row_kernels(spec, line_up_, true))
+      rows.push_back(row_without_result(spec, kernel, Status::skip, "a plug-in needs a GPU"));
+    rows.front().verdict = operation_named(spec.op).pipeline(spec).steps.back()->predict(
+        spec.target_sm.empty() ? kDefaultSm : spec.target_sm.front());
     return rows;
   }
 
  private:
-  std::vector<Contender> plugins_;
+  LineUp line_up_;
 };
 
 std::unique_ptr<Runner> open_runner(const Target& target, const RunOptions& options) {
-  if (target.device.is_cpu()) return std::make_unique<CpuRunner>(options.plugins);
+  if (target.device.is_cpu()) return std::make_unique<CpuRunner>(options.line_up);
   // By UUID, since the indexes shift when a card drops out.
   Gpu gpu = find_gpu(list_gpus(), target.device.uuid);
   gpu.info = target.device;
@@ -101,38 +116,28 @@ double default_time_limit_s(const TimingMethod& timing, std::size_t contenders) 
 Target cpu_target() { return {.tool = tool_info(), .device = {.name = "cpu"}}; }
 
 GpuSearch search_gpu(const std::string& selector, bool with_ceilings) {
-  std::string answer;
   try {
-    answer = call_in_worker([&] { return describe_gpu(selector, with_ceilings); }, kStartLimitS);
+    return answer_of_worker([&] { return describe_gpu(selector, with_ceilings); });
   } catch (const CannotRun& error) {
     throw CannotRun(fmt::format("no usable GPU: while looking for one, {}", error.what()));
   }
-  if (answer[0] == 'n') return {.why_not = answer.substr(1)};
-  const Report header = report_from_json(answer.substr(1 + sizeof(DeviceLimits)), "the GPU's description");
-  Target target{header.tool, header.device};
-  std::memcpy(static_cast<void*>(&target.limits), &answer[1], sizeof target.limits);
-  return {target};
 }
 
-std::vector<Contender> load_plugins(const std::vector<std::string>& paths) {
-  std::vector<Contender> plugins;
+Contenders load_plugins(const std::vector<std::string>& paths) {
+  Contenders plugins;
   for (const std::string& path : paths) {
-    Contender plugin = load_plugin(path);
-    for (std::size_t index = 0; index < plugins.size(); ++index) {
-      if (plugins[index].kernel != plugin.kernel) continue;
+    plugins.push_back(load_plugin(path));
+    for (std::size_t index = 0; index + 1 < plugins.size(); ++index) {
+      if (plugins[index]->kernel != plugins.back()->kernel) continue;
       throw InputError(fmt::format("{} and {} are both called {}; give each plug-in a name of its own",
-                                   paths[index], path, plugin.kernel));
+                                   paths[index], path, plugins.back()->kernel));
     }
-    plugins.push_back(std::move(plugin));
   }
   return plugins;
 }
 
 Bench make_bench(const Target& target, const RunOptions& options, std::optional<double> case_timeout_s) {
-  const auto kernels_of = [=](const Case& spec) {
-    return target.device.is_cpu() ? cpu_kernels(spec, options.plugins)
-                                  : row_kernels(spec, target.limits, options.plugins);
-  };
+  const auto kernels_of = [=](const Case& spec) { return row_kernels(spec, options.line_up, target.device.is_cpu()); };
   return {.make_runner = [=] { return open_runner(target, options); },
           .kernels_of = kernels_of,
           .time_limit_s =

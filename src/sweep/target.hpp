@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "gpu/runner.hpp"
+#include "bench/runner.hpp"
 #include "sweep/supervisor.hpp"
 
 namespace fp8bench {
@@ -27,7 +27,7 @@ Target cpu_target();
 GpuSearch search_gpu(const std::string& selector, bool with_ceilings);
 
 // Throws InputError for a library that is no plug-in of this version, and for two of one name.
-std::vector<Contender> load_plugins(const std::vector<std::string>& paths);
+Contenders load_plugins(const std::vector<std::string>& paths);
 
 // Without `case_timeout_s`, a case has two minutes plus a multiple of what its timing is meant to take.
 Bench make_bench(const Target& target, const RunOptions& options, std::optional<double> case_timeout_s);

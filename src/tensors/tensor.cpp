@@ -5,17 +5,15 @@
 #include <array>
 #include <numeric>
 
+#include "core/names.hpp"
+
 namespace fp8bench {
 namespace {
 
-// In the order of the enumerators.
-constexpr std::array<std::string_view, 3> kWideDtypes{"BF16", "F16", "F32"};
-constexpr std::array<std::string_view, 3> kFp8Dtypes{"F8_E4M3", "F8_E5M2", "F8_E4M3FNUZ"};
-
 template <class Enum>
-std::optional<Enum> find_dtype(const std::array<std::string_view, 3>& names, std::string_view dtype) {
-  for (std::size_t index = 0; index < names.size(); ++index) {
-    if (names[index] == dtype) return static_cast<Enum>(index);
+std::optional<Enum> find_dtype(std::string_view dtype) {
+  for (const Named<Enum>& each : names_of(Enum{})) {
+    if (dtype_name(each.value) == dtype) return each.value;
   }
   return std::nullopt;
 }
@@ -37,8 +35,8 @@ int64_t Tensor::rows() const {
   return std::accumulate(shape.begin(), shape.end() - 1, int64_t{1}, std::multiplies<>());
 }
 
-std::optional<WideType> Tensor::wide_type() const { return find_dtype<WideType>(kWideDtypes, dtype); }
-std::optional<Fp8Format> Tensor::fp8_format() const { return find_dtype<Fp8Format>(kFp8Dtypes, dtype); }
+std::optional<WideType> Tensor::wide_type() const { return find_dtype<WideType>(dtype); }
+std::optional<Fp8Format> Tensor::fp8_format() const { return find_dtype<Fp8Format>(dtype); }
 
 std::string Tensor::describe() const {
   std::string dimensions;
@@ -46,8 +44,11 @@ std::string Tensor::describe() const {
   return fmt::format("{} ({} [{}])", quoted_text(name), printable(dtype), dimensions);
 }
 
-std::string dtype_name(WideType type) { return std::string(kWideDtypes[static_cast<std::size_t>(type)]); }
-std::string dtype_name(Fp8Format format) { return std::string(kFp8Dtypes[static_cast<std::size_t>(format)]); }
+std::string dtype_name(WideType type) { return type == WideType::bf16 ? "BF16" : type == WideType::fp16 ? "F16" : "F32"; }
+
+std::string dtype_name(Fp8Format format) {
+  return format == Fp8Format::e4m3 ? "F8_E4M3" : format == Fp8Format::e5m2 ? "F8_E5M2" : "F8_E4M3FNUZ";
+}
 
 std::string quoted_text(std::string_view text) { return fmt::format("'{}'", printable(text)); }
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "check/views.hpp"
+#include "weights/views.hpp"
 #include "reference/jobs.hpp"
 #include "support/paths.hpp"
 #include "support/program.hpp"

@@ -1,4 +1,4 @@
-#include "check/dump.hpp"
+#include "dump/writer.hpp"
 
 #include <gtest/gtest.h>
 
@@ -70,9 +70,9 @@ TEST_F(DumpTest, QuantizersComeBackWithTheirClaims) {
       {.granularity = Granularity::tensor, .scale_source = ScaleSource::given, .scale = 0.37F},
       {.format = Fp8Format::e4m3fnuz, .granularity = Granularity::column, .recipe = Recipe::tensorrt_llm},
       {.granularity = Granularity::group, .group_size = 32, .scale_format = ScaleFormat::ue8m0},
-      {.op = Op::linear, .granularity = Granularity::block, .weight_granularity = Granularity::block}};
+      {.op = "linear", .granularity = Granularity::block, .weight_granularity = Granularity::block}};
   for (Case spec : cases) {
-    if (spec.op != Op::linear) spec.op = Op::quantize;
+    if (spec.op != "linear") spec.op = "quantize";
     spec.m = 5;
     spec.k = 200;
     spec.row_padding = 3;

@@ -1,4 +1,4 @@
-#include "check/sample.hpp"
+#include "weights/sample.hpp"
 
 #include <gtest/gtest.h>
 

@@ -40,9 +40,9 @@ class Weights : public testing::Test {
 };
 
 TEST(PredictedRow, HasErrorsButNoMatchOrSpeedForEveryOp) {
-  for (const Op op : {Op::gemm, Op::linear, Op::quantize, Op::dequantize}) {
+  for (const Op op : {"gemm", "linear", "quantize", "dequantize"}) {
     const Row row = predict_row(
-        {.id = "a", .op = op, .m = 32, .n = op <= Op::linear ? 32 : 0, .k = 256, .shape = {32, 256}});
+        {.id = "a", .op = op, .m = 32, .n = op <= "linear" ? 32 : 0, .k = 256, .shape = {32, 256}});
     EXPECT_EQ(row.id, "a");
     EXPECT_EQ(row.kernel, "model");
     EXPECT_EQ(row.verdict.status, Status::pass);
@@ -71,7 +71,7 @@ TEST_F(Weights, AnOutlierFlushesLessWithFinerScales) {
 
 TEST_F(Weights, ALargeMatrixIsSampledAndSaysSo) {
   Case spec = case_on({{"l.weight", filled("BF16", {256, 16385}, 0x3F)}}, Granularity::block);
-  spec.op = Op::quantize;
+  spec.op = "quantize";
   spec.m = std::exchange(spec.n, 0);
   const Verdict verdict = predict_row(spec).verdict;
   EXPECT_EQ(verdict.accuracy.value().checked, 128 * 16385);
@@ -90,7 +90,7 @@ TEST_F(Weights, WideValuesAreConvertedAndActivationsRepeat) {
 
 TEST_F(Weights, AreAQuantizersInput) {
   Case spec = case_on({{"l.weight", floats({1, 2}, {1, -2})}}, Granularity::row);
-  spec.op = Op::quantize;
+  spec.op = "quantize";
   spec.m = std::exchange(spec.n, 0);
   const RealOperands real = load_real_operands(spec);
   EXPECT_EQ(as_floats(real.x.value().wide), (std::vector<float>{1, -2}));

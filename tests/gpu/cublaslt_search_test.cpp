@@ -1,5 +1,5 @@
 // The search of cuBLASLt's configurations, on a made-up library, and the memory of its winners.
-#include "gpu/cublaslt_search.hpp"
+#include "contenders/cublaslt/search.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/stat.h>
@@ -12,7 +12,7 @@
 #include <set>
 #include <thread>
 
-#include "gpu/cublaslt_winners.hpp"
+#include "contenders/cublaslt/winners.hpp"
 #include "support/paths.hpp"
 
 namespace fp8bench::test {

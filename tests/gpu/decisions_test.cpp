@@ -6,9 +6,9 @@
 
 #include "core/errors.hpp"
 #include "edge_cases.hpp"
-#include "gpu/cublaslt_rules.hpp"
-#include "gpu/figures.hpp"
-#include "gpu/power_meter.hpp"
+#include "contenders/cublaslt/rules.hpp"
+#include "bench/figures.hpp"
+#include "device/power_meter.hpp"
 #include "support/program.hpp"
 
 namespace fp8bench::test {

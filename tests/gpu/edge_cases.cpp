@@ -4,7 +4,7 @@
 #include <array>
 
 #include "core/names.hpp"
-#include "gpu/lineup.hpp"
+#include "contenders/lineup.hpp"
 
 namespace fp8bench::test {
 namespace {
@@ -60,12 +60,12 @@ void add_quantizers(const std::vector<Shape>& shapes, std::vector<Case>& cases) 
   std::size_t turn = 0;
   for (const Shape& shape : shapes) {
     for (const Granularity granularity : {tensor, row, column, group, block}) {
-      for (const Op op : {Op::quantize, Op::dequantize}) {
+      for (const Op op : {"quantize", "dequantize"}) {
         Case spec = for_all_variants(quantizer_case(op, shape.m, shape.k, granularity), shape, turn);
         spec.format = static_cast<Fp8Format>(turn / 3 % 3);
         if (granularity == group) spec.group_size = kBlockSize >> (turn / 5 % 3);
         cases.push_back(spec);
-        if (granularity != tensor || op != Op::quantize) continue;
+        if (granularity != tensor || op != "quantize") continue;
         spec.scale_source = ScaleSource::calibrated;
         cases.push_back(spec);
       }

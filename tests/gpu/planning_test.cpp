@@ -6,8 +6,8 @@
 #include "config/describe.hpp"
 #include "core/errors.hpp"
 #include "edge_cases.hpp"
-#include "gpu/layout.hpp"
-#include "gpu/lineup.hpp"
+#include "bench/layout.hpp"
+#include "contenders/lineup.hpp"
 #include "support/program.hpp"
 
 namespace fp8bench::test {
@@ -26,7 +26,7 @@ Names rows_for(Case spec, const Names& kernels, const std::vector<Contender>& pl
 }
 
 const Case kGemm = gemm_case(16, 256, 2048);
-const Case kQuantize = quantizer_case(Op::quantize, 16, 256, Granularity::row);
+const Case kQuantize = quantizer_case("quantize", 16, 256, Granularity::row);
 
 TEST(Lineup, OnePinKeepsThePlainNameAndMoreDoNot) {
   const std::vector<Seat> all = seats_for(kGemm, {"fp8bench:*"});
@@ -52,7 +52,7 @@ TEST(Lineup, EachOpHasItsOwnContenders) {
       {.kernel = "plugin:q",
        .quantize = [](const QuantizeProblem&, const LaunchOptions&) { return QuantizeEntry{}; }}};
   Case linear = kGemm;
-  linear.op = Op::linear;
+  linear.op = "linear";
   EXPECT_EQ(rows_for(kGemm, {"fp8bench"}, plugins), Names{"fp8bench"});
   EXPECT_EQ(rows_for(kQuantize, {"cublaslt"}, plugins), Names{"plugin:q"});
   const Seat chained = line_up(linear, {}, plugins).back();
@@ -118,7 +118,7 @@ void add_rows(const Region& region, std::vector<Span>& spans) {
 std::vector<Case> cases_with_linear() {
   std::vector<Case> cases = edge_cases();
   for (Case spec : edge_cases()) {
-    spec.op = Op::linear;
+    spec.op = "linear";
     if (spec.n > 0) cases.push_back(spec);
   }
   return cases;

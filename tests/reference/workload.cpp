@@ -55,7 +55,7 @@ Case gemm_case(int64_t m, int64_t n, int64_t k, Granularity granularity, Accumul
 }
 
 Case quantize_case(int64_t m, int64_t k, Granularity granularity, Recipe recipe, Data data, WideType dtype) {
-  return {.op = Op::quantize,
+  return {.op = "quantize",
           .m = m,
           .k = k,
           .dtype = dtype,

@@ -1,4 +1,4 @@
-#include "gpu/plugin.hpp"
+#include "contenders/plugin.hpp"
 
 #include <gtest/gtest.h>
 

@@ -5,7 +5,7 @@
 
 #include "bringup/attribution.hpp"
 #include "core/errors.hpp"
-#include "gpu/cuda/cublaslt.hpp"
+#include "contenders/cublaslt/library.hpp"
 #include "os/clock.hpp"
 
 namespace fp8bench::bringup {

@@ -9,7 +9,7 @@
 #include "bringup/burn_plan.hpp"
 #include "bringup/cuda/burn_kernels.hpp"
 #include "bringup/record.hpp"
-#include "gpu/cuda/resources.hpp"
+#include "device/cuda/resources.hpp"
 
 namespace fp8bench::bringup {
 

@@ -6,8 +6,9 @@
 #include "bringup/cuda/burn.hpp"
 #include "bringup/cuda/known_answers.hpp"
 #include "bringup/telemetry.hpp"
+#include "ceilings/ceilings.hpp"
 #include "core/errors.hpp"
-#include "gpu/cuda/watch.hpp"
+#include "device/cuda/watch.hpp"
 #include "os/clock.hpp"
 
 namespace fp8bench::bringup {

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "bringup/record.hpp"
-#include "gpu/device.hpp"
+#include "device/device.hpp"
 
 namespace fp8bench::bringup {
 

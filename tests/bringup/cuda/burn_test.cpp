@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "gpu/device.hpp"
+#include "device/device.hpp"
 
 namespace fp8bench::bringup {
 namespace {

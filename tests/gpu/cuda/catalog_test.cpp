@@ -3,7 +3,7 @@
 
 #include "config/describe.hpp"
 #include "gpu/cuda/entrants.hpp"
-#include "gpu/cuda/probes.hpp"
+#include "device/cuda/probes.hpp"
 #include "gpu_test.hpp"
 
 namespace fp8bench::test {
@@ -115,7 +115,7 @@ TEST_F(GpuCatalog, UnderBatchInvariantARowsBitsDoNotChangeWithM) {
 // All launches share the quantized x, so one that starts too early or ends too late meets the other input.
 void expect_chain_right(Case spec, const DeviceLimits& device) {
   constexpr int kLaunches = 2000;
-  spec.op = Op::linear;
+  spec.op = "linear";
   const LaidOut even(spec);
   spec.seed = 1;
   const LaidOut odd(spec);

@@ -5,7 +5,7 @@
 
 #include "../edge_cases.hpp"
 #include "core/errors.hpp"
-#include "gpu/runner.hpp"
+#include "bench/runner.hpp"
 
 namespace fp8bench::test {
 

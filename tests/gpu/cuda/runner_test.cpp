@@ -2,7 +2,7 @@
 #include <filesystem>
 
 #include "config/describe.hpp"
-#include "gpu/cuda/resources.hpp"
+#include "device/cuda/resources.hpp"
 #include "gpu_test.hpp"
 #include "support/program.hpp"
 
@@ -47,13 +47,13 @@ TEST_F(GpuRunner, EveryBaselinePassesInEveryMode) {
   if (!on_hopper()) GTEST_SKIP() << "cuBLASLt has these modes on sm_90 only";
   const auto runner = make_runner(gpu_, {.depth = RunDepth::checked});
   using enum Granularity;
-  for (const Op op : {Op::gemm, Op::linear}) {
+  for (const Op op : {"gemm", "linear"}) {
     for (const auto& [x, w] :
          {std::pair{tensor, tensor}, {row, row}, {row, tensor}, {tensor, row}, {block, block}}) {
       Case spec = gemm_case(10, 256, 640, x);
       spec.op = op;
       spec.weight_granularity = w;
-      spec.bias = op == Op::linear && x != block;
+      spec.bias = op == "linear" && x != block;
       spec.kernels = {"fp8bench", "cublaslt", "cublaslt-bf16"};
       const std::vector<Row> rows = run(*runner, spec);
       ASSERT_EQ(rows.size(), 3U);
@@ -62,7 +62,7 @@ TEST_F(GpuRunner, EveryBaselinePassesInEveryMode) {
       EXPECT_TRUE(rows[0].verdict.accuracy.value_or(Accuracy{}).match == Match::exact);
       EXPECT_EQ(has_note(rows[1], "padded to 12"), x == block);
       EXPECT_EQ(has_note(rows[1], "repeated"), x != w);
-      EXPECT_EQ(has_note(rows[1], "fp8bench's quantizer"), op == Op::linear);
+      EXPECT_EQ(has_note(rows[1], "fp8bench's quantizer"), op == "linear");
     }
   }
 }
@@ -71,7 +71,7 @@ TEST_F(GpuRunner, ALargeRaceGivesEveryFigure) {
   gpu_.info.ceilings = measure_ceilings(gpu_);
   EXPECT_LT(gpu_.info.ceilings->memory_gbps, gpu_.peak_memory_gbps);
   Case spec = gemm_case(16, 1024, 2048);
-  spec.op = Op::linear;
+  spec.op = "linear";
   spec.kernels = {"cublaslt-control", "fp8bench"};
   const std::vector<Row> rows = run(*make_runner(gpu_, {.timing = kBrief}), spec);
   ASSERT_EQ(rows.size(), 3U);

@@ -2,7 +2,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "gpu/nvml.hpp"
+#include "device/nvml.hpp"
 #include "gpu_test.hpp"
 #include "support/program.hpp"
 

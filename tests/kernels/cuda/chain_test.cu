@@ -5,7 +5,7 @@
 
 #include "core/names.hpp"
 #include "gpu/cuda/gpu_test.hpp"
-#include "gpu/cuda/resources.hpp"
+#include "device/cuda/resources.hpp"
 #include "kernels/ceilings.hpp"
 #include "kernels/enqueue.cuh"
 #include "kernels/ptx/dependent_launch.cuh"

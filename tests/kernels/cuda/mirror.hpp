@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "gpu/cuda/resources.hpp"
+#include "device/cuda/resources.hpp"
 #include "reference/matrix.hpp"
 
 namespace fp8bench::test {

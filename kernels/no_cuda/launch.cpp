@@ -1,0 +1,21 @@
+// Without the CUDA Toolkit, kernels can be planned but not launched.
+#include "kernels/launch.hpp"
+
+namespace fp8bench {
+
+Launch gemm_launch(const GemmVariant& /*variant*/, const GemmProblem& /*problem*/, const GemmBuffers& /*buffers*/,
+                   const LaunchOptions& /*options*/) {
+  throw CudaError("this build has no GPU support");
+}
+
+Launch quantize_launch(const QuantizeVariant& /*variant*/, const QuantizeProblem& /*problem*/,
+                       const QuantizeBuffers& /*buffers*/, const LaunchOptions& /*options*/) {
+  throw CudaError("this build has no GPU support");
+}
+
+Launch dequantize_launch(const QuantizeVariant& /*variant*/, const QuantizeProblem& /*problem*/,
+                         const QuantizeBuffers& /*buffers*/, const LaunchOptions& /*options*/) {
+  throw CudaError("this build has no GPU support");
+}
+
+}  // namespace fp8bench

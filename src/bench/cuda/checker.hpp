@@ -1,0 +1,55 @@
+// Launches an entrant on poisoned results, and has each step judge what it wrote.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "bench/cuda/entrant.hpp"
+#include "bench/runner.hpp"
+
+namespace fp8bench {
+
+struct Finding {
+  Verdict verdict;
+  int copy = 0;
+  std::optional<std::size_t> wrong_step;  // set where that copy holds wrong values, which a dump can show
+
+  [[nodiscard]] bool passed() const { return verdict.status == Status::pass; }
+};
+
+// One for a case. It keeps the references it is given.
+class Checker {
+ public:
+  Checker(CaseMemory& memory, int sm, cudaStream_t stream, const NowRunning& now_running)
+      : memory_(memory), sm_(sm), stream_(stream), now_running_(now_running) {}
+
+  // One launch, on the first copy.
+  Finding check(const Entrant& entrant);
+  // One replay of a graph that writes every copy.
+  Finding check_replay(const Entrant& entrant, cudaGraphExec_t graph);
+
+  // The result just checked becomes what a tolerance against the baseline compares with.
+  void keep_as_baseline(const Entrant& entrant);
+  // Adds the wrong step just checked.
+  void save(const Entrant& entrant, const Finding& finding, DumpWriter& dump) const;
+
+ private:
+  Finding launch_and_examine(const Entrant& entrant, const Launch& launch, int copies);
+  Finding judge(const Entrant& entrant, int copy);
+  const Step::Judge& judge_of(const Step& step, int copy);
+  [[nodiscard]] Origin origin(const Entrant& entrant, std::size_t step) const;
+
+  CaseMemory& memory_;
+  int sm_;
+  cudaStream_t stream_;
+  const NowRunning& now_running_;
+  std::optional<OwnedMatrix> baseline_;
+  // With the copy and the digest of the inputs that each was made for.
+  std::map<const Step*, std::pair<std::pair<int, std::uint64_t>, Step::Judge>> judges_;
+  // The same bytes under the same claims get the same verdict, so each distinct result is judged once.
+  std::map<std::pair<std::uint64_t, std::string>, Finding> findings_;
+};
+
+}  // namespace fp8bench

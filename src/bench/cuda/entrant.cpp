@@ -1,0 +1,35 @@
+#include "bench/cuda/entrant.hpp"
+
+namespace fp8bench {
+
+void Entrant::add(std::shared_ptr<const Step> step, StepOffer offer) {
+  auto workspace = std::make_shared<DeviceBuffer>();
+  if (offer.workspace_bytes > 0) {
+    *workspace = DeviceBuffer(offer.workspace_bytes);
+    cuda_check(cudaMemset(workspace->data(), 0, offer.workspace_bytes), "clearing a workspace");
+  }
+  workspaces.push_back(std::move(workspace));
+  steps.push_back(std::move(step));
+  offers.push_back(std::move(offer));
+}
+
+std::string Entrant::variant() const {
+  std::string text;
+  for (const StepOffer& offer : offers) text += (&offer == &offers.front() ? "" : "+") + offer.variant;
+  return text;
+}
+
+std::vector<Launch> Entrant::rotation(const CaseMemory& memory, int copies) const {
+  std::vector<Launch> launches;
+  for (int copy = 0; copy < copies; ++copy) {
+    std::vector<Launch> parts(offers.size());
+    for (std::size_t index = 0; index < offers.size(); ++index)
+      parts[index] = offers[index].bind(memory.tensors(copy), workspaces[index]->data());
+    launches.emplace_back([parts = std::move(parts), in_use = workspaces](cudaStream_t stream) {
+      for (const Launch& part : parts) part(stream);
+    });
+  }
+  return launches;
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,59 @@
+// A case's tensors in GPU memory.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "bench/layout.hpp"
+#include "device/cuda/resources.hpp"
+
+namespace fp8bench {
+
+// The block of GPU memory that one case after another is laid out in.
+class Arena {
+ public:
+  // Throws OutOfDeviceMemory, with the size needed, unless there is room for `bytes` and for checking.
+  std::uint8_t* reserve(double bytes);
+  // Room for a 64-bit count or digest for each of `count` things, zeroed.
+  std::uint64_t* tallies(std::size_t count);
+
+ private:
+  DeviceBuffer block_;
+  DeviceBuffer tallies_;
+};
+
+class CaseMemory {
+ public:
+  // Fills every copy.
+  CaseMemory(Layout layout, Arena& arena);
+
+  [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] const Tensors& tensors(int copy = 0) const { return copies_[copy]; }
+  // For every row of the case.
+  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
+
+  // Fills the results and their fences, in the first `copies`, with kPoisonByte.
+  void poison(int copies) const;
+  // A hash of each copy's results and fences.
+  [[nodiscard]] std::vector<std::uint64_t> result_digests(int copies) const;
+  // A hash of those among the named tensors that a kernel has written.
+  [[nodiscard]] std::uint64_t digest_of_written(const std::vector<std::string>& names, int copy) const;
+  // Where a kernel has written outside its results, or "".
+  [[nodiscard]] std::string breaches(const std::vector<Fence>& fences, int copy) const;
+  // Makes the inputs again if a kernel has changed any of them, and says whether one had.
+  bool repair_inputs();
+
+ private:
+  void fill();
+  [[nodiscard]] std::vector<std::uint64_t> input_digests() const;
+
+  Layout layout_;
+  Arena& arena_;
+  std::uint8_t* memory_;
+  std::vector<Tensors> copies_;
+  std::vector<std::string> notes_;
+  std::vector<std::uint64_t> intact_digests_;
+};
+
+}  // namespace fp8bench

@@ -1,0 +1,37 @@
+// The three ways to time a case's contenders: quickly in turns, steadily at the power cap, and sustained.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "bench/cuda/timer.hpp"
+#include "device/cuda/watch.hpp"
+#include "device/nvml.hpp"
+
+namespace fp8bench {
+
+// A graph to be timed, and what the race finds.
+struct Timed {
+  Replay replay;
+  Samples samples;
+  std::optional<double> watts;  // in sustained mode
+};
+
+struct RaceConditions {
+  bool steady = false;
+  bool disturbed = false;
+};
+
+struct Track {
+  Timer& timer;
+  Watch& watch;
+  const NvmlDevice& nvml;
+  const NowRunning& now_running;
+};
+
+// Each contender has one graph, or several that differ little in power. `at_cap` says whether the case
+// reaches the power cap, where that is not to be found out.
+RaceConditions race(const std::vector<std::vector<Timed*>>& contenders, const TimingMethod& method,
+                    std::optional<bool> at_cap, const Track& track);
+
+}  // namespace fp8bench

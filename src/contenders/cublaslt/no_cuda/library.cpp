@@ -1,0 +1,14 @@
+// cuBLASLt in a build without the CUDA Toolkit.
+#include "contenders/cublaslt/library.hpp"
+
+namespace fp8bench {
+
+std::string cublaslt_version() { return ""; }
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+CublasLtOffer CublasLt::offer(const GemmProblem& /*problem*/, const GemmBuffers& /*example*/,
+                              std::optional<WideType> /*wide_operands*/) {
+  return {.refusal = "this build has no GPU support"};
+}
+
+}  // namespace fp8bench

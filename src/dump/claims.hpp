@@ -1,0 +1,29 @@
+// What the producer of a result says about it. Whatever is absent is inferred or searched for.
+#pragma once
+
+#include <optional>
+
+#include "core/case.hpp"
+#include "core/verdict.hpp"
+
+namespace fp8bench {
+
+struct Claims {
+  std::optional<Granularity> granularity;
+  std::optional<Granularity> weight_granularity;
+  std::optional<Accumulate> accumulate;
+  std::optional<int> k_splits;
+  std::optional<int> sm;
+  std::optional<Recipe> recipe;
+  std::optional<ScaleChoice> scale;
+  std::optional<ScaleFormat> scale_format;
+  Match required = Match::bounded;
+  bool poisoned = false;
+};
+
+// The keys of a dump's metadata that no flag sets.
+inline constexpr const char* kCaseKey = "case";
+inline constexpr const char* kKernelKey = "kernel";
+inline constexpr const char* kPoisonedKey = "poisoned";
+
+}  // namespace fp8bench

@@ -1,0 +1,73 @@
+// Hands out the tensors of a file that `fp8bench check` is given, for an operation to make sense of.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "dump/claims.hpp"
+#include "reference/backend.hpp"
+#include "tensors/safetensors.hpp"
+
+namespace fp8bench {
+
+// Each getter throws InputError where the tensor is missing or unfit.
+class DumpReader {
+ public:
+  // `expected` tells the user which tensors a file should have.
+  DumpReader(const SafetensorsFile& file, std::string expected) : file_(file), expected_(std::move(expected)) {}
+
+  [[nodiscard]] bool has(std::string_view name) const { return file_.find(name) != nullptr; }
+  // Its shape follows from the tensors that `because_of` describes.
+  Matrix wide(const std::string& name, int64_t rows, int64_t columns, const std::string& because_of);
+  const Tensor& fp8(const std::string& name);
+  const Tensor& scales(const std::string& name);
+  // The names of the tensors that nobody has asked for.
+  [[nodiscard]] std::vector<std::string> unused() const;
+
+ private:
+  const Tensor& take(const std::string& name);
+
+  const SafetensorsFile& file_;
+  std::string expected_;
+  std::set<std::string> taken_;
+};
+
+// At least one way, or else it throws InputError. `allowed` is what the operation knows, or the one
+// granularity that is claimed.
+std::vector<ScaledMatrix> pair_with_scales(const Tensor& values, const Tensor& scales,
+                                           const std::vector<Granularity>& allowed, bool any_group_size);
+
+// Puts the file's matrices, which are dense, where the backend can read them: each one once.
+class Staging {
+ public:
+  explicit Staging(Backend& backend) : backend_(backend) {}
+
+  [[nodiscard]] Backend& backend() const { return backend_; }
+  Matrix operator()(Matrix matrix);
+  ScaledMatrix operator()(const ScaledMatrix& matrix) {
+    return {(*this)(matrix.values), (*this)(matrix.scales), matrix.granularity, matrix.group_size};
+  }
+  std::optional<Matrix> operator()(const std::optional<Matrix>& matrix) {
+    return matrix ? std::optional((*this)(*matrix)) : std::nullopt;
+  }
+
+ private:
+  Backend& backend_;
+  std::map<const void*, Memory> copies_;
+};
+
+// One way to understand a file. It has several where the scales' shape is ambiguous.
+struct Reading {
+  Case spec;
+  std::set<std::string> claimed_keys;  // of the case's keys that no tensor shows, those that are known
+  std::string claims_of;               // the operation whose claims apply
+  bool is_empty = false;
+  bool is_large = false;  // a GPU would save more time than it takes to start
+  std::function<Verdict(Staging&)> judge;
+};
+
+}  // namespace fp8bench

@@ -1,0 +1,65 @@
+#include "dump/writer.hpp"
+
+#include <fmt/format.h>
+
+#include <cctype>
+
+#include "dump/claims.hpp"
+#include "core/errors.hpp"
+#include "os/files.hpp"
+#include "reference/operands.hpp"
+
+namespace fp8bench {
+namespace {
+
+namespace fs = std::filesystem;
+
+// FNV-1a, which is the same on every machine.
+std::uint32_t digest(std::string_view text) {
+  std::uint32_t hash = 2166136261U;
+  for (const char letter : text) hash = (hash ^ static_cast<unsigned char>(letter)) * 16777619U;
+  return hash;
+}
+
+// Ids hold slashes and the names of users' tensors. The digest keeps apart those that end up alike.
+std::string file_name(const std::string& case_id, const std::string& kernel) {
+  constexpr std::size_t kLongestStem = 160;
+  const std::string whole = case_id + '/' + kernel;
+  std::string stem = whole.substr(0, kLongestStem);
+  for (char& letter : stem) {
+    if (std::isalnum(static_cast<unsigned char>(letter)) == 0) letter = '_';
+  }
+  return fmt::format("{}-{:08x}.safetensors", stem, digest(whole));
+}
+
+}  // namespace
+
+DumpWriter::DumpWriter(Backend& backend, const std::string& case_id, const std::string& kernel)
+    : backend_(backend),
+      file_name_(file_name(case_id, kernel)),
+      metadata_{{kCaseKey, case_id}, {kKernelKey, kernel}, {kPoisonedKey, "true"}} {}
+
+Tensor& DumpWriter::add(const std::string& name, const Matrix& matrix) {
+  const int width = bytes_of(matrix.type);
+  const int64_t last = (matrix.rows - 1) * matrix.row_stride + (matrix.columns - 1) * matrix.column_stride;
+  std::vector<std::uint8_t> padded(matrix.size() == 0 ? 0 : (last + 1) * width);
+  if (!padded.empty()) backend_.copy(padded.data(), matrix.data, padded.size());
+  Matrix on_host = matrix;
+  on_host.data = padded.data();
+  std::vector<std::uint8_t>& bytes = storage_.emplace_back(matrix.size() * width);
+  convert(host_backend(), on_host, dense_matrix(bytes.data(), matrix.type, matrix.rows, matrix.columns));
+  const std::string dtype =
+      is_wide(matrix.type) ? dtype_name(wide_type_of(matrix.type)) : dtype_name(fp8_format_of(matrix.type));
+  return tensors_.emplace_back(Tensor{name, dtype, {matrix.rows, matrix.columns}, bytes});
+}
+
+fs::path DumpWriter::write(const fs::path& directory) const {
+  std::error_code error;
+  fs::create_directories(directory, error);
+  if (error) throw CannotRun(fmt::format("{}: cannot make it: {}", directory.string(), error.message()));
+  fs::path path = directory / file_name_;
+  write_file_atomically(path, serialize_safetensors(tensors_, metadata_));
+  return path;
+}
+
+}  // namespace fp8bench

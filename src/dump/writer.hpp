@@ -1,0 +1,35 @@
+// Saves a kernel's operands and result in the form that `fp8bench check` reads.
+#pragma once
+
+#include <filesystem>
+#include <list>
+#include <string>
+
+#include "reference/backend.hpp"
+#include "tensors/safetensors.hpp"
+
+namespace fp8bench {
+
+class DumpWriter {
+ public:
+  // The tensors lie in the backend's memory, and the results were poisoned before the launch.
+  DumpWriter(Backend& backend, const std::string& case_id, const std::string& kernel);
+
+  // Copies the bits, leaving out the padding.
+  Tensor& add(const std::string& name, const Matrix& matrix);
+  void claim(const std::string& key, std::string_view value) { metadata_[key] = value; }
+  [[nodiscard]] bool is_empty() const { return tensors_.empty(); }
+
+  // Makes the directory if it is missing. Returns the path of the file, whose name is safe in a shell, and
+  // throws CannotRun where it cannot be written.
+  [[nodiscard]] std::filesystem::path write(const std::filesystem::path& directory) const;
+
+ private:
+  Backend& backend_;
+  std::string file_name_;
+  Metadata metadata_;
+  std::list<std::vector<std::uint8_t>> storage_;
+  std::vector<Tensor> tensors_;
+};
+
+}  // namespace fp8bench

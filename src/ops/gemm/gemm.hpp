@@ -1,0 +1,48 @@
+// out = x * w^T + bias: the step, and what the operations that end in it share.
+#pragma once
+
+#include "ops/operand.hpp"
+#include "ops/operation.hpp"
+
+namespace fp8bench {
+
+class GemmStep : public Step {
+ public:
+  // Adds the tensors "w", "bias" and "out". The pipeline has `x` already.
+  GemmStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Fp8Operand w);
+
+  // The same product of 16-bit operands, which it adds to the pipeline unless they are there.
+  [[nodiscard]] GemmStep unquantized(Pipeline& pipeline) const;
+
+  [[nodiscard]] const GemmProblem& problem() const { return problem_; }
+  [[nodiscard]] const Fp8Operand& x() const { return x_; }
+  [[nodiscard]] const Fp8Operand& w() const { return w_; }
+  // Set where the step is unquantized.
+  [[nodiscard]] std::optional<WideType> wide_operands() const { return wide_operands_; }
+  [[nodiscard]] GemmBuffers buffers(const Tensors& tensors) const;
+
+  [[nodiscard]] StepFacts facts() const override;
+  [[nodiscard]] std::vector<StepOffer> own_offers(const LaunchOptions& options) const override;
+  void poison(Backend& /*backend*/, const Tensors& /*tensors*/) const override {}
+  [[nodiscard]] Judge judge(Backend& backend, const Tensors& tensors) const override;
+  void save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const override;
+  [[nodiscard]] Verdict predict(int sm) const override;
+
+ private:
+  [[nodiscard]] std::string values_of(const Fp8Operand& operand) const;
+
+  Case spec_;
+  GemmProblem problem_;
+  Fp8Operand x_;
+  Fp8Operand w_;
+  std::optional<WideType> wide_operands_;
+};
+
+const std::vector<std::string_view>& product_keys();
+
+// As Operation::settle. With `scale_serves_w`, a numeric scale is w's as well as x's.
+std::string settle_product(Draft& draft, bool scale_serves_w);
+
+std::vector<Reading> read_product(DumpReader& dump, const Claims& claims);
+
+}  // namespace fp8bench

@@ -1,0 +1,76 @@
+// Which products a config can ask for.
+#include <fmt/format.h>
+
+#include "core/names.hpp"
+#include "ops/gemm/gemm.hpp"
+
+namespace fp8bench {
+namespace {
+
+// An FP8 checkpoint is used as it is stored. Only x's side leaves a choice.
+void follow_stored_weights(Draft& draft, const StoredFp8& stored) {
+  draft.spec.weight_format = stored.format;
+  draft.weight_granularity = stored.granularity;
+  const bool can_choose = pairs_freely(stored.granularity);
+  if (can_choose && !draft.granularity && !stored.input_scale_name.empty()) {
+    draft.granularity = Granularity::tensor;
+    if (!draft.has_scale) draft.spec.scale_source = ScaleSource::calibrated;
+  }
+  if (!can_choose || !draft.granularity || !pairs_freely(*draft.granularity))
+    draft.granularity = stored.granularity;
+}
+
+std::string product_conflict(const Case& spec, bool scale_serves_w) {
+  const bool is_block = spec.granularity == Granularity::block;
+  if (spec.format == Fp8Format::e4m3fnuz || spec.weight_format == Fp8Format::e4m3fnuz) {
+    return "format e4m3fnuz is for quantize and dequantize only; a GEMM takes e4m3 or e5m2";
+  }
+  if (!is_block && !pairs_freely(spec.granularity)) {
+    return fmt::format(
+        "granularity {} is for quantize and dequantize only; a GEMM takes tensor, row or block",
+        name_of(spec.granularity));
+  }
+  if (is_block != (spec.weight_granularity == Granularity::block)) {
+    return "granularity and weight_granularity are both block, or else each tensor or row";
+  }
+  if (is_block && spec.accumulate == Accumulate::fast) {
+    return "accumulate fast does not exist with granularity block, which needs precise";
+  }
+  if (scale_serves_w && spec.scale_source == ScaleSource::given &&
+      spec.weight_granularity != Granularity::tensor && spec.granularity == Granularity::tensor) {
+    return "a number as a gemm's scale serves both operands, so it needs weight_granularity tensor";
+  }
+  return scale_conflict(spec);
+}
+
+}  // namespace
+
+const std::vector<std::string_view>& product_keys() {
+  static const std::vector<std::string_view> kKeys{
+      "n", "nk", "model", "tp", "activations", "weight_format", "weight_granularity", "accumulate", "bias", "batch_invariant"};
+  return kKeys;
+}
+
+std::string settle_product(Draft& draft, bool scale_serves_w) {
+  Case& spec = draft.spec;
+  if (draft.stored_weights != nullptr) follow_stored_weights(draft, *draft.stored_weights);
+  // Block scaling has 1 x 128 groups on x, so these are two more ways to ask for it.
+  if (draft.weight_granularity == Granularity::block &&
+      draft.granularity.value_or(Granularity::group) == Granularity::group) {
+    draft.granularity = Granularity::block;
+  }
+  take_choices(draft, Against::dequantized);
+  spec.weight_granularity = draft.weight_granularity.value_or(spec.granularity);
+  if (!spec.shape.empty() && spec.shape.size() != 3) return "the `shapes` of a GEMM are [M,N,K]";
+  spec.shape.clear();
+
+  std::string conflict = product_conflict(spec, scale_serves_w);
+  // With blocks, the recipe is the one for x's groups, and w's blocks use the same formula.
+  for (const Granularity given : {spec.granularity, spec.weight_granularity}) {
+    if (conflict.empty())
+      conflict = recipe_conflict(spec.recipe, given == Granularity::block ? Granularity::group : given, given);
+  }
+  return conflict;
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,118 @@
+#include <utility>
+
+#include "core/names.hpp"
+#include "ops/gemm/gemm.hpp"
+#include "reference/gemm_judge.hpp"
+#include "reference/operands.hpp"
+#include "reference/predict.hpp"
+#include "weights/sampled_case.hpp"
+
+namespace fp8bench {
+
+GemmStep::GemmStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Fp8Operand w)
+    : spec_(spec), problem_(gemm_problem(spec)), x_(std::move(x)), w_(std::move(w)) {
+  add_operand(pipeline, spec, w_, Use::input);
+  if (spec.bias) {
+    const auto fill = [source = data_source(spec, Operand::bias, w_.problem)](
+                          Backend& backend, const Tensors& tensors, std::vector<std::string>& /*notes*/) {
+      generate(backend, source, tensors["bias"]);
+    };
+    pipeline.tensors.push_back({.name = "bias", .shape = bias_matrix(problem_, nullptr), .fill = fill});
+  }
+  add_output(pipeline, spec, spec.n);
+}
+
+GemmStep GemmStep::unquantized(Pipeline& pipeline) const {
+  GemmStep step = *this;
+  // cuBLASLt makes an fp16 output only from fp16 operands.
+  step.wide_operands_ = spec_.dtype == WideType::fp16 ? WideType::fp16 : WideType::bf16;
+  for (const Fp8Operand* operand : {&x_, &w_}) {
+    TensorSpec half{.name = step.values_of(*operand),
+                    .shape = pipeline.tensor(operand->wide()).shape,
+                    .base_offset = spec_.base_offset};
+    half.shape.type = element_of(*step.wide_operands_);
+    half.fill = [from = operand->wide(), to = half.name](Backend& backend, const Tensors& tensors, auto&) {
+      convert(backend, tensors[from], tensors[to]);
+    };
+    if (!pipeline.has(half.name)) pipeline.tensors.push_back(std::move(half));
+  }
+  return step;
+}
+
+std::string GemmStep::values_of(const Fp8Operand& operand) const {
+  return wide_operands_ ? operand.name + "_half" : operand.name;
+}
+
+GemmBuffers GemmStep::buffers(const Tensors& tensors) const {
+  return {.x = tensors.data(values_of(x_)),
+          .w = tensors.data(values_of(w_)),
+          .x_scales = tensors.data<float>(x_.scale()),
+          .w_scales = tensors.data<float>(w_.scale()),
+          .bias = tensors.data("bias"),
+          .out = tensors.data("out")};
+}
+
+StepFacts GemmStep::facts() const {
+  const double flop = 2 * static_cast<double>(spec_.m * spec_.n) * static_cast<double>(spec_.k);
+  StepFacts facts{"GEMM", "multiplying", {values_of(x_), values_of(w_)}, {"out"}, flop, !wide_operands_};
+  if (!wide_operands_) facts.reads.insert(facts.reads.end(), {x_.scale(), w_.scale()});
+  if (spec_.bias) facts.reads.emplace_back("bias");
+  return facts;
+}
+
+std::vector<StepOffer> GemmStep::own_offers(const LaunchOptions& options) const {
+  const auto step = std::make_shared<GemmStep>(*this);
+  std::vector<StepOffer> offers;
+  for (const Offer<GemmVariant>& offer : gemm_offers(problem_, options.device, options.dependent_launch)) {
+    offers.push_back({.variant = offer.variant.name,
+                      .refusal = offer.refusal,
+                      .arithmetic = offer.variant.arithmetic,
+                      .bind = [=](const Tensors& tensors, void* /*workspace*/) {
+                        return gemm_launch(offer.variant, step->problem_, step->buffers(tensors), options);
+                      }});
+  }
+  return offers;
+}
+
+Step::Judge GemmStep::judge(Backend& backend, const Tensors& tensors) const {
+  GemmInputs inputs{{tensors[values_of(x_)]}, {tensors[values_of(w_)]}};
+  if (!wide_operands_)
+    inputs = {x_.scaled(tensors), w_.scaled(tensors), {}, tensors[x_.wide()], tensors[w_.wide()]};
+  if (spec_.bias) inputs.bias = tensors["bias"];
+  return [this, out = tensors["out"], judge = std::make_shared<GemmJudge>(backend, inputs)](const Origin& origin) {
+    GemmClaim claim = gemm_claim(spec_, origin.sm, origin.arithmetic);
+    claim.baseline = origin.baseline;
+    // A tolerance is about FP8, and one against cuBLASLt is about the others.
+    const bool against_itself =
+        origin.is_yardstick && claim.tolerance && claim.tolerance->against == Against::cublaslt;
+    if (wide_operands_ || against_itself) claim.tolerance.reset();
+    if (wide_operands_) claim.accumulate = Accumulate::precise;
+    return judge->judge(out, claim);
+  };
+}
+
+void GemmStep::save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const {
+  if (wide_operands_) return;
+  dump.add("x", tensors[x_.name]);
+  dump.add("w", tensors[w_.name]);
+  dump.add("x_scale", tensors[x_.scale()]);
+  dump.add("w_scale", tensors[w_.scale()]);
+  dump.add("out", tensors["out"]);
+  if (spec_.bias) dump.add("bias", tensors["bias"]).shape = {spec_.n};
+  const GemmClaim claim = gemm_claim(spec_, origin.sm, origin.arithmetic);
+  dump.claim("match", name_of(claim.required));
+  dump.claim("granularity", name_of(spec_.granularity));
+  dump.claim("weight_granularity", name_of(spec_.weight_granularity));
+  dump.claim("accumulate", name_of(spec_.accumulate));
+  if (claim.k_splits) dump.claim("k_splits", std::to_string(*claim.k_splits));
+  dump.claim("target_sm", std::to_string(origin.sm));
+}
+
+Verdict GemmStep::predict(int sm) const {
+  SampledCase sampled(spec_, /*as_layer=*/true);
+  RealValues real{.x = sampled.activations(x_.problem.granularity), .quantized_w = sampled.stored_weights()};
+  if (!real.quantized_w) real.w = sampled.weights(w_.problem.granularity, &Case::n);
+  return sampled.with_notes(predict_gemm(sampled.spec(), x_.problem, w_.problem, sm, real));
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,75 @@
+#include "ops/operand.hpp"
+
+#include <algorithm>
+
+#include "reference/operands.hpp"
+#include "weights/case_data.hpp"
+
+namespace fp8bench {
+namespace {
+
+Matrix rows_of(Matrix matrix, int64_t first, int64_t count) {
+  matrix.data = static_cast<const char*>(matrix.data) + first * matrix.row_stride * bytes_of(matrix.type);
+  matrix.rows = count;
+  return matrix;
+}
+
+// `from` is dense, lies on the host, and repeats where it has fewer rows.
+void copy_real(Backend& backend, const Matrix& from, const Matrix& to) {
+  constexpr int64_t kPieceBytes = int64_t{64} << 20;
+  if (to.size() == 0) return;
+  const int64_t row_bytes = from.columns * bytes_of(from.type);
+  for (int64_t row = 0, count = 0; row < to.rows; row += count) {
+    count = std::min({to.rows - row, from.rows - row % from.rows, ceil_div(kPieceBytes, row_bytes)});
+    const OwnedMatrix piece = allocate_matrix(backend, from.type, count, from.columns);
+    backend.copy(piece.memory.get(), rows_of(from, row % from.rows, count).data, count * row_bytes);
+    convert(backend, piece.view, rows_of(to, row, count));
+  }
+}
+
+void fill_operand(Backend& backend, const Case& spec, const Fp8Operand& operand, Use use, const Tensors& tensors,
+                  std::vector<std::string>& notes) {
+  CaseData data(spec, /*as_layer=*/operand.source != Source::tensor);
+  const bool of_weights = operand.source != Source::activations;
+  if (of_weights) notes.insert(notes.end(), data.notes().begin(), data.notes().end());
+  if (const std::optional<Matrix> real = of_weights ? data.wide_weights() : data.activations()) {
+    copy_real(backend, *real, tensors[operand.wide()]);
+  } else {
+    const Operand which = operand.source == Source::weights ? Operand::w : Operand::x;
+    generate(backend, data_source(spec, which, operand.problem), tensors[operand.wide()]);
+  }
+  if (const std::optional<ScaledMatrix> stored = of_weights ? data.stored_weights() : std::nullopt) {
+    copy_real(backend, stored->values, tensors[operand.name]);
+    copy_real(backend, stored->scales, tensors[operand.scale()]);
+  } else if (use != Use::output || operand.problem.static_scale) {
+    quantize_operand(backend, of_weights ? spec : data.with_input_scale(), operand.problem,
+                     operand.buffers(tensors));
+  }
+}
+
+}  // namespace
+
+void add_operand(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand, Use use) {
+  const ScaledMatrix shape = scaled_matrix(operand.problem, nullptr, nullptr);
+  pipeline.tensors.push_back({.name = operand.wide(),
+                              .shape = wide_matrix(operand.problem, nullptr),
+                              .use = use == Use::input ? Use::original : Use::input,
+                              .base_offset = spec.base_offset});
+  pipeline.tensors.push_back({operand.name, shape.values, use, "the quantized values", spec.base_offset});
+  pipeline.tensors.push_back(
+      {.name = operand.scale(),
+       .shape = shape.scales,
+       .use = operand.problem.static_scale ? Use::input : use,
+       .title = "the scales",
+       .zero_padded = true,
+       .fill = [=](Backend& backend, const Tensors& tensors, std::vector<std::string>& notes) {
+         fill_operand(backend, spec, operand, use, tensors, notes);
+       }});
+}
+
+void add_output(Pipeline& pipeline, const Case& spec, int64_t columns) {
+  const Matrix shape{nullptr, element_of(spec.dtype), spec.m, columns, columns + spec.row_padding};
+  pipeline.tensors.push_back({"out", shape, Use::output, "the output", spec.base_offset});
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,49 @@
+// What a case's `op` stands for. Nothing outside this folder asks which operation a case has.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dump/reader.hpp"
+#include "ops/draft.hpp"
+#include "ops/step.hpp"
+
+namespace fp8bench {
+
+struct KernelFamily {
+  std::string name;   // such as "persistent"
+  std::string title;  // such as "persistent GEMM"
+  std::vector<std::string> variants;
+};
+
+class Operation {
+ public:
+  virtual ~Operation() = default;
+
+  [[nodiscard]] virtual std::string name() const = 0;
+  // The config keys that it takes, besides those that every operation does.
+  [[nodiscard]] virtual const std::vector<std::string_view>& keys() const = 0;
+  // Completes `draft.spec`, so that cases which do the same work are equal. Returns why the combination cannot
+  // exist, or nothing where it can.
+  [[nodiscard]] virtual std::string settle(Draft& draft) const = 0;
+  // As a case's id shows them.
+  [[nodiscard]] virtual std::vector<int64_t> sizes(const Case& spec) const = 0;
+  [[nodiscard]] virtual Pipeline pipeline(const Case& spec) const = 0;
+  // Those of our kernels that no operation before it in the registry lists.
+  [[nodiscard]] virtual std::vector<KernelFamily> kernels() const = 0;
+  // The tensors of its dump, as in "a GEMM has x, ..."; empty where only its steps have dumps.
+  [[nodiscard]] virtual std::string dump_tensors() const = 0;
+  // The ways to read a dump, the likeliest first; none if it is another operation's. Throws InputError where a
+  // tensor is missing, is of the wrong type or shape, or contradicts the claims.
+  [[nodiscard]] virtual std::vector<Reading> read(DumpReader& dump, const Claims& claims) const = 0;
+
+  [[nodiscard]] bool takes(std::string_view key) const;
+};
+
+// In the order in which users see them.
+const std::vector<const Operation*>& operations();
+
+const Operation& operation_named(std::string_view name);
+
+}  // namespace fp8bench

@@ -1,0 +1,80 @@
+// Reads and judges another program's quantization.
+#include <fmt/format.h>
+
+#include "core/errors.hpp"
+#include "core/names.hpp"
+#include "ops/quantize/quantize.hpp"
+#include "reference/quantize_judge.hpp"
+
+namespace fp8bench {
+namespace {
+
+std::vector<ScaledMatrix> scale_pairings(const Tensor& quantized, const Tensor& scales, const Claims& claims,
+                                         bool fixed_scale) {
+  using enum Granularity;
+  if (fixed_scale && claims.granularity.value_or(tensor) != tensor) {
+    throw InputError(fmt::format("a static scale is per tensor, not per {}", name_of(*claims.granularity)));
+  }
+  const std::optional<Granularity> claimed = fixed_scale ? tensor : claims.granularity;
+  std::vector<ScaledMatrix> found = pair_with_scales(
+      quantized, scales, claimed ? std::vector{*claimed} : std::vector{tensor, row, column, group, block}, true);
+  // On a square matrix, [M, 1] means rows and [1, K] columns. Only flat scales leave that open.
+  if (scales.shape.size() > 1)
+    std::erase_if(found, [rows = found.front().scales.rows](auto& x) { return x.scales.rows != rows; });
+  return found;
+}
+
+}  // namespace
+
+std::vector<Reading> read_tensor(DumpReader& dump, const Claims& claims, const std::string& op,
+                                 Verdict (*judge)(Backend&, const SavedTensor&, const Claims&)) {
+  constexpr int64_t kManyElements = int64_t{1} << 24;
+  const Tensor& quantized = dump.fp8("quantized");
+  const auto alike = [&](const std::string& name) {
+    return dump.wide(name, quantized.rows(), quantized.columns(), quantized.describe());
+  };
+  const auto out = dump.has("out") ? std::optional(alike("out")) : std::nullopt;
+  const auto input = dump.has("input") || !out ? std::optional(alike("input")) : std::nullopt;
+  const ScaleChoice scale = claims.scale.value_or(ScaleChoice{});
+
+  std::vector<Reading> readings;
+  for (const ScaledMatrix& x :
+       scale_pairings(quantized, dump.scales("scale"), claims, input && scale.source != ScaleSource::dynamic)) {
+    readings.push_back({.spec = {.op = op,
+                                 .m = quantized.rows(),
+                                 .k = quantized.columns(),
+                                 .shape = quantized.shape.empty() ? std::vector<int64_t>{1} : quantized.shape,
+                                 .dtype = wide_type_of(out ? out->type : input->type),
+                                 .format = *quantized.fp8_format(),
+                                 .granularity = x.granularity,
+                                 .group_size = x.group_size,
+                                 .scale_source = scale.source,
+                                 .scale = scale.value,
+                                 .scale_format = claims.scale_format.value_or(ScaleFormat::fp32),
+                                 .recipe = claims.recipe.value_or(Recipe::standard)},
+                        .claims_of = input ? "quantize" : op,
+                        .is_empty = x.values.size() == 0,
+                        .is_large = x.values.size() > kManyElements,
+                        .judge = [=](Staging& staged) {
+                          return judge(staged.backend(), {staged(x), staged(input), staged(out)}, claims);
+                        }});
+    std::set<std::string>& claimed = readings.back().claimed_keys;
+    if (claims.recipe) claimed.insert("recipe");
+    if (claims.scale) claimed.insert("scale");
+    if (claims.scale_format) claimed.insert("scale_format");
+  }
+  return readings;
+}
+
+Verdict judge_saved_quantization(Backend& backend, const SavedTensor& saved, const Claims& claims) {
+  const ScaleChoice scale = claims.scale.value_or(ScaleChoice{});
+  QuantizeClaim claim{.recipe = claims.recipe,
+                      .scale_format = claims.scale_format,
+                      .static_scale = scale.source != ScaleSource::dynamic,
+                      .required = claims.required,
+                      .poisoned = claims.poisoned};
+  if (scale.source == ScaleSource::given) claim.given_scale = round_to(saved.quantized.scales.type, scale.value);
+  return judge_quantize(backend, *saved.input, saved.quantized, claim);
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,78 @@
+#include <utility>
+
+#include "core/names.hpp"
+#include "ops/quantize/quantize.hpp"
+#include "reference/predict.hpp"
+#include "reference/quantize_judge.hpp"
+#include "weights/sampled_case.hpp"
+
+namespace fp8bench {
+
+QuantizeStep::QuantizeStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Use use)
+    : spec_(spec), x_(std::move(x)), is_result_(use == Use::output) {
+  add_operand(pipeline, spec, x_, use);
+}
+
+StepFacts QuantizeStep::facts() const {
+  StepFacts facts{"quantizer", "quantizing " + x_.name, {x_.wide()}, {x_.name}};
+  (x_.problem.static_scale ? facts.reads : facts.writes).push_back(x_.scale());
+  return facts;
+}
+
+std::vector<StepOffer> QuantizeStep::own_offers(const LaunchOptions& options) const {
+  return converter_offers(quantize_offers(x_.problem, options.device), quantize_launch, x_, x_.wide(), options);
+}
+
+void QuantizeStep::poison(Backend& backend, const Tensors& tensors) const {
+  poison_quantized(backend, x_.problem, x_.buffers(tensors));
+}
+
+// A static scale is among the inputs, which are known to be as they were filled.
+Step::Judge QuantizeStep::judge(Backend& backend, const Tensors& tensors) const {
+  return [this, &backend, input = tensors[x_.wide()], result = x_.scaled(tensors)](const Origin& /*origin*/) {
+    return judge_quantize(backend, input, result, quantize_claim(spec_, x_.problem, is_result_));
+  };
+}
+
+void QuantizeStep::save(DumpWriter& dump, const Tensors& tensors, const Origin& /*origin*/) const {
+  dump.add("input", tensors[x_.wide()]);
+  save_quantized(dump, x_, tensors);
+  dump.claim("recipe", name_of(x_.problem.recipe));
+  dump.claim("scale", x_.problem.static_scale ? "static" : "dynamic");
+  dump.claim("scale_format", name_of(x_.problem.scale_format));
+}
+
+Verdict QuantizeStep::predict(int /*sm*/) const { return predict_tensor(spec_, x_, is_result_); }
+
+std::vector<StepOffer> converter_offers(const std::vector<Offer<QuantizeVariant>>& catalog,
+                                        decltype(&quantize_launch) launch, const Fp8Operand& x,
+                                        const std::string& wide, const LaunchOptions& options) {
+  std::vector<StepOffer> offers;
+  offers.reserve(catalog.size());
+  for (const Offer<QuantizeVariant>& offer : catalog) {
+    const auto bind = [=](const Tensors& tensors, void* workspace) {
+      return launch(offer.variant, x.problem,
+                    {tensors.data(wide), tensors.data(x.name), tensors.data(x.scale()), workspace}, options);
+    };
+    offers.push_back({.variant = offer.variant.name,
+                      .refusal = offer.refusal,
+                      .workspace_bytes = offer.variant.workspace_bytes,
+                      .bind = bind});
+  }
+  return offers;
+}
+
+void save_quantized(DumpWriter& dump, const Fp8Operand& x, const Tensors& tensors) {
+  dump.add("quantized", tensors[x.name]);
+  dump.add("scale", tensors[x.scale()]);
+  dump.claim("match", name_of(Match::exact));
+  dump.claim("granularity", name_of(x.problem.granularity));
+}
+
+Verdict predict_tensor(const Case& spec, const Fp8Operand& x, bool is_result) {
+  SampledCase sampled(spec, /*as_layer=*/false);
+  const std::optional<Matrix> real = sampled.weights(x.problem.granularity, &Case::m);
+  return sampled.with_notes(predict_round_trip(sampled.spec(), x.problem, is_result, real));
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,33 @@
+#include <algorithm>
+#include <stdexcept>
+
+#include "ops/operation.hpp"
+
+namespace fp8bench {
+
+// Each NAME is a folder beside this file, which defines NAME_operation().
+#define FP8BENCH_OPERATIONS(X) \
+  X(gemm)                      \
+  X(linear)                    \
+  X(quantize)                  \
+  X(dequantize)
+
+#define FP8BENCH_DECLARE_OPERATION(name) const Operation& name##_operation();
+FP8BENCH_OPERATIONS(FP8BENCH_DECLARE_OPERATION)
+
+const std::vector<const Operation*>& operations() {
+#define FP8BENCH_LIST_OPERATION(name) &name##_operation(),
+  static const std::vector kAll{FP8BENCH_OPERATIONS(FP8BENCH_LIST_OPERATION)};
+  return kAll;
+}
+
+const Operation& operation_named(std::string_view name) {
+  for (const Operation* operation : operations()) {
+    if (operation->name() == name) return *operation;
+  }
+  throw std::logic_error("no operation is called " + std::string(name));
+}
+
+bool Operation::takes(std::string_view key) const { return std::count(keys().begin(), keys().end(), key) > 0; }
+
+}  // namespace fp8bench

@@ -1,0 +1,91 @@
+// An operation is a list of steps, and each step is one primitive, such as a GEMM, on named tensors.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/verdict.hpp"
+#include "dump/writer.hpp"
+#include "kernels/launch.hpp"
+#include "ops/tensors.hpp"
+
+namespace fp8bench {
+
+// One way to run a step.
+struct StepOffer {
+  std::string variant;
+  std::string refusal;  // why it cannot run; empty where it can
+  std::vector<std::string> notes;
+  // If set, a product must have exactly this arithmetic's bits; if not, any right result passes.
+  std::optional<GemmArithmetic> arithmetic;
+  // Device memory for the kernel's own use: 256-byte aligned, and zeroed once before the first launch.
+  std::size_t workspace_bytes = 0;
+  int64_t extra_rows = 0;  // that it writes after its results, within their spare rows
+  // Called once for each copy of the tensors, outside any capture. If it or its closure throws, the row is an
+  // error and the other contenders go on.
+  std::function<Launch(const Tensors&, void* workspace)> bind;
+  // Set on a search's winner. If that is wrong after timing, this is called, and the case runs again unsearched.
+  std::function<void()> forget;
+};
+
+// What is known of a step's result, beyond its bytes.
+struct Origin {
+  int sm = 0;
+  std::optional<GemmArithmetic> arithmetic;
+  bool is_yardstick = false;       // it comes from the baseline's library
+  std::optional<Matrix> baseline;  // the baseline's result, where a tolerance needs it
+};
+
+struct Work {
+  double flop = 0;
+  double bytes = 0;
+  bool fp8 = true;  // the ceiling of the tensor cores is measured for FP8 only
+};
+
+// What a step does to the tensors, and how messages name it.
+struct StepFacts {
+  std::string kernel;  // such as "GEMM"
+  std::string doing;   // such as "quantizing x"
+  std::vector<std::string> reads;
+  std::vector<std::string> writes;
+  double flop = 0;
+  bool fp8 = true;
+};
+
+class Step {
+ public:
+  // It may keep what it expects between calls, so the step's inputs must be the same at each.
+  using Judge = std::function<Verdict(const Origin&)>;
+
+  virtual ~Step() = default;
+
+  [[nodiscard]] virtual StepFacts facts() const = 0;
+  // Every variant of our kernels: first those that can run, the planner's pick leading.
+  [[nodiscard]] virtual std::vector<StepOffer> own_offers(const LaunchOptions& options) const = 0;
+  // The results are all kPoisonByte. This replaces that where it could pass for a right value.
+  virtual void poison(Backend& backend, const Tensors& tensors) const = 0;
+  // Judges the results by the inputs that the step really had.
+  [[nodiscard]] virtual Judge judge(Backend& backend, const Tensors& tensors) const = 0;
+  // Adds what `fp8bench check` needs to judge the step again, or nothing where it cannot.
+  virtual void save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const = 0;
+  // The errors of its result and of what leads to it, worked out on the host from a sample.
+  [[nodiscard]] virtual Verdict predict(int sm) const = 0;
+};
+
+using Steps = std::vector<std::shared_ptr<const Step>>;
+
+struct Pipeline {
+  std::vector<TensorSpec> tensors;  // in the order in which they are filled
+  Steps steps;
+
+  [[nodiscard]] TensorSpec& tensor(const std::string& name);
+  [[nodiscard]] bool has(const std::string& name) const;
+  [[nodiscard]] bool is_empty() const;
+  // Of some steps on these tensors. Bytes count each input and output once.
+  [[nodiscard]] Work work_of(const Steps& some) const;
+};
+
+}  // namespace fp8bench
