@@ -11,16 +11,16 @@
 namespace fp8bench {
 namespace {
 
-// A frame is its tag, the length of its text, and the text.
+// A frame is its kind, the length of its text, and the text.
 constexpr std::size_t kHeaderBytes = 1 + sizeof(std::size_t);
 
 }  // namespace
 
 Channel::~Channel() { close(socket_); }
 
-void Channel::send(std::string_view message, Tag tag) {
+void Channel::send(std::string_view message, WorkerEvent::Kind kind) {
   const std::size_t length = message.size();
-  std::string frame(kHeaderBytes, static_cast<char>(tag));
+  std::string frame(kHeaderBytes, static_cast<char>(kind));
   std::memcpy(&frame[1], &length, sizeof length);
   frame += message;
   for (std::string_view rest = frame; !rest.empty();) {
@@ -32,17 +32,17 @@ void Channel::send(std::string_view message, Tag tag) {
 
 std::optional<std::string> Channel::receive() {
   while (true) {
-    if (std::optional<Frame> frame = try_receive()) return std::move(frame->text);
+    if (std::optional<WorkerEvent> frame = try_receive()) return std::move(frame->text);
     if (closed_) return std::nullopt;
     pollfd readable{.fd = socket_, .events = POLLIN};
     ::poll(&readable, 1, -1);
   }
 }
 
-std::optional<Channel::Frame> Channel::try_receive() {
+std::optional<WorkerEvent> Channel::try_receive() {
   std::array<char, 1 << 14> chunk;
   while (true) {
-    if (std::optional<Frame> frame = take_frame()) return frame;
+    if (std::optional<WorkerEvent> frame = take_frame()) return frame;
     const ssize_t count = recv(socket_, chunk.data(), chunk.size(), MSG_DONTWAIT);
     if (count <= 0) {
       closed_ = count == 0 || (errno != EAGAIN && errno != EINTR);
@@ -52,12 +52,12 @@ std::optional<Channel::Frame> Channel::try_receive() {
   }
 }
 
-std::optional<Channel::Frame> Channel::take_frame() {
+std::optional<WorkerEvent> Channel::take_frame() {
   if (received_.size() < kHeaderBytes) return std::nullopt;
   std::size_t length = 0;
   std::memcpy(&length, &received_[1], sizeof length);
   if (received_.size() - kHeaderBytes < length) return std::nullopt;
-  Frame frame{static_cast<Tag>(received_[0]), received_.substr(kHeaderBytes, length)};
+  WorkerEvent frame{static_cast<WorkerEvent::Kind>(received_[0]), received_.substr(kHeaderBytes, length)};
   received_.erase(0, kHeaderBytes + length);
   return frame;
 }

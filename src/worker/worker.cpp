@@ -46,16 +46,16 @@ void wait_until(Condition condition, int patience_ms) {
   dup2(STDERR_FILENO, STDOUT_FILENO);
   try {
     body(channel);
-    channel.send("", Channel::Tag::finished);
+    channel.send("", Kind::finished);
     std::exit(0);  // not _exit: profilers write their data in exit handlers
   } catch (const InputError& error) {
-    channel.send(error.what(), Channel::Tag::input_error);
+    channel.send(error.what(), Kind::bad_input);
   } catch (const std::bad_alloc&) {
-    channel.send("out of host memory", Channel::Tag::failure);
+    channel.send("out of host memory", Kind::failed);
   } catch (const std::exception& error) {
-    channel.send(error.what(), Channel::Tag::failure);
+    channel.send(error.what(), Kind::failed);
   } catch (...) {
-    channel.send("an exception of unknown type", Channel::Tag::failure);
+    channel.send("an exception of unknown type", Kind::failed);
   }
   _exit(1);
 }
@@ -134,13 +134,9 @@ std::optional<WorkerEvent> Worker::poll() {
   // that an endless stream of messages holds off neither a time limit nor a signal.
   update_state();
   if (!wait_status_ && !killed_ && (watched_seconds() >= deadline_s_ || caught_signal() != 0)) kill();
-  while (std::optional<Channel::Frame> frame = channel_->try_receive()) {
-    switch (frame->tag) {
-      case Channel::Tag::message: return WorkerEvent{Kind::message, std::move(frame->text)};
-      case Channel::Tag::finished: ending_ = {Kind::finished}; break;
-      case Channel::Tag::input_error: ending_ = {Kind::bad_input, frame->text}; break;
-      case Channel::Tag::failure: ending_ = {Kind::failed, frame->text}; break;
-    }
+  while (std::optional<WorkerEvent> event = channel_->try_receive()) {
+    if (event->kind == Kind::message) return event;
+    ending_ = std::move(event);
   }
   if (!wait_status_ && !killed_) return std::nullopt;
   if (wait_status_ && WIFSIGNALED(*wait_status_) && is_stop_signal(WTERMSIG(*wait_status_))) {

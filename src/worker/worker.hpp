@@ -5,8 +5,6 @@
 
 #include <sys/types.h>
 
-#include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <limits>
 #include <memory>
@@ -20,25 +18,6 @@
 namespace fp8bench {
 
 inline constexpr double kNoTimeLimit = std::numeric_limits<double>::infinity();
-
-struct WorkerEvent {
-  enum class Kind : std::uint8_t {
-    message,  // `text` is what the worker sent
-    // A worker's last event, after all of its messages. Its process is then gone.
-    finished,   // the body returned
-    bad_input,  // the body threw InputError; `text` is its message
-    failed,     // the body threw something else; `text` is its message
-    died,       // `text` is such as "the worker process was killed by signal 9 (Killed)"
-    timed_out,  // it hung or was stopped, and has been killed; `text` says which
-    // Of no worker in particular.
-    interrupted,  // see worker/signals.hpp
-    idle,         // `max_wait_s` has passed, or no worker is running
-  };
-
-  Kind kind = Kind::idle;
-  std::string text;
-  std::size_t worker = 0;  // its place in the list that was waited on
-};
 
 class Worker {
  public:
