@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <tuple>
 
 #include "core/names.hpp"
@@ -31,25 +30,24 @@ std::string verdict_of(const RowChange& row) {
   return std::string(name_of(row.change)) + (row.also_slower ? ", slower" : "");
 }
 
-Cell flag_cell(bool flag) { return {flag ? "true" : "false"}; }
-
-std::vector<Cell> csv_cells_of(const RowChange& row) {
-  return {{row.id},
-          {row.kernel},
-          {std::string(name_of(row.change))},
-          ratio_cell(row.time_ratio),
-          time_cell(row.baseline_us),
-          time_cell(row.current_us),
-          {row.reason},
-          flag_cell(row.gated),
-          ratio_cell(row.machine_ratio),
-          share_cell(row.noise, 1),
-          ratio_cell(row.time_alone_ratio),
-          time_cell(row.baseline_alone_us),
-          time_cell(row.current_alone_us),
-          flag_cell(row.also_slower),
-          flag_cell(row.blocking),
-          flag_cell(row.disturbed)};
+// Each with its column's key.
+std::vector<std::pair<const char*, Cell>> csv_cells_of(const RowChange& row) {
+  return {{"id", {row.id}},
+          {"kernel", {row.kernel}},
+          {"verdict", {std::string(name_of(row.change))}},
+          {"time_ratio", ratio_cell(row.time_ratio)},
+          {"baseline_us", time_cell(row.baseline_us)},
+          {"current_us", time_cell(row.current_us)},
+          {"reason", {row.reason}},
+          {"gated", flag_cell(row.gated)},
+          {"machine_ratio", ratio_cell(row.machine_ratio)},
+          {"noise", share_cell(row.noise, 1)},
+          {"time_alone_ratio", ratio_cell(row.time_alone_ratio)},
+          {"baseline_alone_us", time_cell(row.baseline_alone_us)},
+          {"current_alone_us", time_cell(row.current_alone_us)},
+          {"also_slower", flag_cell(row.also_slower)},
+          {"blocking", flag_cell(row.blocking)},
+          {"disturbed", flag_cell(row.disturbed)}};
 }
 
 // The times are those of the figure that fared worse.
@@ -119,22 +117,8 @@ doc::Table change_table(const Comparison& comparison, OutputFormat format) {
                     "was µs", "now µs", "reason"}};
   table.main = format == OutputFormat::csv || format == OutputFormat::html;
   if (format == OutputFormat::csv) {
-    table.columns = {"id",
-                     "kernel",
-                     "verdict",
-                     "time_ratio",
-                     "baseline_us",
-                     "current_us",
-                     "reason",
-                     "gated",
-                     "machine_ratio",
-                     "noise",
-                     "time_alone_ratio",
-                     "baseline_alone_us",
-                     "current_alone_us",
-                     "also_slower",
-                     "blocking",
-                     "disturbed"};
+    table.columns.clear();
+    for (const auto& [key, cell] : csv_cells_of({})) table.columns.emplace_back(key);
   }
   std::vector<const RowChange*> rows;
   for (const RowChange& row : comparison.changes) {
@@ -146,9 +130,12 @@ doc::Table change_table(const Comparison& comparison, OutputFormat format) {
   };
   std::stable_sort(rows.begin(), rows.end(),
                    [&](auto* left, auto* right) { return urgency(left) < urgency(right); });
-  table.rows.reserve(rows.size());
-  for (const RowChange* row : rows)
-    table.rows.push_back(format == OutputFormat::csv ? csv_cells_of(*row) : cells_of(*row));
+  for (const RowChange* row : rows) {
+    std::vector<Cell>& cells =
+        table.rows.emplace_back(format == OutputFormat::csv ? std::vector<Cell>() : cells_of(*row));
+    if (format != OutputFormat::csv) continue;
+    for (auto& [key, cell] : csv_cells_of(*row)) cells.push_back(std::move(cell));
+  }
   return table;
 }
 

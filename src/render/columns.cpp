@@ -1,6 +1,7 @@
 #include "render/columns.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <cstdint>
@@ -17,6 +18,7 @@ namespace {
 using doc::Cell;
 using doc::number;
 using doc::Tone;
+using enum Launching;
 
 // The least roomy format that shows a column.
 enum class Room : std::uint8_t { terminal, page, csv };
@@ -33,13 +35,21 @@ struct Column {
   std::optional<Launching> way;  // of a figure that is shown for each
 };
 
-template <class T>
-std::optional<double> accuracy_figure(const Row& row, T Accuracy::*member) {
-  return row.verdict.accuracy ? std::optional<double>((*row.verdict.accuracy).*member) : std::nullopt;
+Cell plain_cell(std::optional<double> value) { return number(value); }
+
+template <auto kMember, auto kCell = plain_cell>
+Cell row_figure(const Row& row) {
+  return kCell(row.*kMember);
 }
 
-std::optional<double> time_figure(const std::optional<TimeUs>& time, double TimeUs::*member) {
-  return time ? std::optional((*time).*member) : std::nullopt;
+template <auto kMember, auto kCell = plain_cell>
+Cell accuracy_figure(const Row& row) {
+  return row.verdict.accuracy ? kCell((*row.verdict.accuracy).*kMember) : Cell{};
+}
+
+template <Launching kWay, auto kMember>
+Cell time_figure(const Row& row) {
+  return time_of(row, kWay) ? time_cell((*time_of(row, kWay)).*kMember) : Cell{};
 }
 
 Cell match_cell(const Row& row) {
@@ -49,10 +59,14 @@ Cell match_cell(const Row& row) {
 
 Cell rate_cell(std::optional<double> rate) { return number(rate, rate < 10 ? 2 : rate < 100 ? 1 : 0); }
 
-Cell timed_flag(const Row& row, bool flag) { return {!row.time_us ? "" : flag ? "true" : "false"}; }
+template <auto kMember>
+Cell timed_flag(const Row& row) {
+  return row.time_us ? flag_cell(row.*kMember) : Cell{};
+}
 
-Cell row_speedup(const Row& row, Launching way) {
-  Cell cell = speedup_cell(speedup_of(row, way));
+template <Launching kWay>
+Cell row_speedup(const Row& row) {
+  Cell cell = speedup_cell(speedup_of(row, kWay));
   if (row.disturbed) cell.tone = Tone::muted;
   return cell;
 }
@@ -64,59 +78,38 @@ constexpr std::array kColumns = std::to_array<Column>({
     {"match", "match", Room::terminal, match_cell},
     {"arithmetic", "", Room::csv,
      [](const Row& row) { return Cell{row.verdict.accuracy ? row.verdict.accuracy->arithmetic : ""}; }},
-    {"checked", "", Room::csv,
-     [](const Row& row) { return number(accuracy_figure(row, &Accuracy::checked)); }},
-    {"mismatches", "", Room::csv,
-     [](const Row& row) { return number(accuracy_figure(row, &Accuracy::mismatches)); }},
-    {"kernel_error", "error", Room::terminal,
-     [](const Row& row) { return error_cell(accuracy_figure(row, &Accuracy::kernel_error)); }},
+    {"checked", "", Room::csv, accuracy_figure<&Accuracy::checked>},
+    {"mismatches", "", Room::csv, accuracy_figure<&Accuracy::mismatches>},
+    {"kernel_error", "error", Room::terminal, accuracy_figure<&Accuracy::kernel_error, error_cell>},
     {"quantization_error", "quant", Room::terminal,
-     [](const Row& row) { return error_cell(accuracy_figure(row, &Accuracy::quantization_error)); }},
-    {"flushed_share", "", Room::csv,
-     [](const Row& row) { return number(accuracy_figure(row, &Accuracy::flushed_share)); }},
-    {"saturated_share", "", Room::csv,
-     [](const Row& row) { return number(accuracy_figure(row, &Accuracy::saturated_share)); }},
-    {"time_alone_us", "µs", Room::terminal,
-     [](const Row& row) { return time_cell(median_us(row, Launching::alone)); }, Place::csv_end,
-     Launching::alone},
-    {"time_alone_low_us", "", Room::csv,
-     [](const Row& row) { return number(time_figure(time_of(row, Launching::alone), &TimeUs::low)); },
-     Place::csv_end, Launching::alone},
-    {"time_alone_high_us", "", Room::csv,
-     [](const Row& row) { return number(time_figure(time_of(row, Launching::alone), &TimeUs::high)); },
-     Place::csv_end, Launching::alone},
-    {"time_us", "µs", Room::terminal,
-     [](const Row& row) { return time_cell(median_us(row, Launching::chained)); }, Place::usual,
-     Launching::chained},
-    {"time_low_us", "", Room::csv,
-     [](const Row& row) { return number(time_figure(row.time_us, &TimeUs::low)); }},
-    {"time_high_us", "", Room::csv,
-     [](const Row& row) { return number(time_figure(row.time_us, &TimeUs::high)); }},
-    {"tflops", "TFLOPS", Room::terminal, [](const Row& row) { return rate_cell(row.tflops); }},
-    {"gbps", "GB/s", Room::terminal, [](const Row& row) { return rate_cell(row.gbps); }},
+     accuracy_figure<&Accuracy::quantization_error, error_cell>},
+    {"flushed_share", "", Room::csv, accuracy_figure<&Accuracy::flushed_share>},
+    {"saturated_share", "", Room::csv, accuracy_figure<&Accuracy::saturated_share>},
+    {"time_alone_us", "µs", Room::terminal, time_figure<alone, &TimeUs::median>, Place::csv_end, alone},
+    {"time_alone_low_us", "", Room::csv, time_figure<alone, &TimeUs::low>, Place::csv_end, alone},
+    {"time_alone_high_us", "", Room::csv, time_figure<alone, &TimeUs::high>, Place::csv_end, alone},
+    {"time_us", "µs", Room::terminal, time_figure<chained, &TimeUs::median>, Place::usual, chained},
+    {"time_low_us", "", Room::csv, time_figure<chained, &TimeUs::low>},
+    {"time_high_us", "", Room::csv, time_figure<chained, &TimeUs::high>},
+    {"tflops", "TFLOPS", Room::terminal, row_figure<&Row::tflops, rate_cell>},
+    {"gbps", "GB/s", Room::terminal, row_figure<&Row::gbps, rate_cell>},
     {"roofline_share", "roof", Room::terminal,
      [](const Row& row) { return share_cell(row.roofline_share, 0); }},
-    {"energy_uj", "µJ", Room::terminal, [](const Row& row) { return rate_cell(row.energy_uj); },
-     Place::csv_end},
-    {"speedup_alone", "speedup", Room::terminal,
-     [](const Row& row) { return row_speedup(row, Launching::alone); }, Place::csv_end, Launching::alone},
-    {"speedup_alone_low", "", Room::csv, [](const Row& row) { return number(row.speedup_alone_low); },
-     Place::csv_end},
-    {"speedup_alone_high", "", Room::csv, [](const Row& row) { return number(row.speedup_alone_high); },
-     Place::csv_end},
-    {"speedup", "speedup", Room::terminal,
-     [](const Row& row) { return row_speedup(row, Launching::chained); }, Place::usual, Launching::chained},
-    {"speedup_low", "", Room::csv, [](const Row& row) { return number(row.speedup_low); }},
-    {"speedup_high", "", Room::csv, [](const Row& row) { return number(row.speedup_high); }},
-    {"sm_clock_mhz", "MHz", Room::page, [](const Row& row) { return number(row.sm_clock_mhz); }},
-    {"cache_resident", "", Room::csv, [](const Row& row) { return timed_flag(row, row.cache_resident); }},
-    {"steady", "", Room::csv, [](const Row& row) { return timed_flag(row, row.steady); }, Place::csv_end},
-    {"disturbed", "", Room::csv, [](const Row& row) { return timed_flag(row, row.disturbed); },
-     Place::csv_end},
+    {"energy_uj", "µJ", Room::terminal, row_figure<&Row::energy_uj, rate_cell>, Place::csv_end},
+    {"speedup_alone", "speedup", Room::terminal, row_speedup<alone>, Place::csv_end, alone},
+    {"speedup_alone_low", "", Room::csv, row_figure<&Row::speedup_alone_low>, Place::csv_end},
+    {"speedup_alone_high", "", Room::csv, row_figure<&Row::speedup_alone_high>, Place::csv_end},
+    {"speedup", "speedup", Room::terminal, row_speedup<chained>, Place::usual, chained},
+    {"speedup_low", "", Room::csv, row_figure<&Row::speedup_low>},
+    {"speedup_high", "", Room::csv, row_figure<&Row::speedup_high>},
+    {"sm_clock_mhz", "MHz", Room::page, row_figure<&Row::sm_clock_mhz>},
+    {"cache_resident", "", Room::csv, timed_flag<&Row::cache_resident>},
+    {"steady", "", Room::csv, timed_flag<&Row::steady>, Place::csv_end},
+    {"disturbed", "", Room::csv, timed_flag<&Row::disturbed>, Place::csv_end},
     {"variant_alone", "variant", Room::page, [](const Row& row) { return Cell{row.variant_alone}; },
-     Place::csv_end, Launching::alone},
+     Place::csv_end, alone},
     {"variant", "variant", Room::page, [](const Row& row) { return Cell{row.variant}; }, Place::usual,
-     Launching::chained},
+     chained},
     {"reason", "reason", Room::page, [](const Row& row) { return Cell{row.verdict.reason}; }},
     {"notes", "notes", Room::page, [](const Row& row) { return Cell{joined(row.verdict.notes, "; ")}; }},
 });
@@ -157,13 +150,10 @@ void add_shown_columns(doc::Table& table, const Report& report, Room room) {
 
 Cell field_cell(const FieldValue& value) {
   if (const auto* text = std::get_if<std::string>(&value)) return {*text};
-  if (const auto* flag = std::get_if<bool>(&value)) return {*flag ? "true" : "false"};
+  if (const auto* flag = std::get_if<bool>(&value)) return flag_cell(*flag);
   if (const auto* whole = std::get_if<std::int64_t>(&value)) return {std::to_string(*whole)};
   if (const auto* real = std::get_if<double>(&value)) return {"", *real};
-  std::vector<std::string> sizes;
-  for (const std::int64_t size : std::get<std::vector<std::int64_t>>(value))
-    sizes.push_back(std::to_string(size));
-  return {joined(sizes, "x")};
+  return {fmt::format("{}", fmt::join(std::get<std::vector<std::int64_t>>(value), "x"))};
 }
 
 // Their number differs from report to report.

@@ -25,6 +25,7 @@ std::vector<doc::TestCase> row_tests(const Report& report);
 std::string column_title(const std::string& figure, Launching way, bool both_ways);
 
 // Cells that other tables share.
+inline doc::Cell flag_cell(bool flag) { return {flag ? "true" : "false"}; }
 doc::Cell time_cell(std::optional<double> time_us);
 doc::Cell error_cell(std::optional<double> error);
 doc::Cell share_cell(std::optional<double> share, int decimals);
