@@ -22,18 +22,15 @@ void supersede(FleetGpu& held, FleetGpu later, std::optional<std::string>& faile
 
 void take_latest(std::vector<ReportDigest>& digests, Fleet& fleet, std::map<std::string, FleetNode>& nodes) {
   // Of reports from the same second, the one with the later file name counts as the later.
-  std::vector<ReportDigest*> by_age;
-  by_age.reserve(digests.size());
-  for (ReportDigest& digest : digests) by_age.push_back(&digest);
-  std::sort(by_age.begin(), by_age.end(), [](const ReportDigest* a, const ReportDigest* b) {
-    return std::tie(a->started, a->node.file) < std::tie(b->started, b->node.file);
+  std::sort(digests.begin(), digests.end(), [](const ReportDigest& a, const ReportDigest& b) {
+    return std::tie(a.started, a.node.file) < std::tie(b.started, b.node.file);
   });
   std::map<std::string, std::size_t> places;
   std::vector<std::optional<std::string>> failed_in;
-  for (ReportDigest* digest : by_age) {
-    const std::string node = node_key(digest->node.node);
-    nodes[node] = std::move(digest->node);
-    for (FleetGpu& gpu : digest->gpus) {
+  for (ReportDigest& digest : digests) {
+    const std::string node = node_key(digest.node.node);
+    nodes[node] = std::move(digest.node);
+    for (FleetGpu& gpu : digest.gpus) {
       const auto [place, is_new] = places.emplace(node + " " + gpu.uuid, fleet.gpus.size());
       if (is_new) {
         fleet.gpus.push_back(std::move(gpu));
@@ -83,24 +80,16 @@ void compare_within_groups(Fleet& fleet) {
 }
 
 void rank(std::vector<FleetGpu>& gpus) {
-  std::vector<FleetGpu*> fastest_first;
-  fastest_first.reserve(gpus.size());
-  for (FleetGpu& gpu : gpus) fastest_first.push_back(&gpu);
-  std::sort(fastest_first.begin(), fastest_first.end(), [](const FleetGpu* a, const FleetGpu* b) {
-    return std::tie(b->tflops_share, a->node, a->index) < std::tie(a->tflops_share, b->node, b->index);
+  std::sort(gpus.begin(), gpus.end(), [](const FleetGpu& a, const FleetGpu& b) {
+    return std::tie(b.tflops_share, a.node, a.index) < std::tie(a.tflops_share, b.node, b.index);
   });
   std::int64_t ranked = 0;
-  for (FleetGpu* gpu : fastest_first) {
-    if (gpu->tflops_share) gpu->rank = ++ranked;
+  for (FleetGpu& gpu : gpus) {
+    if (gpu.tflops_share) gpu.rank = ++ranked;
   }
-  std::vector<FleetGpu> worst_first;
-  worst_first.reserve(gpus.size());
-  for (const Grade verdict : {Grade::fail, Grade::undecided, Grade::warn, Grade::pass}) {
-    std::for_each(fastest_first.rbegin(), fastest_first.rend(), [&](FleetGpu* gpu) {
-      if (gpu->verdict == verdict) worst_first.push_back(std::move(*gpu));
-    });
-  }
-  gpus = std::move(worst_first);
+  std::stable_sort(gpus.begin(), gpus.end(),
+                   [](const FleetGpu& a, const FleetGpu& b) { return a.verdict < b.verdict; });
+  std::reverse(gpus.begin(), gpus.end());
 }
 
 }  // namespace

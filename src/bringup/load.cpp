@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
-#include <exception>
 #include <filesystem>
+#include <future>
+#include <span>
 #include <thread>
 
 #include "bringup/json.hpp"
@@ -18,11 +18,6 @@ namespace fs = std::filesystem;
 
 constexpr unsigned kMostThreads = 16;
 
-struct Input {
-  std::optional<ReportDigest> digest;
-  std::exception_ptr error;
-};
-
 void add_folder(const std::string& folder, std::vector<std::string>& files) {
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
@@ -32,13 +27,13 @@ void add_folder(const std::string& folder, std::vector<std::string>& files) {
   if (error) throw InputError(fmt::format("{}: cannot read it: {}", folder, error.message()));
 }
 
-void load(const std::string& file, Input& input) {
-  try {
+std::vector<ReportDigest> load_in_order(std::span<const std::string> files) {
+  std::vector<ReportDigest> digests;
+  for (const std::string& file : files) {
     const SavedReport saved = read_saved_report(file);
-    if (saved.kind != kFleetKind && saved.kind != kBaselineKind) input.digest = digest_of(saved);
-  } catch (...) {
-    input.error = std::current_exception();
+    if (saved.kind != kFleetKind && saved.kind != kBaselineKind) digests.push_back(digest_of(saved));
   }
+  return digests;
 }
 
 }  // namespace
@@ -67,21 +62,14 @@ std::vector<std::string> list_report_files(const std::vector<std::string>& paths
 }
 
 std::vector<ReportDigest> load_digests(const std::vector<std::string>& files) {
-  std::vector<Input> inputs(files.size());
-  std::atomic<std::size_t> next = 0;
-  std::vector<std::thread> threads(std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads));
-  for (std::thread& thread : threads) {
-    thread = std::thread([&] {
-      for (std::size_t at = next++; at < inputs.size(); at = next++) load(files[at], inputs[at]);
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
-
+  const std::size_t share =
+      1 + files.size() / std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads);
+  std::vector<std::future<std::vector<ReportDigest>>> parts;
+  for (std::size_t at = 0; at < files.size(); at += share)
+    parts.push_back(std::async(std::launch::async, load_in_order,
+                               std::span(&files[at], std::min(share, files.size() - at))));
   std::vector<ReportDigest> digests;
-  for (Input& input : inputs) {
-    if (input.error) std::rethrow_exception(input.error);
-    if (input.digest) digests.push_back(std::move(*input.digest));
-  }
+  for (auto& part : parts) std::ranges::move(part.get(), std::back_inserter(digests));
   return digests;
 }
 

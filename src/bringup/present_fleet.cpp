@@ -134,9 +134,7 @@ void add_ranking(Document& document, const Fleet& fleet, OutputFormat format) {
 }
 
 Document document_of(const Fleet& fleet, OutputFormat format) {
-  Document document{"Fleet", {summary_of(fleet)}};
-  if (List findings = node_findings(fleet); !findings.items.empty())
-    document.blocks.emplace_back(std::move(findings));
+  Document document{"Fleet", {summary_of(fleet), node_findings(fleet)}};
   if (!fleet.groups.empty()) {
     document.blocks.insert(document.blocks.end(), {groups_table(fleet.groups), ranking_chart(fleet)});
   }

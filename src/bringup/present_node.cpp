@@ -46,7 +46,7 @@ void add_summary(Document& document, const NodeReport& report) {
   };
   add_reasons("", report.checks);
   for (const GpuRecord& gpu : report.gpus) add_reasons(label_of(report, gpu) + ": ", gpu.checks);
-  if (!reasons.items.empty()) document.blocks.emplace_back(std::move(reasons));
+  document.blocks.emplace_back(std::move(reasons));
 }
 
 // CSV has room for one table only, so there it also says which GPU each row is, and why it has its verdict.

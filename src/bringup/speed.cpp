@@ -6,7 +6,6 @@
 #include <cmath>
 #include <utility>
 
-#include "record/groups.hpp"
 #include "record/statistics.hpp"
 #include "text/text.hpp"
 
