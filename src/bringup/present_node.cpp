@@ -161,7 +161,7 @@ void add_tests(Document& document, const NodeReport& report, const std::string& 
 }
 
 Document document_of(const NodeReport& report, OutputFormat format) {
-  Document document{.title = "Bring-up of " + report.node};
+  Document document{.title = "Bring-up of " + report.node, .duration_s = report.duration_s};
   add_summary(document, report);
   if (!report.gpus.empty() || format == OutputFormat::csv) {
     document.blocks.emplace_back(results_table(report, format == OutputFormat::csv));

@@ -178,6 +178,7 @@ TEST(NodeDocument, EveryFormatCarriesTheVerdictAndItsReason) {
     EXPECT_TRUE(contains(render_file(present(report), file), "SM 17 is faulty")) << file;
   }
   EXPECT_TRUE(contains(render_file(present(report), "a.xml"), "<failure"));
+  EXPECT_FALSE(contains(render_file(present(report), "a.xml"), R"(time="0.000")"));
   const std::string page = render_file(present(report), "a.html");
   for (const char* part : {"<svg", "Temperature", "NVLink", "&lt;b&gt;node"})
     EXPECT_TRUE(contains(page, part)) << part;
