@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 #include <cstdlib>
 #include <iterator>
 #include <optional>
@@ -22,13 +21,6 @@ namespace {
 constexpr std::size_t kMostNodes = 1'000'000;
 constexpr std::size_t kLongestName = 255;
 constexpr std::string_view kSeparators = ",; \t\r\n";
-
-std::optional<std::size_t> parse_count(std::string_view digits) {
-  std::size_t value = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
-  if (error != std::errc() || end != digits.end()) return std::nullopt;
-  return value;
-}
 
 class Expander {
  public:
@@ -86,9 +78,9 @@ class Expander {
     do {
       const std::string_view range = take(rest_.find_first_of(",]"));
       const std::string_view first_digits = range.substr(0, range.find('-'));
-      const std::optional<std::size_t> first = parse_count(first_digits);
+      const std::optional<std::size_t> first = whole_number(first_digits);
       const std::optional<std::size_t> last =
-          range == first_digits ? first : parse_count(range.substr(first_digits.size() + 1));
+          range == first_digits ? first : whole_number(range.substr(first_digits.size() + 1));
       if (!first || !last || *last < *first || range.size() > kLongestName) {
         refuse(fmt::format("`{:.40}` is no number or rising range", range));
       }

@@ -64,11 +64,6 @@ int parse_and_run(int argc, char** argv) {
   return exit_code::kBadInput;
 }
 
-int report_error(const std::exception& error, int code) {
-  tell_user(error.what());
-  return code;
-}
-
 }  // namespace
 
 int run_application(int argc, char** argv) {
@@ -76,10 +71,9 @@ int run_application(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   try {
     return parse_and_run(argc, argv);
-  } catch (const InputError& error) {
-    return report_error(error, exit_code::kBadInput);
   } catch (const std::exception& error) {
-    return report_error(error, exit_code::kCannotRun);
+    tell_user(error.what());
+    return dynamic_cast<const InputError*>(&error) != nullptr ? exit_code::kBadInput : exit_code::kCannotRun;
   }
 }
 

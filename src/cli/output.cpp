@@ -13,6 +13,7 @@
 #include "core/errors.hpp"
 #include "os/files.hpp"
 #include "os/messages.hpp"
+#include "os/status_line.hpp"
 
 namespace fp8bench {
 namespace {
@@ -27,11 +28,8 @@ void print(const std::string& text) {
 }
 
 bool wants_colour() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return std::string_view(value == nullptr ? "" : value);
-  };
-  return isatty(STDOUT_FILENO) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+  const char* declined = std::getenv("NO_COLOR");
+  return takes_escapes(STDOUT_FILENO) && (declined == nullptr || *declined == '\0');
 }
 
 // A bare number under 1 could be a share or a percentage, and a wrong guess would be out a hundredfold.

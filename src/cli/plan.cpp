@@ -1,6 +1,4 @@
 // `plan`: validates a config and lists its cases.
-#include <fmt/format.h>
-
 #include <memory>
 
 #include "cli/commands.hpp"
@@ -57,8 +55,7 @@ doc::Document plan_document(const Plan& plan) {
   }
   doc::Document document{.title = plan.name.empty() ? "Plan" : "Plan: " + plan.name};
   document.blocks.emplace_back(std::move(table));
-  document.blocks.emplace_back(
-      doc::Paragraph{fmt::format("{} case{}", plan.cases.size(), plan.cases.size() == 1 ? "" : "s")});
+  document.blocks.emplace_back(doc::Paragraph{counted(plan.cases.size(), "case")});
   return document;
 }
 

@@ -180,7 +180,7 @@ class Matcher {
   }
 
   void add_missing(std::vector<RowChange>& changes) const {
-    const auto ids = cases_with(current_.rows, [](const Row& /*row*/) { return true; });
+    const auto ids = case_ids(current_.rows);
     const auto left_out = [&](const std::string& id) {
       if (ids.contains(id)) return false;
       const auto matches = [&](const std::string& glob) { return glob_matches(glob, id); };

@@ -13,11 +13,6 @@ namespace {
 
 constexpr double kRedrawS = 0.1;
 
-bool can_redraw() {
-  const char* terminal = std::getenv("TERM");
-  return isatty(STDERR_FILENO) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
-}
-
 std::size_t terminal_width() {
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
@@ -25,7 +20,12 @@ std::size_t terminal_width() {
 
 }  // namespace
 
-StatusLine::StatusLine() : on_terminal_(can_redraw()) {}
+bool takes_escapes(int descriptor) {
+  const char* terminal = std::getenv("TERM");
+  return isatty(descriptor) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+StatusLine::StatusLine() : on_terminal_(takes_escapes(STDERR_FILENO)) {}
 
 void StatusLine::show(std::string text) {
   if (!on_terminal_ || steady_seconds() - shown_s_ < kRedrawS) return;

@@ -5,6 +5,9 @@
 
 namespace fp8bench {
 
+// Whether it is a terminal that knows colours and moves of the cursor.
+bool takes_escapes(int descriptor);
+
 class StatusLine {
  public:
   StatusLine();

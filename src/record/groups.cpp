@@ -1,7 +1,5 @@
 #include "record/groups.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <unordered_map>
@@ -91,10 +89,6 @@ std::unordered_set<std::string_view> cases_with(const std::vector<Row>& rows,
     if (wanted(row)) ids.insert(row.id);
   }
   return ids;
-}
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace fp8bench

@@ -60,6 +60,9 @@ inline bool has_sound_time(const Row& row) { return is_timed(row) && !row.distur
 std::unordered_set<std::string_view> cases_with(const std::vector<Row>& rows,
                                                 const std::function<bool(const Row&)>& wanted);
 
+inline auto case_ids(const std::vector<Row>& rows) {
+  return cases_with(rows, [](const Row& /*row*/) { return true; });
+}
 inline auto contested_cases(const std::vector<Row>& rows) {
   return cases_with(rows, std::not_fn(&Row::is_yardstick));
 }
@@ -68,8 +71,5 @@ inline auto contested_cases(const std::vector<Row>& rows) {
 inline bool is_compute_bound(std::optional<double> tflops, std::optional<double> gbps) {
   return 1000 * tflops.value_or(0) > 400 * gbps.value_or(0);
 }
-
-// Such as "1 case" and "2 cases".
-std::string counted(std::size_t count, std::string_view noun);
 
 }  // namespace fp8bench

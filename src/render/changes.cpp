@@ -6,7 +6,6 @@
 #include <tuple>
 
 #include "core/names.hpp"
-#include "record/groups.hpp"
 #include "render/columns.hpp"
 #include "text/text.hpp"
 

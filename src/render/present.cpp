@@ -8,7 +8,6 @@
 
 #include "core/names.hpp"
 #include "gate/json.hpp"
-#include "record/groups.hpp"
 #include "render/changes.hpp"
 #include "render/charts.hpp"
 #include "render/columns.hpp"

@@ -148,10 +148,10 @@ doc::Paragraph run_totals(const Report& report) {
     ++counts[row.verdict.status];
     ids.insert(row.id);
   }
-  std::string text =
-      fmt::format("{}, {}: {} passed, {} failed, {} skipped, {}.", counted(ids.size(), "case"),
-                  counted(report.rows.size(), "result"), counts[Status::pass], counts[Status::fail],
-                  counts[Status::skip], counted(counts[Status::error], "error"));
+  std::string text = fmt::format(
+      "{}, {}: {} passed, {} failed, {} skipped, {}.", counted(case_ids(report.rows).size(), "case"),
+      counted(report.rows.size(), "result"), counts[Status::pass], counts[Status::fail], counts[Status::skip],
+      counted(counts[Status::error], "error"));
   const RunRuling run = rule_on_run(report, false);
   if (!report.complete) {
     text += " The run is incomplete.";

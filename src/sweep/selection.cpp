@@ -2,24 +2,17 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
+#include <climits>
 #include <set>
 #include <string_view>
-#include <unordered_set>
 
 #include "core/errors.hpp"
+#include "record/groups.hpp"
 #include "record/setup.hpp"
 #include "text/text.hpp"
 
 namespace fp8bench {
 namespace {
-
-// 0 for anything but a whole number.
-int number_in(std::string_view text) {
-  int number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size() ? number : 0;
-}
 
 std::string device_text(const DeviceInfo& device) {
   std::string text = device.name;
@@ -42,12 +35,12 @@ std::string build_text(const ToolInfo& tool) {
 
 Shard parse_shard(const std::string& text) {
   const std::size_t slash = text.find('/');
-  const Shard shard{number_in(text.substr(0, slash)),
-                    slash == std::string::npos ? 0 : number_in(text.substr(slash + 1))};
-  if (shard.index < 1 || shard.index > shard.count) {
+  const std::size_t index = whole_number(text.substr(0, slash)).value_or(0);
+  const std::size_t count = whole_number(text.substr(slash + 1)).value_or(0);
+  if (slash == std::string::npos || index < 1 || index > count || count > INT_MAX) {
     throw InputError(fmt::format("--shard: `{}` is not I/N with I from 1 to N, such as 2/8", text));
   }
-  return shard;
+  return {static_cast<int>(index), static_cast<int>(count)};
 }
 
 std::vector<const Case*> cases_of_shard(const std::vector<Case>& cases, Shard shard) {
@@ -82,8 +75,7 @@ std::string resume_refusal(const Report& saved, const Report& fresh) {
 }
 
 std::vector<const Case*> unfinished_cases(std::vector<const Case*> cases, const std::vector<Row>& rows) {
-  std::unordered_set<std::string_view> finished;
-  for (const Row& row : rows) finished.insert(row.id);
+  const auto finished = case_ids(rows);
   std::erase_if(cases, [&](const Case* spec) { return finished.contains(spec->id); });
   return cases;
 }

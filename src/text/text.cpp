@@ -1,11 +1,13 @@
 #include "text/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <charconv>
 #include <numeric>
 #include <utility>
 
@@ -28,9 +30,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 }  // namespace
 
 std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string text;
-  for (const std::string& part : parts) text.append(&part == parts.data() ? "" : separator).append(part);
-  return text;
+  return fmt::format("{}", fmt::join(parts, separator));
 }
 
 std::string lower_case(std::string text) {
@@ -48,6 +48,17 @@ std::string nearest_choice(std::string_view word, const std::vector<std::string>
   return *std::min_element(choices.begin(), choices.end(), [&](const auto& left, const auto& right) {
     return edit_distance(word, left) < edit_distance(word, right);
   });
+}
+
+std::optional<std::size_t> whole_number(std::string_view digits) {
+  std::size_t value = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
+  if (error != std::errc() || end != digits.end()) return std::nullopt;
+  return value;
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string format_bytes(double bytes) {

@@ -1,6 +1,7 @@
 // Small operations on names and messages.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,12 @@ bool glob_matches(const std::string& pattern, const std::string& text);
 
 // The choice with the least edit distance to `word`. `choices` is not empty.
 std::string nearest_choice(std::string_view word, const std::vector<std::string>& choices);
+
+// Nothing for anything but digits.
+std::optional<std::size_t> whole_number(std::string_view digits);
+
+// Such as "1 case" and "2 cases".
+std::string counted(std::size_t count, std::string_view noun);
 
 // Such as "1.5 GiB".
 std::string format_bytes(double bytes);
