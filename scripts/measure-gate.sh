@@ -39,7 +39,8 @@ record() {
   echo "$name: $((SECONDS - start)) s"
 }
 
-# judge BASELINE CURRENT sets `status`, and adds our timed rows to the list of verdicts.
+# judge BASELINE CURRENT sets `status`, and adds our timed rows to the list of verdicts:
+# the id, the verdict, and the ratios of the chained and the alone time.
 judge() {
   status=0
   "$program" compare "$directory/$1.json" "$directory/$2.json" -o "$scratch/pair.csv" >"$scratch/table" || status=$?
@@ -47,8 +48,11 @@ judge() {
     cat "$scratch/table" >&2
     exit "$status"
   fi
-  awk -F, '$2 == "fp8bench" && $4 != "" { print $1, $3 == "less accurate" ? "less-accurate" : $3, $4 }' \
-    "$scratch/pair.csv" >>"$scratch/verdicts"
+  # A reason may hold commas, so the quoted fields are emptied first.
+  sed -E 's/"[^"]*"//g' "$scratch/pair.csv" | awk -F, '
+    NR == 1 { for (at = 1; at <= NF; at++) if ($at == "time_alone_ratio") alone = at }
+    $2 == "fp8bench" && $4 != "" { print $1, $3 == "less accurate" ? "less-accurate" : $3, $4, $alone }
+  ' >>"$scratch/verdicts"
 }
 
 for ((run = 1; run <= runs; run++)); do record "run-$run"; done
@@ -66,7 +70,7 @@ for ((first = 1; first <= runs; first++)); do
   done
 done
 echo "false alarms: $false_alarms of $((runs * (runs - 1))) ordered pairs"
-awk '{ undecided += $2 == "undecided"; if ($3 > widest) widest = $3 }
+awk '{ undecided += $2 == "undecided"; for (at = 3; at <= NF; at++) if ($at > widest) widest = $at }
   END { printf "undecided: %d of %d verdicts; largest change in a time: %+.1f%%\n", undecided, NR, 100 * (widest - 1) }' \
   "$scratch/verdicts"
 
