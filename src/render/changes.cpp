@@ -29,8 +29,8 @@ std::string verdict_of(const RowChange& row) {
   return std::string(name_of(row.change)) + (row.also_slower ? ", slower" : "");
 }
 
-// Each with its column's key.
-std::vector<std::pair<const char*, Cell>> csv_cells_of(const RowChange& row) {
+// Each CSV column's key, with its cell.
+std::vector<std::pair<const char*, Cell>> keyed_cells(const RowChange& row) {
   return {{"id", {row.id}},
           {"kernel", {row.kernel}},
           {"verdict", {std::string(name_of(row.change))}},
@@ -47,6 +47,12 @@ std::vector<std::pair<const char*, Cell>> csv_cells_of(const RowChange& row) {
           {"also_slower", flag_cell(row.also_slower)},
           {"blocking", flag_cell(row.blocking)},
           {"disturbed", flag_cell(row.disturbed)}};
+}
+
+std::vector<Cell> csv_cells_of(const RowChange& row) {
+  std::vector<Cell> cells;
+  for (auto& [key, cell] : keyed_cells(row)) cells.push_back(std::move(cell));
+  return cells;
 }
 
 // The times are those of the figure that fared worse.
@@ -117,7 +123,7 @@ doc::Table change_table(const Comparison& comparison, OutputFormat format) {
   table.main = format == OutputFormat::csv || format == OutputFormat::html;
   if (format == OutputFormat::csv) {
     table.columns.clear();
-    for (const auto& [key, cell] : csv_cells_of({})) table.columns.emplace_back(key);
+    for (const auto& [key, cell] : keyed_cells({})) table.columns.emplace_back(key);
   }
   std::vector<const RowChange*> rows;
   for (const RowChange& row : comparison.changes) {
@@ -129,12 +135,9 @@ doc::Table change_table(const Comparison& comparison, OutputFormat format) {
   };
   std::stable_sort(rows.begin(), rows.end(),
                    [&](auto* left, auto* right) { return urgency(left) < urgency(right); });
-  for (const RowChange* row : rows) {
-    std::vector<Cell>& cells =
-        table.rows.emplace_back(format == OutputFormat::csv ? std::vector<Cell>() : cells_of(*row));
-    if (format != OutputFormat::csv) continue;
-    for (auto& [key, cell] : csv_cells_of(*row)) cells.push_back(std::move(cell));
-  }
+  table.rows.reserve(rows.size());
+  for (const RowChange* row : rows)
+    table.rows.push_back(format == OutputFormat::csv ? csv_cells_of(*row) : cells_of(*row));
   return table;
 }
 

@@ -143,11 +143,7 @@ void add_passes(doc::Table& table, const RowGroup& model, const std::vector<Laun
 
 doc::Paragraph run_totals(const Report& report) {
   std::map<Status, std::size_t> counts;
-  std::unordered_set<std::string_view> ids;
-  for (const Row& row : report.rows) {
-    ++counts[row.verdict.status];
-    ids.insert(row.id);
-  }
+  for (const Row& row : report.rows) ++counts[row.verdict.status];
   std::string text = fmt::format(
       "{}, {}: {} passed, {} failed, {} skipped, {}.", counted(case_ids(report.rows).size(), "case"),
       counted(report.rows.size(), "result"), counts[Status::pass], counts[Status::fail], counts[Status::skip],
