@@ -216,14 +216,11 @@ RunRuling rule_on_changes(const Comparison& comparison, const Report& current) {
     return (comparison.mean && comparison.mean->change == change) ||
            (comparison.mean_alone && comparison.mean_alone->change == change);
   };
-  std::vector<std::string> regressions;
-  if (found(Change::wrong)) regressions.emplace_back("a result is wrong");
-  if (found(Change::less_accurate)) regressions.emplace_back("a result is less accurate");
-  if (found(Change::slower)) regressions.emplace_back("a kernel is slower");
-  if (found(Change::missing)) regressions.emplace_back("a case is missing");
-  if (mean_is(Change::slower) && !found(Change::slower))
-    regressions.emplace_back("the geometric mean is slower");
-  if (!regressions.empty()) return {Ruling::failed, joined(regressions, ", and ")};
+  if (found(Change::wrong)) return {Ruling::failed, "a result is wrong"};
+  if (found(Change::less_accurate)) return {Ruling::failed, "a result is less accurate"};
+  if (found(Change::slower)) return {Ruling::failed, "a kernel is slower"};
+  if (mean_is(Change::slower)) return {Ruling::failed, "the geometric mean is slower"};
+  if (found(Change::missing)) return {Ruling::failed, "a case is missing"};
   if (!comparison.differences.empty() && !comparison.options.force) {
     return {Ruling::undecided, "the reports are not comparable, and --force would judge them anyway"};
   }

@@ -182,7 +182,7 @@ TEST(Gate, APluginsAccuracyIsItsErrorAndHidesNoSlowdown) {
 
   *current.rows[0].verdict.accuracy->kernel_error *= 2;
   const Comparison comparison = compare_reports({baseline}, current, {});
-  EXPECT_EQ(comparison.reason, "a result is less accurate, and a kernel is slower");
+  EXPECT_EQ(comparison.reason, "a result is less accurate");
   EXPECT_TRUE(has(terminal_text(present_changes(comparison, current)), "less accurate, slower"));
   EXPECT_TRUE(has(present_changes(comparison, current).json(), R"("slower": 1,)"));
 }
