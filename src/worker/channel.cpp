@@ -1,6 +1,5 @@
 #include "worker/channel.hpp"
 
-#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -27,15 +26,6 @@ void Channel::send(std::string_view message, WorkerEvent::Kind kind) {
     const ssize_t sent = ::send(socket_, rest.data(), rest.size(), MSG_NOSIGNAL);
     if (sent < 0 && errno != EINTR) return;
     if (sent > 0) rest.remove_prefix(sent);
-  }
-}
-
-std::optional<std::string> Channel::receive() {
-  while (true) {
-    if (std::optional<WorkerEvent> frame = try_receive()) return std::move(frame->text);
-    if (closed_) return std::nullopt;
-    pollfd readable{.fd = socket_, .events = POLLIN};
-    ::poll(&readable, 1, -1);
   }
 }
 

@@ -1,4 +1,4 @@
-// Whole messages over a socket between a worker and its parent.
+// Whole messages over a socket from a worker to its parent.
 #pragma once
 
 #include <cstddef>
@@ -28,7 +28,7 @@ struct WorkerEvent {
   std::size_t worker = 0;  // its place in the list that was waited on
 };
 
-// A worker's body uses send() and receive(); the rest serves Worker.
+// A worker's body uses send(); the rest serves Worker.
 class Channel {
  public:
   explicit Channel(int socket) : socket_(socket) {}  // takes ownership
@@ -38,8 +38,6 @@ class Channel {
 
   // Sends any bytes. A message to a process that is gone is dropped.
   void send(std::string_view message, WorkerEvent::Kind kind = WorkerEvent::Kind::message);
-  // Waits for the next message. Empty once the other side has finished.
-  std::optional<std::string> receive();
 
   // The next frame, if all of it has arrived. Never waits.
   std::optional<WorkerEvent> try_receive();

@@ -106,8 +106,6 @@ void Worker::set_time_limit(double seconds) {
   deadline_s_ = watched_seconds() + seconds;
 }
 
-void Worker::finish_sending() { shutdown(channel_->socket(), SHUT_WR); }
-
 void Worker::update_state() {
   int status = 0;
   while (!wait_status_ && waitpid(pid_, &status, WNOHANG | WUNTRACED | WCONTINUED) == pid_) {

@@ -10,7 +10,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "worker/channel.hpp"
@@ -27,10 +26,6 @@ class Worker {
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
 
-  // For short messages: it waits while the socket's buffer is full.
-  void send(std::string_view message) { channel_->send(message); }
-  // Makes the worker's receive() return empty.
-  void finish_sending();
   // The worker times out this long from now; messages do not extend it. Time for which the parent itself is
   // suspended or busy does not count.
   void set_time_limit(double seconds);

@@ -20,19 +20,16 @@ using Kind = WorkerEvent::Kind;
   while (true) pause();
 }
 
-void echo(Channel& channel) {
-  while (const auto message = channel.receive()) channel.send(*message);
-}
-
-TEST(Worker, CarriesAnyBytesBothWaysInOrder) {
-  Worker worker(echo);
-  for (const std::string& message : {std::string(), std::string("a\0\n", 3), std::string(3'000'000, 'x')}) {
-    worker.send(message);
+TEST(Worker, CarriesAnyBytesInOrder) {
+  const std::vector messages{std::string(), std::string("a\0\n", 3), std::string(3'000'000, 'x')};
+  Worker worker([&](Channel& channel) {
+    for (const std::string& message : messages) channel.send(message);
+  });
+  for (const std::string& message : messages) {
     const WorkerEvent event = next_event({&worker});
     EXPECT_EQ(event.kind, Kind::message);
     EXPECT_TRUE(event.text == message);
   }
-  worker.finish_sending();
   EXPECT_EQ(next_event({&worker}).kind, Kind::finished);
   EXPECT_FALSE(worker.running());
   EXPECT_EQ(next_event({&worker}).kind, Kind::idle);
@@ -75,8 +72,10 @@ TEST(Worker, SaysHowItEndedAfterItsLastMessage) {
 
 TEST(Worker, OneThatHangsDelaysNoOther) {
   Worker hung(hang);
-  Worker sound(echo);
-  sound.send("here");
+  Worker sound([](Channel& channel) {
+    channel.send("here");
+    hang(channel);
+  });
   const WorkerEvent answer = next_event({&hung, &sound});
   EXPECT_EQ(answer.worker, 1U);
   EXPECT_EQ(answer.text, "here");
