@@ -1,7 +1,6 @@
 // How a command describes itself. Only cli/application.cpp includes CLI11, which is slow to compile.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>

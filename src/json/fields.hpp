@@ -26,9 +26,9 @@ template <class Given, class T>
 concept Either = std::same_as<std::remove_const_t<Given>, T>;
 
 template <class T, template <class...> class Template>
-constexpr bool kIsA = false;
+inline constexpr bool kIsA = false;
 template <template <class...> class Template, class... Arguments>
-constexpr bool kIsA<Template<Arguments...>, Template> = true;
+inline constexpr bool kIsA<Template<Arguments...>, Template> = true;
 
 // A whole number has no fraction, and one that is not finite is null.
 Json json_of(double number);
