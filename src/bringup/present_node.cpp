@@ -46,7 +46,7 @@ void add_summary(Document& document, const NodeReport& report) {
   };
   add_reasons("", report.checks);
   for (const GpuRecord& gpu : report.gpus) add_reasons(label_of(report, gpu) + ": ", gpu.checks);
-  if (!reasons.items.empty()) document.blocks.emplace_back(std::move(reasons));
+  document.blocks.emplace_back(std::move(reasons));
 }
 
 // CSV has room for one table only, so there it also says which GPU each row is, and why it has its verdict.
@@ -161,7 +161,7 @@ void add_tests(Document& document, const NodeReport& report, const std::string& 
 }
 
 Document document_of(const NodeReport& report, OutputFormat format) {
-  Document document{.title = "Bring-up of " + report.node};
+  Document document{.title = "Bring-up of " + report.node, .duration_s = report.duration_s};
   add_summary(document, report);
   if (!report.gpus.empty() || format == OutputFormat::csv) {
     document.blocks.emplace_back(results_table(report, format == OutputFormat::csv));

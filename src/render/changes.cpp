@@ -3,11 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <tuple>
 
 #include "core/names.hpp"
-#include "record/groups.hpp"
 #include "render/columns.hpp"
 #include "text/text.hpp"
 
@@ -31,25 +29,30 @@ std::string verdict_of(const RowChange& row) {
   return std::string(name_of(row.change)) + (row.also_slower ? ", slower" : "");
 }
 
-Cell flag_cell(bool flag) { return {flag ? "true" : "false"}; }
+// Each CSV column's key, with its cell.
+std::vector<std::pair<const char*, Cell>> keyed_cells(const RowChange& row) {
+  return {{"id", {row.id}},
+          {"kernel", {row.kernel}},
+          {"verdict", {std::string(name_of(row.change))}},
+          {"time_ratio", ratio_cell(row.time_ratio)},
+          {"baseline_us", time_cell(row.baseline_us)},
+          {"current_us", time_cell(row.current_us)},
+          {"reason", {row.reason}},
+          {"gated", flag_cell(row.gated)},
+          {"machine_ratio", ratio_cell(row.machine_ratio)},
+          {"noise", share_cell(row.noise, 1)},
+          {"time_alone_ratio", ratio_cell(row.time_alone_ratio)},
+          {"baseline_alone_us", time_cell(row.baseline_alone_us)},
+          {"current_alone_us", time_cell(row.current_alone_us)},
+          {"also_slower", flag_cell(row.also_slower)},
+          {"blocking", flag_cell(row.blocking)},
+          {"disturbed", flag_cell(row.disturbed)}};
+}
 
 std::vector<Cell> csv_cells_of(const RowChange& row) {
-  return {{row.id},
-          {row.kernel},
-          {std::string(name_of(row.change))},
-          ratio_cell(row.time_ratio),
-          time_cell(row.baseline_us),
-          time_cell(row.current_us),
-          {row.reason},
-          flag_cell(row.gated),
-          ratio_cell(row.machine_ratio),
-          share_cell(row.noise, 1),
-          ratio_cell(row.time_alone_ratio),
-          time_cell(row.baseline_alone_us),
-          time_cell(row.current_alone_us),
-          flag_cell(row.also_slower),
-          flag_cell(row.blocking),
-          flag_cell(row.disturbed)};
+  std::vector<Cell> cells;
+  for (auto& [key, cell] : keyed_cells(row)) cells.push_back(std::move(cell));
+  return cells;
 }
 
 // The times are those of the figure that fared worse.
@@ -119,22 +122,8 @@ doc::Table change_table(const Comparison& comparison, OutputFormat format) {
                     "was µs", "now µs", "reason"}};
   table.main = format == OutputFormat::csv || format == OutputFormat::html;
   if (format == OutputFormat::csv) {
-    table.columns = {"id",
-                     "kernel",
-                     "verdict",
-                     "time_ratio",
-                     "baseline_us",
-                     "current_us",
-                     "reason",
-                     "gated",
-                     "machine_ratio",
-                     "noise",
-                     "time_alone_ratio",
-                     "baseline_alone_us",
-                     "current_alone_us",
-                     "also_slower",
-                     "blocking",
-                     "disturbed"};
+    table.columns.clear();
+    for (const auto& [key, cell] : keyed_cells({})) table.columns.emplace_back(key);
   }
   std::vector<const RowChange*> rows;
   for (const RowChange& row : comparison.changes) {

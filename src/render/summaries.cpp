@@ -143,15 +143,11 @@ void add_passes(doc::Table& table, const RowGroup& model, const std::vector<Laun
 
 doc::Paragraph run_totals(const Report& report) {
   std::map<Status, std::size_t> counts;
-  std::unordered_set<std::string_view> ids;
-  for (const Row& row : report.rows) {
-    ++counts[row.verdict.status];
-    ids.insert(row.id);
-  }
-  std::string text =
-      fmt::format("{}, {}: {} passed, {} failed, {} skipped, {}.", counted(ids.size(), "case"),
-                  counted(report.rows.size(), "result"), counts[Status::pass], counts[Status::fail],
-                  counts[Status::skip], counted(counts[Status::error], "error"));
+  for (const Row& row : report.rows) ++counts[row.verdict.status];
+  std::string text = fmt::format(
+      "{}, {}: {} passed, {} failed, {} skipped, {}.", counted(case_ids(report.rows).size(), "case"),
+      counted(report.rows.size(), "result"), counts[Status::pass], counts[Status::fail], counts[Status::skip],
+      counted(counts[Status::error], "error"));
   const RunRuling run = rule_on_run(report, false);
   if (!report.complete) {
     text += " The run is incomplete.";
