@@ -7,6 +7,7 @@
 #include "config/describe.hpp"
 #include "config/plan.hpp"
 #include "core/errors.hpp"
+#include "ops/operation.hpp"
 
 namespace {
 
@@ -28,7 +29,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
     const Plan plan = parse_plan(text, {.config = "input.json"}, [] { return false; });
     std::set<std::string> ids;
     for (const Case& spec : plan.cases) {
-      if (!ids.insert(spec.id).second || describe(spec).empty() || byte_count(spec) < 0) std::abort();
+      if (!ids.insert(spec.id).second || describe(spec).empty() ||
+          operation_named(spec.op).pipeline(spec).steps.empty())
+        std::abort();
     }
     if (ids.empty()) std::abort();
   } catch (const InputError&) {

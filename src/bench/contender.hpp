@@ -21,7 +21,8 @@ class Workshop {
   // On every copy of the tensors, and back to back: one with a race between its blocks can be right once.
   virtual bool stays_right(const StepOffer& offer) = 0;
   // From one brief sample each, in units of the yardstick's, since the clock drifts.
-  virtual std::vector<double> rough_times(const std::vector<StepOffer>& offers, const StepOffer& yardstick) = 0;
+  virtual std::vector<double> rough_times(const std::vector<StepOffer>& offers,
+                                          const StepOffer& yardstick) = 0;
   // Those that can be launched, fastest first, timed as in the race.
   virtual std::vector<StepOffer> ranked(const std::vector<StepOffer>& offers) = 0;
   // What rough times have cost so far.

@@ -1,9 +1,9 @@
 // From timing samples to a row's figures. Nothing here needs a GPU.
 #pragma once
 
-#include "ops/step.hpp"
-#include "device/device.hpp"
 #include "bench/sampling.hpp"
+#include "device/device.hpp"
+#include "ops/step.hpp"
 #include "record/record.hpp"
 
 namespace fp8bench {

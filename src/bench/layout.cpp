@@ -38,7 +38,8 @@ Tensors Layout::views(const std::uint8_t* memory, int copy) const {
   Tensors found;
   for (const TensorSpec& tensor : tensors) {
     Matrix& view = found.views[tensor.name] = tensor.shape;
-    view.data = memory + regions.at(tensor.name).offset + (tensor.use == Use::original ? 0 : copy * copy_bytes);
+    view.data =
+        memory + regions.at(tensor.name).offset + (tensor.use == Use::original ? 0 : copy * copy_bytes);
   }
   return found;
 }

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "core/case.hpp"
 #include "bench/contender.hpp"
+#include "core/case.hpp"
 #include "device/device.hpp"
 #include "record/record.hpp"
 
@@ -33,7 +33,7 @@ using LineUp = std::function<Contenders(const Case&)>;
 struct RunOptions {
   RunDepth depth = RunDepth::timed;
   TimingMethod timing;
-  std::filesystem::path dump_directory;         // where wrong results are written; empty for nowhere
+  std::filesystem::path dump_directory;  // where wrong results are written; empty for nowhere
   LineUp line_up;
   std::map<std::string, Precedent> precedents;  // by id
 };

@@ -62,9 +62,9 @@ Row FileCheck::judge(Backend& backend) const {
   Staging staging(backend);
   Row best;
   for (const Reading& reading : readings_) {
-    Verdict verdict = reading.is_empty
-                          ? Verdict{.notes = {"the result is empty"}, .accuracy = Accuracy{.match = Match::exact}}
-                          : reading.judge(staging);
+    Verdict verdict = reading.is_empty ? Verdict{.notes = {"the result is empty"},
+                                                 .accuracy = Accuracy{.match = Match::exact}}
+                                       : reading.judge(staging);
     if (&reading != &readings_.front() && rank(verdict) >= rank(best.verdict)) continue;
     best = row_for(reading);
     best.verdict = std::move(verdict);

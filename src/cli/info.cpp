@@ -3,15 +3,15 @@
 
 #include <memory>
 
+#include "ceilings/ceilings.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "config/values.hpp"
+#include "contenders/cublaslt/library.hpp"
+#include "contenders/lineup.hpp"
 #include "core/errors.hpp"
 #include "core/names.hpp"
 #include "device/device.hpp"
-#include "ceilings/ceilings.hpp"
-#include "contenders/cublaslt/library.hpp"
-#include "contenders/lineup.hpp"
 #include "ops/operation.hpp"
 #include "record/json_fields.hpp"
 #include "text/text.hpp"

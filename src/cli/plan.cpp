@@ -7,10 +7,10 @@
 #include "config/describe.hpp"
 #include "config/schema.hpp"
 #include "config/spelling.hpp"
-#include "core/names.hpp"
 #include "contenders/lineup.hpp"
-#include "ops/operation.hpp"
+#include "core/names.hpp"
 #include "json/fields.hpp"
+#include "ops/operation.hpp"
 #include "os/messages.hpp"
 #include "text/text.hpp"
 

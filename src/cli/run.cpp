@@ -9,8 +9,8 @@
 #include "cli/output.hpp"
 #include "cli/sweep_flags.hpp"
 #include "cli/usage.hpp"
-#include "core/errors.hpp"
 #include "contenders/lineup.hpp"
+#include "core/errors.hpp"
 #include "os/clock.hpp"
 #include "os/files.hpp"
 #include "os/messages.hpp"
@@ -99,8 +99,7 @@ Report begin_report(const RunFlags& flags, const Plan& plan, const Target& targe
                 .device = target.device};
   // Plug-ins add rows to every case, so runs with different ones can be neither resumed nor merged.
   for (const auto& plugin : plugins) report.config_digest += "+" + plugin->kernel;
-  if (flags.output.json_path())
-    report.content_digests = content_digests(plan.cases, plugins, flags.plugins);
+  if (flags.output.json_path()) report.content_digests = content_digests(plan.cases, plugins, flags.plugins);
   if (!plan.on_cpu && flags.depth() == RunDepth::timed) report.timing = plan.timing;
   return report;
 }

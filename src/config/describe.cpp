@@ -59,8 +59,7 @@ std::string value_text(const FieldValue& value) {
 std::string case_id(const Case& spec, IdExtras extras) {
   static const std::vector<const Key*> kKeys = id_keys();
   const std::string shape = sizes_text(operation_named(spec.op).sizes(spec));
-  std::string id =
-      fmt::format("{}/{}/{}/{}", spec.op, shape, name_of(spec.granularity), name_of(spec.dtype));
+  std::string id = fmt::format("{}/{}/{}/{}", spec.op, shape, name_of(spec.granularity), name_of(spec.dtype));
   for (const Key* key : kKeys) {
     if ((key->name == "target_sm" && !extras.target_sm) || (key->name == "model" && !extras.model)) continue;
     const std::optional<FieldValue> value = field_of(*key, spec);

@@ -23,8 +23,8 @@ std::string size_names(unsigned sizes) {
 
 }  // namespace
 
-Grid::Grid(const Operation& op, std::vector<const Setting*> settings, const Node& sweep, WorkloadReader& reader,
-           bool on_cpu)
+Grid::Grid(const Operation& op, std::vector<const Setting*> settings, const Node& sweep,
+           WorkloadReader& reader, bool on_cpu)
     : op_(&op), has_n_(op.takes("n")), on_cpu_(on_cpu), settings_(std::move(settings)) {
   const bool names_model = find(settings_, "model") != nullptr;
   std::erase_if(settings_,
@@ -44,16 +44,15 @@ Grid::Grid(const Operation& op, std::vector<const Setting*> settings, const Node
   } else if (weights != nullptr) {
     workloads_ = reader.matrices(*weights, find(settings_, "tensors"), find(settings_, "activations"));
   } else if (const unsigned missing = (has_n_ ? kM | kN | kK : kM | kK) & ~given; missing != 0) {
-    sweep.fail(fmt::format("{} is missing {}; sizes come from {}{}", op.name(), size_names(missing),
-                           has_n_ ? "m, n and k, or from nk, shapes, model or weights"
-                                       : "m and k, or from shapes or weights",
-                           names_model && !op.takes("model") ? ". `model` serves only " + key_named("model").served("and") : ""));
+    sweep.fail(fmt::format(
+        "{} is missing {}; sizes come from {}{}", op.name(), size_names(missing),
+        has_n_ ? "m, n and k, or from nk, shapes, model or weights" : "m and k, or from shapes or weights",
+        names_model && !op.takes("model") ? ". `model` serves only " + key_named("model").served("and")
+                                          : ""));
   }
 }
 
-unsigned Grid::sizes_of(const Setting& setting) const {
-  return setting.key->sizes & (has_n_ ? ~0U : ~kN);
-}
+unsigned Grid::sizes_of(const Setting& setting) const { return setting.key->sizes & (has_n_ ? ~0U : ~kN); }
 
 // Each size comes from the latest level that gives it, so --n replaces the N of a config's `nk` and keeps its
 // K. Returns the sizes that are given.

@@ -13,7 +13,8 @@ class Grid {
  public:
   // `settings` has each key once, in the order of all_keys(). Throws InputError where sizes clash or are
   // missing.
-  Grid(const Operation& op, std::vector<const Setting*> settings, const Node& sweep, WorkloadReader& reader, bool on_cpu);
+  Grid(const Operation& op, std::vector<const Setting*> settings, const Node& sweep, WorkloadReader& reader,
+       bool on_cpu);
 
   // What is left of the settings without those that the op does not use, and those that others override.
   [[nodiscard]] const std::vector<const Setting*>& settings() const { return settings_; }

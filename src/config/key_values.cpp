@@ -24,8 +24,10 @@ constexpr std::size_t kMaxWordBytes = 128;
 template <class Parser>
 auto parse_at(const Node& node, const Parser& parser) {
   if (node.kind != Node::Kind::scalar) {
-    constexpr std::array kKinds{"null", "", "a list", "an object"};
-    node.fail(fmt::format("expected a single value, not {}", kKinds[static_cast<std::size_t>(node.kind)]));
+    using enum Node::Kind;
+    node.fail(fmt::format("expected a single value, not {}", node.kind == null   ? "null"
+                                                             : node.kind == list ? "a list"
+                                                                                 : "an object"));
   }
   try {
     return parser(node.text);

@@ -298,11 +298,9 @@ std::vector<Key> arithmetic_keys() {
        .set = set_scale},
       member<&Case::scale_format>({.name = "scale_format", .help = "Format of the scales"}),
       member<&Case::recipe>({.name = "recipe", .help = "Whose quantization arithmetic"}),
-      member<&Case::accumulate>({.name = "accumulate",
-                                 .help = "Whether sums move to fp32 every 128 of K",
-                                 .of_some_ops = true}),
-      member<&Case::bias>(
-          {.name = "bias", .help = "Add a bias to each output channel", .of_some_ops = true}),
+      member<&Case::accumulate>(
+          {.name = "accumulate", .help = "Whether sums move to fp32 every 128 of K", .of_some_ops = true}),
+      member<&Case::bias>({.name = "bias", .help = "Add a bias to each output channel", .of_some_ops = true}),
       member<&Case::batch_invariant>({.name = "batch_invariant",
                                       .help = "Never split K, so that a row's bits do not depend on M",
                                       .of_some_ops = true}),

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "ops/operation.hpp"
 #include "config/plan.hpp"
 #include "core/case_fields.hpp"
+#include "ops/operation.hpp"
 
 namespace fp8bench::config {
 
@@ -47,8 +47,8 @@ struct Key {
   Role role = Role::axis;
   Type type = Type::integer;
   bool of_some_ops = false;  // those that list it in their keys()
-  std::string_view needs;  // a key without which this one means nothing
-  unsigned sizes = 0;      // those that it gives
+  std::string_view needs;    // a key without which this one means nothing
+  unsigned sizes = 0;        // those that it gives
   std::vector<std::string>
       choices;             // of a choice, whose value is its name as written; or an integer's only values
   int64_t least = 0;       // of an integer, or of a shape's rank

@@ -54,9 +54,7 @@ Ops ops_of(const Setting* setting) {
   }
   if (!key.of_some_ops)
     setting.node->fail(fmt::format("`{}` is not used: `weights` gives a quantizer's shape", key.name));
-  setting.node->fail(
-      fmt::format("`{}` is not used by this op, only by {}", key.name,
-                  key.served("and")));
+  setting.node->fail(fmt::format("`{}` is not used by this op, only by {}", key.name, key.served("and")));
 }
 
 // Reads and counts every sweep before it expands any, so that a config over the limits is refused at once.
@@ -149,8 +147,7 @@ class Planner {
   }
 
   // Where --op replaces a sweep's op, the keys that were written for that op are passed over.
-  static void refuse_keys_without_effect(const std::vector<const Setting*>& settings,
-                                         const Ops& ops) {
+  static void refuse_keys_without_effect(const std::vector<const Setting*>& settings, const Ops& ops) {
     const Setting* op = find(settings, "op");
     if (op != nullptr && op->level == Level::flag) return;
     const Setting* weights = find(settings, "weights");
@@ -172,8 +169,9 @@ class Planner {
     for (const Grid& grid : sweep.grids) {
       grid.for_each_point([&](Draft& draft, const Workload* workload) {
         const int group_size = draft.spec.group_size;
-        const std::string conflict =
-            workload != nullptr && !workload->obstacle.empty() ? workload->obstacle : operation_named(draft.spec.op).settle(draft);
+        const std::string conflict = workload != nullptr && !workload->obstacle.empty()
+                                         ? workload->obstacle
+                                         : operation_named(draft.spec.op).settle(draft);
         if (conflict.empty()) {
           if (draft.spec.group_size != group_size)
             remarks_.emplace("group_size affects only granularity group");

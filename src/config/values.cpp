@@ -123,7 +123,8 @@ DeviceChoice parse_device(std::string_view text, std::string_view where) {
 
 ScaleChoice parse_scale(std::string_view text, std::string_view where) {
   static const std::vector<std::string> kNames{"dynamic", "static"};
-  if (const auto index = config::find_name(text, kNames)) return {*index == 0 ? ScaleSource::dynamic : ScaleSource::calibrated};
+  if (const auto index = config::find_name(text, kNames))
+    return {*index == 0 ? ScaleSource::dynamic : ScaleSource::calibrated};
   if (!to_number<double>(text)) {
     refuse(where, text, "is not dynamic, static or a number; " + config::suggestion(text, kNames));
   }

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/errors.hpp"
 #include "contenders/cublaslt/contender.hpp"
 #include "contenders/ours.hpp"
+#include "core/errors.hpp"
 #include "ops/operation.hpp"
 #include "record/roles.hpp"
 #include "text/text.hpp"
@@ -71,7 +71,9 @@ class Skipped : public Contender {
  public:
   using Contender::Contender;
   [[nodiscard]] bool takes(const Step& /*step*/) const override { return true; }
-  [[nodiscard]] StepOffer offer(const OfferRequest& /*request*/) const override { return {.refusal = refusal}; }
+  [[nodiscard]] StepOffer offer(const OfferRequest& /*request*/) const override {
+    return {.refusal = refusal};
+  }
 };
 
 class CaseLineUp {
@@ -104,10 +106,12 @@ class CaseLineUp {
   void add(const std::shared_ptr<const Contender>& contender) {
     const auto same_name = [&](const auto& other) { return other->kernel == contender->kernel; };
     const auto is_taken = [&](const auto& step) { return contender->takes(*step); };
-    if (std::any_of(found_.begin(), found_.end(), same_name) || std::none_of(steps_.begin(), steps_.end(), is_taken))
+    if (std::any_of(found_.begin(), found_.end(), same_name) ||
+        std::none_of(steps_.begin(), steps_.end(), is_taken))
       return;
-    found_.push_back(refusal_.empty() ? contender
-                                      : std::make_shared<Skipped>(contender->kernel, contender->role, refusal_));
+    found_.push_back(refusal_.empty()
+                         ? contender
+                         : std::make_shared<Skipped>(contender->kernel, contender->role, refusal_));
   }
 
   // The matching variants of the last step that can run it, or else one row that says why none can.
@@ -116,7 +120,8 @@ class CaseLineUp {
                                     [](const std::string& name) { return name.starts_with(Ours::kName); });
     // A lone pin takes the pick's place, so that the gate compares the two.
     const bool lone = ours == 1 && !is_wildcard(pin);
-    const auto add_ours = [&](const std::string& name, const std::string& variant, const std::string& why_not) {
+    const auto add_ours = [&](const std::string& name, const std::string& variant,
+                              const std::string& why_not) {
       add(std::make_shared<Ours>(lone ? Ours::kName : name, variant, why_not));
     };
     std::vector<StepOffer> offers = steps_.back()->own_offers(options_);
@@ -126,7 +131,8 @@ class CaseLineUp {
     if (!why_not.empty() && is_wildcard(pin))
       return add_ours(pin, "", "no matching variant can run this case: " + why_not);
     for (const StepOffer& offer : offers) {
-      if (offer.refusal.empty() || !why_not.empty()) add_ours(kPinPrefix + offer.variant, offer.variant, offer.refusal);
+      if (offer.refusal.empty() || !why_not.empty())
+        add_ours(kPinPrefix + offer.variant, offer.variant, offer.refusal);
     }
   }
 
@@ -150,8 +156,7 @@ const std::vector<NamedContender>& named_contenders() {
   static const std::vector<NamedContender> contenders = {
       {"fp8bench", Role::own, "our kernels, in the variant that the planner picks"},
       {"cublaslt", Role::baseline, "the baseline: cuBLASLt's fastest right configuration"},
-      {"cublaslt-heuristic", Role::untuned,
-       "cuBLASLt's first suggestion, which an untuned program gets"},
+      {"cublaslt-heuristic", Role::untuned, "cuBLASLt's first suggestion, which an untuned program gets"},
       {"cublaslt-bf16", Role::unquantized, "cuBLASLt on the unquantized operands, to show what FP8 gains"},
       {"cublaslt-control", Role::repeat, "the baseline again, to show the noise of a speedup"},
   };

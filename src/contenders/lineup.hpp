@@ -8,8 +8,8 @@
 
 namespace fp8bench {
 
-// At least one contender for each case: those of its `kernels` in their order, then the plug-ins that take any
-// of its steps.
+// At least one contender for each case: those of its `kernels` in their order, then the plug-ins that take
+// any of its steps.
 LineUp make_line_up(const LaunchOptions& options, const Contenders& plugins = {});
 
 struct NamedContender {

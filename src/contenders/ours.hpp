@@ -20,7 +20,8 @@ class Ours : public Contender {
 
   [[nodiscard]] StepOffer offer(const OfferRequest& request) const override {
     const std::vector<StepOffer> offers = request.step.own_offers(request.options);
-    const auto found = std::find_if(offers.begin(), offers.end(), [&](auto& it) { return it.variant == pinned_; });
+    const auto found =
+        std::find_if(offers.begin(), offers.end(), [&](auto& it) { return it.variant == pinned_; });
     return found == offers.end() ? offers.front() : *found;
   }
 

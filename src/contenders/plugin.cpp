@@ -24,14 +24,19 @@ Theirs in_c(Ours value, const std::pair<Ours, Theirs> (&pairs)[kCount]) {
 
 constexpr std::pair<WideType, fp8bench_wide_type> kCTypes[] = {
     {WideType::bf16, FP8BENCH_BF16}, {WideType::fp16, FP8BENCH_FP16}, {WideType::fp32, FP8BENCH_FP32}};
-constexpr std::pair<Fp8Format, fp8bench_format> kCFormats[] = {
-    {Fp8Format::e4m3, FP8BENCH_E4M3}, {Fp8Format::e5m2, FP8BENCH_E5M2}, {Fp8Format::e4m3fnuz, FP8BENCH_E4M3FNUZ}};
+constexpr std::pair<Fp8Format, fp8bench_format> kCFormats[] = {{Fp8Format::e4m3, FP8BENCH_E4M3},
+                                                               {Fp8Format::e5m2, FP8BENCH_E5M2},
+                                                               {Fp8Format::e4m3fnuz, FP8BENCH_E4M3FNUZ}};
 constexpr std::pair<Granularity, fp8bench_granularity> kCGranularities[] = {
-    {Granularity::tensor, FP8BENCH_PER_TENSOR}, {Granularity::row, FP8BENCH_PER_ROW}, {Granularity::column, FP8BENCH_PER_COLUMN},
-    {Granularity::group, FP8BENCH_PER_GROUP}, {Granularity::block, FP8BENCH_PER_BLOCK}};
+    {Granularity::tensor, FP8BENCH_PER_TENSOR},
+    {Granularity::row, FP8BENCH_PER_ROW},
+    {Granularity::column, FP8BENCH_PER_COLUMN},
+    {Granularity::group, FP8BENCH_PER_GROUP},
+    {Granularity::block, FP8BENCH_PER_BLOCK}};
 constexpr std::pair<Recipe, fp8bench_recipe> kCRecipes[] = {
-    {Recipe::standard, FP8BENCH_RECIPE_DEFAULT}, {Recipe::tensorrt_llm, FP8BENCH_RECIPE_TENSORRT_LLM}, {Recipe::sglang, FP8BENCH_RECIPE_SGLANG},
-    {Recipe::vllm, FP8BENCH_RECIPE_VLLM}, {Recipe::lmdeploy, FP8BENCH_RECIPE_LMDEPLOY}, {Recipe::deepgemm, FP8BENCH_RECIPE_DEEPGEMM}};
+    {Recipe::standard, FP8BENCH_RECIPE_DEFAULT},  {Recipe::tensorrt_llm, FP8BENCH_RECIPE_TENSORRT_LLM},
+    {Recipe::sglang, FP8BENCH_RECIPE_SGLANG},     {Recipe::vllm, FP8BENCH_RECIPE_VLLM},
+    {Recipe::lmdeploy, FP8BENCH_RECIPE_LMDEPLOY}, {Recipe::deepgemm, FP8BENCH_RECIPE_DEEPGEMM}};
 
 bool is_valid_name(std::string_view name) {
   constexpr std::size_t kLongest = 64;
@@ -130,7 +135,8 @@ fp8bench_quantize_buffers to_c(const QuantizeStep& step, const Tensors& tensors,
 }
 
 template <class SomeStep, class OfferFunction, class LaunchFunction>
-StepOffer ask_plugin(const SomeStep& step, const LaunchOptions& options, OfferFunction ask, LaunchFunction launch) {
+StepOffer ask_plugin(const SomeStep& step, const LaunchOptions& options, OfferFunction ask,
+                     LaunchFunction launch) {
   const fp8bench_device device{options.device.sm, options.device.sm_count, options.dependent_launch};
   const auto problem = to_c(step);
   fp8bench_offer offer{};

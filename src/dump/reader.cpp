@@ -11,7 +11,8 @@
 
 namespace fp8bench {
 
-Matrix DumpReader::wide(const std::string& name, int64_t rows, int64_t columns, const std::string& because_of) {
+Matrix DumpReader::wide(const std::string& name, int64_t rows, int64_t columns,
+                        const std::string& because_of) {
   const Tensor& tensor = take(name);
   if (!tensor.wide_type()) throw InputError(tensor.describe() + " must be BF16, F16 or F32");
   if (tensor.rows() == rows && tensor.columns() == columns) return matrix_of(tensor);

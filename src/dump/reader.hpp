@@ -18,7 +18,8 @@ namespace fp8bench {
 class DumpReader {
  public:
   // `expected` tells the user which tensors a file should have.
-  DumpReader(const SafetensorsFile& file, std::string expected) : file_(file), expected_(std::move(expected)) {}
+  DumpReader(const SafetensorsFile& file, std::string expected)
+      : file_(file), expected_(std::move(expected)) {}
 
   [[nodiscard]] bool has(std::string_view name) const { return file_.find(name) != nullptr; }
   // Its shape follows from the tensors that `because_of` describes.

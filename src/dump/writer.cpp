@@ -4,8 +4,8 @@
 
 #include <cctype>
 
-#include "dump/claims.hpp"
 #include "core/errors.hpp"
+#include "dump/claims.hpp"
 #include "os/files.hpp"
 #include "reference/operands.hpp"
 

@@ -27,8 +27,8 @@ void copy_real(Backend& backend, const Matrix& from, const Matrix& to) {
   }
 }
 
-void fill_operand(Backend& backend, const Case& spec, const Fp8Operand& operand, Use use, const Tensors& tensors,
-                  std::vector<std::string>& notes) {
+void fill_operand(Backend& backend, const Case& spec, const Fp8Operand& operand, Use use,
+                  const Tensors& tensors, std::vector<std::string>& notes) {
   CaseData data(spec, /*as_layer=*/operand.source != Source::tensor);
   const bool of_weights = operand.source != Source::activations;
   if (of_weights) notes.insert(notes.end(), data.notes().begin(), data.notes().end());

@@ -24,8 +24,8 @@ class Operation {
   [[nodiscard]] virtual std::string name() const = 0;
   // The config keys that it takes, besides those that every operation does.
   [[nodiscard]] virtual const std::vector<std::string_view>& keys() const = 0;
-  // Completes `draft.spec`, so that cases which do the same work are equal. Returns why the combination cannot
-  // exist, or nothing where it can.
+  // Completes `draft.spec`, so that cases which do the same work are equal. Returns why the combination
+  // cannot exist, or nothing where it can.
   [[nodiscard]] virtual std::string settle(Draft& draft) const = 0;
   // As a case's id shows them.
   [[nodiscard]] virtual std::vector<int64_t> sizes(const Case& spec) const = 0;
@@ -34,8 +34,8 @@ class Operation {
   [[nodiscard]] virtual std::vector<KernelFamily> kernels() const = 0;
   // The tensors of its dump, as in "a GEMM has x, ..."; empty where only its steps have dumps.
   [[nodiscard]] virtual std::string dump_tensors() const = 0;
-  // The ways to read a dump, the likeliest first; none if it is another operation's. Throws InputError where a
-  // tensor is missing, is of the wrong type or shape, or contradicts the claims.
+  // The ways to read a dump, the likeliest first; none if it is another operation's. Throws InputError where
+  // a tensor is missing, is of the wrong type or shape, or contradicts the claims.
   [[nodiscard]] virtual std::vector<Reading> read(DumpReader& dump, const Claims& claims) const = 0;
 
   [[nodiscard]] bool takes(std::string_view key) const;

@@ -28,6 +28,8 @@ const Operation& operation_named(std::string_view name) {
   throw std::logic_error("no operation is called " + std::string(name));
 }
 
-bool Operation::takes(std::string_view key) const { return std::count(keys().begin(), keys().end(), key) > 0; }
+bool Operation::takes(std::string_view key) const {
+  return std::count(keys().begin(), keys().end(), key) > 0;
+}
 
 }  // namespace fp8bench

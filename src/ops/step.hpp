@@ -27,7 +27,8 @@ struct StepOffer {
   // Called once for each copy of the tensors, outside any capture. If it or its closure throws, the row is an
   // error and the other contenders go on.
   std::function<Launch(const Tensors&, void* workspace)> bind;
-  // Set on a search's winner. If that is wrong after timing, this is called, and the case runs again unsearched.
+  // Set on a search's winner. If that is wrong after timing, this is called, and the case runs again
+  // unsearched.
   std::function<void()> forget;
 };
 

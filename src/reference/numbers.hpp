@@ -20,10 +20,14 @@ constexpr WideType wide_type_of(Element type) {
   return type == Element::bf16 ? WideType::bf16 : type == Element::fp16 ? WideType::fp16 : WideType::fp32;
 }
 constexpr Element element_of(Fp8Format format) {
-  return format == Fp8Format::e4m3 ? Element::e4m3 : format == Fp8Format::e5m2 ? Element::e5m2 : Element::e4m3fnuz;
+  return format == Fp8Format::e4m3   ? Element::e4m3
+         : format == Fp8Format::e5m2 ? Element::e5m2
+                                     : Element::e4m3fnuz;
 }
 constexpr Fp8Format fp8_format_of(Element type) {
-  return type == Element::e4m3 ? Fp8Format::e4m3 : type == Element::e5m2 ? Fp8Format::e5m2 : Fp8Format::e4m3fnuz;
+  return type == Element::e4m3   ? Fp8Format::e4m3
+         : type == Element::e5m2 ? Fp8Format::e5m2
+                                 : Fp8Format::e4m3fnuz;
 }
 constexpr bool is_wide(Element type) { return type <= Element::fp32; }
 constexpr int bytes_of(Element type) { return type == Element::fp32 ? 4 : is_wide(type) ? 2 : 1; }

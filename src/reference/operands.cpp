@@ -86,7 +86,7 @@ void dequantize(Backend& backend, const QuantizeProblem& problem, const Quantize
 }
 
 void quantize_operand(Backend& backend, const Case& spec, const QuantizeProblem& problem,
-                       const QuantizeBuffers& buffers) {
+                      const QuantizeBuffers& buffers) {
   const ScaledMatrix result = scaled_matrix(problem, buffers.fp8, buffers.scales);
   if (problem.static_scale && spec.scale_source == ScaleSource::given) {
     const OwnedMatrix given = allocate_matrix(host_backend(), result.scales.type, 1, 1);

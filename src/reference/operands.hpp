@@ -34,6 +34,6 @@ void dequantize(Backend& backend, const QuantizeProblem& problem, const Quantize
 // Quantizes an operand of a case, whose wide values are in place. A static scale is set first: to the case's
 // number, or else to what the recipe gives for these values.
 void quantize_operand(Backend& backend, const Case& spec, const QuantizeProblem& problem,
-                       const QuantizeBuffers& buffers);
+                      const QuantizeBuffers& buffers);
 
 }  // namespace fp8bench

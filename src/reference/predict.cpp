@@ -29,7 +29,8 @@ struct HostOperand {
 };
 
 // Generated rows are alike, so the first ones stand for all. `spec` is already cut down to those.
-HostOperand make_operand(const Case& spec, Operand operand, const QuantizeProblem& whole, const std::optional<Matrix>& real) {
+HostOperand make_operand(const Case& spec, Operand operand, const QuantizeProblem& whole,
+                         const std::optional<Matrix>& real) {
   Backend& host = host_backend();
   QuantizeProblem problem = whole;
   problem.rows = operand == Operand::x ? spec.m : spec.n;
@@ -46,10 +47,9 @@ HostOperand make_operand(const Case& spec, Operand operand, const QuantizeProble
   } else {
     generate(host, data_source(spec, operand, problem), wide.view);
   }
-  quantize_operand(
-      host, spec, problem, {wide.memory.get(), static_cast<std::uint8_t*>(fp8.get()), scales.get()});
-  return {
-      {wide.memory, fp8, scales}, wide.view, scaled_matrix(problem, fp8.get(), scales.get()), problem};
+  quantize_operand(host, spec, problem,
+                   {wide.memory.get(), static_cast<std::uint8_t*>(fp8.get()), scales.get()});
+  return {{wide.memory, fp8, scales}, wide.view, scaled_matrix(problem, fp8.get(), scales.get()), problem};
 }
 
 // How many rows of x and of w to multiply: as many as the limits allow, as near a square as the shape allows.
@@ -81,7 +81,8 @@ Verdict judge_model(const Case& spec, int sm, Expectations& expectations) {
 
 }  // namespace
 
-Verdict predict_gemm(const Case& whole, const QuantizeProblem& of_x, const QuantizeProblem& of_w, int sm, const RealValues& real) {
+Verdict predict_gemm(const Case& whole, const QuantizeProblem& of_x, const QuantizeProblem& of_w, int sm,
+                     const RealValues& real) {
   const bool real_w = real.w || real.quantized_w;
   Case spec = whole;
   if (real.x) spec.m = std::min(spec.m, real.x->rows);
@@ -91,8 +92,8 @@ Verdict predict_gemm(const Case& whole, const QuantizeProblem& of_x, const Quant
   if (!real_w) spec.n = sampled.columns;
 
   const HostOperand x = make_operand(spec, Operand::x, of_x, real.x);
-  const HostOperand w =
-      real.quantized_w ? HostOperand{.quantized = *real.quantized_w} : make_operand(spec, Operand::w, of_w, real.w);
+  const HostOperand w = real.quantized_w ? HostOperand{.quantized = *real.quantized_w}
+                                         : make_operand(spec, Operand::w, of_w, real.w);
   GemmInputs inputs{.x = x.quantized, .w = w.quantized, .wide_x = x.wide};
   if (!real.quantized_w) inputs.wide_w = w.wide;
   const OwnedMatrix bias =
@@ -114,7 +115,8 @@ Verdict predict_gemm(const Case& whole, const QuantizeProblem& of_x, const Quant
   return verdict;
 }
 
-Verdict predict_round_trip(const Case& whole, const QuantizeProblem& problem, bool is_result, const std::optional<Matrix>& real) {
+Verdict predict_round_trip(const Case& whole, const QuantizeProblem& problem, bool is_result,
+                           const std::optional<Matrix>& real) {
   Case spec = whole;
   if (!real && spec.m > 0 && spec.k > 0) {
     // A sample keeps long the direction in which scales are shared.

@@ -17,9 +17,9 @@ struct RealValues {
   std::optional<ScaledMatrix> quantized_w;  // an FP8 checkpoint's weights with their own scales
 };
 
-// The verdicts have no `match`, and are judged by the limit on `kernel_error` or by the tolerance. A large case
-// is sampled, and a note says how; real weights are always quantized whole. The problems say how the operands
-// are quantized, and the case how large they are.
+// The verdicts have no `match`, and are judged by the limit on `kernel_error` or by the tolerance. A large
+// case is sampled, and a note says how; real weights are always quantized whole. The problems say how the
+// operands are quantized, and the case how large they are.
 Verdict predict_gemm(const Case& whole, const QuantizeProblem& of_x, const QuantizeProblem& of_w, int sm,
                      const RealValues& real = {});
 // `is_result` is as for quantize_claim().

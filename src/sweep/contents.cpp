@@ -38,8 +38,7 @@ std::string digest_of_tensors(const std::string& path, const std::set<std::strin
 
 }  // namespace
 
-std::map<std::string, std::string> content_digests(const std::vector<Case>& cases,
-                                                   const Contenders& plugins,
+std::map<std::string, std::string> content_digests(const std::vector<Case>& cases, const Contenders& plugins,
                                                    const std::vector<std::string>& plugin_paths) {
   struct Names {
     std::set<std::string> weights;

@@ -5,15 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "core/case.hpp"
 #include "bench/contender.hpp"
+#include "core/case.hpp"
 
 namespace fp8bench {
 
 // For each plug-in's library, and for the tensors that the cases take from each file or folder. Digests are
 // comparable only within one build. Throws InputError for what cannot be read.
-std::map<std::string, std::string> content_digests(const std::vector<Case>& cases,
-                                                   const Contenders& plugins,
+std::map<std::string, std::string> content_digests(const std::vector<Case>& cases, const Contenders& plugins,
                                                    const std::vector<std::string>& plugin_paths);
 
 }  // namespace fp8bench

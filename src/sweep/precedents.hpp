@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "config/plan.hpp"
 #include "bench/runner.hpp"
+#include "config/plan.hpp"
 
 namespace fp8bench {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/case.hpp"
 #include "bench/runner.hpp"
+#include "core/case.hpp"
 #include "record/record.hpp"
 
 namespace fp8bench {

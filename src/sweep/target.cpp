@@ -23,7 +23,9 @@ void fields(Either<DeviceLimits> auto& it, auto& field) {
   field("shared_bytes_per_block", it.shared_bytes_per_block)("l2_bytes", it.l2_bytes);
 }
 
-void fields(Either<Target> auto& it, auto& field) { field("tool", it.tool)("device", it.device)("limits", it.limits); }
+void fields(Either<Target> auto& it, auto& field) {
+  field("tool", it.tool)("device", it.device)("limits", it.limits);
+}
 
 void fields(Either<GpuSearch> auto& it, auto& field) { field("found", it.found)("why_not", it.why_not); }
 
@@ -35,7 +37,8 @@ namespace {
 
 template <class Ask>
 auto answer_of_worker(const Ask& ask) {
-  return from_json_text<decltype(ask())>(call_in_worker([&] { return json_text(json_of(ask())); }, kStartLimitS));
+  return from_json_text<decltype(ask())>(
+      call_in_worker([&] { return json_text(json_of(ask())); }, kStartLimitS));
 }
 
 GpuSearch describe_gpu(const std::string& selector, bool with_ceilings) {
@@ -137,7 +140,9 @@ Contenders load_plugins(const std::vector<std::string>& paths) {
 }
 
 Bench make_bench(const Target& target, const RunOptions& options, std::optional<double> case_timeout_s) {
-  const auto kernels_of = [=](const Case& spec) { return row_kernels(spec, options.line_up, target.device.is_cpu()); };
+  const auto kernels_of = [=](const Case& spec) {
+    return row_kernels(spec, options.line_up, target.device.is_cpu());
+  };
   return {.make_runner = [=] { return open_runner(target, options); },
           .kernels_of = kernels_of,
           .time_limit_s =

@@ -44,7 +44,9 @@ std::string Tensor::describe() const {
   return fmt::format("{} ({} [{}])", quoted_text(name), printable(dtype), dimensions);
 }
 
-std::string dtype_name(WideType type) { return type == WideType::bf16 ? "BF16" : type == WideType::fp16 ? "F16" : "F32"; }
+std::string dtype_name(WideType type) {
+  return type == WideType::bf16 ? "BF16" : type == WideType::fp16 ? "F16" : "F32";
+}
 
 std::string dtype_name(Fp8Format format) {
   return format == Fp8Format::e4m3 ? "F8_E4M3" : format == Fp8Format::e5m2 ? "F8_E5M2" : "F8_E4M3FNUZ";

@@ -4,9 +4,9 @@
 
 #include <map>
 
-#include "weights/views.hpp"
 #include "core/errors.hpp"
 #include "core/names.hpp"
+#include "weights/views.hpp"
 
 namespace fp8bench {
 namespace {
@@ -40,8 +40,7 @@ const Tensor& CaseData::tensor(const std::string& path, const std::string& name)
 void CaseData::read_weights(const TensorSource& source) {
   const MatrixInfo info = checkpoint_at(source.path).matrix(source.name);
   const Tensor& values = tensor(source.path, source.name);
-  if (info.rows != (as_layer_ ? spec_.n : spec_.m) || info.columns != spec_.k)
-    throw misfit(source, values);
+  if (info.rows != (as_layer_ ? spec_.n : spec_.m) || info.columns != spec_.k) throw misfit(source, values);
   if (info.fp8) return read_fp8(source, *info.fp8);
   wide_ = matrix_of(values);
   if (info.wide != spec_.dtype && spec_.dtype != WideType::fp32) {
@@ -53,8 +52,8 @@ void CaseData::read_weights(const TensorSource& source) {
 void CaseData::read_fp8(const TensorSource& source, const StoredFp8& stored) {
   fp8_ = scaled_matrix_of(tensor(source.path, source.name), tensor(source.path, stored.scale_name),
                           {stored.granularity});
-  as_stored_ = as_layer_ && stored.format == spec_.weight_format &&
-               stored.granularity == spec_.weight_granularity;
+  as_stored_ =
+      as_layer_ && stored.format == spec_.weight_format && stored.granularity == spec_.weight_granularity;
   if (!as_stored_) {
     notes_.emplace_back(
         "the checkpoint's FP8 weights were dequantized, then quantized again as the case says");

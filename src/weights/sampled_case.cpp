@@ -25,7 +25,8 @@ Verdict SampledCase::with_notes(Verdict verdict) const {
   return verdict;
 }
 
-Matrix SampledCase::sampled(const Matrix& whole, Granularity granularity, std::string_view what, int64_t& rows) {
+Matrix SampledCase::sampled(const Matrix& whole, Granularity granularity, std::string_view what,
+                            int64_t& rows) {
   constexpr int64_t kMostElements = int64_t{1} << 22;
   const std::optional<OwnedMatrix> sample = sample_for_quantizing(whole, granularity, kMostElements);
   if (!sample) return whole;

@@ -5,12 +5,12 @@
 #include <filesystem>
 #include <functional>
 
-#include "weights/views.hpp"
 #include "reference/jobs.hpp"
 #include "support/paths.hpp"
 #include "support/program.hpp"
 #include "support/refusal.hpp"
 #include "support/tensor_files.hpp"
+#include "weights/views.hpp"
 
 namespace fp8bench::test {
 namespace {

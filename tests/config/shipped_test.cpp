@@ -48,7 +48,7 @@ TEST(ShippedConfigs, AllLoad) {
 
 TEST(ShippedConfigs, SmokeCoversEveryOpAndGranularity) {
   const Plan plan = load_plan({.config = "smoke"});
-  std::set<std::pair<Op, Granularity>> covered;
+  std::set<std::pair<std::string, Granularity>> covered;
   for (const Case& spec : plan.cases) covered.emplace(spec.op, spec.granularity);
   EXPECT_EQ(covered.size(), 3 + 3 + 5 + 5);
   EXPECT_EQ(plan.device.kind, DeviceChoice::Kind::automatic);

@@ -364,6 +364,11 @@ TEST(GemmJudging, TheHostCatchesADeviceThatApprovesOfItself) {
   for (const Verdict& verdict : verdicts()) EXPECT_TRUE(mentions(verdict, "suspect the GPU"));
 }
 
+Verdict predict(const Case& spec, int sm, const RealValues& real = {}) {
+  if (spec.op != "gemm") return predict_round_trip(spec, tensor_problem(spec), true);
+  return predict_gemm(spec, x_problem(spec), w_problem(spec), sm, real);
+}
+
 TEST(Prediction, GivesTheErrorsMeasuredOnAnH100) {
   struct Row {
     Data data;
@@ -388,7 +393,7 @@ TEST(Prediction, SamplesWhatIsLargeAndSaysSo) {
   for (const Case& spec : {gemm_case(kHuge, kHuge, 4096, block), quantize_case(kHuge, kHuge, column)}) {
     const Verdict verdict = predict(spec, 90);
     EXPECT_TRUE(mentions(verdict, "a sample of"));
-    EXPECT_NEAR(verdict.accuracy->quantization_error.value(), spec.multiplies() ? 0.037 : 0.026, 0.002);
+    EXPECT_NEAR(verdict.accuracy->quantization_error.value(), spec.op == "gemm" ? 0.037 : 0.026, 0.002);
   }
   EXPECT_TRUE(predict(gemm_case(10, 128, 128), 90).notes.empty());
   EXPECT_EQ(predict(gemm_case(0, kHuge, 0), 100).accuracy->arithmetic, "sm100-precise (unverified)");

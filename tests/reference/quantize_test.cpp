@@ -25,7 +25,7 @@ Case with_scale(Case spec, float scale) {
 }
 
 Verdict judge(const Case& spec, const QuantizedOperand& x) {
-  return judge_quantize(host_backend(), x.wide, x.quantized, quantize_claim(spec, x.static_scale));
+  return judge_quantize(host_backend(), x.wide, x.quantized, quantize_claim(spec, x.problem, true));
 }
 
 TEST(Formats, EveryNumberSurvivesAndEveryTieGoesToEven) {
@@ -250,8 +250,10 @@ TEST(QuantizeVerdict, AStaticScaleMustBeClaimedAndKept) {
   EXPECT_DOUBLE_EQ(*verdict.accuracy->flushed_share, 1.0 / 3);
   EXPECT_EQ(verdict.accuracy->saturated_share, 0.25);
   EXPECT_TRUE(mentions(judge_quantize(host_backend(), x.wide, x.quantized, {}), "--scale static"));
-  quantize(host_backend(), x_problem(quantize_case(1, 4, Granularity::tensor)), x.buffers);
-  EXPECT_TRUE(mentions(judge(spec, x), "overwritten"));
+  quantize(host_backend(), tensor_problem(quantize_case(1, 4, Granularity::tensor)), x.buffers);
+  QuantizeClaim kept = quantize_claim(spec, x.problem, true);
+  kept.given_scale = spec.scale;
+  EXPECT_TRUE(mentions(judge_quantize(host_backend(), x.wide, x.quantized, kept), "overwritten"));
 }
 
 TEST(QuantizeVerdict, ToleranceIsOnTheRoundTrip) {

@@ -6,7 +6,9 @@ namespace fp8bench::test {
 
 QuantizedOperand::QuantizedOperand(Backend& on, const Case& spec, Operand operand,
                                    const std::vector<float>& values)
-    : problem(data_source(spec, operand).problem) {
+    : problem(operand == Operand::w ? w_problem(spec)
+              : spec.op == "gemm"   ? x_problem(spec)
+                                    : tensor_problem(spec)) {
   const ScaleShape shape =
       scale_shape(problem.granularity, problem.rows, problem.columns, problem.group_size);
   const int64_t scales =
@@ -19,11 +21,11 @@ QuantizedOperand::QuantizedOperand(Backend& on, const Case& spec, Operand operan
   quantized = scaled_matrix(problem, buffers.fp8, buffers.scales);
   if (spec.row_padding > 0) on.copy(buffers.wide, std::string(wide_bytes, '\x7B').data(), wide_bytes);
   if (values.empty()) {
-    generate(on, data_source(spec, operand), wide);
+    generate(on, data_source(spec, operand, problem), wide);
   } else {
     convert(on, dense_matrix(values.data(), Element::fp32, wide.rows, wide.columns), wide);
   }
-  static_scale = quantize_operand(on, spec, problem, buffers);
+  quantize_operand(on, spec, problem, buffers);
 }
 
 GemmWorkload::GemmWorkload(Backend& on, const Case& gemm)
@@ -36,7 +38,7 @@ GemmWorkload::GemmWorkload(Backend& on, const Case& gemm)
       inputs(gemm_inputs(gemm_problem(spec),
                          {x.buffers.fp8, w.buffers.fp8, static_cast<float*>(x.buffers.scales),
                           static_cast<float*>(w.buffers.scales), bias.view.data})) {
-  generate(on, data_source(spec, Operand::bias), bias.view);
+  generate(on, data_source(spec, Operand::bias, w.problem), bias.view);
   inputs.wide_x = x.wide;
   inputs.wide_w = w.wide;
   model_gemm(on, inputs, spec.accumulate, 1, out.view);

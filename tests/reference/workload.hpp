@@ -26,7 +26,6 @@ struct QuantizedOperand {
   QuantizeBuffers buffers;
   Matrix wide;
   ScaledMatrix quantized;
-  float static_scale = 0;
 };
 
 // `out` starts as the model's result with K unsplit.

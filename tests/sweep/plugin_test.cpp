@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "contenders/asked.hpp"
 #include "record/json.hpp"
 #include "record/json_fields.hpp"
 #include "support/program.hpp"
@@ -59,23 +60,25 @@ TEST(Plugin, IsASkipOnTheCpuAndCannotPrintIntoTheReport) {
 }
 
 TEST(Plugin, FindsItsScalesByTheHeadersFormulaAndCanDecline) {
-  const Contender plugin = load_plugins({plugin_path("host")}).front();
-  EXPECT_FALSE(plugin.quantize);
+  const auto plugin = load_plugins({plugin_path("host")}).front();
+  EXPECT_FALSE(plugin->takes(*test::Asked({.op = "quantize"}).pipeline.steps.back()));
   Case spec{.m = 2,
             .n = 129,
             .k = 192,
             .granularity = Granularity::block,
             .weight_granularity = Granularity::block};
-  EXPECT_EQ(plugin.gemm(gemm_problem(spec), {}).refusal, "fp32 only");
+  EXPECT_EQ(test::Asked(spec).offer_of(*plugin).refusal, "fp32 only");
 
   spec.dtype = WideType::fp32;
-  const GemmEntry entry = plugin.gemm(gemm_problem(spec), {});
+  test::Asked asked(spec);
+  const StepOffer entry = asked.offer_of(*plugin);
   EXPECT_EQ(entry.variant, "scales_only");
   EXPECT_EQ(entry.workspace_bytes, 132U);
   const std::vector<float> x_scales{1, 3, 0, 0, 2, 5, 0, 0};   // by K block, then by row
   const std::vector<float> w_scales{1, 4, 0, 0, 7, 11, 0, 0};  // by 128 rows, then by K block
   std::vector<float> out(2 * 129);
-  const GemmBuffers buffers{.x_scales = x_scales.data(), .w_scales = w_scales.data(), .out = out.data()};
+  const Tensors buffers{
+      {{"x_scale", {x_scales.data()}}, {"w_scale", {w_scales.data()}}, {"out", {out.data()}}}};
   entry.bind(buffers, out.data())(nullptr);
   EXPECT_EQ(out.front(), 128 * 1 * 1 + 64 * 2 * 4);
   EXPECT_EQ(out.back(), 128 * 3 * 7 + 64 * 5 * 11);

@@ -89,7 +89,8 @@ std::string CaseMemory::breaches(const std::vector<Fence>& fences, int copy) con
   std::vector<std::string> places;
   for (std::size_t index = 0; index < fences.size(); ++index) {
     if (counts[index] > 0)
-      places.push_back(fmt::format("{} byte{} {}", counts[index], counts[index] == 1 ? "" : "s", fences[index].place));
+      places.push_back(
+          fmt::format("{} byte{} {}", counts[index], counts[index] == 1 ? "" : "s", fences[index].place));
   }
   return joined(places);
 }
@@ -105,7 +106,8 @@ void CaseMemory::fill() {
   set_bytes(memory_, kPaddingByte, layout_.input_bytes);
   set_bytes(memory_ + layout_.copies * layout_.copy_bytes, kPaddingByte, layout_.originals_bytes);
   for (const TensorSpec& tensor : layout_.tensors) {
-    if (tensor.zero_padded) set_bytes(tensors().data(tensor.name), 0, layout_.regions.at(tensor.name).bytes());
+    if (tensor.zero_padded)
+      set_bytes(tensors().data(tensor.name), 0, layout_.regions.at(tensor.name).bytes());
     if (tensor.fill) tensor.fill(cuda_backend(), tensors(), notes_);
   }
   for (int filled = 1; filled < layout_.copies; filled *= 2) {

@@ -44,7 +44,8 @@ void attempt(const std::vector<OpenRow*>& concerned, const std::function<void()>
   } catch (const std::exception& error) {
     rethrow_if_fault(error);
     const bool too_large = dynamic_cast<const OutOfDeviceMemory*>(&error) != nullptr;
-    for (OpenRow* open : concerned) open->row.verdict = {too_large ? Status::skip : Status::error, error.what()};
+    for (OpenRow* open : concerned)
+      open->row.verdict = {too_large ? Status::skip : Status::error, error.what()};
   }
 }
 
@@ -83,7 +84,8 @@ class CaseRun {
   }
 
   [[nodiscard]] bool has_alone_figure(const OpenRow& open) const {
-    return open.row.is_ours() && pipeline_.work_of(open.steps).flop > 0 && rig_.options.depth != RunDepth::once;
+    return open.row.is_ours() && pipeline_.work_of(open.steps).flop > 0 &&
+           rig_.options.depth != RunDepth::once;
   }
 
   std::vector<OpenRow*> running() {
@@ -105,8 +107,9 @@ class CaseRun {
     const CaseFields fields = describe(spec_);
     for (const auto& contender : rig_.options.line_up(spec_)) {
       if (is_left_out(contender->kernel)) continue;
-      OpenRow& open = rows_.emplace_back(OpenRow{
-          {.id = spec_.id, .fields = fields, .kernel = contender->kernel, .role = contender->role}, contender});
+      OpenRow& open = rows_.emplace_back(
+          OpenRow{{.id = spec_.id, .fields = fields, .kernel = contender->kernel, .role = contender->role},
+                  contender});
       if (!contender->refusal.empty()) open.row.verdict = {Status::skip, contender->refusal};
       if (open.running()) open.steps = contender->join(pipeline_);
       open.row.control = contender->role == Row::Role::baseline &&
@@ -117,7 +120,9 @@ class CaseRun {
 
   void lay_out() {
     now_running_("");
-    if (timed_) rotation_ = plan_rotation(pipeline_.work_of(pipeline_.steps).bytes, rig_.gpu.limits.l2_bytes, method_.cache);
+    if (timed_)
+      rotation_ =
+          plan_rotation(pipeline_.work_of(pipeline_.steps).bytes, rig_.gpu.limits.l2_bytes, method_.cache);
     memory_.emplace(plan_layout(pipeline_.tensors, rotation_.copies), rig_.arena);
     checker_.emplace(*memory_, rig_.gpu.info.sm, rig_.timer.stream(), now_running_);
   }
@@ -137,7 +142,8 @@ class CaseRun {
     for (const std::shared_ptr<const Step>& step : open.steps) {
       now_running_(open.row.kernel);
       GpuWorkshop workshop(entrant, step, *memory_, *checker_, track_, method_.cache);
-      OfferRequest request{*step, memory_->tensors(), rig_.gpu, method_, options, effort(), "", nullptr, workshop};
+      OfferRequest request{*step,   memory_->tensors(), rig_.gpu, method_, options, effort(), "", nullptr,
+                           workshop};
       std::getline(precedents, request.precedent, '+');
       if (first != nullptr && first != &open && first->steps == open.steps)
         request.baseline = &first->entrants.front().offers[entrant.steps.size()];
@@ -215,7 +221,8 @@ class CaseRun {
     for (OpenRow* open : raced) attempt({open}, [&] { check_again(*open); });
     if (!inputs_were_changed || running().size() < raced.size()) return;
     for (OpenRow* open : raced)
-      open->row.verdict = {Status::error, "the inputs changed during timing, and no contender changed them again"};
+      open->row.verdict = {Status::error,
+                           "the inputs changed during timing, and no contender changed them again"};
   }
 
   void check_again(OpenRow& open) {

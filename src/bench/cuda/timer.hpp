@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "device/cuda/probes.hpp"
-#include "device/cuda/resources.hpp"
 #include "bench/runner.hpp"
 #include "bench/sampling.hpp"
+#include "device/cuda/probes.hpp"
+#include "device/cuda/resources.hpp"
 
 namespace fp8bench {
 

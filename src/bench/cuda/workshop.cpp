@@ -32,13 +32,16 @@ bool GpuWorkshop::is_right(const StepOffer& offer) {
 
 bool GpuWorkshop::stays_right(const StepOffer& offer) {
   const Replay replay = record(offer, launches_for(offer, kGraphUs, memory_.layout().copies));
-  return replay.graph &&
-         unless_refused(false, [&] { return checker_.check_replay(with(offer), replay.graph.get()).passed(); });
+  return replay.graph && unless_refused(false, [&] {
+           return checker_.check_replay(with(offer), replay.graph.get()).passed();
+         });
 }
 
-std::vector<double> GpuWorkshop::rough_times(const std::vector<StepOffer>& offers, const StepOffer& yardstick) {
+std::vector<double> GpuWorkshop::rough_times(const std::vector<StepOffer>& offers,
+                                             const StepOffer& yardstick) {
   std::vector<double> times(offers.size(), std::numeric_limits<double>::infinity());
-  if (rough_launches_ == 0) rough_launches_ = std::min(launches_for(yardstick, kRoughGraphUs, 1), kMostRoughLaunches);
+  if (rough_launches_ == 0)
+    rough_launches_ = std::min(launches_for(yardstick, kRoughGraphUs, 1), kMostRoughLaunches);
   const Replay unit = record(yardstick, rough_launches_);
   if (!unit.graph) return times;
   std::vector<Replay> replays(offers.size());
@@ -49,8 +52,9 @@ std::vector<double> GpuWorkshop::rough_times(const std::vector<StepOffer>& offer
   }
   field.push_back(&unit);
   const auto one_round = [](int rounds, const std::vector<Samples>&) { return rounds == 0; };
-  const std::vector<Samples> samples = unless_refused(
-      std::vector<Samples>{}, [&] { return track_.timer.race(field, cache_, one_round, track_.now_running); });
+  const std::vector<Samples> samples = unless_refused(std::vector<Samples>{}, [&] {
+    return track_.timer.race(field, cache_, one_round, track_.now_running);
+  });
   gpu_s_ += total_s(samples);
   for (std::size_t place = 1; place + 1 < samples.size(); ++place) {
     times[field[place] - replays.data()] =
@@ -73,7 +77,8 @@ std::vector<StepOffer> GpuWorkshop::ranked(const std::vector<StepOffer>& offers)
     const std::vector racing(field.begin(), field.begin() + static_cast<std::ptrdiff_t>(count));
     const std::vector<Samples> samples = track_.timer.race(racing, rounds);
     const std::vector<std::size_t> order = fastest_first(samples);
-    std::transform(order.begin(), order.end(), field.begin(), [&](std::size_t place) { return racing[place]; });
+    std::transform(order.begin(), order.end(), field.begin(),
+                   [&](std::size_t place) { return racing[place]; });
     return count_close_leaders(samples);
   };
   const std::size_t leaders = field.size() > 1 ? sort_first(field.size(), kScreeningRounds) : 0;

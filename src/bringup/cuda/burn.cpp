@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "bringup/attribution.hpp"
-#include "core/errors.hpp"
 #include "contenders/cublaslt/library.hpp"
+#include "core/errors.hpp"
 #include "os/clock.hpp"
 
 namespace fp8bench::bringup {

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "config/describe.hpp"
+#include "contenders/lineup.hpp"
 #include "core/errors.hpp"
 #include "core/names.hpp"
 #include "device/cuda/resources.hpp"
-#include "contenders/lineup.hpp"
 #include "reference/numbers.hpp"
 
 namespace fp8bench::bringup {
@@ -97,7 +97,8 @@ void test_known_answers(const Gpu& gpu, const std::function<void(KnownAnswer)>& 
       take(test_conversion(gpu, codes, wide, format));
     }
   }
-  const std::unique_ptr<Runner> runner = make_runner(gpu, {.depth = RunDepth::checked, .line_up = make_line_up({gpu.limits})});
+  const std::unique_ptr<Runner> runner =
+      make_runner(gpu, {.depth = RunDepth::checked, .line_up = make_line_up({gpu.limits})});
   for (const Case& spec : gemm_cases()) {
     const Verdict verdict = runner->run(spec, [](const std::string&) {}, {}).at(0).verdict;
     take({spec.id, verdict.status, verdict.accuracy ? verdict.accuracy->checked : 0, verdict.reason});

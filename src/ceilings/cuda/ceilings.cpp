@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "bench/cuda/memory.hpp"
+#include "bench/cuda/timer.hpp"
 #include "contenders/cublaslt/library.hpp"
 #include "kernels/ceilings.hpp"
 #include "ops/gemm/gemm.hpp"
-#include "bench/cuda/timer.hpp"
 #include "reference/operands.hpp"
 
 namespace fp8bench {

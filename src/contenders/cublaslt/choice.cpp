@@ -68,12 +68,14 @@ class Chooser : public Trials {
     std::vector<StepOffer> offers = offers_of(suggested_);
     const bool timed = request_.effort >= Effort::time;
     if (timed && offers.size() > 1) {
-      if (std::vector<StepOffer> sorted = workshop_.ranked(offers); !sorted.empty()) offers = std::move(sorted);
+      if (std::vector<StepOffer> sorted = workshop_.ranked(offers); !sorted.empty())
+        offers = std::move(sorted);
     }
     std::size_t place = 0;
     while (place + 1 < offers.size() && !workshop_.is_right(offers[place])) ++place;
     StepOffer& offer = offers[place];
-    if (place > 0) offer.notes.push_back(fmt::format("{} candidates before this one failed the check", place));
+    if (place > 0)
+      offer.notes.push_back(fmt::format("{} candidates before this one failed the check", place));
     if (timed && request_.method.cublaslt_search)
       offer.notes.emplace_back("the search failed, so this is one of the heuristic's candidates");
     return offer;
@@ -88,6 +90,8 @@ class Chooser : public Trials {
 
 }  // namespace
 
-StepOffer choose_config(const ConfigSpace& space, const OfferRequest& request) { return Chooser(space, request).choose(); }
+StepOffer choose_config(const ConfigSpace& space, const OfferRequest& request) {
+  return Chooser(space, request).choose();
+}
 
 }  // namespace fp8bench

@@ -24,17 +24,20 @@ void make_room(const GemmStep& gemm, Pipeline& pipeline) {
   const Fp8Operand* operand = repeated_operand(gemm);
   if (operand == nullptr || pipeline.has(repeated_name(*operand))) return;
   const int64_t rows = operand->problem.rows;
-  const auto fill = [rows, from = operand->scale(), to = repeated_name(*operand)](Backend& backend, const Tensors& tensors, auto&) {
+  const auto fill = [rows, from = operand->scale(), to = repeated_name(*operand)](
+                        Backend& backend, const Tensors& tensors, auto&) {
     convert(backend, {tensors[from].data, Element::fp32, 1, rows, 0, 0}, tensors[to]);
   };
-  pipeline.tensors.push_back(
-      {.name = repeated_name(*operand), .shape = dense_matrix(nullptr, Element::fp32, 1, rows), .fill = fill});
+  pipeline.tensors.push_back({.name = repeated_name(*operand),
+                              .shape = dense_matrix(nullptr, Element::fp32, 1, rows),
+                              .fill = fill});
 }
 
 GemmBuffers buffers_for_cublaslt(const GemmStep& gemm, const Tensors& tensors) {
   GemmBuffers buffers = gemm.buffers(tensors);
   if (const Fp8Operand* operand = repeated_operand(gemm))
-    (operand == &gemm.x() ? buffers.x_scales : buffers.w_scales) = tensors.data<float>(repeated_name(*operand));
+    (operand == &gemm.x() ? buffers.x_scales : buffers.w_scales) =
+        tensors.data<float>(repeated_name(*operand));
   return buffers;
 }
 
@@ -54,7 +57,9 @@ Steps CublasLtContender::join(Pipeline& pipeline) const {
   return role == Row::Role::unquantized ? unquantized : pipeline.steps;
 }
 
-bool CublasLtContender::takes(const Step& step) const { return dynamic_cast<const GemmStep*>(&step) != nullptr; }
+bool CublasLtContender::takes(const Step& step) const {
+  return dynamic_cast<const GemmStep*>(&step) != nullptr;
+}
 
 std::string CublasLtContender::stand_in_note(const StepFacts& step) const {
   return fmt::format("the time is of fp8bench's {} followed by cuBLASLt", step.kernel);
@@ -62,7 +67,8 @@ std::string CublasLtContender::stand_in_note(const StepFacts& step) const {
 
 StepOffer CublasLtContender::offer(const OfferRequest& request) const {
   if (role == Row::Role::repeat)
-    return request.baseline != nullptr ? *request.baseline : StepOffer{.refusal = "cuBLASLt has no right result to repeat"};
+    return request.baseline != nullptr ? *request.baseline
+                                       : StepOffer{.refusal = "cuBLASLt has no right result to repeat"};
   const auto& gemm = dynamic_cast<const GemmStep&>(request.step);
   const std::optional<WideType> wide = gemm.wide_operands();
   const GemmProblem problem = wide ? gemm.problem() : restate_for_cublaslt(gemm.problem());
@@ -71,8 +77,10 @@ StepOffer CublasLtContender::offer(const OfferRequest& request) const {
 
   StepOffer common{.extra_rows = problem.m - gemm.problem().m};
   if (wide == WideType::fp16) common.notes.emplace_back("the operands are fp16, like the output");
-  if (common.extra_rows > 0) common.notes.push_back(fmt::format("M is padded to {}, as cuBLASLt needs", problem.m));
-  if (repeated_operand(gemm) != nullptr) common.notes.emplace_back("the tensor scale is repeated for every row, untimed");
+  if (common.extra_rows > 0)
+    common.notes.push_back(fmt::format("M is padded to {}, as cuBLASLt needs", problem.m));
+  if (repeated_operand(gemm) != nullptr)
+    common.notes.emplace_back("the tensor scale is repeated for every row, untimed");
   const auto offer_of = [&](const CublasLtConfig& config) {
     StepOffer offer = common;
     offer.variant = config_name(config);
@@ -81,7 +89,8 @@ StepOffer CublasLtContender::offer(const OfferRequest& request) const {
     };
     return offer;
   };
-  if (role == Row::Role::untuned || request.effort == Effort::none) return offer_of(found.gemm->suggested().front());
+  if (role == Row::Role::untuned || request.effort == Effort::none)
+    return offer_of(found.gemm->suggested().front());
   const DeviceInfo& device = request.gpu.info;
   const Winners winners(user_cache_folder(), fmt::format("{}_{}-SMs_{}_{}", device.name, device.sm_count,
                                                          cublaslt_version(), name_of(request.method.cache)));

@@ -21,7 +21,8 @@ class DequantizeStep : public Step {
   }
 
   [[nodiscard]] std::vector<StepOffer> own_offers(const LaunchOptions& options) const override {
-    return converter_offers(dequantize_offers(x_.problem, options.device), dequantize_launch, x_, "out", options);
+    return converter_offers(dequantize_offers(x_.problem, options.device), dequantize_launch, x_, "out",
+                            options);
   }
 
   void poison(Backend& /*backend*/, const Tensors& /*tensors*/) const override {}
@@ -47,7 +48,8 @@ class DequantizeStep : public Step {
 
 // A dump with an input shows the quantization too.
 Verdict judge_saved_dequantization(Backend& backend, const SavedTensor& saved, const Claims& claims) {
-  if (!saved.input) return judge_dequantize(backend, saved.quantized, *saved.out, {}, {.poisoned = claims.poisoned});
+  if (!saved.input)
+    return judge_dequantize(backend, saved.quantized, *saved.out, {}, {.poisoned = claims.poisoned});
   Verdict first = judge_saved_quantization(backend, saved, claims);
   if (first.status != Status::pass) {
     first.reason = "in the quantization: " + first.reason;
@@ -69,7 +71,9 @@ class Dequantize : public TensorOperation {
     return pipeline;
   }
 
-  [[nodiscard]] std::string dump_tensors() const override { return "a dequantization has quantized, scale and out"; }
+  [[nodiscard]] std::string dump_tensors() const override {
+    return "a dequantization has quantized, scale and out";
+  }
 
   [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claims& claims) const override {
     if (!dump.has("out") || (!dump.has("quantized") && !dump.has("input"))) return {};

@@ -9,7 +9,9 @@ class Gemm : public Operation {
   [[nodiscard]] std::string name() const override { return "gemm"; }
   [[nodiscard]] const std::vector<std::string_view>& keys() const override { return product_keys(); }
   [[nodiscard]] std::string settle(Draft& draft) const override { return settle_product(draft, true); }
-  [[nodiscard]] std::vector<int64_t> sizes(const Case& spec) const override { return {spec.m, spec.n, spec.k}; }
+  [[nodiscard]] std::vector<int64_t> sizes(const Case& spec) const override {
+    return {spec.m, spec.n, spec.k};
+  }
 
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
     const Fp8Operand x{"x", x_problem(spec)};
@@ -33,7 +35,9 @@ class Gemm : public Operation {
     return families;
   }
 
-  [[nodiscard]] std::string dump_tensors() const override { return "a GEMM has x, w, x_scale, w_scale and out"; }
+  [[nodiscard]] std::string dump_tensors() const override {
+    return "a GEMM has x, w, x_scale, w_scale and out";
+  }
 
   [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claims& claims) const override {
     if (!dump.has("w") && (!dump.has("x") || dump.has("quantized"))) return {};

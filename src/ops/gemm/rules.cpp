@@ -47,7 +47,8 @@ std::string product_conflict(const Case& spec, bool scale_serves_w) {
 
 const std::vector<std::string_view>& product_keys() {
   static const std::vector<std::string_view> kKeys{
-      "n", "nk", "model", "tp", "activations", "weight_format", "weight_granularity", "accumulate", "bias", "batch_invariant"};
+      "n",          "nk",   "model",          "tp", "activations", "weight_format", "weight_granularity",
+      "accumulate", "bias", "batch_invariant"};
   return kKeys;
 }
 
@@ -68,7 +69,8 @@ std::string settle_product(Draft& draft, bool scale_serves_w) {
   // With blocks, the recipe is the one for x's groups, and w's blocks use the same formula.
   for (const Granularity given : {spec.granularity, spec.weight_granularity}) {
     if (conflict.empty())
-      conflict = recipe_conflict(spec.recipe, given == Granularity::block ? Granularity::group : given, given);
+      conflict =
+          recipe_conflict(spec.recipe, given == Granularity::block ? Granularity::group : given, given);
   }
   return conflict;
 }

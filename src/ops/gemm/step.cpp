@@ -79,7 +79,8 @@ Step::Judge GemmStep::judge(Backend& backend, const Tensors& tensors) const {
   if (!wide_operands_)
     inputs = {x_.scaled(tensors), w_.scaled(tensors), {}, tensors[x_.wide()], tensors[w_.wide()]};
   if (spec_.bias) inputs.bias = tensors["bias"];
-  return [this, out = tensors["out"], judge = std::make_shared<GemmJudge>(backend, inputs)](const Origin& origin) {
+  return [this, out = tensors["out"],
+          judge = std::make_shared<GemmJudge>(backend, inputs)](const Origin& origin) {
     GemmClaim claim = gemm_claim(spec_, origin.sm, origin.arithmetic);
     claim.baseline = origin.baseline;
     // A tolerance is about FP8, and one against cuBLASLt is about the others.

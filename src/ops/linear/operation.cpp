@@ -10,7 +10,9 @@ class Linear : public Operation {
   [[nodiscard]] std::string name() const override { return "linear"; }
   [[nodiscard]] const std::vector<std::string_view>& keys() const override { return product_keys(); }
   [[nodiscard]] std::string settle(Draft& draft) const override { return settle_product(draft, false); }
-  [[nodiscard]] std::vector<int64_t> sizes(const Case& spec) const override { return {spec.m, spec.n, spec.k}; }
+  [[nodiscard]] std::vector<int64_t> sizes(const Case& spec) const override {
+    return {spec.m, spec.n, spec.k};
+  }
 
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
     const Fp8Operand x{"x", x_problem(spec)};
@@ -24,7 +26,9 @@ class Linear : public Operation {
 
   [[nodiscard]] std::vector<KernelFamily> kernels() const override { return {}; }
   [[nodiscard]] std::string dump_tensors() const override { return {}; }
-  [[nodiscard]] std::vector<Reading> read(DumpReader& /*dump*/, const Claims& /*claims*/) const override { return {}; }
+  [[nodiscard]] std::vector<Reading> read(DumpReader& /*dump*/, const Claims& /*claims*/) const override {
+    return {};
+  }
 };
 
 }  // namespace

@@ -17,7 +17,8 @@ std::vector<ScaledMatrix> scale_pairings(const Tensor& quantized, const Tensor& 
   }
   const std::optional<Granularity> claimed = fixed_scale ? tensor : claims.granularity;
   std::vector<ScaledMatrix> found = pair_with_scales(
-      quantized, scales, claimed ? std::vector{*claimed} : std::vector{tensor, row, column, group, block}, true);
+      quantized, scales, claimed ? std::vector{*claimed} : std::vector{tensor, row, column, group, block},
+      true);
   // On a square matrix, [M, 1] means rows and [1, K] columns. Only flat scales leave that open.
   if (scales.shape.size() > 1)
     std::erase_if(found, [rows = found.front().scales.rows](auto& x) { return x.scales.rows != rows; });
@@ -38,8 +39,8 @@ std::vector<Reading> read_tensor(DumpReader& dump, const Claims& claims, const s
   const ScaleChoice scale = claims.scale.value_or(ScaleChoice{});
 
   std::vector<Reading> readings;
-  for (const ScaledMatrix& x :
-       scale_pairings(quantized, dump.scales("scale"), claims, input && scale.source != ScaleSource::dynamic)) {
+  for (const ScaledMatrix& x : scale_pairings(quantized, dump.scales("scale"), claims,
+                                              input && scale.source != ScaleSource::dynamic)) {
     readings.push_back({.spec = {.op = op,
                                  .m = quantized.rows(),
                                  .k = quantized.columns(),
@@ -73,7 +74,8 @@ Verdict judge_saved_quantization(Backend& backend, const SavedTensor& saved, con
                       .static_scale = scale.source != ScaleSource::dynamic,
                       .required = claims.required,
                       .poisoned = claims.poisoned};
-  if (scale.source == ScaleSource::given) claim.given_scale = round_to(saved.quantized.scales.type, scale.value);
+  if (scale.source == ScaleSource::given)
+    claim.given_scale = round_to(saved.quantized.scales.type, scale.value);
   return judge_quantize(backend, *saved.input, saved.quantized, claim);
 }
 

@@ -44,7 +44,8 @@ std::string TensorOperation::settle(Draft& draft) const {
   leave_out_cublaslt(draft);
   flatten(spec);
   if (spec.m > INT_MAX) return "a tensor's leading dimensions multiply to over the limit of 2147483647 rows";
-  if (draft.per_channel) return "per_channel is ambiguous outside a GEMM: say row (a scale for each row) or column";
+  if (draft.per_channel)
+    return "per_channel is ambiguous outside a GEMM: say row (a scale for each row) or column";
   if (spec.tolerance && spec.tolerance->against == Against::cublaslt)
     return "cuBLASLt does not quantize, so a quantizer's tolerance cannot be against cublaslt";
   const std::string conflict = scale_conflict(spec);

@@ -20,7 +20,8 @@ StepFacts QuantizeStep::facts() const {
 }
 
 std::vector<StepOffer> QuantizeStep::own_offers(const LaunchOptions& options) const {
-  return converter_offers(quantize_offers(x_.problem, options.device), quantize_launch, x_, x_.wide(), options);
+  return converter_offers(quantize_offers(x_.problem, options.device), quantize_launch, x_, x_.wide(),
+                          options);
 }
 
 void QuantizeStep::poison(Backend& backend, const Tensors& tensors) const {

@@ -3,8 +3,8 @@
 // between.
 #include <algorithm>
 
+#include "bench/cuda/gpu_test.hpp"
 #include "core/names.hpp"
-#include "gpu/cuda/gpu_test.hpp"
 #include "device/cuda/resources.hpp"
 #include "kernels/ceilings.hpp"
 #include "kernels/enqueue.cuh"

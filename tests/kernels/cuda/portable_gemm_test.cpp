@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "../random_problems.hpp"
-#include "gpu/cuda/gpu_test.hpp"
+#include "bench/cuda/gpu_test.hpp"
 #include "kernels/gemm/portable/portable.hpp"
 #include "mirror.hpp"
 

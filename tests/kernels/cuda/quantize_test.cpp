@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "../random_problems.hpp"
-#include "gpu/cuda/gpu_test.hpp"
+#include "bench/cuda/gpu_test.hpp"
 #include "mirror.hpp"
 #include "reference/quantize_judge.hpp"
 

@@ -50,7 +50,7 @@ TEST_F(GpuReference, GeneratesAndQuantizesAsTheHostDoes) {
     EXPECT_TRUE(agree(device.quantized.values, host.quantized.values));
     EXPECT_TRUE(agree(device.quantized.scales, host.quantized.scales));
 
-    const QuantizeClaim claim = quantize_claim(spec, host.static_scale);
+    const QuantizeClaim claim = quantize_claim(spec, host.problem, true);
     const Verdict verdict = judge_quantize(cuda_backend(), device.wide, device.quantized, claim);
     EXPECT_EQ(verdict.reason, "");
     EXPECT_NEAR(
@@ -105,7 +105,7 @@ TEST_F(GpuReference, LargeQuantizationIsJudgedToItsLastElement) {
   const Case spec = quantize_case(524289, 4096, row, Recipe::standard, Data::normal, WideType::bf16);
   const QuantizedOperand x(cuda_backend(), spec, Operand::x);
   const auto judge = [&] {
-    return judge_quantize(cuda_backend(), x.wide, x.quantized, quantize_claim(spec, 0));
+    return judge_quantize(cuda_backend(), x.wide, x.quantized, quantize_claim(spec, x.problem, true));
   };
   EXPECT_EQ(judge().reason, "");
   damage_last(x.quantized.values);

@@ -10,8 +10,8 @@
 #include <map>
 #include <span>
 
-#include "contenders/cublaslt/rules.hpp"
 #include "contenders/cublaslt/cuda/functions.hpp"
+#include "contenders/cublaslt/rules.hpp"
 #include "device/cuda/resources.hpp"
 
 namespace fp8bench {

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/errors.hpp"
-#include "edge_cases.hpp"
-#include "contenders/cublaslt/rules.hpp"
 #include "bench/figures.hpp"
+#include "contenders/cublaslt/rules.hpp"
+#include "core/errors.hpp"
 #include "device/power_meter.hpp"
+#include "edge_cases.hpp"
 #include "support/program.hpp"
 
 namespace fp8bench::test {
@@ -160,9 +160,9 @@ const Gpu kH100{.info = {.sm = 90, .sm_count = 132, .ceilings = Ceilings{1600, 3
                 .max_sm_clock_mhz = 1980,
                 .peak_memory_gbps = 3352};
 
-Row timed_row(double us, const Work& work) {
+Row timed_row(double us, const Work& work, bool from_memory = true) {
   Row row;
-  add_figures(row, {{us, us, 10 * us}, {1500, 1400, 1600}}, work, kH100);
+  add_figures(row, {{us, us, 10 * us}, {1500, 1400, 1600}}, work, from_memory, kH100);
   return row;
 }
 
@@ -180,16 +180,20 @@ TEST(Figures, FollowFromTheMedianAndTheCeilings) {
   EXPECT_FALSE(quantizer.tflops);
   EXPECT_EQ(quantizer.roofline_share, 0.75);
 
-  const Work half = work_of(gemm_case(2, 3, 5), true, true);
-  EXPECT_EQ(half.bytes, 2 * (10 + 15 + 6));
-  EXPECT_FALSE(timed_row(1, half).roofline_share);
+  EXPECT_FALSE(timed_row(1, {60, 62, /*fp8=*/false}).roofline_share);
 }
 
 TEST(Figures, ARateOverTheHardwaresLimitIsFlagged) {
   EXPECT_EQ(timed_row(1, {2.1e9, 1}).verdict.notes.size(), 0U);
   EXPECT_EQ(timed_row(1, {2.2e9, 1}).verdict.notes.size(), 1U);
   EXPECT_EQ(timed_row(1, {0, 3.4e6}).verdict.notes.size(), 1U);
-  EXPECT_EQ(timed_row(1, {.bytes = 3.4e6, .from_memory = false}).verdict.notes.size(), 0U);
+  EXPECT_EQ(timed_row(1,
+                      {
+                          .bytes = 3.4e6,
+                      },
+                      false)
+                .verdict.notes.size(),
+            0U);
 }
 
 TEST(CublasLtRules, RestateWhatTheyCanAndNameWhatTheyCannot) {

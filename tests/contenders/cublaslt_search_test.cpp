@@ -12,7 +12,8 @@
 #include <set>
 #include <thread>
 
-#include "contenders/cublaslt/winners.hpp"
+#include "contenders/asked.hpp"
+#include "contenders/cublaslt/choice.hpp"
 #include "support/paths.hpp"
 
 namespace fp8bench::test {
@@ -88,12 +89,63 @@ TEST(CublasLtSearch, StopsAtItsAllowanceWithTheBestSoFar) {
   EXPECT_EQ(winner.cluster, kBest.cluster);
 }
 
+class CublasLtChoice : public testing::Test {
+ protected:
+  CublasLtChoice() {
+    asked_.time = [this](const std::string& name) {
+      return library_.time({parse_config_name(name).value()})[0];
+    };
+  }
+
+  StepOffer choose() {
+    asked_.trials = 0;
+    const auto offer_of = [](const CublasLtConfig& config) { return StepOffer{config_name(config)}; };
+    return choose_config({library_, offer_of, winners_, "problem"}, asked_.request());
+  }
+
+  MadeUpLibrary library_;
+  Asked asked_;
+  ScratchDirectory cache_;
+  Winners winners_{cache_.path(), "gpu"};
+};
+
+TEST_F(CublasLtChoice, SearchesOnceUnlessDisturbedOrMisled) {
+  asked_.disturbed = true;
+  EXPECT_EQ(choose().variant, config_name(kBest));
+  EXPECT_FALSE(winners_.find("problem"));
+  asked_.disturbed = false;
+  choose();
+  const StepOffer remembered = choose();
+  EXPECT_EQ(remembered.variant, config_name(kBest));
+  EXPECT_EQ(asked_.trials, 0U);
+  remembered.forget();
+  asked_.racy = config_name(kBest);
+  EXPECT_NE(choose().variant, config_name(kBest));
+  EXPECT_GT(asked_.trials, 0U);
+}
+
+TEST_F(CublasLtChoice, ARightPrecedentComesFirstAndTheHeuristicLast) {
+  const std::string slow = "algo66_tile2_stages36_cluster2";
+  asked_.precedent = slow;
+  EXPECT_EQ(choose().variant, slow);
+  asked_.right = [&](const std::string& name) { return name != slow; };
+  EXPECT_EQ(choose().variant, config_name(kBest));
+
+  asked_.right = [](const std::string&) { return false; };
+  EXPECT_EQ(choose().variant, config_name(kUsual));
+  EXPECT_EQ(choose().notes.size(), 1U);
+  asked_.effort = Effort::time;
+  asked_.method.cublaslt_search = false;
+  EXPECT_TRUE(choose().notes.empty());
+  EXPECT_EQ(asked_.trials, 0U);
+}
+
 TEST(CublasLtNames, GiveEverySettingAndReadBack) {
   const CublasLtConfig full{66, 20, 36, 4, 1, 7, 3, 2, 5};
   EXPECT_EQ(config_name(full), "algo66_tile20_stages36_cluster4_swizzle1_option7_split3_reduction2_inner5");
   for (const CublasLtConfig& config : {full, kUsual, CublasLtConfig{}})
     EXPECT_EQ(parse_config_name(config_name(config)), config);
-  EXPECT_EQ(config_in_variant("row-1x8+algo66_tile20_stages36_cluster4_option4_split2"),
+  EXPECT_EQ(parse_config_name("algo66_tile20_stages36_cluster4_option4_split2"),
             (CublasLtConfig{66, 20, 36, 4, 0, 4, 2, kFp32Reduction}));
   for (const char* other :
        {"", "persistent-128x128", "algo", "algo66_tile", "algo66_tile20_x", "algo99999999999"})

@@ -1,28 +1,34 @@
 // Every variant in the catalog, and faults that other FP8 kernels have shipped.
+#include <algorithm>
+#include <array>
 #include <map>
 
+#include "bench/cuda/memory.hpp"
 #include "config/describe.hpp"
-#include "gpu/cuda/entrants.hpp"
+#include "contenders/cublaslt/library.hpp"
 #include "device/cuda/probes.hpp"
 #include "gpu_test.hpp"
+#include "ops/gemm/gemm.hpp"
 
 namespace fp8bench::test {
 namespace {
 
-// A case's operands, without a runner around them.
+// A case's tensors, without a runner around them.
 struct LaidOut {
-  explicit LaidOut(const Case& spec, const Layout& layout)
-      : operands(spec, layout, arena.reserve(layout.total_bytes)) {}
-  explicit LaidOut(const Case& spec) : LaidOut(spec, plan_layout(spec, 1, false)) {}
+  explicit LaidOut(Case gemm) : spec(std::move(gemm)) {}
 
+  Case spec;
+  Pipeline pipeline = operation_named(spec.op).pipeline(spec);
+  const GemmStep& step = dynamic_cast<const GemmStep&>(*pipeline.steps.back());
   Arena arena;
-  DeviceOperands operands;
+  CaseMemory memory{plan_layout(pipeline.tensors, 1), arena};
+  const Tensors& tensors = memory.tensors();
 };
 
 class GpuCatalog : public GpuTest {
  protected:
   void expect_every_variant_right(const std::vector<Case>& cases) {
-    const auto runner = make_runner(gpu_, {.depth = RunDepth::checked});
+    const auto runner = runner_with({.depth = RunDepth::checked});
     std::vector<std::string> covered;
     for (const Case& spec : cases) {
       for (const Row& row : run(*runner, spec)) {
@@ -36,18 +42,23 @@ class GpuCatalog : public GpuTest {
     }
   }
 
-  // The fp32 output of each of our variants and each cuBLASLt candidate, by "kernel" or "cublaslt variant".
-  std::map<std::string, std::vector<float>> outputs(const DeviceOperands& operands) {
+  // The fp32 output of our pick, of each of our variants, and optionally of each of cuBLASLt's candidates.
+  std::map<std::string, std::vector<float>> outputs(const LaidOut& laid, bool with_cublaslt) {
     std::map<std::string, std::vector<float>> results;
-    const Case& spec = operands.spec();
-    for (const Seat& seat : line_up(spec, gpu_.limits, {})) {
-      for (const Entrant& entrant : enter(seat, operands, {gpu_.limits}, cublaslt_).candidates) {
-        operands.poison(1);
-        const Launch launch = entrant.bind(0);
-        launch(nullptr);
-        results[seat.role == Role::own ? seat.kernel : "cublaslt " + entrant.variant] =
-            download(reinterpret_cast<const float*>(operands.at(Part::out)), spec.m * spec.n);
-      }
+    const auto add = [&](const std::string& name, const Launch& launch) {
+      laid.memory.poison(1);
+      launch(nullptr);
+      results[name] = download(laid.tensors.data<float>("out"), laid.spec.m * laid.spec.n);
+    };
+    for (const StepOffer& offer : laid.step.own_offers({gpu_.limits})) {
+      if (!offer.refusal.empty()) continue;
+      if (results.empty()) add("fp8bench", offer.bind(laid.tensors, nullptr));
+      add("fp8bench:" + offer.variant, offer.bind(laid.tensors, nullptr));
+    }
+    const GemmBuffers buffers = laid.step.buffers(laid.tensors);
+    if (const auto gemm = with_cublaslt ? cublaslt_.offer(laid.step.problem(), buffers).gemm : nullptr) {
+      for (const CublasLtConfig& config : gemm->suggested())
+        add("cublaslt " + config_name(config), gemm->bind(config, buffers));
     }
     return results;
   }
@@ -57,16 +68,15 @@ class GpuCatalog : public GpuTest {
                               const std::vector<float>& w_scales, const std::vector<float>& row) {
     constexpr std::uint8_t kOne = 0x38;
     spec.dtype = WideType::fp32;
-    spec.kernels = {"fp8bench:*", "cublaslt"};
     const LaidOut laid(spec);
-    upload(laid.operands.at(Part::x_fp8), std::vector<std::uint8_t>(spec.m * spec.k, kOne));
-    upload(laid.operands.at(Part::w_fp8), std::vector<std::uint8_t>(spec.n * spec.k, kOne));
-    upload(reinterpret_cast<float*>(laid.operands.at(Part::x_scales)), x_scales);
-    upload(reinterpret_cast<float*>(laid.operands.at(Part::w_scales)), w_scales);
+    upload(laid.tensors.data("x"), std::vector<std::uint8_t>(spec.m * spec.k, kOne));
+    upload(laid.tensors.data("w"), std::vector<std::uint8_t>(spec.n * spec.k, kOne));
+    upload(laid.tensors.data<float>("x_scale"), x_scales);
+    upload(laid.tensors.data<float>("w_scale"), w_scales);
     std::vector<float> expected;
     for (int64_t index = 0; index < spec.m; ++index) expected.insert(expected.end(), row.begin(), row.end());
 
-    const auto results = outputs(laid.operands);
+    const auto results = outputs(laid, true);
     for (const auto& [name, out] : results) EXPECT_EQ(out, expected) << name;
     ASSERT_FALSE(results.empty());
     EXPECT_TRUE(!on_hopper() || results.begin()->first.starts_with("cublaslt"));
@@ -102,8 +112,7 @@ TEST_F(GpuCatalog, UnderBatchInvariantARowsBitsDoNotChangeWithM) {
       Case spec = gemm_case(m, 128, 4096, granularity);
       spec.dtype = WideType::fp32;
       spec.batch_invariant = true;
-      spec.kernels = {"fp8bench", "fp8bench:*"};
-      for (auto& [name, out] : outputs(LaidOut(spec).operands)) {
+      for (auto& [name, out] : outputs(LaidOut(spec), false)) {
         out.resize(spec.n);
         EXPECT_EQ(out, first_rows.try_emplace(name, out).first->second) << name << " at " << case_id(spec);
       }
@@ -119,22 +128,25 @@ void expect_chain_right(Case spec, const DeviceLimits& device) {
   const LaidOut even(spec);
   spec.seed = 1;
   const LaidOut odd(spec);
-  const Seat seat = line_up(spec, device, {}).front();
-  const DeviceBuffer workspace(seat.quantizer.workspace_bytes + 1);
+  const auto offer_for = [&](std::size_t step, bool alone) {
+    const std::string pick = even.pipeline.steps[step]->own_offers({device}).front().variant;
+    const std::vector<StepOffer> all = even.pipeline.steps[step]->own_offers({device, !alone});
+    return *std::find_if(all.begin(), all.end(),
+                         [&](const StepOffer& offer) { return offer.variant == pick; });
+  };
+  const std::array<std::array<StepOffer, 2>, 2> offers{
+      {{offer_for(0, false), offer_for(1, false)}, {offer_for(0, true), offer_for(1, true)}}};
+  const DeviceBuffer workspace(offers[0][0].workspace_bytes + 1);
   cuda_check(cudaMemset(workspace.data(), 0, workspace.bytes()), "clearing the workspace");
-  const int64_t out_bytes = even.operands.layout().region(Part::out).bytes();
+  const int64_t out_bytes = even.memory.layout().regions.at("out").bytes();
   const DeviceBuffer outs((2 + kLaunches) * out_bytes);
 
   const Stream stream = make_stream();
   const auto link = [&](int index, bool alone) {
-    QuantizeBuffers x = even.operands.x_buffers(0);
-    x.wide = (index % 2 == 0 ? even : odd).operands.at(Part::x_wide);
-    x.workspace = workspace.data();
-    GemmBuffers gemm = even.operands.gemm_buffers(0);
-    gemm.out = outs.data() + index * out_bytes;
-    const LaunchOptions options{device, !alone};
-    quantize_launch(seat.quantizer, x_problem(spec), x, options)(stream.get());
-    gemm_launch(seat.gemm, gemm_problem(spec), gemm, options)(stream.get());
+    Tensors tensors = even.tensors;
+    tensors.views["x_wide"] = (index % 2 == 0 ? even : odd).tensors["x_wide"];
+    tensors.views["out"].data = outs.data() + index * out_bytes;
+    for (const StepOffer& offer : offers[alone ? 1 : 0]) offer.bind(tensors, workspace.data())(stream.get());
   };
   link(0, true);
   link(1, true);

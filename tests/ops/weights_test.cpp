@@ -3,19 +3,13 @@
 
 #include <utility>
 
-#include "check/predict.hpp"
-#include "check/real_operands.hpp"
+#include "ops/host_case.hpp"
 #include "support/paths.hpp"
 #include "support/refusal.hpp"
 #include "support/tensor_files.hpp"
 
 namespace fp8bench::test {
 namespace {
-
-std::vector<float> as_floats(std::vector<std::uint8_t> bytes) {
-  const auto* values = reinterpret_cast<const float*>(bytes.data());
-  return {values, values + bytes.size() / sizeof(float)};
-}
 
 class Weights : public testing::Test {
  protected:
@@ -39,75 +33,60 @@ class Weights : public testing::Test {
   int files_ = 0;
 };
 
-TEST(PredictedRow, HasErrorsButNoMatchOrSpeedForEveryOp) {
-  for (const Op op : {"gemm", "linear", "quantize", "dequantize"}) {
-    const Row row = predict_row(
-        {.id = "a", .op = op, .m = 32, .n = op <= "linear" ? 32 : 0, .k = 256, .shape = {32, 256}});
-    EXPECT_EQ(row.id, "a");
-    EXPECT_EQ(row.kernel, "model");
-    EXPECT_EQ(row.verdict.status, Status::pass);
-    EXPECT_NEAR(row.verdict.accuracy.value().quantization_error.value(), 0.032, 0.01);
-    EXPECT_FALSE(row.verdict.accuracy->match || row.time_us || row.tflops || row.gbps);
-  }
-}
-
-TEST(PredictedRow, FollowsTheTargetSmAndTheTolerance) {
+TEST(Prediction, FollowsTheTargetSmAndTheTolerance) {
   Case spec{.m = 4,
             .n = 4,
             .k = 2048,
             .accumulate = Accumulate::fast,
             .data = Data::uniform,
             .tolerance = Tolerance{.relative = 0.005}};
-  EXPECT_EQ(predict_row(spec).verdict.status, Status::fail);
-  spec.target_sm = {100};
-  EXPECT_EQ(predict_row(spec).verdict.status, Status::pass);
+  EXPECT_EQ(predicted(spec).status, Status::fail);
+  EXPECT_EQ(predicted(spec, 100).status, Status::pass);
 }
 
 TEST_F(Weights, AnOutlierFlushesLessWithFinerScales) {
   const TensorMap tensors{{"l.weight", floats({2, 2}, {1e6F, 1e6F, 1, 1})}};
-  EXPECT_EQ(predict_row(case_on(tensors, Granularity::tensor)).verdict.accuracy.value().flushed_share, 0.5);
-  EXPECT_EQ(predict_row(case_on(tensors, Granularity::row)).verdict.accuracy.value().flushed_share, 0.0);
+  EXPECT_EQ(predicted(case_on(tensors, Granularity::tensor)).accuracy.value().flushed_share, 0.5);
+  EXPECT_EQ(predicted(case_on(tensors, Granularity::row)).accuracy.value().flushed_share, 0.0);
 }
 
 TEST_F(Weights, ALargeMatrixIsSampledAndSaysSo) {
   Case spec = case_on({{"l.weight", filled("BF16", {256, 16385}, 0x3F)}}, Granularity::block);
   spec.op = "quantize";
   spec.m = std::exchange(spec.n, 0);
-  const Verdict verdict = predict_row(spec).verdict;
+  const Verdict verdict = predicted(spec);
   EXPECT_EQ(verdict.accuracy.value().checked, 128 * 16385);
   EXPECT_EQ(verdict.notes.back(), "predicted from a sample of 128 x 16385 of the weights");
 }
 
 TEST_F(Weights, WideValuesAreConvertedAndActivationsRepeat) {
-  const RealOperands real =
-      load_real_operands(case_on({{"l.weight", {"BF16", {1, 2}, {0x80, 0x3F, 0x00, 0xC0}}},
-                                  {"l.input", floats({2, 1, 2}, {1, 2, 3, 4})}},
-                                 Granularity::row));
-  EXPECT_EQ(as_floats(real.w.value().wide), (std::vector<float>{1, -2}));
-  EXPECT_TRUE(real.w->fp8.empty());
-  EXPECT_EQ(as_floats(real.x.value().wide), (std::vector<float>{1, 2, 3, 4, 1, 2}));
+  const HostCase host(case_on({{"l.weight", {"BF16", {1, 2}, {0x80, 0x3F, 0x00, 0xC0}}},
+                               {"l.input", floats({2, 1, 2}, {1, 2, 3, 4})}},
+                              Granularity::row));
+  EXPECT_EQ(host.values("w_wide"), (std::vector<float>{1, -2}));
+  EXPECT_EQ(host.values("w"), (std::vector<float>{224, -448}));
+  EXPECT_EQ(host.values("x_wide"), (std::vector<float>{1, 2, 3, 4, 1, 2}));
 }
 
 TEST_F(Weights, AreAQuantizersInput) {
   Case spec = case_on({{"l.weight", floats({1, 2}, {1, -2})}}, Granularity::row);
   spec.op = "quantize";
   spec.m = std::exchange(spec.n, 0);
-  const RealOperands real = load_real_operands(spec);
-  EXPECT_EQ(as_floats(real.x.value().wide), (std::vector<float>{1, -2}));
-  EXPECT_FALSE(real.w);
+  EXPECT_EQ(HostCase(spec).values("x_wide"), (std::vector<float>{1, -2}));
 }
 
 TEST_F(Weights, StoredScalesLieAsTheKernelsWantThem) {
   const TensorMap tensors{{"l.weight", filled("F8_E4M3", {129, 130}, 0x38)},
                           {"l.weight_scale_inv", {"F8_E8M0", {2, 2}, {127, 128, 129, 130}}}};
-  const RealOperand stored = load_real_operands(case_on(tensors, Granularity::block)).w.value();
-  EXPECT_EQ(stored.fp8, tensors.at("l.weight").bytes);
-  EXPECT_EQ(stored.scales, (std::vector<float>{1, 2, 0, 0, 4, 8, 0, 0}));
-  EXPECT_EQ(as_floats(stored.wide).back(), 8);
+  const HostCase stored(case_on(tensors, Granularity::block));
+  EXPECT_EQ(stored.values("w"), std::vector<float>(129 * 130, 1));
+  const float* scales = stored.tensors.data<float>("w_scale");
+  EXPECT_EQ(std::vector(scales, scales + 8), (std::vector<float>{1, 2, 0, 0, 4, 8, 0, 0}));
+  EXPECT_EQ(stored.values("w_wide").back(), 8);
 
-  const RealOperands requantized = load_real_operands(case_on(tensors, Granularity::row));
-  EXPECT_TRUE(requantized.w.value().fp8.empty());
-  EXPECT_EQ(requantized.w->wide, stored.wide);
+  const HostCase requantized(case_on(tensors, Granularity::row));
+  EXPECT_EQ(requantized.values("w").back(), 448);
+  EXPECT_EQ(requantized.values("w_wide"), stored.values("w_wide"));
   EXPECT_EQ(requantized.notes.size(), 1U);
 }
 
@@ -118,24 +97,24 @@ TEST_F(Weights, AStaticCaseTakesTheCheckpointsInputScale) {
                     {"l.input_scale", floats({1}, {0.5F})},
                     {"l.input", floats({3, 16}, {448})}};
   const auto error_of = [](const Case& spec) {
-    return predict_row(spec).verdict.accuracy.value().quantization_error.value();
+    return predicted(spec).accuracy.value().quantization_error.value();
   };
   Case spec = case_on(tensors, Granularity::tensor);
-  EXPECT_FALSE(load_real_operands(spec).x_static_scale);
+  EXPECT_EQ(HostCase(spec).values("x_scale").front(), 1);
   EXPECT_NEAR(error_of(spec), 0, 1e-6);
   spec.scale_source = ScaleSource::calibrated;
-  EXPECT_EQ(load_real_operands(spec).x_static_scale, 0.5F);
+  EXPECT_EQ(HostCase(spec).values("x_scale").front(), 0.5F);
   EXPECT_NEAR(error_of(spec), 0.5, 1e-6);
 
   tensors["l.input_scale"] = floats({}, {0});
   spec.weights = case_on(tensors, Granularity::tensor).weights;
-  EXPECT_TRUE(refused([&] { predict_row(spec); }, "finite and above 0"));
+  EXPECT_TRUE(refused([&] { predicted(spec); }, "finite and above 0"));
 }
 
 TEST_F(Weights, AFileThatDoesNotFitTheCaseIsRefused) {
   Case spec = case_on({{"l.weight", floats({2, 2}, {1})}}, Granularity::row);
   spec.k = 3;
-  EXPECT_TRUE(refused([&] { load_real_operands(spec); }, "does not fit the case"));
+  EXPECT_TRUE(refused([&] { const HostCase host(spec); }, "does not fit the case"));
 }
 
 }  // namespace

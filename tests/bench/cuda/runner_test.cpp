@@ -1,9 +1,11 @@
 // The runner on a GPU: its rows, and what it does with contenders that misbehave.
 #include <filesystem>
 
+#include "ceilings/ceilings.hpp"
 #include "config/describe.hpp"
 #include "device/cuda/resources.hpp"
 #include "gpu_test.hpp"
+#include "ops/gemm/gemm.hpp"
 #include "support/program.hpp"
 
 namespace fp8bench::test {
@@ -24,19 +26,28 @@ bool has_note(const Row& row, const std::string& part) {
 }
 
 // Our own GEMM, then `mischief`.
-Contender plugin(const std::string& name, const Mischief& mischief) {
-  const auto gemm = [=](const GemmProblem& problem, const LaunchOptions& options) {
-    const auto bind = [=](const GemmBuffers& buffers, void* /*workspace*/) -> Launch {
-      const GemmVariant variant = gemm_offers(problem, options.device).front().variant;
-      return [=, multiply = gemm_launch(variant, problem, buffers, options)](cudaStream_t stream) {
+class Mischievous : public Contender {
+ public:
+  Mischievous(const std::string& name, Mischief mischief)
+      : Contender("plugin:" + name, Row::Role::plugin), mischief_(std::move(mischief)) {}
+
+  [[nodiscard]] bool takes(const Step& /*step*/) const override { return true; }
+
+  [[nodiscard]] StepOffer offer(const OfferRequest& request) const override {
+    const auto& gemm = dynamic_cast<const GemmStep&>(request.step);
+    return {.bind = [this, &gemm, own = gemm.own_offers(request.options).front()](const Tensors& tensors,
+                                                                                  void*) -> Launch {
+      return [this, buffers = gemm.buffers(tensors),
+              multiply = own.bind(tensors, nullptr)](cudaStream_t stream) {
         multiply(stream);
-        mischief(buffers, stream);
+        mischief_(buffers, stream);
       };
-    };
-    return GemmEntry{.variant = name, .bind = bind};
-  };
-  return {"plugin:" + name, gemm};
-}
+    }};
+  }
+
+ private:
+  Mischief mischief_;
+};
 
 void overwrite(const void* base, int64_t offset, int value, int64_t bytes, cudaStream_t stream) {
   auto* start = static_cast<std::uint8_t*>(const_cast<void*>(base)) + offset;
@@ -45,9 +56,9 @@ void overwrite(const void* base, int64_t offset, int value, int64_t bytes, cudaS
 
 TEST_F(GpuRunner, EveryBaselinePassesInEveryMode) {
   if (!on_hopper()) GTEST_SKIP() << "cuBLASLt has these modes on sm_90 only";
-  const auto runner = make_runner(gpu_, {.depth = RunDepth::checked});
+  const auto runner = runner_with({.depth = RunDepth::checked});
   using enum Granularity;
-  for (const Op op : {"gemm", "linear"}) {
+  for (const std::string op : {"gemm", "linear"}) {
     for (const auto& [x, w] :
          {std::pair{tensor, tensor}, {row, row}, {row, tensor}, {tensor, row}, {block, block}}) {
       Case spec = gemm_case(10, 256, 640, x);
@@ -73,13 +84,13 @@ TEST_F(GpuRunner, ALargeRaceGivesEveryFigure) {
   Case spec = gemm_case(16, 1024, 2048);
   spec.op = "linear";
   spec.kernels = {"cublaslt-control", "fp8bench"};
-  const std::vector<Row> rows = run(*make_runner(gpu_, {.timing = kBrief}), spec);
+  const std::vector<Row> rows = run(*runner_with({.timing = kBrief}), spec);
   ASSERT_EQ(rows.size(), 3U);
   for (const Row& row : rows) {
     ASSERT_TRUE(row.time_us && row.tflops && row.gbps && row.roofline_share) << about(spec, row);
     EXPECT_EQ(row.time_us->samples.size(), 2U);
     EXPECT_EQ(row.speedup.has_value(), row.kernel != "cublaslt");
-    EXPECT_FALSE(row.cache_resident);
+    EXPECT_FALSE(row.cache_resident || row.control);
     EXPECT_GT(row.sm_clock_mhz.value_or(0), 100);
     EXPECT_LT(row.sm_clock_mhz.value_or(0), 1.5 * gpu_.max_sm_clock_mhz);
   }
@@ -87,7 +98,7 @@ TEST_F(GpuRunner, ALargeRaceGivesEveryFigure) {
 }
 
 TEST_F(GpuRunner, ACaseThatDoesNotFitIsSkippedAndAnEmptyOneIsNotTimed) {
-  const auto runner = make_runner(gpu_, {.timing = kBrief});
+  const auto runner = runner_with({.timing = kBrief});
   for (const Row& row : run(*runner, gemm_case(1 << 20, 1 << 20, 128))) {
     EXPECT_TRUE(row.verdict.status == Status::skip);
     EXPECT_TRUE(contains(row.verdict.reason, "needs 2.0 TiB")) << row.verdict.reason;
@@ -133,12 +144,13 @@ TEST_F(GpuRunner, EachMisdeedCostsOnlyItsOwnRow) {
       {Status::pass, "", [](Buffers, cudaStream_t) {}},
   };
   const ScratchDirectory dumps;
-  RunOptions options{.timing = kBrief, .dump_directory = dumps.path()};
+  Contenders plugins;
   for (const Misdeed& misdeed : misdeeds) {
-    options.plugins.push_back(plugin(std::to_string(options.plugins.size()), misdeed.mischief));
+    plugins.push_back(std::make_shared<Mischievous>(std::to_string(plugins.size()), misdeed.mischief));
   }
 
-  const std::vector<Row> rows = run(*make_runner(gpu_, options), spec);
+  const std::vector<Row> rows =
+      run(*runner_with({.timing = kBrief, .dump_directory = dumps.path()}, plugins), spec);
   ASSERT_EQ(rows.size(), 1 + misdeeds.size());
   EXPECT_TRUE(rows[0].verdict.status == Status::pass && rows[0].cache_resident) << about(spec, rows[0]);
   for (std::size_t index = 0; index < misdeeds.size(); ++index) {
@@ -154,10 +166,10 @@ TEST_F(GpuRunner, EachMisdeedCostsOnlyItsOwnRow) {
 TEST_F(GpuRunner, OnceLaunchesOnceAndNamesWhoRuns) {
   std::string running;
   std::vector<std::string> named_at_launch;
-  const Contender counted =
-      plugin("counted", [&](const GemmBuffers&, cudaStream_t) { named_at_launch.push_back(running); });
+  const auto counted = std::make_shared<Mischievous>(
+      "counted", [&](const GemmBuffers&, cudaStream_t) { named_at_launch.push_back(running); });
   const std::vector<Row> rows =
-      make_runner(gpu_, {.depth = RunDepth::once, .plugins = {counted}})
+      runner_with({.depth = RunDepth::once}, {counted})
           ->run(gemm_case(8, 64, 128), [&](const std::string& name) { running = name; }, {"cublaslt"});
   EXPECT_EQ(named_at_launch, std::vector<std::string>{"plugin:counted"});
   ASSERT_EQ(rows.size(), 2U);
@@ -168,7 +180,7 @@ TEST_F(GpuRunner, AToleranceAgainstCublasLtSeesItsResult) {
   Case spec = gemm_case(10, 128, 128);
   spec.kernels = {"fp8bench"};
   spec.tolerance = Tolerance{.atol = 1e-5, .rtol = 1.6e-2, .against = Against::cublaslt};
-  const std::vector<Row> rows = run(*make_runner(gpu_, {.depth = RunDepth::checked}), spec);
+  const std::vector<Row> rows = run(*runner_with({.depth = RunDepth::checked}), spec);
   ASSERT_EQ(rows.size(), 2U);
   for (const Row& row : rows) EXPECT_TRUE(row.verdict.status == Status::pass) << about(spec, row);
 }

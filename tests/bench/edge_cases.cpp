@@ -4,7 +4,7 @@
 #include <array>
 
 #include "core/names.hpp"
-#include "contenders/lineup.hpp"
+#include "ops/operation.hpp"
 
 namespace fp8bench::test {
 namespace {
@@ -60,7 +60,7 @@ void add_quantizers(const std::vector<Shape>& shapes, std::vector<Case>& cases) 
   std::size_t turn = 0;
   for (const Shape& shape : shapes) {
     for (const Granularity granularity : {tensor, row, column, group, block}) {
-      for (const Op op : {"quantize", "dequantize"}) {
+      for (const std::string op : {"quantize", "dequantize"}) {
         Case spec = for_all_variants(quantizer_case(op, shape.m, shape.k, granularity), shape, turn);
         spec.format = static_cast<Fp8Format>(turn / 3 % 3);
         if (granularity == group) spec.group_size = kBlockSize >> (turn / 5 % 3);
@@ -81,7 +81,7 @@ Case gemm_case(int64_t m, int64_t n, int64_t k, Granularity granularity) {
       .id = "case", .m = m, .n = n, .k = k, .granularity = granularity, .weight_granularity = granularity};
 }
 
-Case quantizer_case(Op op, int64_t m, int64_t k, Granularity granularity) {
+Case quantizer_case(const std::string& op, int64_t m, int64_t k, Granularity granularity) {
   return {.id = "case", .op = op, .m = m, .k = k, .shape = {m, k}, .granularity = granularity};
 }
 
@@ -128,14 +128,16 @@ std::vector<Case> large_cases() {
   return cases;
 }
 
-std::string variant_key(Op op, const std::string& kernel) { return std::string(name_of(op)) + " " + kernel; }
+std::string variant_key(const std::string& op, const std::string& kernel) { return op + " " + kernel; }
 
 std::vector<std::string> variants_missing_from(const std::vector<std::string>& covered) {
   std::vector<std::string> missing;
-  for (const OwnKernel& kernel : own_kernels()) {
-    for (const std::string& variant : kernel.variants) {
-      const std::string key = variant_key(kernel.op, "fp8bench:" + variant);
-      if (std::find(covered.begin(), covered.end(), key) == covered.end()) missing.push_back(key);
+  for (const Operation* operation : operations()) {
+    for (const KernelFamily& family : operation->kernels()) {
+      for (const std::string& variant : family.variants) {
+        const std::string key = variant_key(operation->name(), "fp8bench:" + variant);
+        if (std::find(covered.begin(), covered.end(), key) == covered.end()) missing.push_back(key);
+      }
     }
   }
   return missing;

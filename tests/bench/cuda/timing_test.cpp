@@ -27,7 +27,7 @@ TEST_F(GpuTiming, TheWinnerIsKeptAndAWrongOneIsReplaced) {
   const ScratchDirectory cache;
   const std::string usual_cache = std::getenv("XDG_CACHE_HOME");
   setenv("XDG_CACHE_HOME", cache.path().c_str(), 1);
-  const auto runner = make_runner(gpu_, {.timing = kFewSamples});
+  const auto runner = runner_with({.timing = kFewSamples});
   setenv("XDG_CACHE_HOME", usual_cache.c_str(), 1);
   Case spec = gemm_case(4, 2112, 7168, Granularity::block);
   spec.kernels = {"cublaslt", "cublaslt-heuristic"};
@@ -58,7 +58,7 @@ TEST_F(GpuTiming, APrecedentSetsTheAlgorithmAndTheMethod) {
   spec.id = "pinned";
   const std::string pinned = "algo66_tile20_stages36_cluster2_option4_split2";
   const RunOptions options{.timing = kFewSamples, .precedents = {{spec.id, {{{"cublaslt", pinned}}, true}}}};
-  const std::vector<Row> rows = run(*make_runner(gpu_, options), spec);
+  const std::vector<Row> rows = run(*runner_with(options), spec);
   EXPECT_EQ(rows.at(1).variant, pinned + "_reduction2");
   for (const Row& row : rows) EXPECT_TRUE(row.steady && row.time_us && row.time_us->samples.size() == 2);
 }
@@ -67,7 +67,7 @@ TEST_F(GpuTiming, OnlyOurGemmIsAlsoTimedAlone) {
   const Case spec = gemm_case(16, 1024, 2048);
   TimingMethod method = kFewSamples;
   method.cublaslt_search = false;
-  std::vector<Row> rows = run(*make_runner(gpu_, {.timing = method}), spec);
+  std::vector<Row> rows = run(*runner_with({.timing = method}), spec);
   ASSERT_TRUE(rows.at(0).time_alone_us && rows[0].speedup_alone) << rows[0].verdict.reason;
   EXPECT_NE(rows[0].time_alone_us->samples, rows[0].time_us->samples);
   EXPECT_FALSE(rows[0].variant_alone.empty() || rows[0].steady || rows[0].energy_uj);
@@ -75,7 +75,7 @@ TEST_F(GpuTiming, OnlyOurGemmIsAlsoTimedAlone) {
 
   method.dependent_launch = false;
   const std::string variant_alone = rows[0].variant_alone;
-  rows = run(*make_runner(gpu_, {.timing = method}), spec);
+  rows = run(*runner_with({.timing = method}), spec);
   ASSERT_TRUE(rows.at(0).time_alone_us);
   EXPECT_EQ(rows[0].time_alone_us->samples, rows[0].time_us->samples);
   EXPECT_EQ(rows[0].variant, variant_alone);
@@ -87,15 +87,14 @@ TEST_F(GpuTiming, SustainedModeGivesAnEnergyThatThePowerLimitAllows) {
   Case spec = gemm_case(2048, 4096, 4096);
   spec.kernels = {"fp8bench"};
   const Row row =
-      run(*make_runner(gpu_, {.timing = {.mode = TimingMode::sustained, .dependent_launch = false}}), spec)
-          .at(0);
+      run(*runner_with({.timing = {.mode = TimingMode::sustained, .dependent_launch = false}}), spec).at(0);
   ASSERT_TRUE(row.energy_uj && row.time_us) << row.verdict.reason;
   EXPECT_GT(*row.energy_uj / row.time_us->median, 0.3 * *limit_w);
   EXPECT_LT(*row.energy_uj / row.time_us->median, 1.1 * *limit_w);
 }
 
 TEST_F(GpuTiming, AProcessAtWorkMarksTheRowsAndAnIdleOneDoesNot) {
-  const auto runner = make_runner(gpu_, {.timing = {.min_samples = 2, .cublaslt_search = false}});
+  const auto runner = runner_with({.timing = {.min_samples = 2, .cublaslt_search = false}});
   const auto marked = [&] {
     const std::vector<Row> rows = run(*runner, gemm_case(16, 1024, 1024));
     EXPECT_EQ(rows.at(0).disturbed, rows.at(1).disturbed);

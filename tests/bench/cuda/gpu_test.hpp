@@ -4,8 +4,8 @@
 #include <gtest/gtest.h>
 
 #include "../edge_cases.hpp"
+#include "contenders/lineup.hpp"
 #include "core/errors.hpp"
-#include "bench/runner.hpp"
 
 namespace fp8bench::test {
 
@@ -18,6 +18,12 @@ class GpuTest : public testing::Test {
       GTEST_SKIP() << error.what();
     }
     use_gpu(gpu_);
+  }
+
+  [[nodiscard]] std::unique_ptr<Runner> runner_with(RunOptions options,
+                                                    const Contenders& plugins = {}) const {
+    options.line_up = make_line_up({gpu_.limits, options.timing.dependent_launch}, plugins);
+    return make_runner(gpu_, options);
   }
 
   static std::vector<Row> run(Runner& runner, const Case& spec) {

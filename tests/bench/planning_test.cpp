@@ -3,11 +3,13 @@
 
 #include <algorithm>
 
+#include "bench/layout.hpp"
 #include "config/describe.hpp"
+#include "contenders/asked.hpp"
+#include "contenders/lineup.hpp"
+#include "contenders/plugin.hpp"
 #include "core/errors.hpp"
 #include "edge_cases.hpp"
-#include "bench/layout.hpp"
-#include "contenders/lineup.hpp"
 #include "support/program.hpp"
 
 namespace fp8bench::test {
@@ -15,29 +17,34 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-std::vector<Seat> seats_for(Case spec, const Names& kernels) {
+Contenders contenders_for(Case spec, const Names& kernels, const Contenders& plugins = {}) {
   spec.kernels = kernels;
-  return line_up(spec, {}, {});
+  return make_line_up({}, plugins)(spec);
 }
 
-Names rows_for(Case spec, const Names& kernels, const std::vector<Contender>& plugins = {}) {
-  spec.kernels = kernels;
-  return row_kernels(spec, {}, plugins);
+Names rows_for(const Case& spec, const Names& kernels, const Contenders& plugins = {}) {
+  Names names;
+  for (const auto& contender : contenders_for(spec, kernels, plugins)) names.push_back(contender->kernel);
+  return names;
+}
+
+// Of the last step.
+std::string variant_for(const Case& spec, const std::string& kernel) {
+  return Asked(spec).offer_of(*contenders_for(spec, {kernel}).front()).variant;
 }
 
 const Case kGemm = gemm_case(16, 256, 2048);
 const Case kQuantize = quantizer_case("quantize", 16, 256, Granularity::row);
 
 TEST(Lineup, OnePinKeepsThePlainNameAndMoreDoNot) {
-  const std::vector<Seat> all = seats_for(kGemm, {"fp8bench:*"});
+  const Names all = rows_for(kGemm, {"fp8bench:*"});
   ASSERT_GT(all.size(), 1U);
-  const std::string pin = all.back().kernel;
-  EXPECT_EQ(pin, "fp8bench:" + all.back().gemm.name);
-  EXPECT_EQ(seats_for(kGemm, {"fp8bench"})[0].gemm.name, all[0].gemm.name);
-  EXPECT_EQ(seats_for(kGemm, {pin})[0].gemm.name, all.back().gemm.name);
+  const std::string pin = all.back();
+  EXPECT_EQ("fp8bench:" + variant_for(kGemm, "fp8bench"), all[0]);
+  EXPECT_EQ("fp8bench:" + variant_for(kGemm, pin), pin);
   EXPECT_EQ(rows_for(kGemm, {pin, "cublaslt"}), (Names{"fp8bench", "cublaslt"}));
   EXPECT_EQ(rows_for(kGemm, {"fp8bench", pin}), (Names{"fp8bench", pin}));
-  EXPECT_EQ(rows_for(kGemm, {all[0].kernel, pin}), (Names{all[0].kernel, pin}));
+  EXPECT_EQ(rows_for(kGemm, {all[0], pin}), (Names{all[0], pin}));
   EXPECT_EQ(rows_for(kGemm, {pin, "fp8bench:*"}).size(), all.size());
 }
 
@@ -48,39 +55,35 @@ TEST(Lineup, EachOpHasItsOwnContenders) {
   compared.tolerance = Tolerance{.relative = 0, .against = Against::cublaslt};
   EXPECT_EQ(rows_for(compared, {"fp8bench"}), (Names{"fp8bench", "cublaslt"}));
 
-  const std::vector<Contender> plugins = {
-      {.kernel = "plugin:q",
-       .quantize = [](const QuantizeProblem&, const LaunchOptions&) { return QuantizeEntry{}; }}};
+  const Contenders plugins{plugin_contender("", {.name = "q", .has_quantize = true})};
   Case linear = kGemm;
   linear.op = "linear";
   EXPECT_EQ(rows_for(kGemm, {"fp8bench"}, plugins), Names{"fp8bench"});
   EXPECT_EQ(rows_for(kQuantize, {"cublaslt"}, plugins), Names{"plugin:q"});
-  const Seat chained = line_up(linear, {}, plugins).back();
-  EXPECT_EQ(chained.kernel, "plugin:q");
-  EXPECT_EQ(chained.gemm.name, seats_for(kGemm, {"fp8bench"})[0].gemm.name);
+  EXPECT_EQ(rows_for(linear, {"fp8bench"}, plugins), (Names{"fp8bench", "plugin:q"}));
 }
 
-TEST(Lineup, WhatCannotRunKeepsASeatWithTheReason) {
-  const std::string hopper_pin = seats_for(kGemm, {"fp8bench:*"})[0].kernel;
+TEST(Lineup, WhatCannotRunKeepsARowWithTheReason) {
+  const std::string hopper_pin = contenders_for(kGemm, {"fp8bench:*"})[0]->kernel;
   for (const std::string& pin : {hopper_pin, hopper_pin + "*"}) {
-    const std::vector<Seat> seats = seats_for(gemm_case(16, 256, 17), {pin});
-    ASSERT_EQ(seats.size(), 1U);
-    EXPECT_NE(seats[0].refusal, "");
+    const Contenders found = contenders_for(gemm_case(16, 256, 17), {pin});
+    ASSERT_EQ(found.size(), 1U);
+    EXPECT_NE(found[0]->refusal, "");
   }
-  EXPECT_TRUE(contains(seats_for(kQuantize, {hopper_pin})[0].refusal, "no variant of quantize"));
-  EXPECT_TRUE(contains(seats_for(kQuantize, {"cublaslt"})[0].refusal, "can quantize"));
+  EXPECT_TRUE(contains(contenders_for(kQuantize, {hopper_pin})[0]->refusal, "no variant of quantize"));
+  EXPECT_TRUE(contains(contenders_for(kQuantize, {"cublaslt"})[0]->refusal, "can quantize"));
 
   Case elsewhere = kGemm;
   elsewhere.target_sm = {89, 100};
-  for (const Seat& seat : line_up(elsewhere, {}, {})) {
-    EXPECT_EQ(seat.refusal, "the case is for sm_89 or sm_100, and this GPU is sm_90");
+  for (const auto& contender : make_line_up({})(elsewhere)) {
+    EXPECT_EQ(contender->refusal, "the case is for sm_89 or sm_100, and this GPU is sm_90");
   }
   elsewhere.target_sm.push_back(90);
-  EXPECT_EQ(line_up(elsewhere, {}, {})[0].refusal, "");
+  EXPECT_EQ(make_line_up({})(elsewhere)[0]->refusal, "");
 }
 
 TEST(Lineup, ANameThatMatchesNothingIsRefused) {
-  const std::string pin = "fp8bench:" + own_kernels().back().variants.front();
+  const std::string pin = "fp8bench:" + operations().back()->kernels().back().variants.front();
   EXPECT_NO_THROW(require_known_kernels({"fp8bench", "cublaslt-control", "fp8bench:*", pin}));
   for (const char* name : {"cublas", "fp8bench:", "fp8bench:nothing*", "*"}) {
     EXPECT_THROW(require_known_kernels({name}), InputError) << name;
@@ -97,9 +100,9 @@ TEST(EdgeCases, ReachEveryVariantOnAnH100) {
   for (const std::vector<Case>& cases : {edge_cases(), small_cases(), large_cases()}) {
     Names covered;
     for (const Case& spec : cases) {
-      for (const Seat& seat : line_up(spec, {}, {})) {
-        EXPECT_EQ(seat.refusal, "") << case_id(spec);
-        covered.push_back(variant_key(spec.op, seat.kernel));
+      for (const auto& contender : make_line_up({})(spec)) {
+        EXPECT_EQ(contender->refusal, "") << case_id(spec);
+        covered.push_back(variant_key(spec.op, contender->kernel));
       }
     }
     EXPECT_EQ(variants_missing_from(covered), Names{});
@@ -115,6 +118,14 @@ void add_rows(const Region& region, std::vector<Span>& spans) {
   }
 }
 
+// With all that cuBLASLt adds.
+Layout layout_of(const Case& spec, int copies) {
+  Pipeline pipeline = operation_named(spec.op).pipeline(spec);
+  for (const auto& contender : contenders_for(spec, {"cublaslt", "cublaslt-bf16"}))
+    (void)contender->join(pipeline);
+  return plan_layout(pipeline.tensors, copies);
+}
+
 std::vector<Case> cases_with_linear() {
   std::vector<Case> cases = edge_cases();
   for (Case spec : edge_cases()) {
@@ -126,36 +137,33 @@ std::vector<Case> cases_with_linear() {
 
 TEST(Layout, PartsAreAlignedAndKeptApart) {
   for (const Case& spec : cases_with_linear()) {
-    const Layout layout = plan_layout(spec, 3, true);
+    const Layout layout = layout_of(spec, 3);
     std::vector<Span> spans = {
         {0, 0}, {layout.input_bytes, layout.input_bytes}, {layout.copy_bytes, 3 * layout.copy_bytes}};
-    for (std::size_t part = 0; part < kPartCount; ++part) {
-      const Region& region = layout.regions[part];
-      if (layout.areas[part] != Area::absent)
-        spans.emplace_back(region.offset, region.offset + region.bytes());
-    }
+    for (const auto& [name, region] : layout.regions)
+      spans.emplace_back(region.offset, region.offset + region.bytes());
     std::sort(spans.begin(), spans.end());
     for (std::size_t index = 1; index < spans.size(); ++index) {
       EXPECT_GE(spans[index].first - spans[index - 1].second, 256) << case_id(spec);
     }
     EXPECT_LT(spans.back().second, layout.total_bytes);
     EXPECT_EQ(layout.copy_bytes % 256, 0);
-    EXPECT_EQ(layout.region(Part::x_fp8).offset % 256, spec.base_offset);
-    EXPECT_EQ(layout.region(Part::x_scales).offset % 256, 0);
+    EXPECT_EQ(layout.regions.at("x").offset % 256, spec.base_offset);
+    EXPECT_EQ(layout.regions.at("x_scale").offset % 256, 0);
   }
 }
 
 TEST(Layout, EveryByteAmongTheOutputsIsAResultOrAFence) {
   for (const Case& spec : cases_with_linear()) {
-    const Layout layout = plan_layout(spec, 1, false);
+    const Layout layout = layout_of(spec, 1);
     const int64_t extra_rows =
         spec.weight_granularity == Granularity::block ? round_up(spec.m, 4) - spec.m : 0;
     std::vector<Span> spans;
-    for (const Fence& fence : output_fences(layout, extra_rows)) add_rows(fence.region, spans);
-    for (const Part part : {Part::x_fp8, Part::x_scales, Part::out}) {
-      Region region = layout.region(part);
-      if (part == Part::out) region.rows += extra_rows;
-      if (layout.area(part) == Area::outputs) add_rows(region, spans);
+    for (const Fence& fence : result_fences(layout, {{"out", extra_rows}})) add_rows(fence.region, spans);
+    for (const TensorSpec& tensor : layout.tensors) {
+      Region region = layout.regions.at(tensor.name);
+      if (tensor.name == "out") region.rows += extra_rows;
+      if (tensor.is_written()) add_rows(region, spans);
     }
     std::sort(spans.begin(), spans.end());
     int64_t next = layout.input_bytes;
@@ -168,11 +176,11 @@ TEST(Layout, EveryByteAmongTheOutputsIsAResultOrAFence) {
 }
 
 TEST(Layout, BlockScalesHaveTheirPaddingAndHugeSizesDoNotWrap) {
-  const Layout layout = plan_layout(gemm_case(5, 256, 128, Granularity::block), 1, false);
-  EXPECT_EQ(layout.region(Part::w_scales).bytes(), 2 * 4 * 4);
-  EXPECT_EQ(layout.region(Part::x_scales).bytes(), 8 * 4);
+  const Layout layout = layout_of(gemm_case(5, 256, 128, Granularity::block), 1);
+  EXPECT_EQ(layout.regions.at("w_scale").bytes(), 2 * 4 * 4);
+  EXPECT_EQ(layout.regions.at("x_scale").bytes(), 8 * 4);
   constexpr int64_t kLargest = 2147483647;
-  EXPECT_GT(plan_layout(gemm_case(kLargest, kLargest, kLargest), 1, false).total_bytes, 0x1p64);
+  EXPECT_GT(layout_of(gemm_case(kLargest, kLargest, kLargest), 1).total_bytes, 0x1p64);
 }
 
 }  // namespace
