@@ -45,7 +45,7 @@ class Race {
   }
 
   void take_turns() {
-    sample(all_, method_.cache,
+    sample(all_, displacement(contenders_.size()),
            [&](int rounds, const auto& samples) { return needs_another_round(method_, rounds, samples); });
   }
 
@@ -54,14 +54,14 @@ class Race {
     conditions_.steady = true;
     settle(graphs);
     // Displacing the cache between samples would lower the mean power.
-    sample(graphs, CacheState::warm,
+    sample(graphs, Displace::never,
            [&](int rounds, const auto& samples) { return steadies_another_round(method_, rounds, samples); });
     for (Timed* graph : graphs) graph->samples = folded(graph->samples, method_.min_samples);
   }
 
   void sustain(Timed& graph) {
     PowerMeter meter(track_.nvml);
-    sample({&graph}, method_.cache, [&](int rounds, const auto& samples) {
+    sample({&graph}, displacement(1), [&](int rounds, const auto& samples) {
       return sustains_another_round(method_, rounds, samples.front());
     });
     graph.watts = meter.stop(kSustainedShareDropped);
@@ -73,10 +73,10 @@ class Race {
   }
 
   void settle(const Graphs& graphs) {
-    sample(graphs, CacheState::warm, [](int, const auto& samples) { return total_s(samples) < kSettlingS; });
+    sample(graphs, Displace::never, [](int, const auto& samples) { return total_s(samples) < kSettlingS; });
   }
 
-  void sample(const Graphs& graphs, CacheState cache, const Timer::AnotherRound& another_round) {
+  void sample(const Graphs& graphs, Displace displace, const Timer::AnotherRound& another_round) {
     std::vector<const Replay*> replays;
     for (const Timed* graph : graphs) replays.push_back(&graph->replay);
     int looks = 0;
@@ -85,9 +85,14 @@ class Race {
       if (std::any_of(samples.begin(), samples.end(), ends_in_jump) && ++looks <= kMostLooks) look();
       return another_round(rounds, samples);
     };
-    std::vector<Samples> samples = track_.timer.race(replays, cache, watchfully, track_.now_running);
+    std::vector<Samples> samples = track_.timer.race(replays, displace, watchfully, track_.now_running);
     for (std::size_t index = 0; index < graphs.size(); ++index)
       graphs[index]->samples = std::move(samples[index]);
+  }
+
+  [[nodiscard]] Displace displacement(std::size_t rivals) const {
+    if (method_.cache == CacheState::warm) return Displace::never;
+    return rivals > 1 ? Displace::before_each : Displace::at_first;
   }
 
   void look() { conditions_.disturbed = conditions_.disturbed || track_.watch.finds_another_process(); }

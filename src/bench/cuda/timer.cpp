@@ -29,7 +29,7 @@ Replay Timer::record_for(const std::string& kernel, const std::vector<Launch>& r
   }
 }
 
-std::vector<Samples> Timer::race(const std::vector<const Replay*>& replays, CacheState cache,
+std::vector<Samples> Timer::race(const std::vector<const Replay*>& replays, Displace displace,
                                  const AnotherRound& another_round, const NowRunning& now_running) {
   std::vector<Samples> samples(replays.size());
   if (replays.empty()) return samples;
@@ -43,15 +43,14 @@ std::vector<Samples> Timer::race(const std::vector<const Replay*>& replays, Cach
     if (!in_flight.empty()) now_running(replays[in_flight.front()]->kernel);
   };
 
-  const bool cold = cache == CacheState::cold;
-  if (cold) displace_cache();
+  if (displace != Displace::never) displace_cache();
   // This replay is not timed. It lets the host get ahead.
   now_running(replays.front()->kernel);
   cuda_check(cudaGraphLaunch(replays.front()->graph.get(), stream()), "launching a graph");
   for (int round = 0; another_round(round, samples); ++round) {
     for (const int contender : balanced_order(static_cast<int>(replays.size()), round)) {
       if (in_flight.size() == kSamplesInFlight) collect_oldest();
-      if (cold && replays.size() > 1) displace_cache();
+      if (displace == Displace::before_each) displace_cache();
       enqueue_sample(*replays[contender], (collected + in_flight.size()) % kSamplesInFlight);
       in_flight.push_back(contender);
     }
@@ -62,7 +61,7 @@ std::vector<Samples> Timer::race(const std::vector<const Replay*>& replays, Cach
 
 std::vector<Samples> Timer::race(const std::vector<const Replay*>& replays, int rounds) {
   return race(
-      replays, CacheState::warm, [=](int begun, const std::vector<Samples>&) { return begun < rounds; },
+      replays, Displace::never, [=](int begun, const std::vector<Samples>&) { return begun < rounds; },
       [](const std::string&) {});
 }
 

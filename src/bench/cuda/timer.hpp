@@ -21,6 +21,9 @@ struct Replay {
   int launches = 0;
 };
 
+// When other data is read, to displace what is in L2.
+enum class Displace : std::uint8_t { never, at_first, before_each };
+
 class Timer {
  public:
   // Asked before each round, with the rounds begun so far and the samples that have come in.
@@ -38,7 +41,7 @@ class Timer {
 
   // Replays each graph once a round, in balanced order. The host stays a few samples ahead of the GPU, so no
   // sample includes a wait for its own launch.
-  std::vector<Samples> race(const std::vector<const Replay*>& replays, CacheState cache,
+  std::vector<Samples> race(const std::vector<const Replay*>& replays, Displace displace,
                             const AnotherRound& another_round, const NowRunning& now_running);
   // For graphs of one contender, whom the caller has named.
   std::vector<Samples> race(const std::vector<const Replay*>& replays, int rounds);

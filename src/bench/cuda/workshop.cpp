@@ -51,9 +51,10 @@ std::vector<double> GpuWorkshop::rough_times(const std::vector<StepOffer>& offer
     if (replays[index].graph) field.push_back(&replays[index]);
   }
   field.push_back(&unit);
+  const Displace displace = cache_ == CacheState::cold ? Displace::before_each : Displace::never;
   const auto one_round = [](int rounds, const std::vector<Samples>&) { return rounds == 0; };
   const std::vector<Samples> samples = unless_refused(std::vector<Samples>{}, [&] {
-    return track_.timer.race(field, cache_, one_round, track_.now_running);
+    return track_.timer.race(field, displace, one_round, track_.now_running);
   });
   gpu_s_ += total_s(samples);
   for (std::size_t place = 1; place + 1 < samples.size(); ++place) {

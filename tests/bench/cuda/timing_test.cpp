@@ -2,8 +2,10 @@
 #include <csignal>
 #include <filesystem>
 
+#include "contenders/cublaslt/winners.hpp"
 #include "device/nvml.hpp"
 #include "gpu_test.hpp"
+#include "os/files.hpp"
 #include "support/program.hpp"
 
 namespace fp8bench::test {
@@ -24,11 +26,9 @@ std::filesystem::path only_file_in(const std::filesystem::path& folder) {
 
 TEST_F(GpuTiming, TheWinnerIsKeptAndAWrongOneIsReplaced) {
   if (!on_hopper()) GTEST_SKIP() << "cuBLASLt has block scales on sm_90 only";
-  const ScratchDirectory cache;
-  const std::string usual_cache = std::getenv("XDG_CACHE_HOME");
-  setenv("XDG_CACHE_HOME", cache.path().c_str(), 1);
+  const std::filesystem::path winners = user_cache_folder() / "fp8bench";
+  std::filesystem::remove_all(winners);
   const auto runner = runner_with({.timing = kFewSamples});
-  setenv("XDG_CACHE_HOME", usual_cache.c_str(), 1);
   Case spec = gemm_case(4, 2112, 7168, Granularity::block);
   spec.kernels = {"cublaslt", "cublaslt-heuristic"};
   const auto baseline = [&] {
@@ -38,17 +38,17 @@ TEST_F(GpuTiming, TheWinnerIsKeptAndAWrongOneIsReplaced) {
   };
 
   const std::string winner = baseline();
-  const std::string file = only_file_in(cache.path());
-  EXPECT_EQ(cache.read(file), winner + "\n");
+  const std::string file = only_file_in(winners);
+  EXPECT_EQ(read_file(file, 256), winner + "\n");
   const std::string slow = "algo66_tile50_stages36_cluster2";
-  cache.write(file, slow + "\n");
+  write_file_atomically(file, slow + "\n");
   EXPECT_EQ(baseline(), slow);
   // The library accepts the first and computes it wrongly, and refuses the second.
   for (const std::string unusable : {"algo66_tile21_stages36_cluster2_option4", "algo66_tile9999"}) {
-    cache.write(file, unusable + "\n");
+    write_file_atomically(file, unusable + "\n");
     const std::string replacement = baseline();
     EXPECT_NE(replacement, unusable);
-    EXPECT_EQ(cache.read(file), replacement + "\n");
+    EXPECT_EQ(read_file(file, 256), replacement + "\n");
   }
 }
 
