@@ -13,6 +13,10 @@ constexpr int kShortRunBlocks = 32;
 // A band of this many rows of x makes the tiles in work at one time about square.
 constexpr int kBandRows = 2048;
 
+// What memory can deliver to an SM while a block sets itself up. More than this, or than half of the block's
+// weights, only holds up the ring's own loads.
+constexpr int kHeadBytesPerSm = 64 << 10;
+
 // A cluster lies within one group of 16 or 18 SMs, so large ones leave some over: an H100 takes 120 of its
 // 132.
 int usable_sms(int cluster_blocks, const DeviceLimits& device) {
@@ -51,13 +55,17 @@ Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, co
   const SharedLayout shared = shared_layout(tile, promotion, stages, one_tile);
   const int resident =
       tile.moves_registers() ? 1 : device.shared_bytes_per_sm / (shared.bytes + kReservedBytesPerBlock);
+  const bool stream_w = problem.m <= tile.m;
+  const auto head_bytes = static_cast<int>(std::min<int64_t>(
+      {kMaxHeadBytes, kHeadBytesPerSm / tile.n / std::max(tiles_per_sm, 1), problem.k / splits / 2}));
   return {
       .shared = shared,
       .order = {rows, columns, std::min(rows, kBandRows / (tile.m * variant.cluster_m))},
       .tiles_per_sm = tiles_per_sm,
       .leaves_room = 2 * tiles <= int64_t{sms} * std::min(resident, kMaxBlocksPerSm),
       .strip_interval = std::max(1, k_blocks / 4),
-      .stream_w = problem.m <= tile.m,
+      .stream_w = stream_w,
+      .head_bytes = stream_w && tile.swapped() ? head_bytes / kHeadUnitBytes * kHeadUnitBytes : 0,
   };
 }
 

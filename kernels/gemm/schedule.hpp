@@ -7,6 +7,8 @@
 namespace fp8bench {
 
 inline constexpr int kMaxBlocksPerSm = 4;
+inline constexpr int kHeadUnitBytes = 256;
+inline constexpr int kMaxHeadBytes = 1024;
 
 struct Schedule {
   SharedLayout shared;
@@ -16,6 +18,7 @@ struct Schedule {
   int handover_blocks = 8;   // the next kernel may start when this many K blocks are left to load
   int strip_interval = 1;    // K blocks of the next tile between two strips of output
   bool stream_w = false;     // one block reads each weight once, so it should leave L2 first
+  int head_bytes = 0;        // of each of a block's rows of w, that it asks L2 for before all else
 };
 
 Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device,

@@ -23,6 +23,16 @@ __device__ inline void copy_4_async_if(bool wanted, std::uint32_t to, const void
       : "memory");
 }
 
+// Copies four bytes, and with them brings their 256 into L2. `prefetch` takes no evict-first policy.
+__device__ inline void touch_256_async_if(bool wanted, std::uint32_t to, const void* from,
+                                          std::uint64_t policy) {
+  asm volatile(
+      "{ .reg .pred p; setp.ne.b32 p, %0, 0;"
+      " @p cp.async.ca.shared.global.L2::cache_hint.L2::256B [%1], [%2], 4, %3; }" ::"r"(int{wanted}),
+      "r"(to), "l"(from), "l"(policy)
+      : "memory");
+}
+
 // Makes a group of this thread's copies since the last call. A group may be empty.
 __device__ inline void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 

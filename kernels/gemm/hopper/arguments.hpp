@@ -24,6 +24,7 @@ struct Arguments {
   CUtensorMap last_strip_map;  // the same, for what is left of a tile after its whole strips
   GemmBuffers buffers;
   Schedule schedule;
+  int64_t w_stride;
   int64_t out_stride;
   int m;
   int n;

@@ -100,6 +100,7 @@ Launch launch(const GemmVariant& variant, const Schedule& schedule, const GemmPr
   Arguments arguments{
       .buffers = buffers,
       .schedule = schedule,
+      .w_stride = problem.w_stride,
       .out_stride = problem.out_stride,
       .m = static_cast<int>(problem.m),
       .n = static_cast<int>(problem.n),

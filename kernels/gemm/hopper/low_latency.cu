@@ -9,6 +9,7 @@
 #include "kernels/gemm/hopper/loader.cuh"
 #include "kernels/gemm/hopper/multiplier.cuh"
 #include "kernels/gemm/hopper/tile_inputs.cuh"
+#include "kernels/ptx/async_copy.cuh"
 
 namespace fp8bench::hopper {
 namespace {
@@ -28,6 +29,27 @@ struct Vectors {
         x_scales(bias + Config::kTileN * 4) {}
 };
 
+// The copy engine's first load waits for the barriers and a tensor map, and memory would idle meanwhile. Two
+// threads share a row. The words that they copy land where the vectors will be, and are never read.
+template <class Config>
+__device__ void ask_for_first_weights(const Arguments& arguments, uint32_t shared, const Work& work) {
+  static_assert(Config::kMathThreads == 2 * Config::kTileN);
+  const int thread = static_cast<int>(threadIdx.x);
+  const int row = work.n + thread / 2;
+  const std::uint8_t* head = arguments.buffers.w + row * arguments.w_stride + work.k_begin * kBlockSize;
+  // ptxas 13.0 makes an illegal instruction of this copy if part of the address is uniform. A shuffle hides
+  // that.
+  const uint32_t word = __shfl_sync(~0U, Vectors<Config>(arguments, shared).w_scales + thread * 4, thread);
+  const bool has_row = thread < Config::kMathThreads && row < arguments.n;
+#pragma unroll
+  for (int turn = 0; turn < kMaxHeadBytes / kHeadUnitBytes; turn += 2) {
+    const int offset = (turn + thread % 2) * kHeadUnitBytes;
+    ptx::touch_256_async_if(has_row && offset < arguments.schedule.head_bytes, word, head + offset,
+                            ptx::evict_first_policy());
+  }
+  ptx::commit_copies();
+}
+
 // Leaves the block's sums, a row per token, and the vectors in shared memory.
 template <class Config>
 __device__ void compute_sums(const Arguments& arguments, const Ring<Config>& ring, const Seat& seat,
@@ -44,7 +66,9 @@ __device__ void compute_sums(const Arguments& arguments, const Ring<Config>& rin
   multiplier.multiply(
       work, sums, [] {}, [] {});
 
-  ptx::sync_threads(kMathBarrier, Config::kMathThreads);  // no warp still reads the stages
+  ptx::wait_for_copies<0>();
+  ptx::sync_threads(kMathBarrier,
+                    Config::kMathThreads);  // nobody still reads the stages or writes the vectors
   const uint32_t corner = ring.shared() + seat.column * Config::kSumRowBytes + seat.row * 4;
 #pragma unroll
   for (int index = 0; index < Config::kSums; ++index) {
@@ -151,6 +175,7 @@ __global__ __launch_bounds__(Config::kThreads,
   const TileIndex tile = arguments.schedule.order.at(static_cast<int>(__clusterIdx().x));
   const Work work{tile.row * Config::kTileM, tile.column * Config::kTileN,
                   arguments.split_begins[cluster_rank()], arguments.split_begins[cluster_rank() + 1]};
+  ask_for_first_weights<Config>(arguments, ring.shared(), work);
   ring.set_up(1);
   if (seat.warp >= Config::kMathThreads / 32) {
     // These warps end early: a cluster's barrier counts only the threads that are left.
