@@ -1,6 +1,6 @@
 # fp8bench_planning is plain C++: problems, the catalog and the planners. fp8bench_kernels holds the CUDA code.
-file(GLOB planning_sources CONFIGURE_DEPENDS *.cpp gemm/*.cpp quantize/*.cpp)
-add_library(fp8bench_planning STATIC ${planning_sources})
+add_library(fp8bench_planning
+  STATIC refusals.cpp gemm/cost_model.cpp gemm/offers.cpp gemm/schedule.cpp quantize/plan.cpp)
 target_include_directories(fp8bench_planning PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_library(fp8bench_kernels INTERFACE)
@@ -11,9 +11,10 @@ if(NOT FP8BENCH_HAS_CUDA)
 endif()
 
 # `wgmma` exists on sm_90a alone.
-file(GLOB hopper_sources CONFIGURE_DEPENDS gemm/hopper/*.cu)
-add_library(fp8bench_hopper STATIC ${hopper_sources})
-target_link_libraries(fp8bench_hopper PUBLIC fp8bench_planning)
+add_library(fp8bench_hopper
+  STATIC gemm/hopper/launcher.cu gemm/hopper/low_latency.cu gemm/hopper/persistent.cu
+    gemm/hopper/tensor_core_load.cu)
+target_link_libraries(fp8bench_hopper PUBLIC fp8bench_planning fp8bench_unfused)
 target_compile_options(fp8bench_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a -Xptxas=-v)
 set_target_properties(fp8bench_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
 option(FP8BENCH_CHECK_PTXAS "Fail the build if a Hopper kernel spills or has its wgmma serialized" ON)
@@ -25,7 +26,7 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL "Debug")  # whose bounded barrier waits cost re
   endif()
 endif()
 
-file(GLOB portable_sources CONFIGURE_DEPENDS *.cu gemm/*.cu gemm/portable/*.cu quantize/*.cu)
-add_library(fp8bench_portable STATIC ${portable_sources})
+add_library(fp8bench_portable
+  STATIC memory_read.cu gemm/launch.cu quantize/dequantize.cu quantize/quantize.cu gemm/portable/portable.cu)
 target_link_libraries(fp8bench_portable PUBLIC fp8bench_hopper)
 target_link_libraries(fp8bench_kernels INTERFACE fp8bench_portable)

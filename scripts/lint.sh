@@ -6,7 +6,10 @@ source "$(dirname "$0")/common.sh"
 # Versions of clang-format disagree, so one is named.
 install_packages git clang-format-14 clang-tidy shellcheck
 clang_format=$(command -v clang-format-14 || echo clang-format)
-configure -DFP8BENCH_TESTS=ON >/dev/null # clang-tidy gets its files from CMake, whose list must be whole and fresh
+# clang-tidy spends most of its time in headers, so it gets each library as one unit, in a folder that is never
+# built. File-local names must therefore differ within a library.
+build_dir=$build_dir/lint
+configure -DFP8BENCH_TESTS=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 >/dev/null
 
 git rev-parse --git-dir >/dev/null # outside a checkout there would be no files, and so no findings
 files() {
