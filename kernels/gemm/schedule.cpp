@@ -14,7 +14,7 @@ constexpr int kShortRunBlocks = 32;
 constexpr int kBandRows = 2048;
 
 // What memory can deliver to an SM while a block sets itself up. More than this, or than half of the block's
-// weights, only holds up the ring's own loads.
+// weights, or any where blocks share an SM, only holds up the ring's own loads.
 constexpr int kHeadBytesPerSm = 64 << 10;
 
 // A cluster lies within one group of 16 or 18 SMs, so large ones leave some over: an H100 takes 120 of its
@@ -56,8 +56,8 @@ Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, co
   const int resident =
       tile.moves_registers() ? 1 : device.shared_bytes_per_sm / (shared.bytes + kReservedBytesPerBlock);
   const bool stream_w = problem.m <= tile.m;
-  const auto head_bytes = static_cast<int>(std::min<int64_t>(
-      {kMaxHeadBytes, kHeadBytesPerSm / tile.n / std::max(tiles_per_sm, 1), problem.k / splits / 2}));
+  const auto head_bytes =
+      static_cast<int>(std::min<int64_t>({kMaxHeadBytes, kHeadBytesPerSm / tile.n, problem.k / splits / 2}));
   return {
       .shared = shared,
       .order = {rows, columns, std::min(rows, kBandRows / (tile.m * variant.cluster_m))},
@@ -65,7 +65,8 @@ Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, co
       .leaves_room = 2 * tiles <= int64_t{sms} * std::min(resident, kMaxBlocksPerSm),
       .strip_interval = std::max(1, k_blocks / 4),
       .stream_w = stream_w,
-      .head_bytes = stream_w && tile.swapped() ? head_bytes / kHeadUnitBytes * kHeadUnitBytes : 0,
+      .head_bytes =
+          stream_w && tile.swapped() && tiles_per_sm == 1 ? head_bytes / kHeadUnitBytes * kHeadUnitBytes : 0,
   };
 }
 

@@ -8,7 +8,7 @@ namespace fp8bench {
 
 inline constexpr int kMaxBlocksPerSm = 4;
 inline constexpr int kHeadUnitBytes = 256;
-inline constexpr int kMaxHeadBytes = 1024;
+inline constexpr int kMaxHeadBytes = 768;
 
 struct Schedule {
   SharedLayout shared;

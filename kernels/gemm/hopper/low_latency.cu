@@ -30,7 +30,8 @@ struct Vectors {
 };
 
 // The copy engine's first load waits for the barriers and a tensor map, and memory would idle meanwhile. Two
-// threads share a row. The words that they copy land where the vectors will be, and are never read.
+// threads share a row. The words that they copy land where the vectors will be, and are never read. Without
+// evict-first they would outlast the other weights in L2, and a cold benchmark would find them there.
 template <class Config>
 __device__ void ask_for_first_weights(const Arguments& arguments, uint32_t shared, const Work& work) {
   static_assert(Config::kMathThreads == 2 * Config::kTileN);

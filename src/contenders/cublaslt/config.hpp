@@ -24,6 +24,7 @@ struct CublasLtConfig {
   int reduction = kNoReduction;
   int inner_shape = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the comparison with 0 for one with a pointer
   friend auto operator<=>(const CublasLtConfig&, const CublasLtConfig&) = default;
 };
 
