@@ -39,7 +39,7 @@ const Case kQuantize = quantizer_case("quantize", 16, 256, Granularity::row);
 TEST(Lineup, OnePinKeepsThePlainNameAndMoreDoNot) {
   const Names all = rows_for(kGemm, {"fp8bench:*"});
   ASSERT_GT(all.size(), 1U);
-  const std::string pin = all.back();
+  const std::string& pin = all.back();
   EXPECT_EQ("fp8bench:" + variant_for(kGemm, "fp8bench"), all[0]);
   EXPECT_EQ("fp8bench:" + variant_for(kGemm, pin), pin);
   EXPECT_EQ(rows_for(kGemm, {pin, "cublaslt"}), (Names{"fp8bench", "cublaslt"}));
