@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "record/statistics.hpp"
@@ -21,13 +22,16 @@ constexpr double kHeldDownBelow = 0.85;
 constexpr double kJump = 1.2;
 
 // The typical contender decides, so that one noisy variant among many does not hold up the race.
-bool settled(const std::vector<Samples>& samples) {
-  std::vector<double> half_widths;
-  for (const Samples& contender : samples) {
-    if (contender.launch_us.empty()) return false;
-    const MedianEstimate time = estimate_median(contender.launch_us);
-    half_widths.push_back((time.high - time.low) / 2 / time.median);
+bool settled(const std::vector<Samples>& samples, const std::vector<std::size_t>& owners) {
+  std::map<std::size_t, double> widest;
+  for (std::size_t graph = 0; graph < samples.size(); ++graph) {
+    if (samples[graph].launch_us.empty()) return false;
+    const MedianEstimate time = estimate_median(samples[graph].launch_us);
+    double& half_width = widest[owners.empty() ? graph : owners[graph]];
+    half_width = std::max(half_width, (time.high - time.low) / 2 / time.median);
   }
+  std::vector<double> half_widths(widest.size());
+  std::transform(widest.begin(), widest.end(), half_widths.begin(), [](const auto& it) { return it.second; });
   return median(half_widths) <= kSettledHalfWidth;
 }
 
@@ -83,12 +87,13 @@ std::vector<int> balanced_order(int contenders, int round) {
   return order;
 }
 
-bool needs_another_round(const TimingMethod& method, int rounds, const std::vector<Samples>& samples) {
+bool needs_another_round(const TimingMethod& method, int rounds, const std::vector<Samples>& samples,
+                         const std::vector<std::size_t>& owners) {
   if (rounds < method.min_samples || rounds % 2 == 1) return true;
   const bool out_of_time = std::any_of(samples.begin(), samples.end(), [&](const Samples& contender) {
     return contender.total_s >= method.max_time_s;
   });
-  return !out_of_time && !settled(samples);
+  return !out_of_time && !settled(samples, owners);
 }
 
 bool sustains_another_round(const TimingMethod& method, int rounds, const Samples& samples) {

@@ -39,7 +39,9 @@ int launches_to_fill(double target_us, int launches, double measured_us, int cop
 std::vector<int> balanced_order(int contenders, int round);
 
 // Whether an interleaved race needs another round after `rounds`. The last rounds' samples may be missing.
-bool needs_another_round(const TimingMethod& method, int rounds, const std::vector<Samples>& samples);
+// Where contenders have several graphs, `owners` numbers each graph's contender, whose noisiest one counts.
+bool needs_another_round(const TimingMethod& method, int rounds, const std::vector<Samples>& samples,
+                         const std::vector<std::size_t>& owners = {});
 
 // The same for a contender that runs alone, in sustained mode.
 bool sustains_another_round(const TimingMethod& method, int rounds, const Samples& samples);

@@ -107,6 +107,14 @@ TEST(Sampling, ASustainedRunLastsThreeSecondsAndDropsItsStart) {
   EXPECT_EQ(thinned(settled_part(run), 100).launch_us.size(), 6U);
 }
 
+TEST(Sampling, ASettledAloneTimeDoesNotOutvoteARestlessChainedOne) {
+  const Samples calm{std::vector(20, 11.0)};
+  const Samples restless{
+      {10.4, 8.9, 8.8, 9.4, 9.8, 9.4, 9.5, 8.8, 9.8, 8.8, 9.8, 9.9, 9.6, 9.6, 9.9, 10, 10, 9.5, 9.7, 10.1}};
+  EXPECT_TRUE(needs_another_round({}, 20, {restless, calm, calm}, {0, 0, 1}));
+  EXPECT_FALSE(needs_another_round({}, 20, {restless, calm, calm}, {0, 1, 2}));
+}
+
 TEST(Sampling, AtTheCapItTakesWholeSeconds) {
   const auto goes_on = [](const TimingMethod& method, int rounds, double spent_s) {
     return steadies_another_round(method, rounds, {{std::vector(rounds, 1.0), {}, spent_s}});

@@ -17,7 +17,10 @@ class Race {
  public:
   Race(const std::vector<Graphs>& contenders, const TimingMethod& method, const Track& track)
       : contenders_(contenders), method_(method), track_(track) {
-    for (const Graphs& graphs : contenders) all_.insert(all_.end(), graphs.begin(), graphs.end());
+    for (std::size_t owner = 0; owner < contenders.size(); ++owner) {
+      all_.insert(all_.end(), contenders[owner].begin(), contenders[owner].end());
+      owners_.resize(all_.size(), owner);
+    }
   }
 
   RaceConditions run(std::optional<bool> at_cap) {
@@ -45,8 +48,9 @@ class Race {
   }
 
   void take_turns() {
-    sample(all_, displacement(contenders_.size()),
-           [&](int rounds, const auto& samples) { return needs_another_round(method_, rounds, samples); });
+    sample(all_, displacement(contenders_.size()), [&](int rounds, const auto& samples) {
+      return needs_another_round(method_, rounds, samples, owners_);
+    });
   }
 
   // In turns, all would run at one clock, and a kernel that needs less power would gain nothing by it.
@@ -107,6 +111,7 @@ class Race {
   const TimingMethod& method_;
   const Track& track_;
   Graphs all_;
+  std::vector<std::size_t> owners_;  // of each of those
   RaceConditions conditions_;
 };
 
