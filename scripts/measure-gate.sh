@@ -81,7 +81,7 @@ for variant in "$@"; do
   for ((run = 1; run <= runs; run++)); do judge "run-$run" "pinned-$variant"; done
   awk -v variant="$variant" -v runs="$runs" '
     function shown(ratio) { return ratio ? sprintf("%+.1f%%", 100 * (ratio - 1)) : "none" }
-    { mean[$1] += $3 / runs; failed[$1] += $2 == "slower"; other[$1] += $2 == "less-accurate" }
+    { mean[$1] += ($4 > $3 ? $4 : $3) / runs; failed[$1] += $2 == "slower"; other[$1] += $2 == "less-accurate" }
     END {
       for (id in mean) {
         cases++

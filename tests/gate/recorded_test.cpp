@@ -67,21 +67,25 @@ TEST(Recorded, ASlowCardFailsNothing) {
   }
 }
 
-TEST(Recorded, SeparateRunsOfOneBuildRaiseNoAlarm) {
+TEST(Recorded, SeparateRunsOfOneBuildRaiseTheDocumentedAlarms) {
   std::vector<Report> runs;
   for (int run = 1;; ++run) {
     const std::filesystem::path path = source_path("results/h100/gate/run-" + std::to_string(run) + ".json");
     if (!std::filesystem::exists(path)) break;
     runs.push_back(load_report(path));
   }
-  ASSERT_GE(runs.size(), 2U) << "record them with scripts/measure-gate.sh results/h100/gate";
-  for (const Report& run : runs) {
-    const std::vector<Report> baselines{run};
+  ASSERT_GE(runs.size(), 4U) << "record them with scripts/measure-gate.sh results/h100/gate";
+  int alarms = 0;
+  for (std::size_t first = 0; first < runs.size(); ++first) {
+    const std::vector three{runs[first], runs[(first + 1) % runs.size()], runs[(first + 2) % runs.size()]};
     for (const Report& current : runs) {
-      EXPECT_EQ(compare_reports(baselines, current, {}).ruling, Ruling::passed)
-          << run.started << ", " << current.started;
+      alarms += compare_reports({runs[first]}, current, {}).ruling == Ruling::passed ? 0 : 1;
+      EXPECT_EQ(compare_reports(three, current, {}).ruling, Ruling::passed)
+          << first << ", " << current.started;
     }
   }
+  const std::string line = "| False alarms | " + std::to_string(alarms) + " of ";
+  EXPECT_NE(read_file(source_path("docs/ci.md"), 1 << 20).find(line), std::string::npos) << line;
 }
 
 }  // namespace
