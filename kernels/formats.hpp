@@ -44,4 +44,9 @@ constexpr T round_up(T value, int64_t multiple) {
   return static_cast<T>(ceil_div(value, multiple) * multiple);
 }
 
+// Such scales apply after the sum over K, so either GEMM operand may have either kind.
+constexpr bool pairs_freely(Granularity granularity) {
+  return granularity == Granularity::tensor || granularity == Granularity::row;
+}
+
 }  // namespace fp8bench

@@ -24,10 +24,6 @@ std::string_view layout_refusal(std::initializer_list<Extent> matrices) {
   return {};
 }
 
-bool applies_after_the_sum(Granularity granularity) {
-  return granularity == Granularity::tensor || granularity == Granularity::row;
-}
-
 // Whether the scales lie row after row or column after column, so that no two share an address.
 bool scales_lie_apart(ScaleShape shape, ScaleStrides strides) {
   if (shape.rows == 0 || shape.columns == 0) return true;
@@ -43,9 +39,9 @@ std::string_view gemm_problem_refusal(const GemmProblem& problem, const DeviceLi
   if (problem.x_format == Fp8Format::e4m3fnuz || problem.w_format == Fp8Format::e4m3fnuz) {
     return "the tensor cores do not take e4m3fnuz";
   }
-  const bool paired = problem.block_scaled() ? problem.x_granularity == Granularity::group
-                                             : applies_after_the_sum(problem.x_granularity) &&
-                                                   applies_after_the_sum(problem.w_granularity);
+  const bool paired = problem.block_scaled()
+                          ? problem.x_granularity == Granularity::group
+                          : pairs_freely(problem.x_granularity) && pairs_freely(problem.w_granularity);
   if (!paired) return "scales must be per tensor or row, or else per group on x and per block on w";
   return layout_refusal({{problem.m, problem.k, problem.x_stride},
                          {problem.n, problem.k, problem.w_stride},

@@ -13,8 +13,8 @@ namespace {
 
 using config::Key;
 
-std::optional<FieldValue> field_of(const Key& key, const Case& spec) {
-  return key.get != nullptr && key.serves(operation_named(spec.op)) ? key.get(spec) : std::nullopt;
+std::optional<FieldValue> field_of(const Key& key, const Operation& operation, const Case& spec) {
+  return key.get != nullptr && key.serves(operation) ? key.get(spec) : std::nullopt;
 }
 
 // In alphabetical order.
@@ -37,9 +37,10 @@ std::string sizes_text(const std::vector<int64_t>& sizes) {
 }  // namespace
 
 CaseFields describe(const Case& spec) {
+  const Operation& operation = operation_named(spec.op);
   CaseFields fields;
   for (const Key& key : config::all_keys()) {
-    if (auto value = field_of(key, spec)) fields.emplace_back(key.field_name(), std::move(*value));
+    if (auto value = field_of(key, operation, spec)) fields.emplace_back(key.field_name(), std::move(*value));
   }
   return fields;
 }
@@ -58,11 +59,12 @@ std::string value_text(const FieldValue& value) {
 
 std::string case_id(const Case& spec, IdExtras extras) {
   static const std::vector<const Key*> kKeys = id_keys();
-  const std::string shape = sizes_text(operation_named(spec.op).sizes(spec));
+  const Operation& operation = operation_named(spec.op);
+  const std::string shape = sizes_text(operation.sizes(spec));
   std::string id = fmt::format("{}/{}/{}/{}", spec.op, shape, name_of(spec.granularity), name_of(spec.dtype));
   for (const Key* key : kKeys) {
     if ((key->name == "target_sm" && !extras.target_sm) || (key->name == "model" && !extras.model)) continue;
-    const std::optional<FieldValue> value = field_of(*key, spec);
+    const std::optional<FieldValue> value = field_of(*key, operation, spec);
     if (value && value != (key->implied != nullptr ? key->implied(spec) : key->default_value)) {
       id += fmt::format("/{}={}", key->field_name(), value_text(*value));
     }

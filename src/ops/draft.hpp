@@ -31,8 +31,4 @@ std::string scale_conflict(const Case& spec);
 // The recipe must have the granularity `needed`, which the config calls `given`.
 std::string recipe_conflict(Recipe recipe, Granularity needed, Granularity given);
 
-constexpr bool pairs_freely(Granularity granularity) {
-  return granularity == Granularity::tensor || granularity == Granularity::row;
-}
-
 }  // namespace fp8bench

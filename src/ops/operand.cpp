@@ -19,11 +19,15 @@ void copy_real(Backend& backend, const Matrix& from, const Matrix& to) {
   constexpr int64_t kPieceBytes = int64_t{64} << 20;
   if (to.size() == 0) return;
   const int64_t row_bytes = from.columns * bytes_of(from.type);
-  for (int64_t row = 0, count = 0; row < to.rows; row += count) {
-    count = std::min({to.rows - row, from.rows - row % from.rows, ceil_div(kPieceBytes, row_bytes)});
+  const int64_t rows = std::min(from.rows, to.rows);
+  for (int64_t first = 0, count = 0; first < rows; first += count) {
+    count = std::min(rows - first, ceil_div(kPieceBytes, row_bytes));
     const OwnedMatrix piece = allocate_matrix(backend, from.type, count, from.columns);
-    backend.copy(piece.memory.get(), rows_of(from, row % from.rows, count).data, count * row_bytes);
-    convert(backend, piece.view, rows_of(to, row, count));
+    backend.copy(piece.memory.get(), rows_of(from, first, count).data, count * row_bytes);
+    for (int64_t row = first; row < to.rows; row += from.rows) {
+      const int64_t fitting = std::min(count, to.rows - row);
+      convert(backend, rows_of(piece.view, 0, fitting), rows_of(to, row, fitting));
+    }
   }
 }
 

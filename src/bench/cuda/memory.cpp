@@ -88,9 +88,7 @@ std::string CaseMemory::breaches(const std::vector<Fence>& fences, int copy) con
   const std::vector<std::uint64_t> counts = download(tallies, fences.size());
   std::vector<std::string> places;
   for (std::size_t index = 0; index < fences.size(); ++index) {
-    if (counts[index] > 0)
-      places.push_back(
-          fmt::format("{} byte{} {}", counts[index], counts[index] == 1 ? "" : "s", fences[index].place));
+    if (counts[index] > 0) places.push_back(counted(counts[index], "byte") + " " + fences[index].place);
   }
   return joined(places);
 }

@@ -24,12 +24,13 @@ class Race {
   }
 
   RaceConditions run(std::optional<bool> at_cap) {
+    if (!method_.steady) at_cap = false;
     look();
     if (method_.mode == TimingMode::sustained) {
       for (Timed* graph : all_) sustain(*graph);
-    } else if (method_.steady && (at_cap ? *at_cap : reaches_cap())) {
+    } else if (at_cap.has_value() ? *at_cap : reaches_cap()) {
       for (const Graphs& graphs : contenders_) hold_at_cap(graphs);
-    } else if (!method_.steady || at_cap) {
+    } else if (at_cap.has_value()) {
       take_turns();
     }
     look();
