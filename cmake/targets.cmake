@@ -1,7 +1,6 @@
-# Both functions take [DEPENDS ...] [SOURCES ...] [CUDA ...] [NO_CUDA ...], with files relative to the folder
-# NAME. Those after CUDA are built only with the CUDA Toolkit, and only they may include its headers; those
-# after NO_CUDA take their place without it.
-macro(fp8bench_sources name)
+# Both functions take [DEPENDS ...] [SOURCES ...] [CUDA ...] [NO_CUDA ...]. Files after CUDA are built only
+# with the CUDA Toolkit, and only they may include its headers; those after NO_CUDA take their place without it.
+macro(fp8bench_sources)
   cmake_parse_arguments(ARG "" "" "DEPENDS;SOURCES;CUDA;NO_CUDA" ${ARGN})
   set(sources ${ARG_SOURCES} ${ARG_NO_CUDA})
   set(runtime "")
@@ -9,20 +8,20 @@ macro(fp8bench_sources name)
     set(sources ${ARG_SOURCES} ${ARG_CUDA})
     set(runtime CUDA::cudart_static)
   endif()
-  list(TRANSFORM sources PREPEND ${name}/)
 endmacro()
 
 # Makes the library fp8bench_NAME.
 function(fp8bench_library name)
-  fp8bench_sources(${name} ${ARGN})
+  fp8bench_sources(${ARGN})
   add_library(fp8bench_${name} STATIC ${sources})
   target_link_libraries(fp8bench_${name} PUBLIC ${ARG_DEPENDS} PRIVATE ${runtime})
 endfunction()
 
 # Makes the program NAME_tests.
 function(fp8bench_tests name)
-  fp8bench_sources(${name} ${ARGN})
+  fp8bench_sources(${ARGN})
   add_executable(${name}_tests ${sources})
+  set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   target_link_libraries(${name}_tests PRIVATE fp8bench_support ${ARG_DEPENDS} ${runtime})
   set(options DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${name} TIMEOUT 300)
   gtest_discover_tests(${name}_tests TEST_FILTER "-Gpu*" ${options})

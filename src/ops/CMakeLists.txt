@@ -1,0 +1,7 @@
+fp8bench_library(ops DEPENDS fp8bench_dump fp8bench_kernels
+  SOURCES draft.cpp operand.cpp registry.cpp step.cpp)
+file(GLOB operations CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(operation IN LISTS operations)
+  cmake_path(GET operation PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

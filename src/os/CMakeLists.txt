@@ -1,0 +1,2 @@
+fp8bench_library(os DEPENDS fp8bench_text
+  SOURCES clock.cpp files.cpp messages.cpp status_line.cpp)

@@ -1,0 +1,16 @@
+fp8bench_library(reference DEPENDS fp8bench_os fp8bench_unfused
+  SOURCES diagnosis.cpp expectations.cpp gemm_errors.cpp gemm_judge.cpp gemm_search.cpp host_backend.cpp
+    operands.cpp predict.cpp quantize_judge.cpp round_trip.cpp rules.cpp
+  CUDA cuda/cuda_backend.cu
+  NO_CUDA no_cuda/cuda_backend.cpp)
+# Unoptimized, the reference's loops would make even small tests take minutes.
+target_compile_options(fp8bench_reference PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O2>")
+# The reference uses nothing newer than sm_89, so one PTX serves every listed GPU and is compiled only once.
+if(FP8BENCH_HAS_CUDA AND CMAKE_CUDA_ARCHITECTURES MATCHES "^((89|9[0-9]|1[0-9][0-9])(-real|-virtual)?(;|$))+$")
+  list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "([0-9]+).*" "sm_\\1" OUTPUT_VARIABLE reference_gpus)
+  list(REMOVE_DUPLICATES reference_gpus)
+  list(JOIN reference_gpus "," reference_gpus)
+  set_target_properties(fp8bench_reference PROPERTIES CUDA_ARCHITECTURES OFF)
+  set_source_files_properties(cuda/cuda_backend.cu PROPERTIES
+    COMPILE_OPTIONS "-arch=compute_89;-code=compute_89,${reference_gpus}")
+endif()

@@ -1,0 +1,2 @@
+fp8bench_tests(contenders DEPENDS fp8bench_contenders
+  SOURCES cublaslt_search_test.cpp)

@@ -1,0 +1,2 @@
+fp8bench_tests(os
+  SOURCES files_test.cpp)
