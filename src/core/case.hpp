@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/problems.hpp"
+#include "kernels/grouped/problem.hpp"
 
 namespace fp8bench {
 
@@ -15,6 +15,9 @@ enum class Data : std::uint8_t { normal, uniform, integers, outliers, representa
 // `calibrated` is a config's "static"; `given` is a number.
 enum class ScaleSource : std::uint8_t { dynamic, calibrated, given };
 enum class Against : std::uint8_t { dequantized, input, cublaslt };
+
+// How tokens pick their experts.
+enum class Routing : std::uint8_t { uniform, balanced, skewed };
 
 struct ScaleChoice {
   ScaleSource source = ScaleSource::dynamic;
@@ -46,6 +49,19 @@ struct TensorSource {
   std::string name;
 };
 
+// The experts of a mixture, and the rows that each gets of a case's `m` tokens.
+struct Mixture {
+  int experts = 1;
+  int top_k = 1;
+  int ep = 1;  // this GPU has the first experts / ep
+  Routing routing = Routing::uniform;
+  std::vector<int64_t> group_sizes;  // if not empty, each expert's rows, in place of a routing
+  ExpertLayout layout = ExpertLayout::packed;
+  // The case's seed as it was planned. Under another, the experts exchange their counts, so that the
+  // routing changes with the values and no tensor changes its shape.
+  std::uint64_t planned_seed = 0;
+};
+
 struct Case {
   std::string id;
   std::string op = "gemm";  // the name of an Operation
@@ -72,6 +88,7 @@ struct Case {
   int64_t base_offset = 0;     // elements by which every matrix starts past an aligned address
   std::vector<int> target_sm;  // empty: any
   std::vector<std::string> kernels{"fp8bench", "cublaslt"};
+  Mixture mixture;
   std::optional<Tolerance> tolerance;
   std::optional<Layer> layer;
   std::optional<TensorSource> weights;      // real values for w; for quantize and dequantize, for the input

@@ -38,6 +38,9 @@ struct TensorSpec {
   int64_t spare_rows = 0;    // for a kernel that pads its problem
   bool zero_padded = false;  // a kernel may read what lies between its rows, and multiply it by zero
   Fill fill;
+  // How its dimensions are shown to others, where that is not as a matrix.
+  int64_t batches = 0;     // its rows are this many equal slabs, which make a leading dimension
+  bool is_vector = false;  // its one row is its only dimension
 
   [[nodiscard]] bool is_written() const { return use == Use::intermediate || use == Use::output; }
 };

@@ -22,8 +22,8 @@ struct Matrix {
 
   [[nodiscard]] FP8BENCH_HOST_DEVICE std::uint32_t code(int64_t row, int64_t column) const {
     const int64_t index = row * row_stride + column * column_stride;
-    if (!is_wide(type)) return read<std::uint8_t>(index);
-    return type == Element::fp32 ? read<std::uint32_t>(index) : read<std::uint16_t>(index);
+    if (bytes_of(type) == 1) return read<std::uint8_t>(index);
+    return bytes_of(type) == 4 ? read<std::uint32_t>(index) : read<std::uint16_t>(index);
   }
   [[nodiscard]] FP8BENCH_HOST_DEVICE float at(int64_t row, int64_t column) const {
     return decode(type, code(row, column));
@@ -32,8 +32,8 @@ struct Matrix {
   // These two are only for views of writable, aligned memory.
   FP8BENCH_HOST_DEVICE void set_code(int64_t row, int64_t column, std::uint32_t bits) const {
     const int64_t index = row * row_stride + column * column_stride;
-    if (!is_wide(type)) return write<std::uint8_t>(index, bits);
-    return type == Element::fp32 ? write<std::uint32_t>(index, bits) : write<std::uint16_t>(index, bits);
+    if (bytes_of(type) == 1) return write<std::uint8_t>(index, bits);
+    return bytes_of(type) == 4 ? write<std::uint32_t>(index, bits) : write<std::uint16_t>(index, bits);
   }
   FP8BENCH_HOST_DEVICE void set(int64_t row, int64_t column, float value) const {
     set_code(row, column, encode(type, value));

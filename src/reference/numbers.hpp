@@ -10,8 +10,9 @@
 
 namespace fp8bench {
 
-// How a matrix stores its elements. `e8m0` is a bare exponent, which only scales use.
-enum class Element : std::uint8_t { bf16, fp16, fp32, e4m3, e5m2, e4m3fnuz, e8m0 };
+// How a matrix stores its elements. `e8m0` is a bare exponent, which only scales use. `int32` is for
+// counts and indices, which have codes but no values.
+enum class Element : std::uint8_t { bf16, fp16, fp32, int32, e4m3, e5m2, e4m3fnuz, e8m0 };
 
 constexpr Element element_of(WideType type) {
   return type == WideType::bf16 ? Element::bf16 : type == WideType::fp16 ? Element::fp16 : Element::fp32;
@@ -30,7 +31,7 @@ constexpr Fp8Format fp8_format_of(Element type) {
                                  : Fp8Format::e4m3fnuz;
 }
 constexpr bool is_wide(Element type) { return type <= Element::fp32; }
-constexpr int bytes_of(Element type) { return type == Element::fp32 ? 4 : is_wide(type) ? 2 : 1; }
+constexpr int bytes_of(Element type) { return type < Element::fp32 ? 2 : type <= Element::int32 ? 4 : 1; }
 
 inline constexpr std::uint32_t kSignBit = 0x80000000U;
 inline constexpr std::uint32_t kInfinityBits = 0x7F800000U;  // also the mask of an fp32 exponent
