@@ -23,6 +23,7 @@ struct Accuracy {
   std::optional<double> bound_width;      // `bounded`: the relative gain that the bound would just accept
   std::optional<double> flushed_share;    // of the quantized tensor's (in a GEMM, w's) non-zero values
   std::optional<double> saturated_share;  // of its values
+  std::string cause;                      // the known fault that reproduces a wrong result, if one does
 };
 
 struct Verdict {
@@ -31,5 +32,13 @@ struct Verdict {
   std::vector<std::string> notes;  // what a reader should know even of a pass: a weak check, a padded M
   std::optional<Accuracy> accuracy;
 };
+
+// A bound that would accept a gain of this size is weak.
+inline constexpr double kWeakGain = 0.02;
+
+// Whether the result of any kind of step passed only by a weak bound. Its verdict has a note on it.
+inline bool is_weak(const Verdict& verdict) {
+  return verdict.status == Status::pass && verdict.accuracy && verdict.accuracy->bound_width >= kWeakGain;
+}
 
 }  // namespace fp8bench

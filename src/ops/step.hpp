@@ -1,6 +1,7 @@
 // An operation is a list of steps, and each step is one primitive, such as a GEMM, on named tensors.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -38,6 +39,12 @@ struct Origin {
   std::optional<GemmArithmetic> arithmetic;
   bool is_yardstick = false;       // it comes from the baseline's library
   std::optional<Matrix> baseline;  // the baseline's result, where a tolerance needs it
+  bool is_foreign = false;         // it comes from a plug-in, whose quantizer may divide approximately
+  // The loosest match that passes. It only tightens, and a verdict says so where it cannot be checked.
+  std::optional<Match> required;
+
+  // `usual` is what the step asks of such a kernel anyway.
+  [[nodiscard]] Match loosest(Match usual) const { return std::min(usual, required.value_or(usual)); }
 };
 
 struct Work {

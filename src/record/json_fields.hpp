@@ -43,6 +43,7 @@ void fields(Either<Accuracy> auto& it, auto& field) {
   field("kernel_error", it.kernel_error)("quantization_error", it.quantization_error);
   field("bound_width", it.bound_width);
   field("flushed_share", it.flushed_share)("saturated_share", it.saturated_share);
+  field.if_set("cause", it.cause);
 }
 
 void fields(Either<TimeUs> auto& it, auto& field) {

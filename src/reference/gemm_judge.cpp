@@ -51,6 +51,7 @@ class GemmJudge::State {
     if (accuracy.match == Match::bounded) note_bound_width(verdict, best.facts);
     judge_errors(verdict, expectations_, results_,
                  claim.accumulate.value_or(best.comparison.arithmetic.accumulate), claim.tolerance);
+    if (accuracy.match > claim.required) report_unchecked_match(verdict);
     return verdict;
   }
 
@@ -132,6 +133,21 @@ class GemmJudge::State {
     return best.comparison.arithmetic.name() + (best.match == Match::bounded ? " bound" : "");
   }
 
+  // Only a verified model can fail a result that is within the bound.
+  void report_unchecked_match(Verdict& verdict) const {
+    if (verdict.status != Status::pass) return;
+    if (has_wide_operands()) {
+      verdict.notes.push_back(fmt::format("`{}` was not required of it: the model predicts FP8 products only",
+                                          name_of(claim_.required)));
+      return;
+    }
+    leave_undecided(
+        verdict,
+        fmt::format("undecided: `{}` is required and the match is `{}`, but the model of sm_{} is "
+                    "unverified, so the model may be what is off. Only `bounded` can be checked there",
+                    name_of(claim_.required), name_of(*verdict.accuracy->match), core().sm));
+  }
+
   void explain_failure(Verdict& verdict, const Attempt& best) {
     const Attempt failed =
         required() == Match::bounded ? best : attempt(required(), model_comparison(required(), declared()));
@@ -192,15 +208,11 @@ GemmInputs gemm_inputs(const GemmProblem& problem, const GemmBuffers& buffers) {
 
 GemmClaim gemm_claim(const Case& spec, int sm, std::optional<GemmArithmetic> declared) {
   GemmClaim claim{.sm = sm, .accumulate = spec.accumulate, .poisoned = true, .tolerance = spec.tolerance};
-  if (declared && declared->wgmma) {
+  if (declared && declared->wgmma && tensor_core_of(sm).verified()) {
     claim.k_splits = declared->k_splits;
     claim.required = Match::exact;
   }
   return claim;
-}
-
-bool is_weak(const Verdict& verdict) {
-  return verdict.status == Status::pass && verdict.accuracy && verdict.accuracy->bound_width >= kWeakGain;
 }
 
 void model_gemm(Backend& backend, const GemmInputs& inputs, Accumulate accumulate, int k_splits,

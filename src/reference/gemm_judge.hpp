@@ -35,7 +35,7 @@ struct GemmClaim {
   std::optional<int> sm;                 // of the GPU that computed it
   std::optional<Accumulate> accumulate;  // absent: either will do
   std::optional<int> k_splits;           // the order of arithmetic.hpp; absent: the usual orders are searched
-  Match required = Match::bounded;       // never more than `bounded` on a GPU whose model is unverified
+  Match required = Match::bounded;       // missing it is undecided on a GPU whose model is unverified
   bool poisoned = false;                 // the result was filled with kPoisonByte before the launch
   std::optional<Tolerance> tolerance;
   std::optional<Matrix> baseline;  // cuBLASLt's result, which a tolerance against it needs
@@ -53,16 +53,13 @@ class GemmJudge {
   GemmJudge& operator=(GemmJudge&&) noexcept;
   ~GemmJudge();
 
-  // The status is `pass` or `fail`, or `error` where a tolerance lacks what it compares with.
+  // The status is `pass` or `fail`, or `error` where what the claim asks for cannot be checked.
   Verdict judge(const Matrix& out, const GemmClaim& claim);
 
  private:
   class State;
   std::unique_ptr<State> state_;
 };
-
-// Whether a result passed only by a bound that would also accept a 2% gain. Its verdict has a note on it.
-bool is_weak(const Verdict& verdict);
 
 // Writes the bits that an H100 `wgmma` kernel with this arithmetic must give.
 void model_gemm(Backend& backend, const GemmInputs& inputs, Accumulate accumulate, int k_splits,

@@ -10,9 +10,6 @@
 
 namespace fp8bench {
 
-// A bound that would accept a gain of this size is weak.
-inline constexpr double kWeakGain = 0.02;
-
 // Keeps the first failure's reason.
 void fail(Verdict& verdict, const std::string& reason);
 // For what can be neither passed nor failed. A failure takes precedence.

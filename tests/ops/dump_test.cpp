@@ -18,14 +18,14 @@ const Origin kOurs{90, GemmArithmetic{true, 2}};
 
 class DumpTest : public testing::Test {
  protected:
-  Status status_of(const HostCase& host, const Step& step) const {
+  Status status_of(const HostCase& host, const Step& step, const Origin& origin = kOurs) const {
     DumpWriter dump(host_backend(), "gemm/tensor=../$(x) y", "fp8bench:a*");
-    step.save(dump, host.tensors, kOurs);
+    step.save(dump, host.tensors, origin);
     const SafetensorsFile file(dump.write(scratch.path("new/folder")));
     const Row row = FileCheck(file, {}).judge(host_backend());
     EXPECT_EQ(row.id, "gemm/tensor=../$(x) y");
     EXPECT_EQ(row.kernel, "fp8bench:a*");
-    EXPECT_EQ(row.verdict.status, step.judge(host_backend(), host.tensors)(kOurs).status);
+    EXPECT_EQ(row.verdict.status, step.judge(host_backend(), host.tensors)(origin).status);
     return row.verdict.status;
   }
 
@@ -78,6 +78,31 @@ TEST_F(DumpTest, QuantizersComeBackWithTheirClaims) {
                {back.tensors.data("out"), back.tensors.data("x"), back.tensors.data("x_scale")});
     EXPECT_EQ(status_of(back, *back.pipeline.steps[0]), Status::pass);
   }
+}
+
+TEST_F(DumpTest, OnlyAnothersQuantizerMayBeBoundedUnlessMoreIsRequired) {
+  const Case spec{.op = "quantize", .m = 5, .k = 200, .granularity = Granularity::row};
+  const HostCase host(spec);
+  const Fp8Operand x{"x", tensor_problem(spec)};
+  quantize(host_backend(), x.problem, x.buffers(host.tensors));
+  const Matrix& scales = host.tensors["x_scale"];
+  scales.set_code(2, 0, scales.code(2, 0) + 2);
+  const Step& step = *host.pipeline.steps[0];
+  EXPECT_EQ(status_of(host, step, {.sm = 90, .required = Match::bounded}), Status::fail);
+  EXPECT_EQ(status_of(host, step, {.sm = 90, .is_foreign = true}), Status::pass);
+  EXPECT_EQ(status_of(host, step, {.sm = 90, .is_foreign = true, .required = Match::exact}), Status::fail);
+}
+
+TEST_F(DumpTest, ARequiredMatchTightensAGemm) {
+  const HostCase host({.m = 3, .n = 40, .k = 300, .dtype = WideType::fp32});
+  const auto& gemm = dynamic_cast<const GemmStep&>(*host.pipeline.steps[0]);
+  const Matrix& out = host.tensors["out"];
+  model_gemm(host_backend(), gemm_inputs(gemm.problem(), gemm.buffers(host.tensors)), Accumulate::precise, 1,
+             out);
+  out.set_code(0, 1, out.code(0, 1) + 8);
+  EXPECT_EQ(status_of(host, gemm, {.sm = 90}), Status::pass);
+  EXPECT_EQ(status_of(host, gemm, {.sm = 90, .required = Match::exact}), Status::fail);
+  EXPECT_EQ(status_of(host, gemm, {.sm = 100, .required = Match::exact}), Status::error);
 }
 
 TEST_F(DumpTest, FileNamesAreSafeAndDistinct) {

@@ -235,6 +235,9 @@ TEST(GemmVerdict, AnUnverifiedModelNamesAResultButNeverFailsOne) {
   const GemmWorkload gemm = on_host(gemm_case(16, 32, 512, row, precise, Data::normal, WideType::fp32));
   GemmClaim claim = gemm.ours();
   claim.sm = 89;
+  EXPECT_EQ(gemm.judge(claim).status, Status::error);
+  EXPECT_TRUE(mentions(gemm.judge(claim), "`exact` is required and the match is `bounded`"));
+  claim.required = Match::bounded;
   EXPECT_EQ(gemm.judge(claim).status, Status::pass);
   EXPECT_EQ(gemm.judge(claim).accuracy->arithmetic, "sm90-precise bound");
   compute_as(gemm, {tensor_core_of(89)});

@@ -82,6 +82,7 @@ Step::Judge GemmStep::judge(Backend& backend, const Tensors& tensors) const {
   return [this, out = tensors["out"],
           judge = std::make_shared<GemmJudge>(backend, inputs)](const Origin& origin) {
     GemmClaim claim = gemm_claim(spec_, origin.sm, origin.arithmetic);
+    claim.required = origin.loosest(claim.required);
     claim.baseline = origin.baseline;
     // A tolerance is about FP8, and one against cuBLASLt is about the others.
     const bool against_itself =
@@ -101,7 +102,7 @@ void GemmStep::save(DumpWriter& dump, const Tensors& tensors, const Origin& orig
   dump.add("out", tensors["out"]);
   if (spec_.bias) dump.add("bias", tensors["bias"]).shape = {spec_.n};
   const GemmClaim claim = gemm_claim(spec_, origin.sm, origin.arithmetic);
-  dump.claim("match", name_of(claim.required));
+  dump.claim("match", name_of(origin.loosest(claim.required)));
   dump.claim("granularity", name_of(spec_.granularity));
   dump.claim("weight_granularity", name_of(spec_.weight_granularity));
   dump.claim("accumulate", name_of(spec_.accumulate));

@@ -3,6 +3,7 @@
 
 #include "ops/operand.hpp"
 #include "ops/operation.hpp"
+#include "reference/quantize_judge.hpp"
 
 namespace fp8bench {
 
@@ -21,6 +22,8 @@ class QuantizeStep : public Step {
   [[nodiscard]] Verdict predict(int sm) const override;
 
  private:
+  [[nodiscard]] QuantizeClaim claim_for(const Origin& origin) const;
+
   Case spec_;
   Fp8Operand x_;
   bool is_result_;

@@ -3,7 +3,6 @@
 #include "core/names.hpp"
 #include "ops/quantize/quantize.hpp"
 #include "reference/predict.hpp"
-#include "reference/quantize_judge.hpp"
 #include "weights/sampled_case.hpp"
 
 namespace fp8bench {
@@ -30,15 +29,25 @@ void QuantizeStep::poison(Backend& backend, const Tensors& tensors) const {
 
 // A static scale is among the inputs, which are known to be as they were filled.
 Step::Judge QuantizeStep::judge(Backend& backend, const Tensors& tensors) const {
-  return [this, &backend, input = tensors[x_.wide()], result = x_.scaled(tensors)](const Origin& /*origin*/) {
-    return judge_quantize(backend, input, result, quantize_claim(spec_, x_.problem, is_result_));
+  return [this, &backend, input = tensors[x_.wide()], result = x_.scaled(tensors)](const Origin& origin) {
+    return judge_quantize(backend, input, result, claim_for(origin));
   };
 }
 
-void QuantizeStep::save(DumpWriter& dump, const Tensors& tensors, const Origin& /*origin*/) const {
+QuantizeClaim QuantizeStep::claim_for(const Origin& origin) const {
+  QuantizeClaim claim = quantize_claim(spec_, x_.problem, is_result_);
+  if (origin.is_foreign) claim.required = origin.loosest(Match::bounded);
+  // A case that names no recipe leaves the choice to the kernel, unless bits are required.
+  if (claim.required == Match::bounded && claim.recipe == Recipe::standard) claim.recipe.reset();
+  return claim;
+}
+
+void QuantizeStep::save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const {
+  const QuantizeClaim claim = claim_for(origin);
   dump.add("input", tensors[x_.wide()]);
   save_quantized(dump, x_, tensors);
-  dump.claim("recipe", name_of(x_.problem.recipe));
+  dump.claim("match", name_of(claim.required));
+  if (claim.recipe) dump.claim("recipe", name_of(*claim.recipe));
   dump.claim("scale", x_.problem.static_scale ? "static" : "dynamic");
   dump.claim("scale_format", name_of(x_.problem.scale_format));
 }
