@@ -27,8 +27,11 @@ if(FP8BENCH_FUZZ)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-add_subdirectory(kernels)
-add_subdirectory(src)
+block()
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # the program is also a library, which Python loads
+  add_subdirectory(kernels)
+  add_subdirectory(src)
+endblock()
 add_subdirectory(fuzz EXCLUDE_FROM_ALL)
 include(cmake/install.cmake)
 

@@ -7,6 +7,7 @@
 
 #include "config/spelling.hpp"
 #include "core/errors.hpp"
+#include "os/process.hpp"
 #include "text/text.hpp"
 
 namespace fp8bench::config {
@@ -17,7 +18,7 @@ namespace fs = std::filesystem;
 // Beside an installed program, above a build folder, or else where the sources were.
 fs::path shipped_folder() {
   std::error_code error;
-  const fs::path prefix = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path();
+  const fs::path prefix = program_path().parent_path().parent_path();
   for (const char* relative : {"share/fp8bench/configs", "configs"}) {
     if (fs::exists(prefix / relative / "schema.json", error)) return prefix / relative;
   }

@@ -11,7 +11,19 @@
 namespace fp8bench {
 
 // `hazards` repeats values that have broken other quantizers: zero and tiny rows, ties, NaN, overflow.
-enum class Data : std::uint8_t { normal, uniform, integers, outliers, representable, zeros, ones, hazards };
+// `signs` is no config's choice: it is what a doubtful kernel is tried on, as its sums are exact in any
+// order.
+enum class Data : std::uint8_t {
+  normal,
+  uniform,
+  integers,
+  outliers,
+  representable,
+  zeros,
+  ones,
+  hazards,
+  signs
+};
 // `calibrated` is a config's "static"; `given` is a number.
 enum class ScaleSource : std::uint8_t { dynamic, calibrated, given };
 enum class Against : std::uint8_t { dequantized, input, cublaslt };

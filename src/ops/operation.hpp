@@ -22,6 +22,8 @@ class Operation {
   virtual ~Operation() = default;
 
   [[nodiscard]] virtual std::string name() const = 0;
+  // Every tensor that a case of it can have, as plug-ins name them, with results in the order of returning.
+  [[nodiscard]] virtual std::vector<std::string> parameters() const = 0;
   // The config keys that it takes, besides those that every operation does.
   [[nodiscard]] virtual const std::vector<std::string_view>& keys() const = 0;
   // Completes `draft.spec`, so that cases which do the same work are equal. Returns why the combination

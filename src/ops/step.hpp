@@ -3,11 +3,13 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/case_fields.hpp"
 #include "core/verdict.hpp"
 #include "dump/writer.hpp"
 #include "kernels/launch.hpp"
@@ -31,6 +33,8 @@ struct StepOffer {
   // Set on a search's winner. If that is wrong after timing, this is called, and the case runs again
   // unsearched.
   std::function<void()> forget;
+  // Set where launches leave a result elsewhere. Its closure brings that into the tensors, and is not timed.
+  std::function<Launch(const Tensors&, void* workspace)> collect;
 };
 
 // What is known of a step's result, beyond its bytes.
@@ -61,6 +65,10 @@ struct StepFacts {
   std::vector<std::string> writes;
   double flop = 0;
   bool fp8 = true;
+  // How a plug-in sees the step: as this operation, with these fields in place of the case's.
+  std::string op;
+  std::map<std::string, std::string> aliases;  // the tensor for each of its parameters that has another name
+  CaseFields fields;
 };
 
 class Step {

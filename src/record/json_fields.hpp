@@ -68,7 +68,7 @@ void fields(Either<Row> auto& it, auto& field) {
   field("speedup_alone_low", it.speedup_alone_low)("speedup_alone_high", it.speedup_alone_high);
   field("roofline_share", it.roofline_share)("energy_uj", it.energy_uj);
   field.if_set("cache_resident", it.cache_resident).if_set("steady", it.steady);
-  field.if_set("disturbed", it.disturbed);
+  field.if_set("disturbed", it.disturbed).if_set("declined", it.declined);
 }
 
 // All but the header and the rows.

@@ -85,6 +85,7 @@ struct Row {
   bool cache_resident = false;           // too small to be timed from a cold cache
   bool steady = false;                   // timed over whole swings of the clock, at the power cap
   bool disturbed = false;                // something else used the GPU during timing
+  bool declined = false;                 // a skip that the plug-in itself asked for
   Role role = Role::external;
   bool control = false;  // the baseline, where it runs none of our code: its time shows the machine's state
 

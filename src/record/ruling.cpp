@@ -6,7 +6,7 @@
 
 namespace fp8bench {
 
-RunRuling rule_on_rows(const std::vector<Row>& rows, bool strict) {
+RunRuling rule_on_rows(const std::vector<Row>& rows, bool strict, bool allow_declined) {
   const auto any = [&](const auto& test) { return std::any_of(rows.begin(), rows.end(), test); };
   if (any([](const Row& row) { return row.verdict.status == Status::fail; }))
     return {Ruling::failed, "a result is wrong"};
@@ -15,8 +15,8 @@ RunRuling rule_on_rows(const std::vector<Row>& rows, bool strict) {
   const auto ran = [&](const Row& row) {
     return row.verdict.status == Status::pass && !(row.is_yardstick() && contested.contains(row.id));
   };
-  const auto skipped = [](const Row& row) {
-    return row.verdict.status == Status::skip && !row.is_yardstick();
+  const auto skipped = [&](const Row& row) {
+    return row.verdict.status == Status::skip && !row.is_yardstick() && !(allow_declined && row.declined);
   };
   if (!any(ran)) return {Ruling::undecided, "no case ran"};
   if (strict && any(std::mem_fn(&Row::disturbed))) return {Ruling::undecided, kDisturbedRun};
@@ -25,8 +25,8 @@ RunRuling rule_on_rows(const std::vector<Row>& rows, bool strict) {
   return {};
 }
 
-RunRuling rule_on_run(const Report& report, bool strict) {
-  RunRuling result = rule_on_rows(report.rows, strict);
+RunRuling rule_on_run(const Report& report, bool strict, bool allow_declined) {
+  RunRuling result = rule_on_rows(report.rows, strict, allow_declined);
   if (!report.complete && result.ruling != Ruling::failed)
     return {Ruling::undecided, "the run is incomplete"};
   return result;

@@ -27,10 +27,10 @@ struct RunRuling {
 
 // A wrong result fails. Rows are undecided if one is an error or no case ran, and under `strict` if one is
 // disturbed or any kernel but a baseline was skipped. A case in which only a baseline ran has not run, unless
-// it has no other contender.
-RunRuling rule_on_rows(const std::vector<Row>& rows, bool strict);
+// it has no other contender. `allow_declined` excuses the skips that plug-ins asked for.
+RunRuling rule_on_rows(const std::vector<Row>& rows, bool strict, bool allow_declined = false);
 
 // An incomplete report is undecided too.
-RunRuling rule_on_run(const Report& report, bool strict);
+RunRuling rule_on_run(const Report& report, bool strict, bool allow_declined = false);
 
 }  // namespace fp8bench

@@ -16,6 +16,7 @@ class Generator {
       : data_(source.data == Data::outliers && source.operand != Operand::x ? Data::normal : source.data),
         wide_(wide),
         key_(mix(mix(source.seed) + static_cast<std::uint64_t>(source.operand))),
+        is_w_(source.operand == Operand::w),
         problem_(source.problem),
         sharing_(scale_sharing(problem_.granularity, problem_.group_size)) {}
 
@@ -32,6 +33,9 @@ class Generator {
       case Data::zeros: return 0;
       case Data::ones: return 1;
       case Data::hazards: return hazard(row, column);
+      case Data::signs:
+        return sign(bits) * max_finite(problem_.format) *
+               scale(row >> sharing_.row_shift, column >> sharing_.column_shift);
     }
     return 0;
   }
@@ -77,6 +81,13 @@ class Generator {
     const int64_t first = index >> shift << shift;
     const int64_t count = larger(smaller(extent - first, int64_t{1} << shift), int64_t{1});
     return static_cast<int64_t>(bits >> 1) % count == index - first;
+  }
+
+  // The tensor core's 14 bits hold a sum of 334 equal products of the largest values. With about 1,024 values
+  // in a row of w and zeros for the rest, that is ten standard deviations.
+  [[nodiscard]] constexpr float sign(std::uint64_t bits) const {
+    if (is_w_ && static_cast<int64_t>(bits >> 1) % larger(problem_.columns, int64_t{1}) >= 1024) return 0;
+    return bits % 2 == 0 ? 1.0F : -1.0F;
   }
 
   // Stays below 1 even after rounding to the wide type.
@@ -134,6 +145,7 @@ class Generator {
   Data data_ = Data::zeros;
   Element wide_ = Element::fp32;
   std::uint64_t key_ = 0;
+  bool is_w_ = false;
   QuantizeProblem problem_;
   ScaleSharing sharing_;
 };

@@ -17,7 +17,10 @@ class DequantizeStep : public Step {
   }
 
   [[nodiscard]] StepFacts facts() const override {
-    return {"dequantizer", "dequantizing " + x_.name, {x_.name, x_.scale()}, {"out"}};
+    StepFacts facts{"dequantizer", "dequantizing " + x_.name, {x_.name, x_.scale()}, {"out"}};
+    facts.op = "dequantize";
+    facts.aliases = {{"quantized", x_.name}, {"scale", x_.scale()}};
+    return facts;
   }
 
   [[nodiscard]] std::vector<StepOffer> own_offers(const LaunchOptions& options) const override {
@@ -64,6 +67,7 @@ Verdict judge_saved_dequantization(Backend& backend, const SavedTensor& saved, c
 class Dequantize : public TensorOperation {
  public:
   [[nodiscard]] std::string name() const override { return "dequantize"; }
+  [[nodiscard]] std::vector<std::string> parameters() const override { return {"quantized", "scale", "out"}; }
 
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
     Pipeline pipeline;

@@ -7,6 +7,9 @@ namespace {
 class Gemm : public Operation {
  public:
   [[nodiscard]] std::string name() const override { return "gemm"; }
+  [[nodiscard]] std::vector<std::string> parameters() const override {
+    return {"x", "w", "x_scale", "w_scale", "bias", "out"};
+  }
   [[nodiscard]] const std::vector<std::string_view>& keys() const override { return product_keys(); }
   [[nodiscard]] std::string settle(Draft& draft) const override { return settle_product(draft, true); }
   [[nodiscard]] std::vector<int64_t> sizes(const Case& spec) const override {

@@ -17,7 +17,8 @@ GemmStep::GemmStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Fp8Operan
                           Backend& backend, const Tensors& tensors, std::vector<std::string>& /*notes*/) {
       generate(backend, source, tensors["bias"]);
     };
-    pipeline.tensors.push_back({.name = "bias", .shape = bias_matrix(problem_, nullptr), .fill = fill});
+    pipeline.tensors.push_back(
+        {.name = "bias", .shape = bias_matrix(problem_, nullptr), .fill = fill, .is_vector = true});
   }
   add_output(pipeline, spec, spec.n);
 }
@@ -57,6 +58,7 @@ StepFacts GemmStep::facts() const {
   StepFacts facts{"GEMM", "multiplying", {values_of(x_), values_of(w_)}, {"out"}, flop, !wide_operands_};
   if (!wide_operands_) facts.reads.insert(facts.reads.end(), {x_.scale(), w_.scale()});
   if (spec_.bias) facts.reads.emplace_back("bias");
+  facts.op = "gemm";
   return facts;
 }
 

@@ -8,6 +8,9 @@ namespace {
 class Linear : public Operation {
  public:
   [[nodiscard]] std::string name() const override { return "linear"; }
+  [[nodiscard]] std::vector<std::string> parameters() const override {
+    return {"input", "x", "w", "x_scale", "w_scale", "bias", "out"};
+  }
   [[nodiscard]] const std::vector<std::string_view>& keys() const override { return product_keys(); }
   [[nodiscard]] std::string settle(Draft& draft) const override { return settle_product(draft, false); }
   [[nodiscard]] std::vector<int64_t> sizes(const Case& spec) const override {

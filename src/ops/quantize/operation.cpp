@@ -7,6 +7,9 @@ namespace {
 class Quantize : public TensorOperation {
  public:
   [[nodiscard]] std::string name() const override { return "quantize"; }
+  [[nodiscard]] std::vector<std::string> parameters() const override {
+    return {"input", "quantized", "scale"};
+  }
 
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
     const Fp8Operand x{"x", tensor_problem(spec), Source::tensor};

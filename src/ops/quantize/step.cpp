@@ -15,6 +15,11 @@ QuantizeStep::QuantizeStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, U
 StepFacts QuantizeStep::facts() const {
   StepFacts facts{"quantizer", "quantizing " + x_.name, {x_.wide()}, {x_.name}};
   (x_.problem.static_scale ? facts.reads : facts.writes).push_back(x_.scale());
+  facts.op = "quantize";
+  facts.aliases = {{"input", x_.wide()}, {"quantized", x_.name}, {"scale", x_.scale()}};
+  facts.fields = {{"granularity", std::string(name_of(x_.problem.granularity))}};
+  if (x_.problem.granularity == Granularity::group)
+    facts.fields.emplace_back("group_size", int64_t{x_.problem.group_size});
   return facts;
 }
 
