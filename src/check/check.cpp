@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "config/describe.hpp"
 #include "core/errors.hpp"
 #include "ops/operation.hpp"
@@ -21,6 +23,15 @@ std::string what_matched(const Accuracy& accuracy) {
                      accuracy.arithmetic, 100 * *accuracy.bound_width);
 }
 
+// Unlike a run, a file cannot be tried again on other values.
+void refuse_if_weak(Verdict& verdict) {
+  if (!is_weak(verdict)) return;
+  verdict.status = Status::error;
+  verdict.reason =
+      "undecided: no known arithmetic matches, and the bound that holds would also accept a 2% gain. Claim "
+      "--accumulate precise or --match rounding, or check with zero-mean data or a shorter K";
+}
+
 // The lower, the better the reading explains the result.
 std::pair<int, Match> rank(const Verdict& verdict) {
   if (verdict.status != Status::pass) return {verdict.status == Status::error ? 1 : 2, Match::none};
@@ -35,6 +46,20 @@ CaseFields known_fields(const Reading& reading) {
   CaseFields fields = describe(reading.spec);
   std::erase_if(fields, [&](const auto& field) { return !known.contains(field.first); });
   return fields;
+}
+
+// Shapes cannot tell a square tensor's order, so a failure names the other one if that explains it.
+void name_other_order(Verdict& verdict, const Reading& reading, Staging& staging) {
+  for (const OtherOrder& other : reading.other_orders) {
+    if (!other.explains(staging)) continue;
+    const bool has_values = std::count(other.transposed.begin(), other.transposed.end(), "w") > 0;
+    if (verdict.accuracy->cause.empty())
+      verdict.accuracy->cause = has_values ? "w_transposed" : "scales_transposed";
+    const std::string names = other.transposed.empty() ? "none" : joined(other.transposed, ",");
+    verdict.reason +=
+        fmt::format("; the result is right with --transposed {}, if that is how it was saved", names);
+    return;
+  }
 }
 
 std::string expected_tensors() {
@@ -56,21 +81,29 @@ FileCheck::FileCheck(const SafetensorsFile& file, const Metadata& flags) : file_
     if (readings_.empty()) throw InputError("the tensors to check are missing: " + expected_tensors());
   });
   unused_ = dump.unused();
+  for (const std::string& name : claims.transposed.value_or(std::set<std::string>{})) {
+    if (!dump.has(name)) claimed_but_absent_.push_back(name);
+  }
 }
 
 Row FileCheck::judge(Backend& backend) const {
   Staging staging(backend);
   Row best;
+  const Reading* taken = &readings_.front();
   for (const Reading& reading : readings_) {
     Verdict verdict = reading.is_empty ? Verdict{.notes = {"the result is empty"},
                                                  .accuracy = Accuracy{.match = Match::exact}}
                                        : reading.judge(staging);
+    refuse_if_weak(verdict);
     if (&reading != &readings_.front() && rank(verdict) >= rank(best.verdict)) continue;
+    taken = &reading;
     best = row_for(reading);
     best.verdict = std::move(verdict);
     if (rank(best.verdict).second == Match::exact) break;
   }
+  if (best.verdict.status == Status::fail) name_other_order(best.verdict, *taken, staging);
   std::vector<std::string>& notes = best.verdict.notes;
+  notes.insert(notes.end(), taken->notes.begin(), taken->notes.end());
   if (best.verdict.status == Status::pass && best.verdict.accuracy->checked > 0) {
     notes.insert(notes.begin(), what_matched(*best.verdict.accuracy));
   }
@@ -99,6 +132,8 @@ std::vector<std::string> FileCheck::notes_on_what_is_unused() const {
                                   *key.only_for, stage));
     }
   }
+  for (const std::string& name : claimed_but_absent_)
+    notes.push_back(fmt::format("--transposed {} was not used: there is no such tensor", name));
   if (!unused_.empty()) {
     notes.push_back(fmt::format("not used: the tensor {}{}", quoted_text(unused_.front()),
                                 unused_.size() > 1 ? fmt::format(" and {} more", unused_.size() - 1) : ""));

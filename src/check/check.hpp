@@ -28,6 +28,7 @@ class FileCheck {
   Metadata flags_;
   std::vector<Reading> readings_;
   std::vector<std::string> unused_;  // the names of the other tensors
+  std::vector<std::string> claimed_but_absent_;
 };
 
 }  // namespace fp8bench

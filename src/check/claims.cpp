@@ -32,6 +32,16 @@ void read_match(Claims& claims, std::string_view text, std::string_view where) {
   claims.required = names_of(Match{})[parse_name(text, names, where)].value;
 }
 
+void read_transposed(Claims& claims, std::string_view text, std::string_view where) {
+  const std::vector<std::string> names{"w", "x_scale", "w_scale", "scale", "none"};
+  claims.transposed.emplace();
+  for (std::size_t first = 0, end = 0; end != std::string_view::npos; first = end + 1) {
+    end = text.find(',', first);
+    claims.transposed->insert(names[parse_name(text.substr(first, end - first), names, where)]);
+  }
+  claims.transposed->erase("none");
+}
+
 }  // namespace
 
 std::string ClaimKey::flag() const {
@@ -65,8 +75,21 @@ const std::vector<ClaimKey>& claim_keys() {
        "The loosest match that passes: exact, rounding or bounded (the default)",
        {},
        read_match},
+      {"transposed",
+       "TENSORS",
+       "Which of w, x_scale, w_scale and scale are saved transposed, where shapes leave it open; or none",
+       {},
+       read_transposed},
   };
   return keys;
+}
+
+void validate_claims(const Metadata& flags) {
+  Claims claims;
+  for (const ClaimKey& key : claim_keys()) {
+    if (const auto flag = flags.find(key.name); flag != flags.end())
+      key.read(claims, flag->second, key.flag());
+  }
 }
 
 Claims read_claims(const SafetensorsFile& file, const Metadata& flags) {

@@ -24,6 +24,9 @@ struct ClaimKey {
 
 const std::vector<ClaimKey>& claim_keys();
 
+// Throws InputError for a flag's bad value, which is no fault of any one file.
+void validate_claims(const Metadata& flags);
+
 // `flags` holds values by key name, and overrides the file. Throws InputError for a bad value.
 Claims read_claims(const SafetensorsFile& file, const Metadata& flags);
 

@@ -1,2 +1,2 @@
 fp8bench_library(dump DEPENDS fp8bench_weights
-  SOURCES reader.cpp writer.cpp)
+  SOURCES reader.cpp scale_readings.cpp writer.cpp)

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <optional>
+#include <set>
+#include <string>
 
 #include "core/case.hpp"
 #include "core/verdict.hpp"
@@ -18,7 +20,12 @@ struct Claims {
   std::optional<ScaleChoice> scale;
   std::optional<ScaleFormat> scale_format;
   Match required = Match::bounded;
+  std::optional<std::set<std::string>> transposed;  // the names of the tensors that are saved so
   bool poisoned = false;
+
+  [[nodiscard]] bool is_transposed(const std::string& name) const {
+    return transposed && transposed->contains(name);
+  }
 };
 
 // The keys of a dump's metadata that no flag sets.

@@ -6,7 +6,6 @@
 #include <limits>
 
 #include "core/errors.hpp"
-#include "core/names.hpp"
 #include "weights/views.hpp"
 
 namespace fp8bench {
@@ -30,8 +29,8 @@ const Tensor& DumpReader::fp8(const std::string& name) {
 
 const Tensor& DumpReader::scales(const std::string& name) {
   const Tensor& tensor = take(name);
-  if (!holds_scales(tensor)) throw InputError(tensor.describe() + " must be F32, F16, BF16 or F8_E8M0");
-  return tensor;
+  if (holds_scales(tensor) || tensor.dtype == "U8" || tensor.dtype == "I32") return tensor;
+  throw InputError(tensor.describe() + " must be F32, F16, BF16 or F8_E8M0, or ue8m0 scales in U8 or I32");
 }
 
 std::vector<std::string> DumpReader::unused() const {
@@ -52,30 +51,12 @@ const Tensor& DumpReader::take(const std::string& name) {
   return *tensor;
 }
 
-std::vector<ScaledMatrix> pair_with_scales(const Tensor& values, const Tensor& scales,
-                                           const std::vector<Granularity>& allowed, bool any_group_size) {
-  std::vector<ScaledMatrix> pairings;
-  for (const ScaleLayout& layout : scale_layouts(scales, values.rows(), values.columns())) {
-    if (std::count(allowed.begin(), allowed.end(), layout.granularity) == 0) continue;
-    if (any_group_size || layout.group_size == kBlockSize)
-      pairings.push_back(scaled_matrix_of(values, scales, layout));
-  }
-  if (!pairings.empty()) return pairings;
-  std::string shapes;
-  for (const Granularity granularity : allowed) {
-    const ScaleShape grid = scale_shape(granularity, values.rows(), values.columns(), kBlockSize);
-    shapes += fmt::format("{}[{}, {}] by {}", shapes.empty() ? "" : ", ", grid.rows, grid.columns,
-                          name_of(granularity));
-  }
-  throw InputError(fmt::format("{} does not fit {}, whose scales are {}{}", scales.describe(),
-                               values.describe(), shapes, allowed.size() == 1 ? ", as claimed" : ""));
-}
-
 Matrix Staging::operator()(Matrix matrix) {
   if (&backend_ == &host_backend() || matrix.size() == 0) return matrix;
-  Memory& copy = copies_[matrix.data];
+  const int64_t last = (matrix.rows - 1) * matrix.row_stride + (matrix.columns - 1) * matrix.column_stride;
+  const int64_t bytes = (last + 1) * bytes_of(matrix.type);
+  Memory& copy = copies_[{matrix.data, bytes}];
   if (!copy) {
-    const auto bytes = static_cast<std::size_t>(matrix.size() * bytes_of(matrix.type));
     copy = backend_.allocate(bytes);
     backend_.copy(copy.get(), matrix.data, bytes);
   }

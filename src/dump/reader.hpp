@@ -37,12 +37,7 @@ class DumpReader {
   std::set<std::string> taken_;
 };
 
-// At least one way, or else it throws InputError. `allowed` is what the operation knows, or the one
-// granularity that is claimed.
-std::vector<ScaledMatrix> pair_with_scales(const Tensor& values, const Tensor& scales,
-                                           const std::vector<Granularity>& allowed, bool any_group_size);
-
-// Puts the file's matrices, which are dense, where the backend can read them: each one once.
+// Puts the file's matrices where the backend can read them: each one once.
 class Staging {
  public:
   explicit Staging(Backend& backend) : backend_(backend) {}
@@ -58,7 +53,13 @@ class Staging {
 
  private:
   Backend& backend_;
-  std::map<const void*, Memory> copies_;
+  std::map<std::pair<const void*, int64_t>, Memory> copies_;  // by first byte and size
+};
+
+// Another order in which a file's tensors could be stored. It never makes a result pass.
+struct OtherOrder {
+  std::vector<std::string> transposed;     // the tensors' names
+  std::function<bool(Staging&)> explains;  // whether a result that failed is right in this order
 };
 
 // One way to understand a file. It has several where the scales' shape is ambiguous.
@@ -69,6 +70,8 @@ struct Reading {
   bool is_empty = false;
   bool is_large = false;  // a GPU would save more time than it takes to start
   std::function<Verdict(Staging&)> judge;
+  std::vector<std::string> notes;  // on tensors that are not read as documented
+  std::vector<OtherOrder> other_orders;
 };
 
 }  // namespace fp8bench

@@ -57,6 +57,7 @@ class GemmSample {
   // Takes the sample's elements of a result, for compare().
   void observe(const GemmResults& whole);
   Facts compare(const GemmComparison& comparison) { return expectations_.compare(results_, comparison); }
+  [[nodiscard]] const Matrix& result() const { return results_.result; }
   Expectations& expectations() { return expectations_; }
 
  private:

@@ -51,6 +51,10 @@ class GemmJudge::State {
     if (accuracy.match == Match::bounded) note_bound_width(verdict, best.facts);
     judge_errors(verdict, expectations_, results_,
                  claim.accumulate.value_or(best.comparison.arithmetic.accumulate), claim.tolerance);
+    if (verdict.status == Status::pass && accuracy.match == Match::bounded && sums_fast_after_all()) {
+      accuracy.cause = "fast_accumulation";
+      fail(verdict, "`precise` accumulation is claimed, but every element has the bits of `fast`");
+    }
     if (accuracy.match > claim.required) report_unchecked_match(verdict);
     return verdict;
   }
@@ -133,6 +137,17 @@ class GemmJudge::State {
     return best.comparison.arithmetic.name() + (best.match == Match::bounded ? " bound" : "");
   }
 
+  // A 16-bit output can hide `fast` sums inside the bound for `precise` ones, but their bits give them away.
+  bool sums_fast_after_all() {
+    constexpr int64_t kTooManyForChance = 256;
+    if (!claim_.is_foreign || claim_.accumulate != Accumulate::precise || has_wide_operands() ||
+        expectations_.factors().block_scaled() || results_.result.size() < kTooManyForChance) {
+      return false;
+    }
+    const std::optional<Attempt> found = search({{core(), Accumulate::fast}});
+    return found && found->match == Match::exact;
+  }
+
   // Only a verified model can fail a result that is within the bound.
   void report_unchecked_match(Verdict& verdict) const {
     if (verdict.status != Status::pass) return;
@@ -213,6 +228,17 @@ GemmClaim gemm_claim(const Case& spec, int sm, std::optional<GemmArithmetic> dec
     claim.required = Match::exact;
   }
   return claim;
+}
+
+bool is_right_on_sample(const GemmInputs& inputs, const Matrix& out, GemmClaim claim) {
+  constexpr int64_t kSide = 24;
+  GemmSample sample(host_backend(), inputs, Lattice::over(out.rows, kSide),
+                    Lattice::over(out.columns, kSide));
+  sample.observe({out});
+  claim.diagnoses = false;
+  const Verdict verdict =
+      GemmJudge(host_backend(), sample.expectations().inputs()).judge(sample.result(), claim);
+  return verdict.status == Status::pass && !is_weak(verdict);
 }
 
 void model_gemm(Backend& backend, const GemmInputs& inputs, Accumulate accumulate, int k_splits,

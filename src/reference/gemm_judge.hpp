@@ -37,6 +37,8 @@ struct GemmClaim {
   std::optional<int> k_splits;           // the order of arithmetic.hpp; absent: the usual orders are searched
   Match required = Match::bounded;       // missing it is undecided on a GPU whose model is unverified
   bool poisoned = false;                 // the result was filled with kPoisonByte before the launch
+  bool is_foreign = false;  // neither ours nor the baseline's, so a false `precise` is looked for
+  bool diagnoses = true;    // a failure looks for its cause
   std::optional<Tolerance> tolerance;
   std::optional<Matrix> baseline;  // cuBLASLt's result, which a tolerance against it needs
 };
@@ -60,6 +62,9 @@ class GemmJudge {
   class State;
   std::unique_ptr<State> state_;
 };
+
+// Whether a few hundred elements of a result in host memory pass, by more than a weak check.
+bool is_right_on_sample(const GemmInputs& inputs, const Matrix& out, GemmClaim claim);
 
 // Writes the bits that an H100 `wgmma` kernel with this arithmetic must give.
 void model_gemm(Backend& backend, const GemmInputs& inputs, Accumulate accumulate, int k_splits,

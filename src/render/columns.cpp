@@ -110,6 +110,9 @@ constexpr std::array kColumns = std::to_array<Column>({
      Place::csv_end, alone},
     {"variant", "variant", Room::page, [](const Row& row) { return Cell{row.variant}; }, Place::usual,
      chained},
+    {"cause", "cause", Room::page,
+     [](const Row& row) { return Cell{row.verdict.accuracy ? row.verdict.accuracy->cause : ""}; },
+     Place::csv_end},
     {"reason", "reason", Room::page, [](const Row& row) { return Cell{row.verdict.reason}; }},
     {"notes", "notes", Room::page, [](const Row& row) { return Cell{joined(row.verdict.notes, "; ")}; }},
 });

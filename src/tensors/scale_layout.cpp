@@ -1,20 +1,11 @@
 #include "tensors/scale_layout.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "kernels/problems.hpp"
 
 namespace fp8bench {
 namespace {
-
-constexpr std::array<ScaleLayout, 7> kLayouts{{{Granularity::tensor},
-                                               {Granularity::row},
-                                               {Granularity::column},
-                                               {Granularity::group},
-                                               {Granularity::block},
-                                               {Granularity::group, 64},
-                                               {Granularity::group, 32}}};
 
 // The grid's values in the grid's order: [N], [1, N] and [N, 1] alike, and [A, 1, B, 1] as [A, B].
 bool fits(const Tensor& scales, ScaleShape grid) {
@@ -33,7 +24,7 @@ std::vector<ScaleLayout> scale_layouts(const Tensor& scales, int64_t rows, int64
   std::vector<ScaleLayout> layouts;
   // A shape that is the grid's as it stands goes before one that only has its values.
   for (const bool literal : {true, false}) {
-    for (const ScaleLayout& layout : kLayouts) {
+    for (const ScaleLayout& layout : kScaleLayouts) {
       const ScaleShape grid = scale_shape(layout.granularity, rows, columns, layout.group_size);
       const bool same = scales.rows() == grid.rows && scales.columns() == grid.columns;
       const bool flat_rows = scales.shape.size() == 1 && layout.granularity == Granularity::row;

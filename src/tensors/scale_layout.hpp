@@ -1,6 +1,7 @@
 // What a tensor of scales says of the matrix that it belongs to.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "tensors/tensor.hpp"
@@ -13,6 +14,15 @@ struct ScaleLayout {
 
   friend bool operator==(const ScaleLayout&, const ScaleLayout&) = default;
 };
+
+// The likeliest first.
+inline constexpr std::array<ScaleLayout, 7> kScaleLayouts{{{Granularity::tensor},
+                                                           {Granularity::row},
+                                                           {Granularity::column},
+                                                           {Granularity::group},
+                                                           {Granularity::block},
+                                                           {Granularity::group, 64},
+                                                           {Granularity::group, 32}}};
 
 // fp32, fp16, bf16 or E8M0.
 bool holds_scales(const Tensor& tensor);

@@ -3,21 +3,15 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
-#include <functional>
 
+#include "check/dumps.hpp"
 #include "reference/jobs.hpp"
 #include "support/paths.hpp"
 #include "support/program.hpp"
 #include "support/refusal.hpp"
-#include "support/tensor_files.hpp"
-#include "weights/views.hpp"
 
 namespace fp8bench::test {
 namespace {
-
-TensorMap recorded(const std::string& name) {
-  return copy_of(SafetensorsFile(source_path("tests/data/dumps/" + name + ".safetensors")));
-}
 
 std::vector<std::string> recordings() {
   std::vector<std::string> names;
@@ -25,36 +19,6 @@ std::vector<std::string> recordings() {
     names.push_back(entry.path().stem());
   }
   return names;
-}
-
-Row judged(const TensorMap& tensors, const Metadata& flags = {}, const Metadata& metadata = {}) {
-  const std::string content = file_content(tensors, metadata);
-  const SafetensorsFile file = in_memory(content);
-  return FileCheck(file, flags).judge(host_backend());
-}
-
-Matrix view(OwnedTensor& tensor) { return matrix_of({"", tensor.dtype, tensor.shape, tensor.bytes}); }
-
-using Edit = std::function<float(int64_t row, int64_t column, float value)>;
-
-TensorMap edited(TensorMap tensors, const std::string& name, const Edit& edit) {
-  const Matrix matrix = view(tensors.at(name));
-  for (int64_t row = 0; row < matrix.rows; ++row) {
-    for (int64_t column = 0; column < matrix.columns; ++column) {
-      matrix.set(row, column, edit(row, column, matrix.at(row, column)));
-    }
-  }
-  return tensors;
-}
-
-TensorMap with(TensorMap tensors, const std::string& name, const OwnedTensor& tensor) {
-  tensors[name] = tensor;
-  return tensors;
-}
-
-TensorMap without(TensorMap tensors, const std::string& name) {
-  tensors.erase(name);
-  return tensors;
 }
 
 float gain(int64_t /*row*/, int64_t /*column*/, float value) { return value * 1.02F; }
@@ -222,15 +186,19 @@ TEST(Check, RefusesTensorsAndClaimsThatDoNotFit) {
       {{}, {}, "the tensors to check are missing"},
       {without(gemm, "w_scale"), {}, "the tensor 'w_scale' is missing"},
       {without(quantization, "input"), {}, "the tensor 'input' is missing"},
-      {with(gemm, "w", filled("F8_E4M3", {512, 256})), {}, "must be [N, 512]"},
+      {with(gemm, "w", filled("F8_E4M3", {256, 500})), {}, "must be [N, 512]"},
+      {gemm, {{"transposed", "w"}}, "must be [512, N]"},
+      {gemm, {{"transposed", "w_scale"}}, "transposed as claimed"},
+      {gemm, {{"transposed", "w,out"}}, "--transposed"},
       {with(gemm, "x", filled("U8", {16, 512})), {}, ".view(torch.float8_e4m3fn)"},
       {with(gemm, "x", filled("F8_E4M3FNUZ", {16, 512})), {}, "multiplies this format"},
       {with(gemm, "x", filled("F8_E4M3", {1LL << 40, 0})), {}, "over 2^31 - 1"},
       {with(gemm, "out", filled("BF16", {256, 16})), {}, "must be [16, 256]"},
       {with(gemm, "out", filled("I32", {16, 256})), {}, "must be BF16, F16 or F32"},
       {with(gemm, "bias", filled("BF16", {16})), {}, "must be [1, 256]"},
-      {with(gemm, "w_scale", filled("F32", {4, 2})), {}, "[2, 4] by block"},
-      {with(gemm, "w_scale", filled("I32", {2, 4})), {}, "must be F32"},
+      {with(gemm, "w_scale", filled("F32", {3, 4})), {}, "[2, 4] by block"},
+      {with(gemm, "w_scale", filled("I32", {2, 4})), {}, "four ue8m0 scales"},
+      {with(gemm, "w_scale", filled("I16", {2, 4})), {}, "must be F32"},
       {gemm, {{"granularity", "row"}}, "[16, 1] by row, as claimed"},
       {gemm, {{"granularity", "column"}}, "no column scales"},
       {gemm, {{"accumulate", "fast"}}, "cannot be claimed for block scales"},

@@ -44,6 +44,29 @@ TEST(CheckCommand, RefusesBadInput) {
   EXPECT_EQ(run_program({"check", dump("gemm_row_bf16"), "--granularity", "block"}).exit_code, 2);
 }
 
+TEST(CheckCommand, GivesOneReportForSeveralFilesOrAFolder) {
+  const ScratchDirectory scratch;
+  const ScratchDirectory other;
+  EXPECT_TRUE(contains(run_program({"check", scratch.path("")}).err, "no .safetensors file"));
+  std::filesystem::create_directory(scratch.path("below"));
+  for (const char* name : {"a.safetensors", "below/b.safetensors"})
+    std::filesystem::copy_file(dump("gemm_row_bf16"), scratch.path(name));
+  const std::string folder = scratch.path("");
+  const Outcome right =
+      run_program({"check", folder, scratch.path("a.safetensors"), "-o", other.path("all.json")});
+  EXPECT_EQ(right.exit_code, 0) << right.err;
+  EXPECT_TRUE(contains(right.out, "2 cases, 2 results: 2 passed")) << right.out;
+  EXPECT_TRUE(contains(right.out, "below/b.safetensors")) << right.out;
+  EXPECT_EQ(run_program({"report", other.path("all.json")}).out, right.out);
+  EXPECT_EQ(run_program({"check", folder, "--match", "close"}).out, "");
+
+  const Outcome unfit = run_program({"check", other.write("short.safetensors", "abc"), folder});
+  EXPECT_EQ(unfit.exit_code, 2);
+  EXPECT_TRUE(contains(unfit.out, "2 passed") && contains(unfit.err, "truncated")) << unfit.out;
+  const std::string wrong = damaged(other, dump("quantize_row_bf16"), 9, 1);
+  EXPECT_EQ(run_program({"check", wrong, other.path("short.safetensors"), folder}).exit_code, 1);
+}
+
 TEST(CheckCommand, NeverReplacesAGpuThatWasAskedFor) {
   EXPECT_EQ(
       run_program({"check", dump("gemm_row_bf16"), "--device", "0"}, {"CUDA_VISIBLE_DEVICES="}).exit_code, 3);

@@ -85,6 +85,7 @@ Step::Judge GemmStep::judge(Backend& backend, const Tensors& tensors) const {
           judge = std::make_shared<GemmJudge>(backend, inputs)](const Origin& origin) {
     GemmClaim claim = gemm_claim(spec_, origin.sm, origin.arithmetic);
     claim.required = origin.loosest(claim.required);
+    claim.is_foreign = origin.is_foreign;
     claim.baseline = origin.baseline;
     // A tolerance is about FP8, and one against cuBLASLt is about the others.
     const bool against_itself =

@@ -3,26 +3,30 @@
 
 #include "core/errors.hpp"
 #include "core/names.hpp"
+#include "dump/scale_readings.hpp"
 #include "ops/quantize/quantize.hpp"
 #include "reference/quantize_judge.hpp"
 
 namespace fp8bench {
 namespace {
 
-std::vector<ScaledMatrix> scale_pairings(const Tensor& quantized, const Tensor& scales, const Claims& claims,
-                                         bool fixed_scale) {
+std::vector<Granularities> scale_pairings(const Tensor& quantized, const Tensor& scales, const Claims& claims,
+                                          bool fixed_scale) {
   using enum Granularity;
   if (fixed_scale && claims.granularity.value_or(tensor) != tensor) {
     throw InputError(fmt::format("a static scale is per tensor, not per {}", name_of(*claims.granularity)));
   }
   const std::optional<Granularity> claimed = fixed_scale ? tensor : claims.granularity;
-  std::vector<ScaledMatrix> found = pair_with_scales(
-      quantized, scales, claimed ? std::vector{*claimed} : std::vector{tensor, row, column, group, block},
-      true);
+  std::vector<Granularities> orders = read_scales(
+      quantized, scales,
+      {.allowed = claimed ? std::vector{*claimed} : std::vector{tensor, row, column, group, block},
+       .any_group_size = true},
+      claims);
   // On a square matrix, [M, 1] means rows and [1, K] columns. Only flat scales leave that open.
-  if (scales.shape.size() > 1)
-    std::erase_if(found, [rows = found.front().scales.rows](auto& x) { return x.scales.rows != rows; });
-  return found;
+  Granularities& found = orders.front();
+  const int64_t rows = found.front().matrix.scales.rows;
+  if (scales.shape.size() > 1) std::erase_if(found, [=](auto& x) { return x.matrix.scales.rows != rows; });
+  return orders;
 }
 
 }  // namespace
@@ -38,9 +42,15 @@ std::vector<Reading> read_tensor(DumpReader& dump, const Claims& claims, const s
   const auto input = dump.has("input") || !out ? std::optional(alike("input")) : std::nullopt;
   const ScaleChoice scale = claims.scale.value_or(ScaleChoice{});
 
+  const auto judge_as = [=](const StoredOperand& stored, Staging& staged) {
+    return judge(staged.backend(), {staged(stored.matrix), staged(input), staged(out)}, claims);
+  };
+
+  const auto orders =
+      scale_pairings(quantized, dump.scales("scale"), claims, input && scale.source != ScaleSource::dynamic);
   std::vector<Reading> readings;
-  for (const ScaledMatrix& x : scale_pairings(quantized, dump.scales("scale"), claims,
-                                              input && scale.source != ScaleSource::dynamic)) {
+  for (const StoredOperand& stored : orders.front()) {
+    const ScaledMatrix& x = stored.matrix;
     readings.push_back({.spec = {.op = op,
                                  .m = quantized.rows(),
                                  .k = quantized.columns(),
@@ -56,9 +66,14 @@ std::vector<Reading> read_tensor(DumpReader& dump, const Claims& claims, const s
                         .claims_of = input ? "quantize" : op,
                         .is_empty = x.values.size() == 0,
                         .is_large = x.values.size() > kManyElements,
-                        .judge = [=](Staging& staged) {
-                          return judge(staged.backend(), {staged(x), staged(input), staged(out)}, claims);
-                        }});
+                        .judge = [=](Staging& staged) { return judge_as(stored, staged); },
+                        .notes = stored.notes});
+    if (orders.size() > 1) {
+      const StoredOperand& other = orders.back().front();
+      readings.back().other_orders = {{other.transposed, [=](Staging& staged) {
+                                         return judge_as(other, staged).status == Status::pass;
+                                       }}};
+    }
     std::set<std::string>& claimed = readings.back().claimed_keys;
     if (claims.recipe) claimed.insert("recipe");
     if (claims.scale) claimed.insert("scale");
