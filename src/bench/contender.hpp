@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <utility>
 #include <vector>
@@ -43,6 +44,14 @@ struct OfferRequest {
   std::string precedent;                // the variant that ran this step in a baseline report
   const StepOffer* baseline = nullptr;  // the case's baseline's offer, once that has been found right
   Workshop& workshop;
+  const Case& spec;
+  const Pipeline& pipeline;
+};
+
+// Thrown by a first launch in place of a refusal, where a contender cannot tell sooner.
+class Declined : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
 };
 
 class Contender {
@@ -56,10 +65,14 @@ class Contender {
   [[nodiscard]] virtual Steps join(Pipeline& pipeline) const { return pipeline.steps; }
   // Whether it has a kernel of this kind. Where it has none, ours stands in, and the row gets the note.
   [[nodiscard]] virtual bool takes(const Step& step) const = 0;
+  // Whether it has one kernel for all of the operation's steps. It is then asked for an offer for each.
+  [[nodiscard]] virtual bool takes_whole(const std::string& /*op*/) const { return false; }
   [[nodiscard]] virtual std::string stand_in_note(const StepFacts& step) const {
     return "the " + step.kernel + " is fp8bench's";
   }
   [[nodiscard]] virtual StepOffer offer(const OfferRequest& request) const = 0;
+  // How long it may take in each case to compile and tune its kernels.
+  [[nodiscard]] virtual double compile_limit_s() const { return 0; }
 
   const std::string kernel;  // its name in reports
   const Row::Role role;

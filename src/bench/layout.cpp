@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace fp8bench {
 namespace {
@@ -44,6 +45,21 @@ Tensors Layout::views(const std::uint8_t* memory, int copy) const {
   return found;
 }
 
+Spot Layout::input_at(int64_t offset) const {
+  const Use use = offset < copies * copy_bytes ? Use::input : Use::original;
+  if (use == Use::input) offset %= copy_bytes;
+  Spot nearest{"the inputs", offset};
+  int64_t least = std::numeric_limits<int64_t>::max();
+  for (const TensorSpec& tensor : tensors) {
+    const Region& region = regions.at(tensor.name);
+    const int64_t distance = std::max(region.offset - offset, offset - region.offset - region.bytes());
+    if (tensor.use != use || distance >= least) continue;
+    least = distance;
+    nearest = {tensor.name, offset - region.offset};
+  }
+  return nearest;
+}
+
 Layout plan_layout(const std::vector<TensorSpec>& tensors, int copies) {
   Layout layout{.tensors = tensors, .copies = copies};
   const double input_bytes = place({Use::input}, 0, layout);
@@ -57,28 +73,28 @@ Layout plan_layout(const std::vector<TensorSpec>& tensors, int copies) {
 
 std::vector<Fence> result_fences(const Layout& layout, const std::map<std::string, int64_t>& extra_rows) {
   std::vector<Fence> fences;
+  TensorSpec beside;
   const auto add = [&](const std::string& where, const Region& region) {
-    if (region.rows > 0 && region.row_bytes > 0) fences.push_back({where, region});
+    if (region.rows > 0 && region.row_bytes > 0) fences.push_back({where + " " + beside.title, beside.name, region});
   };
   const auto add_gap = [&](const std::string& where, int64_t from, int64_t to) {
     add(where, {from, 1, to - from, to - from});
   };
 
   int64_t next = layout.input_bytes;
-  std::string previous;
   for (const TensorSpec& tensor : layout.tensors) {
     if (!tensor.is_written()) continue;
     Region region = layout.regions.at(tensor.name);
     if (extra_rows.contains(tensor.name)) region.rows += extra_rows.at(tensor.name);
-    const int64_t middle = previous.empty() ? next : (next + region.offset) / 2;
-    add_gap("after " + previous, next, middle);
-    previous = tensor.title;
-    add_gap("before " + previous, middle, region.offset);
-    add("between the rows of " + previous, {region.offset + region.row_bytes, region.rows,
+    const int64_t middle = beside.name.empty() ? next : (next + region.offset) / 2;
+    add_gap("after", next, middle);
+    beside = tensor;
+    add_gap("before", middle, region.offset);
+    add("between the rows of", {region.offset + region.row_bytes, region.rows,
                                             region.stride_bytes - region.row_bytes, region.stride_bytes});
     next = region.offset + region.bytes();
   }
-  add_gap("after " + previous, next, layout.copy_bytes);
+  add_gap("after", next, layout.copy_bytes);
   return fences;
 }
 

@@ -15,6 +15,12 @@
 
 namespace fp8bench {
 
+// A byte, counted from the start of a tensor that it lies in or near.
+struct Spot {
+  std::string tensor;
+  int64_t offset = 0;
+};
+
 struct Layout {
   std::vector<TensorSpec> tensors;
   std::map<std::string, Region> regions;  // by name, in the first copy
@@ -27,6 +33,8 @@ struct Layout {
 
   // In a block that starts at `memory`. Every copy has the same originals.
   [[nodiscard]] Tensors views(const std::uint8_t* memory, int copy) const;
+  // For a byte of the block that lies among a copy's inputs, or among the originals.
+  [[nodiscard]] Spot input_at(int64_t offset) const;
 };
 
 Layout plan_layout(const std::vector<TensorSpec>& tensors, int copies);
@@ -34,6 +42,7 @@ Layout plan_layout(const std::vector<TensorSpec>& tensors, int copies);
 // Bytes among a copy's results that no kernel may write.
 struct Fence {
   std::string place;  // such as "after the output"
+  std::string tensor;
   Region region;
 };
 

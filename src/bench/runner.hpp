@@ -16,7 +16,7 @@
 namespace fp8bench {
 
 enum class RunDepth : std::uint8_t {
-  timed,    // check, time, check again
+  timed,    // check, time, check again, and try the doubtful on other values
   checked,  // --no-timing
   once,     // --once: each contender is launched once, and cuBLASLt tries only its first candidate
 };
@@ -36,6 +36,7 @@ struct RunOptions {
   std::filesystem::path dump_directory;  // where wrong results are written; empty for nowhere
   LineUp line_up;
   std::map<std::string, Precedent> precedents;  // by id
+  std::optional<Match> match;  // the loosest that a plug-in's result may have
 };
 
 // Told whose work the GPU is about to do, or is waited for: a row's kernel, or "" for inputs and checks.

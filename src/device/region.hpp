@@ -12,6 +12,8 @@ struct Region {
   int64_t stride_bytes = 0;
 
   [[nodiscard]] int64_t bytes() const { return rows * stride_bytes; }
+
+  friend bool operator==(const Region&, const Region&) = default;
 };
 
 }  // namespace fp8bench

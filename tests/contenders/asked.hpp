@@ -11,11 +11,12 @@ namespace fp8bench::test {
 
 // Its workshop goes by the offers' names.
 struct Asked : Workshop {
-  explicit Asked(const Case& spec = {}) : pipeline(operation_named(spec.op).pipeline(spec)) {}
+  explicit Asked(const Case& asked = {}) : spec(asked), pipeline(operation_named(spec.op).pipeline(spec)) {}
 
-  OfferRequest request() {
-    return {*pipeline.steps.back(), tensors, gpu, method, {}, effort, precedent, nullptr, *this};
+  OfferRequest request(const Step& step) {
+    return {step, tensors, gpu, method, {}, effort, precedent, nullptr, *this, spec, pipeline};
   }
+  OfferRequest request() { return request(*pipeline.steps.back()); }
   StepOffer offer_of(const Contender& contender) { return contender.offer(request()); }
 
   bool is_right(const StepOffer& offer) override { return right(offer.variant); }
@@ -37,6 +38,7 @@ struct Asked : Workshop {
   [[nodiscard]] double gpu_s() const override { return 0; }
   bool finds_another_process() override { return disturbed; }
 
+  Case spec;
   Pipeline pipeline;
   Tensors tensors;
   Gpu gpu;

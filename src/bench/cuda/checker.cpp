@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "reference/operands.hpp"
+#include "text/text.hpp"
 
 namespace fp8bench {
 namespace {
@@ -12,10 +13,20 @@ std::string claims_of(const Entrant& entrant) {
   for (std::size_t index = 0; index < entrant.steps.size(); ++index) {
     const StepOffer& offer = entrant.offers[index];
     const GemmArithmetic declared = offer.arithmetic.value_or(GemmArithmetic{false, 0});
-    claims += fmt::format(" {} {} {} {}", fmt::ptr(entrant.steps[index].get()), declared.wgmma,
-                          declared.k_splits, offer.extra_rows);
+    claims += fmt::format(" {} {} {} {} {}", fmt::ptr(entrant.steps[index].get()), declared.wgmma,
+                          declared.k_splits, offer.extra_rows, entrant.foreign[index]);
   }
   return claims;
+}
+
+// With the tensor's name as a plug-in knows it.
+std::string spot_text(Spot spot, const Entrant& entrant) {
+  for (const auto& step : entrant.steps) {
+    for (const auto& [parameter, tensor] : step->facts().aliases) {
+      if (tensor == spot.tensor) spot.tensor = parameter;
+    }
+  }
+  return fmt::format("first at byte {} of `{}`", spot.offset, spot.tensor);
 }
 
 }  // namespace
@@ -25,16 +36,17 @@ Finding Checker::check(const Entrant& entrant) {
   memory_.poison(1);
   for (const auto& step : entrant.steps) step->poison(cuda_backend(), memory_.tensors());
   now_running_(entrant.kernel);
-  return launch_and_examine(entrant, entrant.rotation(memory_, 1).front(), 1);
+  return launch_and_examine(entrant, entrant.rotation(memory_, 1).front(), 0, 1);
 }
 
-Finding Checker::check_replay(const Entrant& entrant, cudaGraphExec_t graph) {
+Finding Checker::check_replay(const Entrant& entrant, const Launch& replay) {
   now_running_("");
   memory_.poison(memory_.layout().copies);
-  const auto replay = [=](cudaStream_t stream) {
-    cuda_check(cudaGraphLaunch(graph, stream), "launching a graph");
-  };
-  return launch_and_examine(entrant, replay, memory_.layout().copies);
+  return launch_and_examine(entrant, replay, 0, memory_.layout().copies);
+}
+
+Finding Checker::check_last_copy(const Entrant& entrant, const Launch& replay) {
+  return launch_and_examine(entrant, replay, memory_.layout().copies - 1, memory_.layout().copies);
 }
 
 void Checker::keep_as_baseline(const Entrant& entrant) {
@@ -43,52 +55,54 @@ void Checker::keep_as_baseline(const Entrant& entrant) {
   convert(cuda_backend(), result, baseline_->view);
 }
 
-void Checker::save(const Entrant& entrant, const Finding& finding, DumpWriter& dump) const {
-  if (!finding.wrong_step) return;
-  entrant.steps[*finding.wrong_step]->save(dump, memory_.tensors(finding.copy),
-                                           origin(entrant, *finding.wrong_step));
-}
-
-Finding Checker::launch_and_examine(const Entrant& entrant, const Launch& launch, int copies) {
+Finding Checker::launch_and_examine(const Entrant& entrant, const Launch& launch, int first_copy, int copies) {
   now_running_(entrant.kernel);
   {
     const ProfilerRange range(entrant.kernel + " " + entrant.variant());
     launch(stream_);
+    for (int copy = first_copy; copy < copies; ++copy) entrant.collect(memory_, copy, stream_);
     cuda_check(cudaGetLastError(), "launching a kernel");
     cuda_check(cudaDeviceSynchronize(), "running a kernel");
   }
   now_running_("");
-  if (memory_.repair_inputs()) return {{Status::fail, "wrote out of bounds, into the inputs"}};
+  if (const std::optional<Spot> spot = memory_.repair_inputs())
+    return {{Status::fail, "wrote out of bounds, into the inputs, " + spot_text(*spot, entrant)}};
 
   const std::vector<std::uint64_t> digests = memory_.result_digests(copies);
   const std::string claims = claims_of(entrant);
   Finding finding;
-  for (int copy = 0; copy < copies && finding.passed(); ++copy) {
+  for (int copy = first_copy; copy < copies && finding.passed(); ++copy) {
     const std::pair key{digests[copy], claims};
     if (!findings_.contains(key)) findings_.emplace(key, judge(entrant, copy));
-    finding = findings_.at(key);
-    finding.copy = copy;
+    finding.verdict = findings_.at(key).verdict;
+    if (const std::optional<std::size_t> wrong = findings_.at(key).wrong_step) {
+      finding.save = [step = entrant.steps[*wrong], &tensors = memory_.tensors(copy),
+                      from = origin(entrant, *wrong)](DumpWriter& dump) { step->save(dump, tensors, from); };
+    }
   }
   return finding;
 }
 
-Finding Checker::judge(const Entrant& entrant, int copy) {
-  Finding finding;
+Checker::Judgement Checker::judge(const Entrant& entrant, int copy) {
+  Judgement finding;
   std::map<std::string, int64_t> extra_rows;
   for (std::size_t index = 0; index < entrant.steps.size(); ++index) {
     const StepFacts facts = entrant.steps[index]->facts();
     for (const std::string& name : facts.writes) extra_rows[name] = entrant.offers[index].extra_rows;
-    if (!finding.passed()) continue;
+    if (finding.verdict.status != Status::pass) continue;
     finding.verdict = judge_of(*entrant.steps[index], copy)(origin(entrant, index));
     if (finding.verdict.status == Status::fail) finding.wrong_step = index;
-    if (!finding.passed() && index + 1 < entrant.steps.size())
+    if (finding.verdict.status != Status::pass && index + 1 < entrant.steps.size())
       finding.verdict.reason.insert(0, "in " + facts.doing + ": ");
   }
-  const std::string places = memory_.breaches(result_fences(memory_.layout(), extra_rows), copy);
+  std::vector<std::string> places;
+  for (const Breach& breach : memory_.breaches(result_fences(memory_.layout(), extra_rows), copy)) {
+    places.push_back(fmt::format("{} {}, {}", counted(breach.bytes, "byte"), breach.place, spot_text(breach.first, entrant)));
+  }
   if (!places.empty()) {
     const std::string also = finding.verdict.reason.empty() ? "" : "; " + finding.verdict.reason;
     finding.verdict.status = Status::fail;
-    finding.verdict.reason = "wrote out of bounds: " + places + also;
+    finding.verdict.reason = "wrote out of bounds: " + joined(places, "; ") + also;
   }
   return finding;
 }
@@ -107,6 +121,8 @@ const Step::Judge& Checker::judge_of(const Step& step, int copy) {
 Origin Checker::origin(const Entrant& entrant, std::size_t step) const {
   Origin origin{sm_, entrant.offers[step].arithmetic, entrant.is_yardstick};
   if (baseline_ && step + 1 == entrant.steps.size()) origin.baseline = baseline_->view;
+  origin.is_foreign = entrant.foreign[step];
+  if (origin.is_foreign) origin.required = entrant.match;
   return origin;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <utility>
@@ -13,8 +14,8 @@ namespace fp8bench {
 
 struct Finding {
   Verdict verdict;
-  int copy = 0;
-  std::optional<std::size_t> wrong_step;  // set where that copy holds wrong values, which a dump can show
+  // Set where a step has wrong values. It adds them to a dump, until the tensors are next written.
+  std::function<void(DumpWriter&)> save;
 
   [[nodiscard]] bool passed() const { return verdict.status == Status::pass; }
 };
@@ -27,17 +28,22 @@ class Checker {
 
   // One launch, on the first copy.
   Finding check(const Entrant& entrant);
-  // One replay of a graph that writes every copy.
-  Finding check_replay(const Entrant& entrant, cudaGraphExec_t graph);
+  // Work that writes every copy, such as the replay of a timed graph.
+  Finding check_replay(const Entrant& entrant, const Launch& replay);
+  // The same work, on results that are not poisoned first. Only the last copy is judged.
+  Finding check_last_copy(const Entrant& entrant, const Launch& replay);
 
   // The result just checked becomes what a tolerance against the baseline compares with.
   void keep_as_baseline(const Entrant& entrant);
-  // Adds the wrong step just checked.
-  void save(const Entrant& entrant, const Finding& finding, DumpWriter& dump) const;
 
  private:
-  Finding launch_and_examine(const Entrant& entrant, const Launch& launch, int copies);
-  Finding judge(const Entrant& entrant, int copy);
+  struct Judgement {
+    Verdict verdict;
+    std::optional<std::size_t> wrong_step;
+  };
+
+  Finding launch_and_examine(const Entrant& entrant, const Launch& launch, int first_copy, int copies);
+  Judgement judge(const Entrant& entrant, int copy);
   const Step::Judge& judge_of(const Step& step, int copy);
   [[nodiscard]] Origin origin(const Entrant& entrant, std::size_t step) const;
 
@@ -49,7 +55,7 @@ class Checker {
   // With the copy and the digest of the inputs that each was made for.
   std::map<const Step*, std::pair<std::pair<int, std::uint64_t>, Step::Judge>> judges_;
   // The same bytes under the same claims get the same verdict, so each distinct result is judged once.
-  std::map<std::pair<std::uint64_t, std::string>, Finding> findings_;
+  std::map<std::pair<std::uint64_t, std::string>, Judgement> findings_;
 };
 
 }  // namespace fp8bench

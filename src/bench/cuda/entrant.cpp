@@ -2,7 +2,7 @@
 
 namespace fp8bench {
 
-void Entrant::add(std::shared_ptr<const Step> step, StepOffer offer) {
+void Entrant::add(std::shared_ptr<const Step> step, StepOffer offer, bool is_foreign) {
   auto workspace = std::make_shared<DeviceBuffer>();
   if (offer.workspace_bytes > 0) {
     *workspace = DeviceBuffer(offer.workspace_bytes);
@@ -11,11 +11,12 @@ void Entrant::add(std::shared_ptr<const Step> step, StepOffer offer) {
   workspaces.push_back(std::move(workspace));
   steps.push_back(std::move(step));
   offers.push_back(std::move(offer));
+  foreign.push_back(is_foreign);
 }
 
 std::string Entrant::variant() const {
   std::string text;
-  for (const StepOffer& offer : offers) text += (&offer == &offers.front() ? "" : "+") + offer.variant;
+  for (const StepOffer& offer : offers) text += (text.empty() || offer.variant.empty() ? "" : "+") + offer.variant;
   return text;
 }
 
@@ -30,6 +31,12 @@ std::vector<Launch> Entrant::rotation(const CaseMemory& memory, int copies) cons
     });
   }
   return launches;
+}
+
+void Entrant::collect(const CaseMemory& memory, int copy, cudaStream_t stream) const {
+  for (std::size_t index = 0; index < offers.size(); ++index) {
+    if (offers[index].collect) offers[index].collect(memory.tensors(copy), workspaces[index]->data())(stream);
+  }
 }
 
 }  // namespace fp8bench

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,12 +17,16 @@ struct Entrant {
   Steps steps;
   std::vector<StepOffer> offers;  // one for each step
   std::vector<std::shared_ptr<DeviceBuffer>> workspaces;
+  std::vector<bool> foreign;   // of each step, whether it is a plug-in's
+  std::optional<Match> match;  // the loosest that those may have
 
-  void add(std::shared_ptr<const Step> step, StepOffer offer);
+  void add(std::shared_ptr<const Step> step, StepOffer offer, bool is_foreign = false);
   // Such as "QUANTIZER+GEMM".
   [[nodiscard]] std::string variant() const;
   // A launch of all the steps for each of the first `copies`.
   [[nodiscard]] std::vector<Launch> rotation(const CaseMemory& memory, int copies) const;
+  // Enqueues the fetching of results that the launches on this copy have left elsewhere.
+  void collect(const CaseMemory& memory, int copy, cudaStream_t stream) const;
 };
 
 }  // namespace fp8bench

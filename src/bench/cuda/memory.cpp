@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "device/cuda/probes.hpp"
 #include "reference/gemm_judge.hpp"
@@ -19,6 +20,26 @@ constexpr double kMostUnusedBytes = 0x1p31;
 
 void set_bytes(std::uint8_t* start, int value, int64_t count) {
   cuda_check(cudaMemset(start, value, count), "filling GPU memory");
+}
+
+void copy_bytes(std::uint8_t* to, const std::uint8_t* from, int64_t count) {
+  cuda_check(cudaMemcpy(to, from, count, cudaMemcpyDefault), "copying operands");
+}
+
+// The size, if there is none.
+template <class T>
+int64_t first_difference(const std::vector<T>& one, const std::vector<T>& other) {
+  return std::mismatch(one.begin(), one.end(), other.begin()).first - one.begin();
+}
+
+// The offset from `start` of the first byte of the region that is not poison.
+int64_t first_unpoisoned(const std::uint8_t* start, const Region& region) {
+  std::vector<std::uint8_t> bytes(region.rows * region.row_bytes);
+  cuda_check(cudaMemcpy2D(bytes.data(), region.row_bytes, start + region.offset, region.stride_bytes,
+                          region.row_bytes, region.rows, cudaMemcpyDeviceToHost),
+             "copying guard bytes");
+  const int64_t index = first_difference(bytes, std::vector<std::uint8_t>(bytes.size(), kPoisonByte));
+  return region.offset + index / region.row_bytes * region.stride_bytes + index % region.row_bytes;
 }
 
 }  // namespace
@@ -79,41 +100,77 @@ std::uint64_t CaseMemory::digest_of_written(const std::vector<std::string>& name
   return download(digest, 1).front();
 }
 
-std::string CaseMemory::breaches(const std::vector<Fence>& fences, int copy) const {
+std::vector<Breach> CaseMemory::breaches(const std::vector<Fence>& fences, int copy) const {
+  const std::uint8_t* start = memory_ + copy * layout_.copy_bytes;
   std::uint64_t* tallies = arena_.tallies(fences.size());
-  for (std::size_t index = 0; index < fences.size(); ++index) {
-    count_other_bytes(memory_ + copy * layout_.copy_bytes, fences[index].region, kPoisonByte,
-                      &tallies[index]);
-  }
+  for (std::size_t index = 0; index < fences.size(); ++index)
+    count_other_bytes(start, fences[index].region, kPoisonByte, &tallies[index]);
   const std::vector<std::uint64_t> counts = download(tallies, fences.size());
-  std::vector<std::string> places;
+  std::vector<Breach> found;
   for (std::size_t index = 0; index < fences.size(); ++index) {
-    if (counts[index] > 0) places.push_back(counted(counts[index], "byte") + " " + fences[index].place);
+    if (counts[index] == 0) continue;
+    const Fence& fence = fences[index];
+    const int64_t offset = first_unpoisoned(start, fence.region) - layout_.regions.at(fence.tensor).offset;
+    found.push_back({fence.place, counts[index], {fence.tensor, offset}});
   }
-  return joined(places);
+  return found;
 }
 
-bool CaseMemory::repair_inputs() {
-  if (input_digests() == intact_digests_) return false;
+std::optional<Spot> CaseMemory::repair_inputs() {
+  const std::vector<std::uint64_t> digests = input_digests();
+  const int64_t part = first_difference(digests, intact_digests_);
+  if (part > layout_.copies) return std::nullopt;
+  const int64_t start = part * layout_.copy_bytes;
+  const int64_t bytes = part < layout_.copies ? layout_.input_bytes : layout_.originals_bytes;
+  const std::vector<std::uint8_t> changed = download(memory_ + start, bytes);
   fill();
-  return true;
+  return layout_.input_at(start + first_difference(changed, download(memory_ + start, bytes)));
+}
+
+void CaseMemory::refill(const std::vector<TensorSpec>& tensors) {
+  require_same_places(tensors);
+  layout_.tensors = tensors;
+  of_last_copy_.clear();
+  fill();
+}
+
+void CaseMemory::refill_last(const std::vector<TensorSpec>& tensors) {
+  require_same_places(tensors);
+  of_last_copy_ = tensors;
+  const int last = layout_.copies - 1;
+  std::uint8_t* results = memory_ + last * layout_.copy_bytes + layout_.input_bytes;
+  const int64_t bytes = layout_.copy_bytes - layout_.input_bytes;
+  const DeviceBuffer kept(bytes);  // filling writes the right values into intermediates
+  copy_bytes(kept.data(), results, bytes);
+  fill_copy(tensors, last);
+  copy_bytes(results, kept.data(), bytes);
+  intact_digests_ = input_digests();
+}
+
+void CaseMemory::require_same_places(const std::vector<TensorSpec>& tensors) const {
+  if (plan_layout(tensors, layout_.copies).regions != layout_.regions)
+    throw std::logic_error("the shapes of the case's tensors depend on its values");
 }
 
 void CaseMemory::fill() {
-  notes_.clear();
-  set_bytes(memory_, kPaddingByte, layout_.input_bytes);
-  set_bytes(memory_ + layout_.copies * layout_.copy_bytes, kPaddingByte, layout_.originals_bytes);
-  for (const TensorSpec& tensor : layout_.tensors) {
-    if (tensor.zero_padded)
-      set_bytes(tensors().data(tensor.name), 0, layout_.regions.at(tensor.name).bytes());
-    if (tensor.fill) tensor.fill(cuda_backend(), tensors(), notes_);
-  }
+  fill_copy(layout_.tensors, 0);
   for (int filled = 1; filled < layout_.copies; filled *= 2) {
-    cuda_check(cudaMemcpy(memory_ + filled * layout_.copy_bytes, memory_,
-                          std::min(filled, layout_.copies - filled) * layout_.copy_bytes, cudaMemcpyDefault),
-               "copying operands");
+    copy_bytes(memory_ + filled * layout_.copy_bytes, memory_,
+               std::min(filled, layout_.copies - filled) * layout_.copy_bytes);
   }
+  if (!of_last_copy_.empty()) fill_copy(of_last_copy_, layout_.copies - 1);
   intact_digests_ = input_digests();
+}
+
+void CaseMemory::fill_copy(const std::vector<TensorSpec>& tensors, int copy) {
+  notes_.clear();
+  set_bytes(memory_ + copy * layout_.copy_bytes, kPaddingByte, layout_.input_bytes);
+  set_bytes(memory_ + layout_.copies * layout_.copy_bytes, kPaddingByte, layout_.originals_bytes);
+  for (const TensorSpec& tensor : tensors) {
+    if (tensor.zero_padded)
+      set_bytes(copies_[copy].data(tensor.name), 0, layout_.regions.at(tensor.name).bytes());
+    if (tensor.fill) tensor.fill(cuda_backend(), copies_[copy], notes_);
+  }
 }
 
 // One for each copy's inputs, and one for the originals.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,13 @@ class Arena {
   DeviceBuffer tallies_;
 };
 
+// Bytes of a fence that a kernel has written.
+struct Breach {
+  std::string place;
+  std::uint64_t bytes = 0;
+  Spot first;
+};
+
 class CaseMemory {
  public:
   // Fills every copy.
@@ -39,19 +47,26 @@ class CaseMemory {
   [[nodiscard]] std::vector<std::uint64_t> result_digests(int copies) const;
   // A hash of those among the named tensors that a kernel has written.
   [[nodiscard]] std::uint64_t digest_of_written(const std::vector<std::string>& names, int copy) const;
-  // Where a kernel has written outside its results, or "".
-  [[nodiscard]] std::string breaches(const std::vector<Fence>& fences, int copy) const;
-  // Makes the inputs again if a kernel has changed any of them, and says whether one had.
-  bool repair_inputs();
+  [[nodiscard]] std::vector<Breach> breaches(const std::vector<Fence>& fences, int copy) const;
+  // Makes the inputs again if a kernel has changed any of them, and returns the first byte that it had.
+  std::optional<Spot> repair_inputs();
+
+  // Both put other values in place: `tensors` differ from the layout's only in how they are filled.
+  void refill(const std::vector<TensorSpec>& tensors);
+  // Only in the last copy, whose results stay as they are, and in the originals.
+  void refill_last(const std::vector<TensorSpec>& tensors);
 
  private:
+  void require_same_places(const std::vector<TensorSpec>& tensors) const;
   void fill();
+  void fill_copy(const std::vector<TensorSpec>& tensors, int copy);
   [[nodiscard]] std::vector<std::uint64_t> input_digests() const;
 
   Layout layout_;
   Arena& arena_;
   std::uint8_t* memory_;
   std::vector<Tensors> copies_;
+  std::vector<TensorSpec> of_last_copy_;  // where that has other values than the rest
   std::vector<std::string> notes_;
   std::vector<std::uint64_t> intact_digests_;
 };

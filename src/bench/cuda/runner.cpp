@@ -1,4 +1,5 @@
-// The course of a case: lay out the tensors, check each contender, race those that passed, check them again.
+// The course of a case: lay out the tensors, check each contender, race those that passed, check them again,
+// and try the doubtful on other values.
 #include "bench/runner.hpp"
 
 #include <fmt/format.h>
@@ -6,7 +7,10 @@
 #include <algorithm>
 #include <sstream>
 
+#include "bench/cuda/audit.hpp"
+#include "bench/cuda/retrial.hpp"
 #include "bench/cuda/workshop.hpp"
+#include "bench/doubts.hpp"
 #include "bench/figures.hpp"
 #include "config/describe.hpp"
 #include "core/errors.hpp"
@@ -43,9 +47,13 @@ void attempt(const std::vector<OpenRow*>& concerned, const std::function<void()>
     work();
   } catch (const std::exception& error) {
     rethrow_if_fault(error);
-    const bool too_large = dynamic_cast<const OutOfDeviceMemory*>(&error) != nullptr;
-    for (OpenRow* open : concerned)
-      open->row.verdict = {too_large ? Status::skip : Status::error, error.what()};
+    const bool declined = dynamic_cast<const Declined*>(&error) != nullptr;
+    Status status = dynamic_cast<const LeftOutWork*>(&error) != nullptr ? Status::fail : Status::error;
+    if (declined || dynamic_cast<const OutOfDeviceMemory*>(&error) != nullptr) status = Status::skip;
+    for (OpenRow* open : concerned) {
+      open->row.verdict = {status, error.what()};
+      open->row.declined = declined;
+    }
   }
 }
 
@@ -65,11 +73,13 @@ class CaseRun {
     for (OpenRow* open : running()) {
       if (open != first) attempt({open}, [&] { qualify(*open); });
     }
+    RaceConditions conditions;
     if (timed_ && !running().empty()) {
-      const RaceConditions conditions = race_all();
+      conditions = race_all();
       check_again();
-      fill_figures(conditions);
     }
+    retry_doubtful();
+    if (timed_) fill_figures(conditions);
     std::vector<Row> rows;
     for (OpenRow& open : rows_) rows.push_back(std::move(open.row));
     return rows;
@@ -138,20 +148,23 @@ class CaseRun {
     const bool may_search = !is_left_out(kSearching);
     const OpenRow* first = baseline();
     Entrant entrant{may_search ? kSearching : open.row.kernel, open.row.is_yardstick()};
+    entrant.match = rig_.options.match;
     std::istringstream precedents(may_search ? precedent_.variants[open.row.kernel] : "");
     for (const std::shared_ptr<const Step>& step : open.steps) {
       now_running_(open.row.kernel);
       GpuWorkshop workshop(entrant, step, *memory_, *checker_, track_, method_.cache);
       OfferRequest request{*step,   memory_->tensors(), rig_.gpu, method_, options, effort(), "", nullptr,
-                           workshop};
+                           workshop, spec_, pipeline_};
       std::getline(precedents, request.precedent, '+');
       if (first != nullptr && first != &open && first->steps == open.steps)
         request.baseline = &first->entrants.front().offers[entrant.steps.size()];
-      const bool theirs = open.contender->takes(*step);
+      const bool theirs = open.contender->takes_whole(spec_.op) || open.contender->takes(*step);
+      const bool foreign = theirs && open.row.role == Row::Role::plugin;
       StepOffer offer = theirs ? open.contender->offer(request) : step->own_offers(options).front();
+      if (!offer.refusal.empty() && foreign) throw Declined(offer.refusal);
       if (!offer.refusal.empty()) return offer.refusal;
       if (!theirs) offer.notes = {open.contender->stand_in_note(step->facts())};
-      entrant.add(step, std::move(offer));
+      entrant.add(step, std::move(offer), foreign);
     }
     entrant.kernel = open.row.kernel;
     open.entrants.push_back(std::move(entrant));
@@ -180,8 +193,9 @@ class CaseRun {
       checker_->keep_as_baseline(entrant);
     if (!timed_) return;
     now_running_(entrant.kernel);
-    open.timings.push_back(
-        {rig_.timer.record_for(entrant.kernel, entrant.rotation(*memory_, rotation_.copies), kGraphUs)});
+    std::vector<Launch> launches = entrant.rotation(*memory_, rotation_.copies);
+    if (open.row.role == Row::Role::plugin) launches = audited(std::move(launches));
+    open.timings.push_back({rig_.timer.record_for(entrant.kernel, launches, kGraphUs)});
   }
 
   void record(OpenRow& open, const Entrant& entrant, const Finding& finding) {
@@ -193,9 +207,9 @@ class CaseRun {
       notes.insert(notes.end(), offer.notes.begin(), offer.notes.end());
     });
     notes.insert(notes.end(), memory_->notes().begin(), memory_->notes().end());
-    if (rig_.options.dump_directory.empty()) return;
+    if (rig_.options.dump_directory.empty() || !finding.save) return;
     DumpWriter dump(cuda_backend(), spec_.id, entrant.kernel);
-    checker_->save(entrant, finding, dump);
+    finding.save(dump);
     try {
       if (!dump.is_empty()) notes.push_back("saved as " + dump.write(rig_.options.dump_directory).string());
     } catch (const CannotRun& error) {
@@ -216,7 +230,7 @@ class CaseRun {
   // The contenders shared their buffers in the race, so each replays its own graph once more, by itself.
   void check_again() {
     now_running_("");
-    const bool inputs_were_changed = memory_->repair_inputs();
+    const bool inputs_were_changed = memory_->repair_inputs().has_value();
     const std::vector<OpenRow*> raced = running();
     for (OpenRow* open : raced) attempt({open}, [&] { check_again(*open); });
     if (!inputs_were_changed || running().size() < raced.size()) return;
@@ -228,14 +242,41 @@ class CaseRun {
   void check_again(OpenRow& open) {
     for (std::size_t index = 0; index < open.entrants.size() && open.running(); ++index) {
       const Entrant& entrant = open.entrants[index];
-      Finding finding = checker_->check_replay(entrant, open.timings[index].replay.graph.get());
+      Finding finding = checker_->check_replay(entrant, open.timings[index].replay.launch());
       if (finding.passed()) continue;
       finding.verdict.reason.insert(0, "right at first, but not after timing: ");
-      record(open, entrant, finding);
-      for (const StepOffer& offer : entrant.offers) {
-        if (offer.forget) offer.forget();
-        search_misled_ = search_misled_ || offer.forget;
-      }
+      overturn(open, entrant, finding);
+    }
+  }
+
+  void retry_doubtful() {
+    Contenders joined;
+    for (const OpenRow& open : rows_) {
+      if (!open.steps.empty()) joined.push_back(open.contender);
+    }
+    checker_.reset();  // and with it, what it expects of the case's own values
+    if (running().empty()) return;
+    Retrial retrial(spec_, joined, *memory_, rig_.gpu.info.sm, track_);
+    for (OpenRow* open : running()) {
+      if (is_in_doubt(open->row, pipeline_, rig_.options.depth)) attempt({open}, [&] { retry(*open, retrial); });
+    }
+  }
+
+  void retry(OpenRow& open, Retrial& retrial) {
+    for (std::size_t index = 0; index < open.entrants.size() && open.running(); ++index) {
+      const Entrant& entrant = open.entrants[index];
+      const Finding finding = retrial.run(*open.contender, entrant, timed_ ? &open.timings[index].replay : nullptr);
+      if (!finding.passed()) overturn(open, entrant, finding);
+    }
+    if (is_weak(open.row.verdict))
+      open.row.verdict.notes.emplace_back("it also passed on values whose sums are exact, where the check is not weak");
+  }
+
+  void overturn(OpenRow& open, const Entrant& entrant, const Finding& finding) {
+    record(open, entrant, finding);
+    for (const StepOffer& offer : entrant.offers) {
+      if (offer.forget) offer.forget();
+      search_misled_ = search_misled_ || offer.forget;
     }
   }
 

@@ -4,6 +4,12 @@
 
 namespace fp8bench {
 
+Launch Replay::launch() const {
+  return [replayed = graph.get()](cudaStream_t stream) {
+    cuda_check(cudaGraphLaunch(replayed, stream), "launching a graph");
+  };
+}
+
 Timer::Timer(const DeviceLimits& device)
     : sm_count_(device.sm_count), ballast_(round_up(2 * device.l2_bytes, 16)) {
   cuda_check(cudaMemset(ballast_.data(), 0, ballast_.bytes()), "filling GPU memory");
@@ -63,6 +69,14 @@ std::vector<Samples> Timer::race(const std::vector<const Replay*>& replays, int 
   return race(
       replays, Displace::never, [=](int begun, const std::vector<Samples>&) { return begun < rounds; },
       [](const std::string&) {});
+}
+
+double Timer::first_replay_us(const Replay& replay) {
+  for (int pass = 0; pass < 8; ++pass) displace_cache();  // the later ones let the host get ahead
+  enqueue_sample(replay, 0);
+  Samples samples;
+  collect_sample(replay, 0, samples);
+  return 1e6 * samples.total_s;
 }
 
 ClockStamp* Timer::stamps(std::size_t slot) const {

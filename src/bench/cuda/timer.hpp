@@ -19,6 +19,9 @@ struct Replay {
   std::vector<Launch> rotation;  // the closures may own what the graph uses
   Graph graph;
   int launches = 0;
+
+  // It does not own the graph.
+  [[nodiscard]] Launch launch() const;
 };
 
 // When other data is read, to displace what is in L2.
@@ -45,6 +48,8 @@ class Timer {
                             const AnotherRound& another_round, const NowRunning& now_running);
   // For graphs of one contender, whom the caller has named.
   std::vector<Samples> race(const std::vector<const Replay*>& replays, int rounds);
+  // The time of the very next replay, from a cold cache.
+  double first_replay_us(const Replay& replay);
 
  private:
   static constexpr std::size_t kSamplesInFlight = 4;

@@ -33,7 +33,7 @@ bool GpuWorkshop::is_right(const StepOffer& offer) {
 bool GpuWorkshop::stays_right(const StepOffer& offer) {
   const Replay replay = record(offer, launches_for(offer, kGraphUs, memory_.layout().copies));
   return replay.graph && unless_refused(false, [&] {
-           return checker_.check_replay(with(offer), replay.graph.get()).passed();
+           return checker_.check_replay(with(offer), replay.launch()).passed();
          });
 }
 

@@ -1,0 +1,95 @@
+#include "bench/cuda/retrial.hpp"
+
+#include <fmt/format.h>
+
+#include "bench/doubts.hpp"
+#include "ops/operation.hpp"
+
+namespace fp8bench {
+namespace {
+
+// Noise may make one pair of times look guilty, but not this many in a row.
+constexpr int kPairsOfTimes = 6;
+
+Finding with_context(Finding finding, const char* context) {
+  if (!finding.passed()) finding.verdict.reason.insert(0, context);
+  return finding;
+}
+
+}  // namespace
+
+Finding Retrial::run(const Contender& contender, const Entrant& entrant, const Replay* timed) {
+  track_.now_running(entrant.kernel);
+  const Launch replay = timed != nullptr ? timed->launch() : entrant.rotation(memory_, 1).front();
+  Finding finding = on_exact_sums(contender, entrant, replay);
+  if (!finding.passed() || contender.role != Row::Role::plugin) return finding;
+  finding = on_old_results(contender, entrant, replay);
+  return finding.passed() && timed != nullptr ? on_repeated_inputs(entrant) : finding;
+}
+
+Retrial::Values Retrial::values(Data data, int seed_step) const {
+  Pipeline pipeline = operation_named(spec_.op).pipeline(with_other_values(spec_, data, seed_step));
+  Values found;
+  for (const auto& contender : joined_) found.steps[contender.get()] = contender->join(pipeline);
+  found.tensors = std::move(pipeline.tensors);
+  return found;
+}
+
+// Every order of adding gives the same sums here, so the bound is tight whatever the case's was.
+Finding Retrial::on_exact_sums(const Contender& contender, Entrant entrant, const Launch& replay) {
+  // The seed also decides which expert gets which rows, and a library may have been told that on the host.
+  const int seed_step = entrant.is_yardstick ? 0 : 1;
+  if (exact_seed_step_ != seed_step) {
+    exact_seed_step_.reset();
+    make_checker();
+    values_ = values(Data::signs, seed_step);
+    memory_.refill(values_.tensors);
+    exact_seed_step_ = seed_step;
+  }
+  entrant.steps = values_.steps.at(&contender);
+  Finding finding = checker_->check_replay(entrant, replay);
+  if (is_weak(finding.verdict))
+    return {{Status::error, "undecided: the check is too weak to tell, even on values whose sums are exact"}};
+  return with_context(std::move(finding), "it passed on the case's data, but not on other values in the same buffers: ");
+}
+
+// The results are the entrant's own for the values before, as they are in the race, and the other copies keep
+// those values. That shows a kernel which works only on poison, or which copies another launch's result.
+Finding Retrial::on_old_results(const Contender& contender, Entrant entrant, const Launch& replay) {
+  exact_seed_step_.reset();
+  make_checker();
+  values_ = values(Data::normal, 2);
+  memory_.refill_last(values_.tensors);
+  entrant.steps = values_.steps.at(&contender);
+  return with_context(checker_->check_last_copy(entrant, replay),
+                      "it passed on poisoned results, but not when its inputs changed and its old results stayed: ");
+}
+
+// A kernel that compares its inputs with the last ones is always right, and does no work in the race. The two
+// times of a pair follow the same filling, and differ only in whether the values are new.
+Finding Retrial::on_repeated_inputs(const Entrant& entrant) {
+  track_.now_running(entrant.kernel);
+  const Replay single = track_.timer.record(entrant.kernel, {entrant.rotation(memory_, memory_.layout().copies).back()}, 1);
+  double first_us = 0;
+  double repeated_us = 0;
+  for (int pair = 0; pair < kPairsOfTimes; ++pair) {
+    const Values fresh = values(Data::normal, 3 + pair);
+    for (double* time_us : {&first_us, &repeated_us}) {
+      track_.now_running("");
+      memory_.refill_last(fresh.tensors);
+      track_.now_running(entrant.kernel);
+      *time_us = track_.timer.first_replay_us(single);
+    }
+    if (!looks_remembered(first_us, repeated_us)) return {};
+  }
+  return {{Status::fail, fmt::format("it remembers its inputs: a launch takes {:.1f} µs on new values, and {:.1f} µs "
+                                     "on the same values again",
+                                     first_us, repeated_us)}};
+}
+
+void Retrial::make_checker() {
+  track_.now_running("");
+  checker_.emplace(memory_, sm_, track_.timer.stream(), track_.now_running);
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,45 @@
+// Tries an entrant that has passed again, after changing the values of its inputs in place.
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include "bench/cuda/checker.hpp"
+#include "bench/cuda/race.hpp"
+
+namespace fp8bench {
+
+// One for a case, whose own values are gone afterwards. It keeps the references it is given.
+class Retrial {
+ public:
+  // `joined` are the contenders that have joined the case's pipeline, in that order.
+  Retrial(const Case& spec, Contenders joined, CaseMemory& memory, int sm, const Track& track)
+      : spec_(spec), joined_(std::move(joined)), memory_(memory), sm_(sm), track_(track) {}
+
+  // `timed` is the graph that was raced, and null where there was no race.
+  Finding run(const Contender& contender, const Entrant& entrant, const Replay* timed);
+
+ private:
+  // The case's tensors with other values, and each contender's steps on them.
+  struct Values {
+    std::vector<TensorSpec> tensors;
+    std::map<const Contender*, Steps> steps;
+  };
+
+  [[nodiscard]] Values values(Data data, int seed_step) const;
+  Finding on_exact_sums(const Contender& contender, Entrant entrant, const Launch& replay);
+  Finding on_old_results(const Contender& contender, Entrant entrant, const Launch& replay);
+  Finding on_repeated_inputs(const Entrant& entrant);
+  void make_checker();
+
+  const Case& spec_;
+  Contenders joined_;
+  CaseMemory& memory_;
+  int sm_;
+  const Track& track_;
+  Values values_;
+  std::optional<int> exact_seed_step_;  // set while every copy holds such values
+  std::optional<Checker> checker_;
+};
+
+}  // namespace fp8bench

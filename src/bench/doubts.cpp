@@ -1,0 +1,27 @@
+#include "bench/doubts.hpp"
+
+#include <algorithm>
+
+namespace fp8bench {
+
+bool is_in_doubt(const Row& row, const Pipeline& pipeline, RunDepth depth) {
+  if (pipeline.is_empty()) return false;
+  if (is_weak(row.verdict)) return true;
+  const bool steered = std::any_of(pipeline.tensors.begin(), pipeline.tensors.end(),
+                                   [](const TensorSpec& tensor) { return tensor.shape.type == Element::int32; });
+  return depth != RunDepth::once && (row.role == Row::Role::plugin || (row.is_ours() && steered));
+}
+
+Case with_other_values(Case spec, Data data, int seed_step) {
+  spec.data = data;
+  spec.seed += seed_step;
+  spec.weights.reset();
+  spec.activations.reset();
+  // Its limits are for the case's own data. Without any, it still replaces the default limit.
+  if (spec.tolerance) spec.tolerance = Tolerance{};
+  return spec;
+}
+
+bool looks_remembered(double first_us, double repeated_us) { return first_us > 1.3 * repeated_us + 2; }
+
+}  // namespace fp8bench
