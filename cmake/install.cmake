@@ -1,8 +1,10 @@
 # `cmake --install` and CPack. The program finds its library and its configs relative to itself, so the
 # folders are fixed and the tree can be moved.
 install(TARGETS fp8bench RUNTIME DESTINATION bin)
+install(TARGETS fp8bench_hosted LIBRARY DESTINATION lib/fp8bench/python)
+install(DIRECTORY src/python/ DESTINATION lib/fp8bench/python FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY include/ DESTINATION include)
-install(DIRECTORY configs examples DESTINATION share/fp8bench PATTERN build EXCLUDE)
+install(DIRECTORY configs examples DESTINATION share/fp8bench PATTERN build EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY scripts/slurm DESTINATION share/fp8bench USE_SOURCE_PERMISSIONS)
 install(DIRECTORY docs DESTINATION share/doc/fp8bench)
 install(FILES README.md DESTINATION share/doc/fp8bench)
@@ -21,6 +23,7 @@ if(fmt_type STREQUAL SHARED_LIBRARY)
   install(IMPORTED_RUNTIME_ARTIFACTS fmt::fmt LIBRARY DESTINATION lib/fp8bench)
   install(FILES /usr/share/doc/libfmt-dev/copyright DESTINATION lib/fp8bench RENAME libfmt-copyright OPTIONAL)
   set_property(TARGET fp8bench APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib/fp8bench")
+  set_property(TARGET fp8bench_hosted APPEND PROPERTY INSTALL_RPATH "$ORIGIN/..")
 endif()
 install(FILES /usr/share/doc/libutf8proc-dev/copyright DESTINATION lib/fp8bench RENAME libutf8proc-copyright OPTIONAL)
 

@@ -1,9 +1,10 @@
 # Each folder is a library, and uses only those before it.
 foreach(folder core text os worker json record gate render tensors reference weights dump ops config check
-    device bench contenders ceilings sweep bringup cli)
+    device bench contenders ceilings sweep bringup cli python)
   add_subdirectory(${folder})
 endforeach()
 
 add_executable(fp8bench main.cpp)
 target_link_libraries(fp8bench PRIVATE fp8bench_cli)
 set_target_properties(fp8bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(fp8bench fp8bench_hosted)

@@ -13,14 +13,14 @@ namespace {
 
 struct CompareFlags {
   std::vector<std::string> paths;
-  bool strict = false;
+  Strictness strictness;
   GateFlags gate;
   Output output;
 };
 
 int compare(const CompareFlags& flags) {
   if (flags.paths.size() < 2) throw InputError("compare needs a baseline report, then the current one");
-  const GateOptions options = flags.gate.options(flags.strict);
+  const GateOptions options = flags.gate.options(flags.strictness);
   flags.output.validate({flags.paths.begin(), flags.paths.end()});
   std::vector<Report> baselines;
   for (std::size_t index = 0; index + 1 < flags.paths.size(); ++index)
@@ -37,7 +37,8 @@ Command compare_command() {
   std::vector<Argument> arguments{
       {"reports", &flags->paths, "One or more baseline reports of one build, then the current report", "FILE",
        "", true},
-      {"--strict", &flags->strict, "Exit 3 if a case is undecided or one of our kernels was skipped"}};
+      {"--strict", &flags->strictness.strict, "Exit 3 if a case is undecided or one of our kernels was skipped"},
+ flags->strictness.allow_declined_argument()};
   flags->gate.add_arguments(arguments);
   flags->output.add_arguments(arguments);
   return {

@@ -90,14 +90,20 @@ bool Output::write(const Presentation& result) const {
   return written;
 }
 
+void Strictness::validate() const {
+  if (allow_declined && !strict)
+    throw InputError("--allow-declined makes an exception to --strict, without which every skip is allowed: add --strict");
+}
+
 void GateFlags::add_arguments(std::vector<Argument>& arguments) {
   arguments.push_back(
       {"--max-slowdown", &max_slowdown_, "The slowdown that fails a case (default 5%)", "PERCENT"});
   arguments.push_back({"--force", &force_, "Judge reports even if they are not comparable"});
 }
 
-GateOptions GateFlags::options(bool strict) const {
-  GateOptions options{.force = force_, .strict = strict};
+GateOptions GateFlags::options(const Strictness& strictness) const {
+  strictness.validate();
+  GateOptions options{.force = force_, .strict = strictness.strict, .allow_declined = strictness.allow_declined};
   if (max_slowdown_) options.max_slowdown = parse_slowdown(*max_slowdown_);
   return options;
 }

@@ -38,13 +38,25 @@ class Output {
   std::vector<std::string> paths_;
 };
 
+// --strict, which each command explains in its own words, and --allow-declined.
+struct Strictness {
+  bool strict = false;
+  bool allow_declined = false;
+
+  [[nodiscard]] Argument allow_declined_argument() {
+    return {"--allow-declined", &allow_declined, "With --strict, allow the skips that a plug-in itself asks for"};
+  }
+  // Throws InputError if the second flag comes without the first.
+  void validate() const;
+};
+
 // --max-slowdown and --force.
 class GateFlags {
  public:
   void add_arguments(std::vector<Argument>& arguments);
   [[nodiscard]] bool given() const { return max_slowdown_ || force_; }
   // Throws InputError for a bad limit.
-  [[nodiscard]] GateOptions options(bool strict) const;
+  [[nodiscard]] GateOptions options(const Strictness& strictness) const;
 
  private:
   std::optional<std::string> max_slowdown_;

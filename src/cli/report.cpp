@@ -19,11 +19,11 @@ namespace {
 
 struct ReportFlags {
   std::vector<std::string> paths;
-  bool strict = false;
+  Strictness strictness;
   Output output;
 };
 
-Rendered report_runs(std::vector<SavedReport> files, const Output& output) {
+Rendered report_runs(std::vector<SavedReport> files, const Output& output, bool allow_declined) {
   std::vector<NamedReport> parts;
   parts.reserve(files.size());
   std::optional<Comparison> comparison;
@@ -33,7 +33,7 @@ Rendered report_runs(std::vector<SavedReport> files, const Output& output) {
   }
   const MergedReport merged = merge_reports(std::move(parts));
   for (const std::string& note : merged.notes) tell_user(note);
-  const Ruling own = rule_on_run(merged.report, /*strict=*/true).ruling;
+  const Ruling own = rule_on_run(merged.report, /*strict=*/true, allow_declined).ruling;
   if (comparison && files.size() == 1)
     return {std::max(own, comparison->ruling), output.write(present(merged.report, *comparison))};
   if (comparison)
@@ -44,6 +44,7 @@ Rendered report_runs(std::vector<SavedReport> files, const Output& output) {
 }
 
 int report(const ReportFlags& flags) {
+  flags.strictness.validate();
   flags.output.validate({flags.paths.begin(), flags.paths.end()});
   std::vector<SavedReport> files;
   for (const std::string& path : flags.paths) {
@@ -54,8 +55,8 @@ int report(const ReportFlags& flags) {
     }
   }
   const Rendered rendered = is_bringup_kind(files.front().kind) ? report_bringup(files, flags.output)
-                                                                : report_runs(std::move(files), flags.output);
-  return exit_code_of(flags.strict ? rendered.strict_ruling : Ruling::passed, rendered.written);
+                                                                : report_runs(std::move(files), flags.output, flags.strictness.allow_declined);
+  return exit_code_of(flags.strictness.strict ? rendered.strict_ruling : Ruling::passed, rendered.written);
 }
 
 }  // namespace
@@ -64,8 +65,9 @@ Command report_command() {
   const auto flags = std::make_shared<ReportFlags>();
   std::vector<Argument> arguments{
       {"reports", &flags->paths, "JSON reports; the shards of a sweep are merged", "FILE", "", true},
-      {"--strict", &flags->strict,
-       "Exit 1 for a failed result or gate, and 3 for an error, a skip, or an undecided run"}};
+      {"--strict", &flags->strictness.strict,
+       "Exit 1 for a failed result or gate, and 3 for an error, a skip, or an undecided run"},
+ flags->strictness.allow_declined_argument()};
   flags->output.add_arguments(arguments);
   return {"report", "Render saved reports, and merge shards",
           "Examples:\n"

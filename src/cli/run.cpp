@@ -9,7 +9,9 @@
 #include "cli/output.hpp"
 #include "cli/sweep_flags.hpp"
 #include "cli/usage.hpp"
+#include "config/values.hpp"
 #include "contenders/lineup.hpp"
+#include "contenders/plugin.hpp"
 #include "core/errors.hpp"
 #include "os/clock.hpp"
 #include "os/files.hpp"
@@ -37,8 +39,10 @@ struct RunFlags {
   std::optional<std::string> shard;
   std::optional<std::string> case_timeout;
   std::optional<std::string> dump_failures;
+  std::optional<std::string> python;
+  std::optional<std::string> match;
   bool resume = false;
-  bool strict = false;
+  Strictness strictness;
   bool no_timing = false;
   bool once = false;
 
@@ -47,12 +51,19 @@ struct RunFlags {
   }
 };
 
+std::optional<Match> required_match(const RunFlags& flags) {
+  if (!flags.match) return std::nullopt;
+  if (flags.plugins.empty()) throw InputError("--match holds plug-ins to a match: add --plugin FILE");
+  const std::vector<std::string> names{"exact", "rounding", "bounded"};
+  return from_name<Match>(names[parse_name(*flags.match, names, "--match")]);
+}
+
 void check_kernel_names(const Plan& plan, const Contenders& plugins) {
   std::set<std::string> names = kernels_named_in(plan);
   for (const auto& plugin : plugins) names.erase(plugin->kernel);
   for (const std::string& name : names) {
     if (name.starts_with("plugin:")) {
-      throw InputError(fmt::format("kernels: no library given to --plugin is called {}", name));
+      throw InputError(fmt::format("kernels: no file given to --plugin is called {}", name));
     }
     require_known_kernels({name});
   }
@@ -99,6 +110,7 @@ Report begin_report(const RunFlags& flags, const Plan& plan, const Target& targe
                 .device = target.device};
   // Plug-ins add rows to every case, so runs with different ones can be neither resumed nor merged.
   for (const auto& plugin : plugins) report.config_digest += "+" + plugin->kernel;
+  if (const auto match = required_match(flags)) report.config_digest += fmt::format("+match={}", name_of(*match));
   if (flags.output.json_path()) report.content_digests = content_digests(plan.cases, plugins, flags.plugins);
   if (!plan.on_cpu && flags.depth() == RunDepth::timed) report.timing = plan.timing;
   return report;
@@ -122,7 +134,7 @@ int conclude(const RunFlags& flags, const Sweep& sweep, const Report& report) {
   std::optional<Comparison> comparison;
   if (!sweep.baselines.empty()) comparison = compare_reports(sweep.baselines, report, sweep.gate);
   const bool written = flags.output.write(comparison ? present(report, *comparison) : present(report));
-  const RunRuling own = rule_on_run(report, flags.strict);
+  const RunRuling own = rule_on_run(report, sweep.gate.strict, sweep.gate.allow_declined);
   const int signal = report.complete ? 0 : caught_signal();
   if (signal != 0) {
     const char* advice = written && sweep.save_path ? "; the same command with --resume carries on" : "";
@@ -142,9 +154,12 @@ int run(const RunFlags& flags) {
   const auto shard = flags.shard ? std::optional(parse_shard(*flags.shard)) : std::nullopt;
   const auto timeout_s =
       flags.case_timeout ? std::optional(parse_seconds("--case-timeout", *flags.case_timeout)) : std::nullopt;
-  Sweep sweep{.save_path = flags.output.json_path(), .gate = flags.gate.options(flags.strict)};
+  Sweep sweep{.save_path = flags.output.json_path(), .gate = flags.gate.options(flags.strictness)};
   RunOptions options{.depth = flags.depth(), .dump_directory = flags.dump_failures.value_or("")};
+  options.match = required_match(flags);
   const bool timed = options.depth == RunDepth::timed;
+  // Before any input is read, since a pipe can be read only once.
+  move_into_python_if_needed(flags.plugins, flags.python);
 
   std::optional<GpuSearch> search;
   Plan plan = load_plan(flags.request, [&] {
@@ -152,7 +167,7 @@ int run(const RunFlags& flags) {
     return search->found.has_value();
   });
   for (const std::string& path : flags.baselines) sweep.baselines.push_back(load_report(path));
-  const Contenders plugins = load_plugins(flags.plugins);
+  const Contenders plugins = load_plugins(flags.plugins, timeout_s);
   if (std::string note = adopt_timing(plan, sweep.baselines); timed && !plan.on_cpu && !note.empty())
     plan.notes.push_back(std::move(note));
   options.timing = plan.timing;
@@ -190,19 +205,23 @@ Command run_command() {
           "Examples:\n"
           "  fp8bench run smoke\n"
           "  fp8bench run --m 1,16 --n 4096 --k 7168 --granularity block\n"
+          "  fp8bench run decode --plugin mine.py --strict --allow-declined\n"
           "  fp8bench run gate --baseline main.json --strict -o current.json -o summary.md\n"
           "  fp8bench run sweep.json --shard 2/8 --resume -o shard-2.json",
       .arguments =
           {
               {"--baseline", &flags->baselines, "Fail on a regression against this report; may repeat",
                "REPORT"},
-              {"--strict", &flags->strict,
+              {"--strict", &flags->strictness.strict,
                "Exit 3 for a skipped kernel (but cuBLASLt), a disturbed GPU or an undecided comparison"},
-              {"--plugin", &flags->plugins, "Add this library's GEMM or quantizer; may repeat", "LIBRARY"},
+              flags->strictness.allow_declined_argument(),
+              {"--plugin", &flags->plugins, "Add the kernels of this .py file or C library; may repeat", "FILE"},
+              {"--python", &flags->python, "The interpreter for .py plug-ins (default: python3 on PATH)", "PROGRAM"},
+              {"--match", &flags->match, "The loosest match that passes for plug-ins: exact, rounding or bounded (the default)", "MATCH"},
               {"--resume", &flags->resume, "Carry on from the .json report given to -o"},
               {"--shard", &flags->shard, "Run part I (from 1) of N; `report` merges the parts", "I/N"},
               {"--case-timeout", &flags->case_timeout,
-               "Give up on a case after this long (default: about 2m)", "TIME"},
+               "Give up on a case after this long (default: about 2m, and 5m more for each .py plug-in)", "TIME"},
               {"--no-timing", &flags->no_timing, "Check the results and time nothing"},
               {"--once", &flags->once, "Launch each kernel once and time nothing, for a profiler"},
               {"--dump-failures", &flags->dump_failures, "Save wrong results here, for `check`", "DIR"},

@@ -16,6 +16,7 @@ struct GateOptions {
   double max_slowdown = 0.05;  // of each case, as a share of its time
   bool force = false;          // judge reports that are not comparable
   bool strict = false;         // an undecided case leaves the whole comparison undecided
+  bool allow_declined = false;  // under `strict`, the skips that plug-ins asked for
 };
 
 // From the most to the least urgent. Reports call `added` "new".

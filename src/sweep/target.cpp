@@ -30,15 +30,15 @@ void fields(Either<Target> auto& it, auto& field) {
 void fields(Either<GpuSearch> auto& it, auto& field) { field("found", it.found)("why_not", it.why_not); }
 
 void fields(Either<PluginInfo> auto& it, auto& field) {
-  field("name", it.name)("has_gemm", it.has_gemm)("has_quantize", it.has_quantize);
+  field("name", it.name)("variant", it.variant)("functions", it.functions);
 }
 
 namespace {
 
 template <class Ask>
-auto answer_of_worker(const Ask& ask) {
+auto answer_of_worker(const Ask& ask, double limit_s = kStartLimitS) {
   return from_json_text<decltype(ask())>(
-      call_in_worker([&] { return json_text(json_of(ask())); }, kStartLimitS));
+      call_in_worker([&] { return json_text(json_of(ask())); }, limit_s));
 }
 
 GpuSearch describe_gpu(const std::string& selector, bool with_ceilings) {
@@ -58,9 +58,11 @@ GpuSearch describe_gpu(const std::string& selector, bool with_ceilings) {
   return {target};
 }
 
-std::shared_ptr<const Contender> load_plugin(const std::string& path) {
+std::shared_ptr<const Contender> load_plugin(const std::string& path, std::optional<double> limit_s) {
+  const double usual_s = kStartLimitS + (is_python_plugin(path) ? kCompileLimitS : 0);
   try {
-    return plugin_contender(path, answer_of_worker([&] { return inspect_plugin(path); }));
+    return plugin_contender(
+        path, answer_of_worker([&] { return inspect_plugin(path); }, std::max(limit_s.value_or(0), usual_s)));
   } catch (const CannotRun& error) {
     throw InputError(fmt::format("{}: cannot use this plug-in: while loading it, {}", path, error.what()));
   }
@@ -103,7 +105,7 @@ std::unique_ptr<Runner> open_runner(const Target& target, const RunOptions& opti
   return make_runner(gpu, options);
 }
 
-double default_time_limit_s(const TimingMethod& timing, std::size_t contenders) {
+double default_time_limit_s(const TimingMethod& timing, const Contenders& contenders) {
   constexpr double kCheckingS = 120;
   constexpr double kSustainedS = 3;
   constexpr double kSteadyS = 1;
@@ -111,7 +113,9 @@ double default_time_limit_s(const TimingMethod& timing, std::size_t contenders) 
   constexpr double kMargin = 6;  // our GEMM is timed twice
   const double each_s = std::max({timing.max_time_s, timing.min_samples * kSampleS,
                                   timing.mode == TimingMode::sustained ? kSustainedS : kSteadyS});
-  return std::ceil(kCheckingS + kMargin * each_s * static_cast<double>(contenders));
+  double limit_s = kCheckingS;
+  for (const auto& contender : contenders) limit_s += kMargin * each_s + contender->compile_limit_s();
+  return std::ceil(limit_s);
 }
 
 }  // namespace
@@ -126,10 +130,10 @@ GpuSearch search_gpu(const std::string& selector, bool with_ceilings) {
   }
 }
 
-Contenders load_plugins(const std::vector<std::string>& paths) {
+Contenders load_plugins(const std::vector<std::string>& paths, std::optional<double> case_timeout_s) {
   Contenders plugins;
   for (const std::string& path : paths) {
-    plugins.push_back(load_plugin(path));
+    plugins.push_back(load_plugin(path, case_timeout_s));
     for (std::size_t index = 0; index + 1 < plugins.size(); ++index) {
       if (plugins[index]->kernel != plugins.back()->kernel) continue;
       throw InputError(fmt::format("{} and {} are both called {}; give each plug-in a name of its own",
@@ -148,7 +152,7 @@ Bench make_bench(const Target& target, const RunOptions& options, std::optional<
           .time_limit_s =
               [=](const Case& spec) {
                 return case_timeout_s ? *case_timeout_s
-                                      : default_time_limit_s(options.timing, kernels_of(spec).size());
+                                      : default_time_limit_s(options.timing, options.line_up(spec));
               }};
 }
 

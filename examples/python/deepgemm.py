@@ -1,0 +1,30 @@
+"""An adapter for an installed DeepGEMM 2, on Hopper.
+
+fp8bench run --m 16,4096 --n 4096 --k 7168 --granularity block --plugin deepgemm.py
+"""
+
+from typing import Any
+
+import deep_gemm
+import torch
+
+VARIANT = f"deepgemm-{deep_gemm.__version__}"
+
+
+def gemm(
+    x: torch.Tensor,
+    w: torch.Tensor,
+    x_scale: torch.Tensor,
+    w_scale: torch.Tensor,
+    out: torch.Tensor,
+    case: dict[str, Any],
+) -> None:
+    types = (case["format"], case["weight_format"], case["dtype"])
+    if case["granularity"] != "block" or types != ("e4m3", "e4m3", "bf16") or case["bias"]:
+        raise NotImplementedError("it takes e4m3 with block scales, a bf16 output and no bias")
+    if case["n"] % 8 or any(case[key] % 16 for key in ("k", "row_padding", "base_offset")):
+        raise NotImplementedError("it needs rows that are aligned to 16 bytes")
+    # A copy here would be timed, and an engine would make it only once.
+    if not w_scale.is_contiguous():
+        raise NotImplementedError("it needs w's scales unpadded, which they are where K is a multiple of 512")
+    deep_gemm.fp8_gemm_nt((x, x_scale), (w, w_scale), out)

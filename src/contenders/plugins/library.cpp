@@ -1,0 +1,76 @@
+#include "contenders/plugins/library.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+
+#include "contenders/plugins/c_interface.hpp"
+#include "core/errors.hpp"
+#include "ops/operation.hpp"
+#include "text/text.hpp"
+
+namespace fp8bench {
+namespace {
+
+// A library is never unloaded, so loading it again only looks it up.
+fp8bench_plugin load_library(const std::filesystem::path& path) {
+  // Given a bare name, dlopen would search the system's folders.
+  void* library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) throw InputError(dlerror());
+  void* entry = dlsym(library, "fp8bench_get_plugin");
+  if (entry == nullptr) throw InputError("it lacks the entry point fp8bench_get_plugin of fp8bench/plugin.h");
+  const fp8bench_plugin* given = reinterpret_cast<decltype(&fp8bench_get_plugin)>(entry)();
+  if (given == nullptr) throw InputError("fp8bench_get_plugin returned NULL");
+  if (given->version < 1 || given->version > FP8BENCH_PLUGIN_VERSION) {
+    throw InputError(fmt::format(
+        "it was built for plug-in version {}, and this fp8bench has versions 1 to {}; rebuild it with this "
+        "installation's fp8bench/plugin.h",
+        given->version, FP8BENCH_PLUGIN_VERSION));
+  }
+  fp8bench_plugin plugin{};
+  std::memcpy(&plugin, given, given->version == 1 ? offsetof(fp8bench_plugin, ops) : sizeof plugin);
+  return plugin;
+}
+
+std::vector<std::string> named_ops(const fp8bench_plugin& plugin) {
+  std::vector<std::string> ops;
+  for (const char* const* op = plugin.ops; op != nullptr && *op != nullptr; ++op) ops.emplace_back(*op);
+  return ops;
+}
+
+}  // namespace
+
+PluginInfo inspect_library(const std::filesystem::path& path) {
+  const fp8bench_plugin plugin = load_library(path);
+  std::vector<std::string> ops = named_ops(plugin);
+  const bool in_pairs = (plugin.offer_gemm == nullptr) == (plugin.launch_gemm == nullptr) &&
+                        (plugin.offer_quantize == nullptr) == (plugin.launch_quantize == nullptr) &&
+                        (plugin.offer == nullptr) == ops.empty() && (plugin.launch == nullptr) == ops.empty();
+  if (plugin.offer_gemm != nullptr) ops.emplace_back("gemm");
+  if (plugin.offer_quantize != nullptr) ops.emplace_back("quantize");
+  if (!in_pairs || ops.empty()) {
+    throw InputError(
+        "it must set one or more of these, each in full: ops, offer and launch; offer_gemm and launch_gemm; "
+        "offer_quantize and launch_quantize");
+  }
+  PluginInfo info{.name = plugin.name != nullptr ? plugin.name : ""};
+  const std::vector<std::string> known = operation_names();
+  for (const std::string& op : ops) {
+    if (std::count(known.begin(), known.end(), op) == 0)
+      throw InputError(fmt::format("its `ops` has '{}', which is no operation; did you mean '{}'?", op, nearest_choice(op, known)));
+    info.functions[op] = operation_named(op).parameters();
+  }
+  return info;
+}
+
+StepOffer library_offer(const std::filesystem::path& path, const Call& call, const OfferRequest& request) {
+  const fp8bench_plugin plugin = load_library(path);
+  const std::vector<std::string> ops = named_ops(plugin);
+  return std::count(ops.begin(), ops.end(), call.op) > 0 ? named_offer(plugin, call, request)
+                                                         : typed_offer(plugin, request);
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,10 @@
+// What fp8bench_host.py calls in place of main().
+#include "cli/application.hpp"
+#include "contenders/plugins/interpreter.hpp"
+#include "os/process.hpp"
+
+extern "C" int fp8bench_main(int argc, char** argv, fp8bench::PythonHandler handler) {
+  fp8bench::set_program_path(argv[0]);
+  fp8bench::set_python_handler(handler);
+  return fp8bench::run_application(argc, argv);
+}
