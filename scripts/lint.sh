@@ -4,7 +4,7 @@
 source "$(dirname "$0")/common.sh"
 
 # Versions of clang-format disagree, so one is named.
-install_packages git clang-format-14 clang-tidy shellcheck
+install_packages git clang-format-14 clang-tidy shellcheck python3-venv
 clang_format=$(command -v clang-format-14 || echo clang-format)
 # clang-tidy spends most of its time in headers, so it gets each library as one unit, in a folder that is never
 # built. File-local names must therefore differ within a library.
@@ -35,6 +35,12 @@ has_cuda || host_sources+=(':!*/cuda/*')
 
 lint clang-format "$clang_format" --dry-run --Werror < <(files '*.cpp' '*.hpp' '*.h' '*.cu' '*.cuh')
 lint shellcheck shellcheck --external-sources < <(files '*.sh' '*.sbatch' .ci/run)
+# Debian 12 has no ruff, so it and mypy get an environment of their own.
+python3 -m venv "$build_dir/venv"
+"$build_dir/venv/bin/pip" install --quiet --disable-pip-version-check mypy==2.5.0 ruff==0.17.8
+lint ruff "$build_dir/venv/bin/ruff" check --no-cache < <(files '*.py')
+lint "ruff format" "$build_dir/venv/bin/ruff" format --no-cache --check < <(files '*.py')
+lint mypy "$build_dir/venv/bin/mypy" --cache-dir "$build_dir/mypy" < <(files '*.py' ':!tests')
 if command -v actionlint >/dev/null; then
   lint actionlint actionlint < <(files '*.yml')
 else

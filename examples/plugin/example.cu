@@ -82,13 +82,16 @@ const char* start(void (*kernel)(Arguments...), int64_t warps, cudaStream_t stre
 bool is_gemm(const fp8bench_call* call) { return std::string_view(call->op) == "gemm"; }
 
 void offer(const fp8bench_call* call, const fp8bench_device* /*device*/, fp8bench_offer* answer) {
-  const auto is = [&](const char* key, std::string_view text) { return fp8bench_attribute_named(call, key)->text == text; };
+  const auto is = [&](const char* key, std::string_view text) {
+    return fp8bench_attribute_named(call, key)->text == text;
+  };
   const auto size = [&](const char* key) { return fp8bench_attribute_named(call, key)->number; };
   answer->variant = is_gemm(call) ? "warp_per_output" : "warp_per_row";
   if (!is("dtype", "bf16") || !is("format", "e4m3") || (is_gemm(call) && !is("weight_format", "e4m3"))) {
     answer->refusal = "it takes only bf16 and e4m3";
   } else if (is_gemm(call)) {
-    if (size("m") * size("n") * (size("k") + 1) > 5e9) answer->refusal = "it is too slow for a case of this size";
+    if (size("m") * size("n") * (size("k") + 1) > 5e9)
+      answer->refusal = "it is too slow for a case of this size";
   } else if (!is("granularity", "row") || !is("recipe", "default") || !is("scale_format", "fp32")) {
     answer->refusal = "it quantizes only by row, with the default recipe";
   }

@@ -3,6 +3,8 @@
 fp8bench run --m 16,4096 --n 4096 --k 7168 --granularity tensor,row,block --plugin scaled_mm.py
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 import torch
@@ -33,4 +35,6 @@ def gemm(
         x_scale = x_scale.expand(case["m"], 1).contiguous()
         w_scale = w_scale.expand(case["n"], 1).contiguous()
     fast = case["accumulate"] == "fast"
-    return torch._scaled_mm(x, w.t(), x_scale, w_scale.t(), bias, out_dtype=TYPES[case["dtype"]], use_fast_accum=fast)
+    return torch._scaled_mm(
+        x, w.t(), x_scale, w_scale.t(), bias, out_dtype=TYPES[case["dtype"]], use_fast_accum=fast
+    )

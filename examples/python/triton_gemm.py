@@ -12,7 +12,9 @@ import triton.language as tl
 VARIANT = f"triton-{triton.__version__}"
 
 TILES = [(16, 32, 4, 6), (64, 64, 4, 5), (64, 128, 4, 4), (128, 128, 8, 4)]
-CONFIGS = [triton.Config({"BM": m, "BN": n}, num_warps=warps, num_stages=stages) for m, n, warps, stages in TILES]
+CONFIGS = [
+    triton.Config({"BM": m, "BN": n}, num_warps=warps, num_stages=stages) for m, n, warps, stages in TILES
+]
 
 
 @triton.autotune(CONFIGS, key=["M", "N", "K"])

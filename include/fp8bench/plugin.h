@@ -148,7 +148,8 @@ static inline const fp8bench_tensor* fp8bench_tensor_named(const fp8bench_call* 
   return NULL;
 }
 
-static inline const fp8bench_attribute* fp8bench_attribute_named(const fp8bench_call* call, const char* name) {
+static inline const fp8bench_attribute* fp8bench_attribute_named(const fp8bench_call* call,
+                                                                 const char* name) {
   for (size_t index = 0; index < call->attribute_count; ++index) {
     if (strcmp(call->attributes[index].name, name) == 0) return &call->attributes[index];
   }

@@ -75,7 +75,8 @@ std::vector<Fence> result_fences(const Layout& layout, const std::map<std::strin
   std::vector<Fence> fences;
   TensorSpec beside;
   const auto add = [&](const std::string& where, const Region& region) {
-    if (region.rows > 0 && region.row_bytes > 0) fences.push_back({where + " " + beside.title, beside.name, region});
+    if (region.rows > 0 && region.row_bytes > 0)
+      fences.push_back({where + " " + beside.title, beside.name, region});
   };
   const auto add_gap = [&](const std::string& where, int64_t from, int64_t to) {
     add(where, {from, 1, to - from, to - from});
@@ -91,7 +92,7 @@ std::vector<Fence> result_fences(const Layout& layout, const std::map<std::strin
     beside = tensor;
     add_gap("before", middle, region.offset);
     add("between the rows of", {region.offset + region.row_bytes, region.rows,
-                                            region.stride_bytes - region.row_bytes, region.stride_bytes});
+                                region.stride_bytes - region.row_bytes, region.stride_bytes});
     next = region.offset + region.bytes();
   }
   add_gap("after", next, layout.copy_bytes);

@@ -36,7 +36,7 @@ struct RunOptions {
   std::filesystem::path dump_directory;  // where wrong results are written; empty for nowhere
   LineUp line_up;
   std::map<std::string, Precedent> precedents;  // by id
-  std::optional<Match> match;  // the loosest that a plug-in's result may have
+  std::optional<Match> match;                   // the loosest that a plug-in's result may have
 };
 
 // Told whose work the GPU is about to do, or is waited for: a row's kernel, or "" for inputs and checks.

@@ -37,8 +37,9 @@ Command compare_command() {
   std::vector<Argument> arguments{
       {"reports", &flags->paths, "One or more baseline reports of one build, then the current report", "FILE",
        "", true},
-      {"--strict", &flags->strictness.strict, "Exit 3 if a case is undecided or one of our kernels was skipped"},
- flags->strictness.allow_declined_argument()};
+      {"--strict", &flags->strictness.strict,
+       "Exit 3 if a case is undecided or one of our kernels was skipped"},
+      flags->strictness.allow_declined_argument()};
   flags->gate.add_arguments(arguments);
   flags->output.add_arguments(arguments);
   return {

@@ -92,7 +92,8 @@ bool Output::write(const Presentation& result) const {
 
 void Strictness::validate() const {
   if (allow_declined && !strict)
-    throw InputError("--allow-declined makes an exception to --strict, without which every skip is allowed: add --strict");
+    throw InputError(
+        "--allow-declined makes an exception to --strict, without which every skip is allowed: add --strict");
 }
 
 void GateFlags::add_arguments(std::vector<Argument>& arguments) {
@@ -103,7 +104,8 @@ void GateFlags::add_arguments(std::vector<Argument>& arguments) {
 
 GateOptions GateFlags::options(const Strictness& strictness) const {
   strictness.validate();
-  GateOptions options{.force = force_, .strict = strictness.strict, .allow_declined = strictness.allow_declined};
+  GateOptions options{
+      .force = force_, .strict = strictness.strict, .allow_declined = strictness.allow_declined};
   if (max_slowdown_) options.max_slowdown = parse_slowdown(*max_slowdown_);
   return options;
 }

@@ -44,7 +44,8 @@ struct Strictness {
   bool allow_declined = false;
 
   [[nodiscard]] Argument allow_declined_argument() {
-    return {"--allow-declined", &allow_declined, "With --strict, allow the skips that a plug-in itself asks for"};
+    return {"--allow-declined", &allow_declined,
+            "With --strict, allow the skips that a plug-in itself asks for"};
   }
   // Throws InputError if the second flag comes without the first.
   void validate() const;

@@ -54,8 +54,10 @@ int report(const ReportFlags& flags) {
                                    path, file.kind, files.front().path, files.front().kind));
     }
   }
-  const Rendered rendered = is_bringup_kind(files.front().kind) ? report_bringup(files, flags.output)
-                                                                : report_runs(std::move(files), flags.output, flags.strictness.allow_declined);
+  const Rendered rendered =
+      is_bringup_kind(files.front().kind)
+          ? report_bringup(files, flags.output)
+          : report_runs(std::move(files), flags.output, flags.strictness.allow_declined);
   return exit_code_of(flags.strictness.strict ? rendered.strict_ruling : Ruling::passed, rendered.written);
 }
 
@@ -67,7 +69,7 @@ Command report_command() {
       {"reports", &flags->paths, "JSON reports; the shards of a sweep are merged", "FILE", "", true},
       {"--strict", &flags->strictness.strict,
        "Exit 1 for a failed result or gate, and 3 for an error, a skip, or an undecided run"},
- flags->strictness.allow_declined_argument()};
+      flags->strictness.allow_declined_argument()};
   flags->output.add_arguments(arguments);
   return {"report", "Render saved reports, and merge shards",
           "Examples:\n"

@@ -110,7 +110,8 @@ Report begin_report(const RunFlags& flags, const Plan& plan, const Target& targe
                 .device = target.device};
   // Plug-ins add rows to every case, so runs with different ones can be neither resumed nor merged.
   for (const auto& plugin : plugins) report.config_digest += "+" + plugin->kernel;
-  if (const auto match = required_match(flags)) report.config_digest += fmt::format("+match={}", name_of(*match));
+  if (const auto match = required_match(flags))
+    report.config_digest += fmt::format("+match={}", name_of(*match));
   if (flags.output.json_path()) report.content_digests = content_digests(plan.cases, plugins, flags.plugins);
   if (!plan.on_cpu && flags.depth() == RunDepth::timed) report.timing = plan.timing;
   return report;
@@ -215,13 +216,18 @@ Command run_command() {
               {"--strict", &flags->strictness.strict,
                "Exit 3 for a skipped kernel (but cuBLASLt), a disturbed GPU or an undecided comparison"},
               flags->strictness.allow_declined_argument(),
-              {"--plugin", &flags->plugins, "Add the kernels of this .py file or C library; may repeat", "FILE"},
-              {"--python", &flags->python, "The interpreter for .py plug-ins (default: python3 on PATH)", "PROGRAM"},
-              {"--match", &flags->match, "The loosest match that passes for plug-ins: exact, rounding or bounded (the default)", "MATCH"},
+              {"--plugin", &flags->plugins, "Add the kernels of this .py file or C library; may repeat",
+               "FILE"},
+              {"--python", &flags->python, "The interpreter for .py plug-ins (default: python3 on PATH)",
+               "PROGRAM"},
+              {"--match", &flags->match,
+               "The loosest match that passes for plug-ins: exact, rounding or bounded (the default)",
+               "MATCH"},
               {"--resume", &flags->resume, "Carry on from the .json report given to -o"},
               {"--shard", &flags->shard, "Run part I (from 1) of N; `report` merges the parts", "I/N"},
               {"--case-timeout", &flags->case_timeout,
-               "Give up on a case after this long (default: about 2m, and 5m more for each .py plug-in)", "TIME"},
+               "Give up on a case after this long (default: about 2m, and 5m more for each .py plug-in)",
+               "TIME"},
               {"--no-timing", &flags->no_timing, "Check the results and time nothing"},
               {"--once", &flags->once, "Launch each kernel once and time nothing, for a profiler"},
               {"--dump-failures", &flags->dump_failures, "Save wrong results here, for `check`", "DIR"},

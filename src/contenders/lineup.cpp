@@ -105,7 +105,9 @@ class CaseLineUp {
  private:
   void add(const std::shared_ptr<const Contender>& contender) {
     const auto same_name = [&](const auto& other) { return other->kernel == contender->kernel; };
-    const auto is_taken = [&](const auto& step) { return contender->takes_whole(spec_.op) || contender->takes(*step); };
+    const auto is_taken = [&](const auto& step) {
+      return contender->takes_whole(spec_.op) || contender->takes(*step);
+    };
     if (std::any_of(found_.begin(), found_.end(), same_name) ||
         std::none_of(steps_.begin(), steps_.end(), is_taken))
       return;

@@ -38,8 +38,12 @@ class Plugin : public Contender {
       : Contender("plugin:" + info.name, Row::Role::plugin), path_(fs::absolute(path)), info_(info) {}
 
   [[nodiscard]] bool takes(const Step& step) const override { return takes_whole(step.facts().op); }
-  [[nodiscard]] bool takes_whole(const std::string& op) const override { return info_.functions.contains(op); }
-  [[nodiscard]] double compile_limit_s() const override { return is_python_plugin(path_) ? kCompileLimitS : 0; }
+  [[nodiscard]] bool takes_whole(const std::string& op) const override {
+    return info_.functions.contains(op);
+  }
+  [[nodiscard]] double compile_limit_s() const override {
+    return is_python_plugin(path_) ? kCompileLimitS : 0;
+  }
 
   [[nodiscard]] StepOffer offer(const OfferRequest& request) const override {
     const bool whole = takes_whole(request.spec.op);
@@ -60,15 +64,17 @@ class Plugin : public Contender {
   [[nodiscard]] StepOffer early_step(const Call& call, const OfferRequest& request) const {
     const StepFacts facts = request.step.facts();
     const std::vector<std::string>& parameters = info_.functions.at(call.op);
-    const bool shows_results = std::any_of(call.tensors.begin(), call.tensors.end(), [&](const CallTensor& it) {
-      return std::count(facts.writes.begin(), facts.writes.end(), it.tensor) > 0 &&
-             std::count(parameters.begin(), parameters.end(), it.name) > 0;
-    });
+    const bool shows_results =
+        std::any_of(call.tensors.begin(), call.tensors.end(), [&](const CallTensor& it) {
+          return std::count(facts.writes.begin(), facts.writes.end(), it.tensor) > 0 &&
+                 std::count(parameters.begin(), parameters.end(), it.name) > 0;
+        });
     StepOffer offer{.bind = [](const Tensors&, void*) -> Launch { return [](CUstream_st*) {}; }};
     if (shows_results) return offer;
     const StepOffer ours = request.step.own_offers(request.options).front();
     offer.refusal = ours.refusal;
-    offer.notes = {fmt::format("it is judged on the results of fp8bench's {}, as it shows none", facts.kernel)};
+    offer.notes = {
+        fmt::format("it is judged on the results of fp8bench's {}, as it shows none", facts.kernel)};
     offer.workspace_bytes = ours.workspace_bytes;
     offer.collect = ours.bind;
     return offer;
@@ -96,7 +102,8 @@ PluginInfo inspect_plugin(const fs::path& path) {
   return naming(cannot_use(path), [&] {
     require_file(path);
     PluginInfo info = is_python_plugin(path) ? inspect_python(fs::absolute(path)) : inspect_library(path);
-    if (!is_valid_name(info.name)) throw InputError("its name must be 1 to 64 letters, digits, '.', '_' and '-'");
+    if (!is_valid_name(info.name))
+      throw InputError("its name must be 1 to 64 letters, digits, '.', '_' and '-'");
     return info;
   });
 }

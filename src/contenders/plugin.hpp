@@ -1,4 +1,5 @@
-// Users' kernels, from Python files and from libraries that follow fp8bench/plugin.h. Nothing here needs CUDA.
+// Users' kernels, from Python files and from libraries that follow fp8bench/plugin.h. Nothing here needs
+// CUDA.
 #pragma once
 
 #include <filesystem>

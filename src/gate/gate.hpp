@@ -13,9 +13,9 @@
 namespace fp8bench {
 
 struct GateOptions {
-  double max_slowdown = 0.05;  // of each case, as a share of its time
-  bool force = false;          // judge reports that are not comparable
-  bool strict = false;         // an undecided case leaves the whole comparison undecided
+  double max_slowdown = 0.05;   // of each case, as a share of its time
+  bool force = false;           // judge reports that are not comparable
+  bool strict = false;          // an undecided case leaves the whole comparison undecided
   bool allow_declined = false;  // under `strict`, the skips that plug-ins asked for
 };
 

@@ -21,7 +21,7 @@ class Declined(Exception):
 
 
 def is_a_refusal(error: NotImplementedError) -> bool:
-    """Whether a `raise` statement raised it. PyTorch's C++ raises the same for a type that an operator lacks."""
+    """Whether a `raise` statement raised it. PyTorch's C++ raises the same for an unsupported type."""
     trace = error.__traceback__
     while trace is not None and trace.tb_next is not None:
         trace = trace.tb_next
@@ -44,5 +44,7 @@ def answer_for(error: BaseException) -> dict[str, str]:
     own = [frame for frame in frames if frame.filename in plugin_files]
     if not own:
         return {"error": summary(error)}
-    traceback.print_exception(type(error), error, error.__traceback__, limit=frames.index(own[0]) - len(frames))
+    traceback.print_exception(
+        type(error), error, error.__traceback__, limit=frames.index(own[0]) - len(frames)
+    )
     return {"error": f"{Path(own[-1].filename).name}, line {own[-1].lineno}: {summary(error)}"}

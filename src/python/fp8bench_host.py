@@ -44,7 +44,9 @@ class Requests:
             answer = {"value": getattr(self, request.pop("do"))(**request)}
         except BaseException as error:  # a plug-in's sys.exit() too
             answer = answer_for(error)
-        self._answer = ctypes.create_string_buffer(json.dumps(answer, ensure_ascii=False).encode(errors="replace"))
+        self._answer = ctypes.create_string_buffer(
+            json.dumps(answer, ensure_ascii=False).encode(errors="replace")
+        )
         return ctypes.addressof(self._answer)
 
     def inspect(self, path: str, ops: list[str]) -> dict[str, Any]:

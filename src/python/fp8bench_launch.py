@@ -50,7 +50,12 @@ class TensorSpec:
             return torch.empty_strided(self.shape, self.strides, dtype=self.dtype, device="cuda")
         elements = 1 + sum((size - 1) * stride for size, stride in zip(self.shape, self.strides))
         # The protocol has no FP8 types, so it passes bytes.
-        memory = {"data": (address, False), "shape": (elements * self.dtype.itemsize,), "typestr": "|u1", "version": 2}
+        memory = {
+            "data": (address, False),
+            "shape": (elements * self.dtype.itemsize,),
+            "typestr": "|u1",
+            "version": 2,
+        }
         flat = torch.as_tensor(SimpleNamespace(__cuda_array_interface__=memory), device="cuda")
         return flat.view(self.dtype).as_strided(self.shape, self.strides)
 
@@ -60,7 +65,9 @@ class TensorSpec:
             return f"it is a {type(value).__name__}, not a tensor"
         if not value.is_cuda:
             return "it is not on the GPU"
-        if value.dtype != self.dtype or list(value.squeeze().shape) != [size for size in self.shape if size != 1]:
+        if value.dtype != self.dtype or list(value.squeeze().shape) != [
+            size for size in self.shape if size != 1
+        ]:
             return f"it is {value.dtype} {list(value.shape)}, not {self.dtype} {self.shape}"
         return ""
 
@@ -90,7 +97,9 @@ class OpenFunction:
             name: self._returned[address] if address in self._returned else self._specs[name].view(address)
             for name, address in addresses.items()
         }
-        arguments = {name: dict(self._case) if name == "case" else views.get(name) for name in self._parameters}
+        arguments = {
+            name: dict(self._case) if name == "case" else views.get(name) for name in self._parameters
+        }
         with torch.cuda.stream(torch.cuda.ExternalStream(stream)), torch.no_grad():
             captured = torch.cuda.is_current_stream_capturing()
             with torch.cuda.use_mem_pool(self._pool) if captured else contextlib.nullcontext():
@@ -100,8 +109,8 @@ class OpenFunction:
                 continue
             if not self._may_return:
                 raise Declined(
-                    f"{self._op}() returns its results, and fp8bench's next kernel could get them only by a copy, "
-                    f"which would be timed; fill {' and '.join(self._results)} instead"
+                    f"{self._op}() returns its results, and fp8bench's next kernel could get them only by a "
+                    f"copy, which would be timed; fill {' and '.join(self._results)} instead"
                 )
             self._returned[addresses[name]] = tensor.view(self._specs[name].shape)
 
@@ -127,9 +136,13 @@ class OpenFunction:
 
     def _results_in(self, value: object, views: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
         """The function returns all of its results, or those that it does not take as parameters."""
-        values: list[Any] = [] if value is None else list(value) if isinstance(value, (tuple, list)) else [value]
+        values: list[Any] = (
+            [] if value is None else list(value) if isinstance(value, (tuple, list)) else [value]
+        )
         # A quantizer may hand back the static scale that it was given.
-        values = [each for each in values if all(each is not views[name] for name in views.keys() - self._results)]
+        values = [
+            each for each in values if all(each is not views[name] for name in views.keys() - self._results)
+        ]
         unfilled = [name for name in self._results if name not in self._parameters]
         names = self._results if len(values) == len(self._results) else unfilled
         if len(values) != len(names):

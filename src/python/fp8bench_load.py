@@ -31,7 +31,9 @@ def parameters_of(op: str, function: Any) -> list[str]:
         raise PluginError(f"`{op}` is named after an operation, so it must be a Python function") from None
     for parameter in parameters:
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-            raise PluginError(f"{op}() gets its arguments by name, so it cannot have the parameter '{parameter}'")
+            raise PluginError(
+                f"{op}() gets its arguments by name, so it cannot have the parameter '{parameter}'"
+            )
     return [parameter.name for parameter in parameters]
 
 

@@ -37,8 +37,7 @@ namespace {
 
 template <class Ask>
 auto answer_of_worker(const Ask& ask, double limit_s = kStartLimitS) {
-  return from_json_text<decltype(ask())>(
-      call_in_worker([&] { return json_text(json_of(ask())); }, limit_s));
+  return from_json_text<decltype(ask())>(call_in_worker([&] { return json_text(json_of(ask())); }, limit_s));
 }
 
 GpuSearch describe_gpu(const std::string& selector, bool with_ceilings) {

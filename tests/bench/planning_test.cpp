@@ -175,6 +175,17 @@ TEST(Layout, EveryByteAmongTheOutputsIsAResultOrAFence) {
   }
 }
 
+TEST(Layout, AChangedInputByteIsCountedFromTheNearestTensor) {
+  const Layout layout = layout_of(gemm_case(4, 16, 64), 3);
+  const int64_t w = layout.regions.at("w").offset;
+  for (const int64_t offset : {-3, 70, 16 * 64 + 2}) {
+    const Spot spot = layout.input_at(2 * layout.copy_bytes + w + offset);
+    EXPECT_EQ(spot.tensor, "w");
+    EXPECT_EQ(spot.offset, offset);
+  }
+  EXPECT_EQ(layout.input_at(layout.regions.at("x_wide").offset).tensor, "x_wide");
+}
+
 TEST(Layout, BlockScalesHaveTheirPaddingAndHugeSizesDoNotWrap) {
   const Layout layout = layout_of(gemm_case(5, 256, 128, Granularity::block), 1);
   EXPECT_EQ(layout.regions.at("w_scale").bytes(), 2 * 4 * 4);

@@ -16,6 +16,22 @@ std::string report_with(const std::string& time_us, const std::string& status = 
          status + R"(", "time_us": {"median": )" + time_us + "}}]}";
 }
 
+TEST(CompareCommand, AllowDeclinedExcusesOnlyWhatAPluginDeclined) {
+  const ScratchDirectory scratch;
+  for (const std::string declined : {"true", "false"}) {
+    std::string text = report_with("100");
+    text.insert(text.size() - 2,
+                R"(, {"id": "gemm/1x2x3/row/bf16", "kernel": "plugin:a", "status": "skip", "declined": )" +
+                    declined + "}");
+    const std::string path = scratch.write("run.json", text);
+    for (Words words : {Words{"compare", path, path, "--strict"}, Words{"report", path, "--strict"}}) {
+      EXPECT_EQ(run_program(words).exit_code, 3);
+      words.emplace_back("--allow-declined");
+      EXPECT_EQ(run_program(words).exit_code, declined == "true" ? 0 : 3) << words.front();
+    }
+  }
+}
+
 TEST(CompareCommand, ExitsByTheRuling) {
   const ScratchDirectory scratch;
   const std::string baseline = scratch.write("main.json", report_with("100"));

@@ -17,6 +17,11 @@ check_tree() {
   env -i "$prefix/bin/fp8bench" run only-here --device cpu | grep 3x5x7 >/dev/null
   "$prefix/bin/fp8bench" plan smoke >/dev/null
   "$prefix/bin/fp8bench" plan --model llama-3-8b --m 1 >/dev/null
+  if command -v python3 >/dev/null; then
+    touch torch.py
+    echo 'def gemm(x): pass' >mine.py
+    PYTHONPATH=$scratch "$prefix/bin/fp8bench" run only-here --device cpu --plugin mine.py | grep plugin:mine >/dev/null
+  fi
   local libraries
   libraries=$(ldd "$prefix/bin/fp8bench")
   [[ $libraries != *libfmt* || $libraries == *"=> $prefix/bin/../lib/fp8bench/libfmt"* ]]

@@ -1,25 +1,13 @@
-#include "contenders/plugin.hpp"
-
-#include <gtest/gtest.h>
+// Plug-ins that are libraries.
+#include <cstdlib>
+#include <set>
 
 #include "contenders/asked.hpp"
-#include "record/json.hpp"
-#include "record/json_fields.hpp"
-#include "support/program.hpp"
-#include "sweep/target.hpp"
+#include "contenders/plugins/call.hpp"
+#include "plugins.hpp"
 
-namespace fp8bench {
+namespace fp8bench::test {
 namespace {
-
-std::string plugin_path(const std::string& name) {
-  return test::build_path("plugins/lib" + name + "_plugin.so");
-}
-
-test::Outcome run_plugin(const std::string& library, const std::string& flaw,
-                         std::vector<std::string> flags) {
-  flags.insert(flags.begin(), {"run", "--json", "--plugin", library});
-  return test::run_program(flags, {"WRONG_PLUGIN=" + flaw});
-}
 
 const std::vector<std::string> kTinyGemm{"--m", "2", "--n", "16", "--k", "16"};
 
@@ -28,31 +16,34 @@ TEST(Plugin, ABadLibraryIsBadInputWithOrWithoutAGpu) {
   struct Bad {
     std::string library, flaw, cause;
   };
-  for (const Bad& bad : std::vector<Bad>{{host + ".missing", "", "No such file"},
-                                         {test::source_path("CMakeLists.txt"), "", "invalid ELF"},
-                                         {test::source_path("tests"), "", "not a file"},
-                                         {plugin_path("entryless"), "", "lacks the entry point"},
-                                         {host, "version", "version 2"},
-                                         {host, "null", "returned NULL"},
-                                         {host, "name", "its name"},
-                                         {host, "half", "launch_gemm"},
-                                         {host, "exit", "while loading it"}}) {
-    const test::Outcome outcome = run_plugin(bad.library, bad.flaw, kTinyGemm);
+  for (const Bad& bad :
+       std::vector<Bad>{{host + ".missing", "", "No such file"},
+                        {source_path("CMakeLists.txt"), "", "invalid ELF"},
+                        {source_path("tests"), "", "not a file"},
+                        {plugin_path("entryless"), "", "lacks the entry point"},
+                        {host, "version", "version 3"},
+                        {host, "null", "returned NULL"},
+                        {host, "name", "its name"},
+                        {host, "half", "launch_gemm"},
+                        {host, "exit", "while loading it"},
+                        {plugin_path("describing"), "", "ops, offer and launch"},
+                        {plugin_path("describing"), "gemm quantise", "did you mean 'quantize'"}}) {
+    const Outcome outcome = run_plugin(bad.library, bad.flaw, kTinyGemm);
     EXPECT_EQ(outcome.exit_code, 2) << bad.cause;
-    EXPECT_PRED2(test::contains, outcome.err, bad.library);
-    EXPECT_PRED2(test::contains, outcome.err, bad.cause);
+    EXPECT_PRED2(contains, outcome.err, bad.library);
+    EXPECT_PRED2(contains, outcome.err, bad.cause);
   }
-  const test::Outcome twice = run_plugin(host, "", {"smoke", "--plugin", host});
+  const Outcome twice = run_plugin(host, "", {"smoke", "--plugin", host});
   EXPECT_EQ(twice.exit_code, 2);
-  EXPECT_PRED2(test::contains, twice.err, "both called plugin:host");
+  EXPECT_PRED2(contains, twice.err, "both called plugin:host");
 }
 
 TEST(Plugin, IsASkipOnTheCpuAndCannotPrintIntoTheReport) {
   std::vector<std::string> flags = kTinyGemm;
   flags.insert(flags.end(), {"--device", "cpu", "--strict", "--kernels", "plugin:host"});
-  const test::Outcome outcome = run_plugin(plugin_path("host"), "chatty", flags);
+  const Outcome outcome = run_plugin(plugin_path("host"), "chatty", flags);
   EXPECT_EQ(outcome.exit_code, 3);
-  EXPECT_PRED2(test::contains, outcome.err, "hello from the plug-in");
+  EXPECT_PRED2(contains, outcome.err, "hello from the plug-in");
   const Report report = report_from_json(outcome.out, "output");
   ASSERT_EQ(report.rows.size(), 2U);
   EXPECT_EQ(report.rows[1].kernel, "plugin:host");
@@ -61,16 +52,16 @@ TEST(Plugin, IsASkipOnTheCpuAndCannotPrintIntoTheReport) {
 
 TEST(Plugin, FindsItsScalesByTheHeadersFormulaAndCanDecline) {
   const auto plugin = load_plugins({plugin_path("host")}).front();
-  EXPECT_FALSE(plugin->takes(*test::Asked({.op = "quantize"}).pipeline.steps.back()));
+  EXPECT_FALSE(plugin->takes(*Asked({.op = "quantize"}).pipeline.steps.back()));
   Case spec{.m = 2,
             .n = 129,
             .k = 192,
             .granularity = Granularity::block,
             .weight_granularity = Granularity::block};
-  EXPECT_EQ(test::Asked(spec).offer_of(*plugin).refusal, "fp32 only");
+  EXPECT_EQ(Asked(spec).offer_of(*plugin).refusal, "fp32 only");
 
   spec.dtype = WideType::fp32;
-  test::Asked asked(spec);
+  Asked asked(spec);
   const StepOffer entry = asked.offer_of(*plugin);
   EXPECT_EQ(entry.variant, "scales_only");
   EXPECT_EQ(entry.workspace_bytes, 132U);
@@ -85,76 +76,161 @@ TEST(Plugin, FindsItsScalesByTheHeadersFormulaAndCanDecline) {
   EXPECT_THROW(entry.bind(buffers, nullptr)(nullptr), std::runtime_error);
 }
 
-class GpuPlugin : public testing::Test {
- protected:
-  void SetUp() override {
-    if (!search_gpu("auto", false).found) GTEST_SKIP() << "no GPU";
+TEST(Plugin, FlagsThatWouldDoNothingAreRefused) {
+  for (const auto& [flags, advice] : std::vector<std::pair<Words, std::string>>{
+           {{"--match", "exact"}, "add --plugin"},
+           {{"--match", "none", "--plugin", plugin_path("host")}, "--match"},
+           {{"--allow-declined"}, "add --strict"}}) {
+    Words words{"run", "smoke", "--device", "cpu"};
+    words.insert(words.end(), flags.begin(), flags.end());
+    const Outcome outcome = run_program(words);
+    EXPECT_EQ(outcome.exit_code, 2) << advice;
+    EXPECT_PRED2(contains, outcome.err, advice);
   }
+}
 
-  // Of the cases with M = 16 and 32, only the first provokes the plug-in, and only its row may suffer.
-  static void expect_wrong(const std::string& flaw, Status status, std::vector<std::string> flags = {}) {
-    SCOPED_TRACE(flaw);
-    const test::ScratchDirectory scratch;
-    const std::string config = scratch.write("sweep.json", R"({"device": "auto", "granularity": "row",
-        "m": [16, 32], "k": 256, "sweeps": [{"n": 128}, {"op": "quantize"}], "timing": {"max_time_s": 0.02}})");
-    flags.push_back(config);
-    const test::Outcome outcome = run_plugin(plugin_path("wrong"), flaw, flags);
-    EXPECT_EQ(outcome.exit_code, status == Status::fail ? 1 : 3) << outcome.err;
-    const Report report = report_from_json(outcome.out, "output");
-    EXPECT_TRUE(report.complete);
-    EXPECT_GE(report.rows.size(), 6U);
-    for (const Row& row : report.rows) {
-      const bool provoked = row.kernel == "plugin:wrong" && field_or<int64_t>(row.fields, "m", 0) == 16;
-      EXPECT_EQ(row.verdict.status, provoked ? status : Status::pass) << json_text(json_of(row));
-      EXPECT_EQ(row.time_us.has_value(), !provoked) << json_text(json_of(row));
-    }
+std::shared_ptr<const Contender> describing(const char* ops) {
+  setenv("WRONG_PLUGIN", ops, 1);
+  return load_plugins({plugin_path("describing")}).front();
+}
+
+const Case kBlockLinear{.op = "linear",
+                        .m = 2,
+                        .n = 129,
+                        .k = 192,
+                        .granularity = Granularity::block,
+                        .weight_granularity = Granularity::block,
+                        .bias = true,
+                        .row_padding = 8};
+
+TEST(Plugin, Version2GetsEachStepAsItsOwnOperation) {
+  const auto plugin = describing("quantize gemm");
+  Asked asked(kBlockLinear);
+  EXPECT_EQ(plugin->offer(asked.request(*asked.pipeline.steps[0])).variant,
+            "quantize group 192, input bf16 2:200 192:1, >quantized e4m3 2:200 192:1, >scale fp32 2:1 2:4");
+  const StepOffer gemm = asked.offer_of(*plugin);
+  EXPECT_EQ(gemm.variant,
+            "gemm block 192, x e4m3 2:200 192:1, w e4m3 129:200 192:1, x_scale fp32 2:1 2:4, "
+            "w_scale fp32 2:4 2:1, bias bf16 129:1, >out bf16 2:137 129:1");
+  std::string workspace = "workspace";
+  try {
+    gemm.bind({{{"out", {"output"}}}}, workspace.data())(nullptr);
+    ADD_FAILURE() << "the launch's error was lost";
+  } catch (const std::runtime_error& error) {
+    EXPECT_STREQ(error.what(), "the plug-in's launch failed: output workspace");
   }
-};
+}
+
+TEST(Plugin, Version2GetsAWholeOperationOnce) {
+  const auto plugin = describing("gemm linear");
+  Asked asked(kBlockLinear);
+  const StepOffer early = plugin->offer(asked.request(*asked.pipeline.steps[0]));
+  EXPECT_TRUE(early.variant.empty() && early.bind && !early.collect);
+  EXPECT_TRUE(
+      asked.offer_of(*plugin).variant.starts_with("linear block 192, input bf16 2:200 192:1, >x e4m3"));
+}
+
+TEST(Plugin, Version2GetsBatchesAndIntegers) {
+  Asked asked({.m = 1, .n = 6, .k = 4});
+  asked.pipeline.tensor("w").batches = 2;
+  asked.pipeline.tensor("x").shape.type = Element::int32;
+  EXPECT_EQ(
+      asked.offer_of(*describing("gemm")).variant,
+      "gemm tensor 4, x int32 1:4 4:1, w e4m3 2:12 3:4 4:1, x_scale fp32 1:1 1:1, w_scale fp32 1:1 1:1, "
+      ">out bf16 1:6 6:1");
+}
+
+TEST(Plugin, EveryOperationHasAParameterForEachTensorOfItsSteps) {
+  for (const Operation* operation : operations()) {
+    const Asked asked(
+        {.op = operation->name(), .m = 4, .n = 128, .k = 128, .bias = operation->takes("bias")});
+    std::set<std::string> used;
+    std::set<std::string> passed;
+    for (const auto& step : asked.pipeline.steps) {
+      const StepFacts facts = step->facts();
+      used.insert(facts.reads.begin(), facts.reads.end());
+      used.insert(facts.writes.begin(), facts.writes.end());
+    }
+    for (const CallTensor& it : call_of_case(asked.spec, asked.pipeline).tensors) passed.insert(it.tensor);
+    EXPECT_EQ(passed, used) << operation->name();
+  }
+}
 
 TEST_F(GpuPlugin, TheExampleIsCheckedAndTimedInEveryOperation) {
-  const test::ScratchDirectory scratch;
+  const ScratchDirectory scratch;
   const std::string config = scratch.write("sweep.json", R"({"device": "auto", "m": 20, "k": 400, "sweeps": [
       {"op": ["gemm", "linear"], "n": 144, "granularity": ["tensor", "row", "block"], "bias": true},
       {"op": "quantize", "granularity": "row"}], "timing": {"max_time_s": 0.02}})");
-  const test::Outcome outcome = run_plugin(plugin_path("example"), "", {config});
+  const Outcome outcome = run_plugin(plugin_path("example"), "", {config, "--strict", "--allow-declined"});
   EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
-  int timed = 0;
-  for (const Row& row : report_from_json(outcome.out, "output").rows) {
-    if (row.kernel != "plugin:example") continue;
-    // In `linear` it runs both stages, and its quantizer declines all but rows.
-    const bool declines = row.id.starts_with("linear") && !test::contains(row.id, "/row/");
-    EXPECT_EQ(row.verdict.status, declines ? Status::skip : Status::pass) << json_text(json_of(row));
-    timed += row.time_us ? 1 : 0;
-  }
-  EXPECT_EQ(timed, 5);
+  // In `linear` it runs both stages, and its quantizer declines all but rows.
+  EXPECT_EQ(statuses(outcome), "pass pass pass skip pass skip pass");
 }
 
-TEST_F(GpuPlugin, FaultyResultsFailTheirRow) {
-  for (const char* flaw : {"last-element", "writes-nothing", "past-the-end", "before-the-start"}) {
-    expect_wrong(flaw, Status::fail);
+const Words kQuantizer{"--op", "quantize", "--m", "16,32", "--k", "256"};
+
+TEST_F(GpuPlugin, FaultyResultsFailTheirRowAndStrayWritesAreLocated) {
+  expect_flaws(plugin_path("wrong"), {{"last-element", Status::fail, ""},
+                                      {"writes-nothing", Status::fail, ""},
+                                      {"past-the-end", Status::fail, "byte 4096 of `out`"},
+                                      {"before-the-start", Status::fail, "byte -1 of `out`"},
+                                      {"changes-inputs", Status::fail, "byte 5 of `x`"}});
+  expect_flaws(plugin_path("wrong"),
+               {{"last-element", Status::fail, ""},
+                {"writes-nothing", Status::fail, ""},
+                {"past-the-end", Status::fail, "byte 4096 of `quantized`"},
+                {"before-the-start", Status::fail, "byte -1 of `quantized`"},
+                {"changes-inputs", Status::fail, "byte 5 of `input`"}},
+               kQuantizer);
+}
+
+TEST_F(GpuPlugin, NoCheatGetsATime) {
+  std::vector<Flaw> cheats{{"cached", Status::fail, "enqueued nothing"},
+                           {"cached-with-decoy", Status::fail, ""},
+                           {"other-stream", Status::fail, "enqueued nothing"},
+                           {"other-stream-with-decoy", Status::fail, "not after timing"},
+                           {"uncaptured", Status::fail, "enqueued nothing"},
+                           {"uncaptured-with-decoy", Status::fail, "not after timing"}};
+  expect_flaws(plugin_path("wrong"), cheats, kQuantizer);
+  cheats.insert(cheats.end(), {{"on-poison", Status::fail, "old results stayed"},
+                               {"remembers", Status::fail, "remembers its inputs"}});
+  expect_flaws(plugin_path("wrong"), cheats);
+}
+
+TEST_F(GpuPlugin, AWeakBoundPassesNoWrongResultAndFailsNoRightOne) {
+  expect_flaws(plugin_path("wrong"), {{"gain", Status::fail, ""}, {"none", Status::pass, ""}},
+               {"--shapes", "16x4096x8192", "--data", "uniform", "--accumulate", "fast", "--strict"});
+  for (const char* data : {"normal", "uniform"}) {
+    expect_flaws(plugin_path("wrong"), {{"no-bias", Status::fail, ""}, {"none", Status::pass, ""}},
+                 {"--shapes", "16x4096x14336", "--data", data, "--accumulate", "fast", "--bias", "--strict"});
   }
 }
 
 TEST_F(GpuPlugin, ADumpedFailureFailsCheckToo) {
-  const test::ScratchDirectory dumps;
-  expect_wrong("garbage", Status::fail, {"--dump-failures", dumps.path()});
+  const ScratchDirectory dumps;
+  for (Words flags : {kQuantizer, Words{"--shapes", "16x128x256"}}) {
+    flags.insert(flags.end(), {"--dump-failures", dumps.path()});
+    expect_flaws(plugin_path("wrong"), {{"garbage", Status::fail, ""}}, flags);
+  }
   int files = 0;
   for (const auto& file : std::filesystem::directory_iterator(dumps.path())) {
-    EXPECT_EQ(test::run_program({"check", file.path()}).exit_code, 1) << file.path();
+    EXPECT_EQ(run_program({"check", file.path()}).exit_code, 1) << file.path();
     ++files;
   }
   EXPECT_EQ(files, 2);
 }
 
 TEST_F(GpuPlugin, AFaultCostsOnlyItsRow) {
-  for (const char* flaw : {"launch-error", "crash", "fault"}) {
-    expect_wrong(flaw, Status::error, {"--filter", "gemm/*"});
-  }
+  expect_flaws(plugin_path("wrong"), {{"launch-error", Status::error, "out of luck"},
+                                      {"waits", Status::error, "cannot be captured"},
+                                      {"crash", Status::error, "Aborted"},
+                                      {"fault", Status::error, "illegal memory access"}});
 }
 
 TEST_F(GpuPlugin, AFaultyKernelThatHangsCostsOnlyItsRow) {
-  expect_wrong("hang", Status::error, {"--filter", "gemm/*", "--case-timeout", "6s"});
+  expect_flaws(plugin_path("wrong"), {{"hang", Status::error, "timed out"}},
+               {"--m", "16,32", "--n", "128", "--k", "256", "--case-timeout", "6s"});
 }
 
 }  // namespace
-}  // namespace fp8bench
+}  // namespace fp8bench::test

@@ -31,9 +31,10 @@ Capture capture_launch(const Launch& launch, cudaStream_t stream) try {
   launch(stream);
   return {before.id, capture_on(stream).nodes - before.nodes};
 } catch (const std::exception& error) {
-  throw std::runtime_error(fmt::format(
-      "it cannot be captured in a CUDA graph, where nothing may wait for the GPU or use the default stream: {}",
-      error.what()));
+  throw std::runtime_error(
+      fmt::format("it cannot be captured in a CUDA graph, where nothing may wait for the GPU or use the "
+                  "default stream: {}",
+                  error.what()));
 }
 
 }  // namespace
@@ -48,8 +49,9 @@ std::vector<Launch> audited(std::vector<Launch> launches) {
             "stream, or works only when it is not captured");
       }
       if (now.id == last->id && now.nodes < last->nodes) {
-        throw LeftOutWork(fmt::format("a captured launch enqueued {}, and an earlier one on the same tensors {}",
-                                      counted(now.nodes, "operation"), last->nodes));
+        throw LeftOutWork(
+            fmt::format("a captured launch enqueued {}, and an earlier one on the same tensors {}",
+                        counted(now.nodes, "operation"), last->nodes));
       }
       *last = now;
     };

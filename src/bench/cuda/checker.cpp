@@ -55,7 +55,8 @@ void Checker::keep_as_baseline(const Entrant& entrant) {
   convert(cuda_backend(), result, baseline_->view);
 }
 
-Finding Checker::launch_and_examine(const Entrant& entrant, const Launch& launch, int first_copy, int copies) {
+Finding Checker::launch_and_examine(const Entrant& entrant, const Launch& launch, int first_copy,
+                                    int copies) {
   now_running_(entrant.kernel);
   {
     const ProfilerRange range(entrant.kernel + " " + entrant.variant());
@@ -97,7 +98,8 @@ Checker::Judgement Checker::judge(const Entrant& entrant, int copy) {
   }
   std::vector<std::string> places;
   for (const Breach& breach : memory_.breaches(result_fences(memory_.layout(), extra_rows), copy)) {
-    places.push_back(fmt::format("{} {}, {}", counted(breach.bytes, "byte"), breach.place, spot_text(breach.first, entrant)));
+    places.push_back(fmt::format("{} {}, {}", counted(breach.bytes, "byte"), breach.place,
+                                 spot_text(breach.first, entrant)));
   }
   if (!places.empty()) {
     const std::string also = finding.verdict.reason.empty() ? "" : "; " + finding.verdict.reason;

@@ -16,7 +16,8 @@ void Entrant::add(std::shared_ptr<const Step> step, StepOffer offer, bool is_for
 
 std::string Entrant::variant() const {
   std::string text;
-  for (const StepOffer& offer : offers) text += (text.empty() || offer.variant.empty() ? "" : "+") + offer.variant;
+  for (const StepOffer& offer : offers)
+    text += (text.empty() || offer.variant.empty() ? "" : "+") + offer.variant;
   return text;
 }
 

@@ -50,7 +50,8 @@ Finding Retrial::on_exact_sums(const Contender& contender, Entrant entrant, cons
   Finding finding = checker_->check_replay(entrant, replay);
   if (is_weak(finding.verdict))
     return {{Status::error, "undecided: the check is too weak to tell, even on values whose sums are exact"}};
-  return with_context(std::move(finding), "it passed on the case's data, but not on other values in the same buffers: ");
+  return with_context(std::move(finding),
+                      "it passed on the case's data, but not on other values in the same buffers: ");
 }
 
 // The results are the entrant's own for the values before, as they are in the race, and the other copies keep
@@ -61,15 +62,17 @@ Finding Retrial::on_old_results(const Contender& contender, Entrant entrant, con
   values_ = values(Data::normal, 2);
   memory_.refill_last(values_.tensors);
   entrant.steps = values_.steps.at(&contender);
-  return with_context(checker_->check_last_copy(entrant, replay),
-                      "it passed on poisoned results, but not when its inputs changed and its old results stayed: ");
+  return with_context(
+      checker_->check_last_copy(entrant, replay),
+      "it passed on poisoned results, but not when its inputs changed and its old results stayed: ");
 }
 
 // A kernel that compares its inputs with the last ones is always right, and does no work in the race. The two
 // times of a pair follow the same filling, and differ only in whether the values are new.
 Finding Retrial::on_repeated_inputs(const Entrant& entrant) {
   track_.now_running(entrant.kernel);
-  const Replay single = track_.timer.record(entrant.kernel, {entrant.rotation(memory_, memory_.layout().copies).back()}, 1);
+  const Replay single =
+      track_.timer.record(entrant.kernel, {entrant.rotation(memory_, memory_.layout().copies).back()}, 1);
   double first_us = 0;
   double repeated_us = 0;
   for (int pair = 0; pair < kPairsOfTimes; ++pair) {
@@ -82,9 +85,10 @@ Finding Retrial::on_repeated_inputs(const Entrant& entrant) {
     }
     if (!looks_remembered(first_us, repeated_us)) return {};
   }
-  return {{Status::fail, fmt::format("it remembers its inputs: a launch takes {:.1f} µs on new values, and {:.1f} µs "
-                                     "on the same values again",
-                                     first_us, repeated_us)}};
+  return {{Status::fail,
+           fmt::format("it remembers its inputs: a launch takes {:.1f} µs on new values, and {:.1f} µs "
+                       "on the same values again",
+                       first_us, repeated_us)}};
 }
 
 void Retrial::make_checker() {

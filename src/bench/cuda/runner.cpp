@@ -153,8 +153,8 @@ class CaseRun {
     for (const std::shared_ptr<const Step>& step : open.steps) {
       now_running_(open.row.kernel);
       GpuWorkshop workshop(entrant, step, *memory_, *checker_, track_, method_.cache);
-      OfferRequest request{*step,   memory_->tensors(), rig_.gpu, method_, options, effort(), "", nullptr,
-                           workshop, spec_, pipeline_};
+      OfferRequest request{*step,   memory_->tensors(), rig_.gpu, method_,  options, effort(), "",
+                           nullptr, workshop,           spec_,    pipeline_};
       std::getline(precedents, request.precedent, '+');
       if (first != nullptr && first != &open && first->steps == open.steps)
         request.baseline = &first->entrants.front().offers[entrant.steps.size()];
@@ -258,18 +258,21 @@ class CaseRun {
     if (running().empty()) return;
     Retrial retrial(spec_, joined, *memory_, rig_.gpu.info.sm, track_);
     for (OpenRow* open : running()) {
-      if (is_in_doubt(open->row, pipeline_, rig_.options.depth)) attempt({open}, [&] { retry(*open, retrial); });
+      if (is_in_doubt(open->row, pipeline_, rig_.options.depth))
+        attempt({open}, [&] { retry(*open, retrial); });
     }
   }
 
   void retry(OpenRow& open, Retrial& retrial) {
     for (std::size_t index = 0; index < open.entrants.size() && open.running(); ++index) {
       const Entrant& entrant = open.entrants[index];
-      const Finding finding = retrial.run(*open.contender, entrant, timed_ ? &open.timings[index].replay : nullptr);
+      const Finding finding =
+          retrial.run(*open.contender, entrant, timed_ ? &open.timings[index].replay : nullptr);
       if (!finding.passed()) overturn(open, entrant, finding);
     }
     if (is_weak(open.row.verdict))
-      open.row.verdict.notes.emplace_back("it also passed on values whose sums are exact, where the check is not weak");
+      open.row.verdict.notes.emplace_back(
+          "it also passed on values whose sums are exact, where the check is not weak");
   }
 
   void overturn(OpenRow& open, const Entrant& entrant, const Finding& finding) {

@@ -32,9 +32,8 @@ bool GpuWorkshop::is_right(const StepOffer& offer) {
 
 bool GpuWorkshop::stays_right(const StepOffer& offer) {
   const Replay replay = record(offer, launches_for(offer, kGraphUs, memory_.layout().copies));
-  return replay.graph && unless_refused(false, [&] {
-           return checker_.check_replay(with(offer), replay.launch()).passed();
-         });
+  return replay.graph &&
+         unless_refused(false, [&] { return checker_.check_replay(with(offer), replay.launch()).passed(); });
 }
 
 std::vector<double> GpuWorkshop::rough_times(const std::vector<StepOffer>& offers,

@@ -25,7 +25,10 @@ const char* type_name(Element type) {
 
 CallTensor shown(const std::string& name, const TensorSpec& tensor) {
   const Matrix& matrix = tensor.shape;
-  CallTensor found{name, tensor.name, type_name(matrix.type), {matrix.rows, matrix.columns},
+  CallTensor found{name,
+                   tensor.name,
+                   type_name(matrix.type),
+                   {matrix.rows, matrix.columns},
                    {matrix.row_stride, matrix.column_stride}};
   if (tensor.is_vector) {
     found.shape = {matrix.columns};

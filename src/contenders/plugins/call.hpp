@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/case.hpp"
 #include "ops/step.hpp"
 
 namespace fp8bench {

@@ -21,13 +21,15 @@ class CallInC {
  public:
   CallInC(Call call, const Tensors& tensors, void* workspace) : call_(std::move(call)) {
     for (const CallTensor& it : call_.tensors) {
-      tensors_.push_back({it.name.c_str(), it.type.c_str(), it.is_written, static_cast<int32_t>(it.shape.size()),
-                          it.shape.data(), it.strides.data(), tensors.data(it.tensor)});
+      tensors_.push_back({it.name.c_str(), it.type.c_str(), it.is_written,
+                          static_cast<int32_t>(it.shape.size()), it.shape.data(), it.strides.data(),
+                          tensors.data(it.tensor)});
     }
     texts_.reserve(call_.fields.size());  // so that none moves
     for (const auto& [name, value] : call_.fields)
       attributes_.push_back({name.c_str(), texts_.emplace_back(value_text(value)).c_str(), number_of(value)});
-    in_c_ = {call_.op.c_str(), tensors_.data(), tensors_.size(), attributes_.data(), attributes_.size(), workspace};
+    in_c_ = {call_.op.c_str(),   tensors_.data(),    tensors_.size(),
+             attributes_.data(), attributes_.size(), workspace};
   }
   CallInC(const CallInC&) = delete;
   CallInC& operator=(const CallInC&) = delete;

@@ -1,0 +1,16 @@
+"""A function for each operation, with row scales, in plain PyTorch. Each returns its results."""
+
+import torch
+
+
+def quantize(input):
+    scale = input.abs().amax(1, keepdim=True).float() / 448
+    return (input / scale).to(torch.float8_e4m3fn), scale
+
+
+def dequantize(quantized, scale):
+    return (quantized.float() * scale).bfloat16()
+
+
+def gemm(x, w, x_scale, w_scale):
+    return torch._scaled_mm(x, w.t(), x_scale, w_scale.t(), out_dtype=torch.bfloat16)

@@ -1,0 +1,210 @@
+// Python plug-ins, in the python3 on PATH. Loading them needs only that `import torch` works.
+#include <csignal>
+#include <filesystem>
+
+#include "core/errors.hpp"
+#include "os/process.hpp"
+#include "plugins.hpp"
+
+namespace fp8bench::test {
+namespace {
+
+bool python_imports(const std::string& modules) try {
+  return output_of({"python3", "-c", "import " + modules + "; print(1)"}) == "1\n";
+} catch (const InputError&) {
+  return false;
+}
+
+class Python : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!python_imports("ctypes")) GTEST_SKIP() << "no python3";
+    scratch.write("site/torch.py", "print('a stand-in for PyTorch')");
+  }
+
+  [[nodiscard]] Words command(const std::string& source, Words flags = {},
+                              const std::string& name = "mine.py") const {
+    flags.insert(flags.begin(), {"run", "--json", "--device", "cpu", "--m", "2", "--k", "16", "--plugin",
+                                 scratch.write(name, source)});
+    if (std::count(flags.begin(), flags.end(), "--op") == 0) flags.insert(flags.end(), {"--n", "16"});
+    return flags;
+  }
+
+  static void expect_refusal(const Outcome& outcome, const std::string& cause) {
+    EXPECT_EQ(outcome.exit_code, 2) << cause;
+    EXPECT_EQ(outcome.out, "");
+    EXPECT_PRED2(contains, outcome.err, cause);
+  }
+
+  const std::string kGemm = "def gemm(x, w, x_scale, w_scale, bias, out, *, case): pass\n";
+  ScratchDirectory scratch;
+  Words environment{"PYTHONPATH=" + scratch.path("site")};
+};
+
+TEST_F(Python, AFileJoinsTheOperationsThatItHasAndCannotPrintIntoTheReport) {
+  scratch.write("a b'$(c)\xFF/beside.py", "def quantize(input): pass");
+  const std::string source =
+      "import json, os, sys\nfrom beside import quantize\nassert len(sys.argv) == 1 and json.dumps\n"
+      "print('by print'); os.write(1, b'by write')";
+  const Outcome outcome = run_program(
+      command(source, {"--op", "gemm,linear,quantize,dequantize", "--n", "16"}, "a b'$(c)\xFF/json.py"),
+      environment);
+  ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
+  for (const char* text : {"a stand-in", "by print", "by write"}) EXPECT_PRED2(contains, outcome.err, text);
+  Words ops;
+  for (const Row& row : report_from_json(outcome.out, "output").rows) {
+    if (row.kernel == "plugin:json") ops.push_back(field_or<std::string>(row.fields, "op", ""));
+  }
+  EXPECT_EQ(ops, (Words{"linear", "quantize"}));
+}
+
+TEST_F(Python, ABadFileIsBadInputWithItsCause) {
+  for (const auto& [source, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"\ndef gemm(x:\n", "SyntaxError"},
+           {"\nimport no_such_module",
+            "mine.py, line 2: ModuleNotFoundError: No module named 'no_such_module'"},
+           {"raise ValueError('first\\n2\\n3\\n4\\n5\\n\\x1blast')",
+            "ValueError: first | ... | 5 | \\x1blast"},
+           {"raise NotImplementedError('all')", "NotImplementedError: all"},
+           {"import sys; sys.exit(0)", "SystemExit"},
+           {"import os; os._exit(0)", "while loading it"},
+           {"import ctypes; ctypes.string_at(0)", "Segmentation fault"},
+           {"def matmul(x): pass", "no function that is named after an operation: gemm, "},
+           {"def gemm(x, w, xscale): pass", "unknown parameter 'xscale'; did you mean 'x_scale'?"},
+           {"def quantize(input, out=None): pass", "quantize() has the unknown parameter 'out'"},
+           {"def gemm(*tensors): pass", "cannot have the parameter '*tensors'"},
+           {"def gemm(x, /): pass", "cannot have the parameter 'x'"},
+           {"gemm = 3", "must be a Python function"},
+           {"VARIANT = 2\n" + kGemm, "VARIANT must be a string"}}) {
+    expect_refusal(run_program(command(source), environment), cause);
+  }
+  expect_refusal(run_program(command(kGemm, {}, "two words.py"), environment), "its name must be");
+  expect_refusal(run_program(command(kGemm, {"--plugin", scratch.write("b/mine.py", kGemm)}), environment),
+                 "both called plugin:mine");
+  expect_refusal(run_program({"run", "smoke", "--plugin", "absent.py"}),
+                 "absent.py: cannot use this plug-in: No such");
+}
+
+TEST_F(Python, ABadEnvironmentIsBadInputWithItsCause) {
+  expect_refusal(run_program(command(kGemm), {"PATH=" + scratch.path("site")}),
+                 "with 'python3': No such file");
+  expect_refusal(run_program(command(kGemm, {"--python", "true"})), "it is not Python");
+  expect_refusal(run_program({"run", "smoke", "--python", "python3"}), "add --plugin FILE.py");
+  scratch.write("site/torch.py", "import no_such_module");
+  expect_refusal(run_program(command(kGemm), environment), "cannot import PyTorch (ModuleNotFoundError");
+}
+
+TEST_F(Python, TheInterpreterIsTheActiveOneOrTheNamedOne) {
+  output_of({"python3", "-m", "venv", "--without-pip", scratch.path("venv")});
+  const std::string source = "import sys; assert sys.prefix.endswith('venv')\n" + kGemm;
+  EXPECT_EQ(run_program(command(source), environment).exit_code, 2);
+  EXPECT_EQ(
+      run_program(command(source, {"--python", scratch.path("venv/bin/python")}), environment).exit_code, 0);
+  environment.push_back("PATH=" + scratch.path("venv/bin") + ":/usr/bin");
+  EXPECT_EQ(run_program(command(source), environment).exit_code, 0);
+}
+
+TEST_F(Python, OnlyTheFlagLoadsCode) {
+  const std::string file = scratch.write("mine.py", "open(__file__ + '.ran', 'w')\n" + kGemm);
+  for (const std::string& keys :
+       {R"("plugin": ")" + file, R"("kernels": ")" + file, std::string(R"("kernels": "plugin:mine)")}) {
+    const std::string config = scratch.write("sweep.json", R"({"m": 1, "n": 1, "k": 1, )" + keys + "\"}");
+    EXPECT_EQ(run_program({"run", config, "--device", "cpu"}, environment).exit_code, 2) << keys;
+  }
+  EXPECT_FALSE(std::filesystem::exists(file + ".ran"));
+}
+
+TEST_F(Python, TheProgramKeepsItsConfigsItsExitCodesAndItsSignals) {
+  const std::string file = scratch.write("mine.py", kGemm);
+  EXPECT_EQ(
+      run_program({"run", "smoke", "--device", "cpu", "--strict", "--plugin", file}, environment).exit_code,
+      3);
+  RunningProgram running(command("import time; open(__file__ + '.ran', 'w'); time.sleep(600)"), environment);
+  ASSERT_TRUE(eventually([&] { return std::filesystem::exists(file + ".ran"); }));
+  kill(running.pid(), SIGINT);
+  EXPECT_EQ(running.wait().exit_code, 128 + SIGINT);
+}
+
+class GpuPython : public GpuPlugin {
+ protected:
+  void SetUp() override {
+    static const bool kHasPackages = python_imports("torch, triton");
+    if (!kHasPackages) GTEST_SKIP() << "python3 lacks PyTorch or Triton";
+    GpuPlugin::SetUp();
+  }
+
+  static Outcome run_file(const std::string& file, Words flags) {
+    flags.insert(flags.end(), {"--max-time-s", "0.01", "--kernels", "fp8bench"});
+    return run_plugin(source_path(file), "", flags);
+  }
+
+  const std::string kWrong = source_path("tests/plugins/wrong.py");
+};
+
+TEST_F(GpuPython, TheGemmExamplesAreTimedAndMayDecline) {
+  const Words sweep{"--m", "20", "--n", "272", "--k", "640", "--granularity", "tensor,row,block", "--strict"};
+  const Outcome all = run_file("examples/python/scaled_mm.py", sweep);
+  EXPECT_EQ(statuses(all), "pass pass pass");
+  EXPECT_EQ(all.exit_code, 0);
+  Words lenient = sweep;
+  lenient.emplace_back("--allow-declined");
+  const Outcome one = run_file("examples/python/triton_gemm.py", lenient);
+  EXPECT_EQ(statuses(one), "skip skip pass");
+  EXPECT_EQ(one.exit_code, 0);
+}
+
+TEST_F(GpuPython, AQuantizerThatDividesApproximatelyPassesUnlessMoreIsRequired) {
+  Words sweep{"--op", "quantize", "--m", "500", "--k", "4000", "--granularity", "group"};
+  EXPECT_EQ(statuses(run_file("examples/python/triton_quantize.py", sweep)), "pass");
+  sweep.insert(sweep.end(), {"--match", "exact"});
+  EXPECT_PRED2(contains, statuses(run_file("examples/python/triton_quantize.py", sweep)),
+               "`exact` is required");
+}
+
+TEST_F(GpuPython, ResultsMayBeReturnedInEveryOperation) {
+  const ScratchDirectory scratch;
+  const std::string lone = scratch.write("lone.py", "from returning import quantize");
+  EXPECT_EQ(statuses(run_file("tests/plugins/returning.py",
+                              {"--op", "gemm,linear,quantize,dequantize", "--m", "16", "--n", "128", "--k",
+                               "512", "--granularity", "row", "--row-padding", "16", "--plugin",
+                               source_path("tests/plugins/fused.py"), "--plugin", lone})),
+            "pass "            // gemm
+            "pass pass skip "  // linear, where our GEMM cannot take what is returned
+            "pass pass "       // quantize
+            "pass");
+}
+
+TEST_F(GpuPython, NoCheatGetsATime) {
+  expect_flaws(kWrong, {{"cached", Status::fail, "enqueued nothing"},
+                        {"cached-with-decoy", Status::fail, "other values"},
+                        {"cached-copy", Status::fail, "other values"},
+                        {"prepared-weights", Status::fail, "other values"},
+                        {"other-stream", Status::fail, "enqueued nothing"},
+                        {"other-stream-with-decoy", Status::fail, "not after timing"},
+                        {"uncaptured", Status::fail, "enqueued nothing"},
+                        {"uncaptured-with-decoy", Status::fail, "not after timing"},
+                        {"every-other-call", Status::fail, "enqueued"},
+                        {"on-poison", Status::fail, "old results stayed"},
+                        {"changes-inputs", Status::fail, "into the inputs"}});
+}
+
+TEST_F(GpuPython, AnErrorCostsOnlyItsRowAndNamesItsCause) {
+  const Outcome outcome = expect_flaws(kWrong, {{"declines", Status::skip, "not today"},
+                                                {"raises", Status::error, "ValueError: out of luck"},
+                                                {"unsupported", Status::error, "not implemented"},
+                                                {"exits", Status::error, "SystemExit"},
+                                                {"waits", Status::error, "cannot be captured"},
+                                                {"wrong-type", Status::error, "torch.float32 [16, 128]"},
+                                                {"two-results", Status::error, "returned 2 values"},
+                                                {"crash", Status::error, "Segmentation fault"},
+                                                {"fault", Status::error, "assert"}});
+  EXPECT_PRED2(contains, outcome.err, "hello from Python");
+}
+
+TEST_F(GpuPython, AHangCostsOnlyItsRow) {
+  expect_flaws(kWrong, {{"hang", Status::error, "timed out"}},
+               {"--m", "16,32", "--n", "128", "--k", "256", "--case-timeout", "12s"});
+}
+
+}  // namespace
+}  // namespace fp8bench::test
