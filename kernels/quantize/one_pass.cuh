@@ -62,7 +62,8 @@ __global__ void __maxnreg__(kRegisters)
 
   const float scale = load_wide(arguments.plan.problem.scale_type, arguments.scales, 0);
   const float factor = __frcp_rn(scale);
-  const Encoding encoding = {rule.encoding().format, scale == 0.0F ? Apply::erase : Apply::multiply};
+  Encoding encoding = rule.encoding();
+  encoding.apply = scale == 0.0F ? Apply::erase : Apply::multiply;
   encode_strand(strand, vectors, encoding, [&](int) { return SameFactor{factor}; });
 }
 

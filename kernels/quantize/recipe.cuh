@@ -30,6 +30,7 @@ enum class Apply : std::uint8_t {
 struct Encoding {
   Fp8Format format = Fp8Format::e4m3;
   Apply apply = Apply::multiply;
+  bool stops_at_224 = false;  // e4m3fnuz's largest value, 240, is not used
 };
 
 class ScaleRule {
@@ -39,28 +40,29 @@ class ScaleRule {
         scale_type_(problem.scale_type),
         power_of_two_(problem.scale_format == ScaleFormat::ue8m0) {
     const Granularity granularity = problem.granularity;
+    const bool stops_at_224 = problem.recipe == Recipe::vllm && problem.format == Fp8Format::e4m3fnuz;
+    if (stops_at_224) max_ = 224.0F;
     switch (problem.recipe) {
       case Recipe::standard: min_scale_ = FLT_MIN; break;
-      case Recipe::sglang: break;
+      case Recipe::sglang:
+        if (granularity == Granularity::group) scale_by_amax(1e-10F);
+        break;
       case Recipe::tensorrt_llm:
         min_scale_ = 1.0F / (512.0F * max_);
         precision_ = problem.wide;
-        factor_ = Factor::scale;
+        if (granularity != Granularity::tensor) factor_ = Factor::scale;
         break;
       case Recipe::vllm:
         if (granularity == Granularity::tensor) break;
         if (granularity == Granularity::group || granularity == Granularity::block) {
           min_amax_ = 1e-10F;
+          if (power_of_two_) min_scale_ = 1e-10F;
         } else {
           min_scale_ = 1.0F / (512.0F * max_);
         }
         factor_ = Factor::scale;
         break;
-      case Recipe::lmdeploy:
-        min_amax_ = 1e-6F;
-        reciprocal_max_ = 1.0F / max_;
-        if (scale_type_ == WideType::fp32) factor_ = Factor::max_over_amax;
-        break;
+      case Recipe::lmdeploy: scale_by_amax(1e-6F); break;
       case Recipe::deepgemm:
         min_amax_ = 1e-4F;
         reciprocal_max_ = 1.0F / max_;
@@ -68,7 +70,7 @@ class ScaleRule {
     }
     if (power_of_two_ || problem.static_scale) factor_ = Factor::reciprocal;
     rounds_ = power_of_two_ || precision_ != WideType::fp32 || scale_type_ != WideType::fp32;
-    encoding_ = {problem.format, factor_ == Factor::scale ? Apply::divide : Apply::multiply};
+    encoding_ = {problem.format, factor_ == Factor::scale ? Apply::divide : Apply::multiply, stops_at_224};
   }
 
   [[nodiscard]] __device__ Scale scale_for(Amax bits) const {
@@ -87,6 +89,12 @@ class ScaleRule {
  private:
   static constexpr std::uint32_t kMantissa = 0x7FFFFF;
   enum class Factor : std::uint8_t { reciprocal, scale, max_over_amax };
+
+  void scale_by_amax(float min_amax) {
+    min_amax_ = min_amax;
+    reciprocal_max_ = 1.0F / max_;
+    if (scale_type_ == WideType::fp32) factor_ = Factor::max_over_amax;
+  }
 
   [[nodiscard]] __device__ float rounded(float scale) const {
     scale = round_to(precision_, scale);
@@ -107,17 +115,19 @@ class ScaleRule {
 };
 
 // e4m3fnuz spells v as e4m3 spells 2v. But it has no -0, whose code is its NaN, and e4m3's NaN is its 240.
-__device__ inline std::uint32_t to_e4m3fnuz(float value) {
+__device__ inline std::uint32_t to_e4m3fnuz(float value, bool stops_at_224) {
   if (isnan(value)) return 0x80;
   const std::uint32_t code = ptx::to_e4m3x2(2.0F * value, 0.0F);
-  if (fabsf(value) > 232.0F) return code | 0x7F;
+  if (fabsf(value) > 232.0F && !stops_at_224) return code | 0x7F;
   return code == 0x80 ? 0 : code;
 }
 
-__device__ inline std::uint32_t to_fp8x4(Fp8Format format, const float* v) {
+__device__ inline std::uint32_t to_fp8x4(Encoding encoding, const float* v) {
+  const Fp8Format format = encoding.format;
   if (format == Fp8Format::e4m3) return ptx::join(ptx::to_e4m3x2(v[0], v[1]), ptx::to_e4m3x2(v[2], v[3]));
   if (format == Fp8Format::e5m2) return ptx::join(ptx::to_e5m2x2(v[0], v[1]), ptx::to_e5m2x2(v[2], v[3]));
-  return to_e4m3fnuz(v[0]) | to_e4m3fnuz(v[1]) << 8 | to_e4m3fnuz(v[2]) << 16 | to_e4m3fnuz(v[3]) << 24;
+  const auto byte = [&](int e) { return to_e4m3fnuz(v[e], encoding.stops_at_224) << 8 * e; };
+  return byte(0) | byte(1) | byte(2) | byte(3);
 }
 
 // A factor for all the elements of a vector, to be indexed like an array of them.
@@ -148,7 +158,7 @@ __device__ void encode_vector(Words<4>& vector, Factors factors, Encoding encodi
     scale_each([](float x, float /*factor*/) { return isnan(x) ? x : 0.0F; });
   }
 #pragma unroll
-  for (int e = 0; e < kElements; e += 4) vector.word[e / 4] = to_fp8x4(encoding.format, &values[e]);
+  for (int e = 0; e < kElements; e += 4) vector.word[e / 4] = to_fp8x4(encoding, &values[e]);
 }
 
 // Converts and stores a strand. `factors_of(vector)[element]` is an element's Scale::factor. The usual

@@ -13,7 +13,7 @@ bool has_arithmetic(Recipe recipe, Granularity granularity) {
   switch (recipe) {
     case Recipe::standard: return true;
     case Recipe::tensorrt_llm: return pairs_freely(granularity) || granularity == Granularity::column;
-    case Recipe::sglang: return granularity == Granularity::tensor;
+    case Recipe::sglang: return granularity == Granularity::tensor || granularity == Granularity::group;
     case Recipe::vllm: return pairs_freely(granularity) || granularity == Granularity::group;
     case Recipe::lmdeploy: return granularity == Granularity::group;
     case Recipe::deepgemm: return granularity == Granularity::group || granularity == Granularity::block;

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "reference/operands.hpp"
+#include "reference/recipes.hpp"
 
 namespace fp8bench {
 
@@ -34,13 +35,13 @@ class Generator {
       case Data::ones: return 1;
       case Data::hazards: return hazard(row, column);
       case Data::signs:
-        return sign(bits) * max_finite(problem_.format) *
+        return sign(bits) * limit_of(problem_.recipe, problem_.format) *
                scale(row >> sharing_.row_shift, column >> sharing_.column_shift);
     }
     return 0;
   }
 
-  // The two factors of a `representable` value. One element of each group has the format's largest magnitude.
+  // The two factors of a `representable` value. One element of each group has the recipe's largest magnitude.
   [[nodiscard]] FP8BENCH_HOST_DEVICE float fp8_value(int64_t row, int64_t column) const {
     const std::uint64_t bits = hash(kElements, row, column);
     const std::uint64_t peak = hash(kPeaks, row >> sharing_.row_shift, column >> sharing_.column_shift);
@@ -48,7 +49,7 @@ class Generator {
                          is_chosen(column, problem_.columns, sharing_.column_shift, mix(peak));
     const float share = is_peak ? 1.0F : static_cast<float>(bits >> 49) * 0x1p-15F;
     return round_to(element_of(problem_.format),
-                    max_finite(problem_.format) * (bits % 2 == 0 ? share : -share));
+                    limit_of(problem_.recipe, problem_.format) * (bits % 2 == 0 ? share : -share));
   }
 
   // A scale is short enough, and large enough, for its products with FP8 values to be exact even in fp16.

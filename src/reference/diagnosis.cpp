@@ -2,26 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <vector>
+
 namespace fp8bench {
 namespace {
 
-// The one factor that explains nearly all of the error, less 1; or 0 where none does.
-double constant_gain(const Facts& facts) {
-  constexpr double kMostUnexplained = 0.1;  // of the squared error
-  const Misses& misses = facts.misses;
-  if (facts.expected_squares == 0 || misses.zeros == misses.count || facts.checked < 4) return 0;
-  const double gain = facts.error_times_expected / facts.expected_squares;
-  const double explained = gain * facts.error_times_expected;
-  const bool all_finite = misses.non_finite + misses.unwritten == 0;
-  return all_finite && explained >= (1 - kMostUnexplained) * facts.error_squares ? gain : 0;
-}
-
-std::string shape_of(const Facts& facts, const Extent& extent, std::size_t wrong_tiles) {
+std::string shape_of(const Facts& facts, const Extent& extent, std::size_t wrong_tiles, double gain) {
   const Misses& misses = facts.misses;
   if (misses.count == 1) return "a single element";
-  if (const double gain = constant_gain(facts); gain != 0) {
-    return fmt::format("a constant gain of {:+.3g}%", 100 * gain);
-  }
+  if (gain != 0) return fmt::format("a constant gain of {:+.3g}%", 100 * gain);
   // A few elements at the edge of a damaged region may be right by chance.
   const Extent box{misses.last_row - misses.first.row + 1, misses.last_column - misses.first_column + 1};
   const bool all_rows = box.rows * 10 >= extent.rows * 9;
@@ -72,19 +62,31 @@ std::string tiles_of(const Extent& extent, const std::vector<int64_t>& wrong_til
   return wrong_tiles.size() > kMostListed ? text + ", ..." : text;
 }
 
-}  // namespace
-
+// `wrong_tiles` are the row-major indices of the 128 x 128 tiles that hold the misses.
 std::string describe_misses(const Facts& facts, const Extent& extent, const std::vector<int64_t>& wrong_tiles,
-                            std::string_view noun) {
+                            std::string_view noun, double gain) {
   const Misses& misses = facts.misses;
-  std::string text =
-      fmt::format("{} of {} {} wrong ({}{}); first at {}", misses.count, facts.checked, noun,
-                  shape_of(facts, extent, wrong_tiles.size()), values_of(misses), place_of(misses.first));
+  std::string text = fmt::format("{} of {} {} wrong ({}{}); first at {}", misses.count, facts.checked, noun,
+                                 shape_of(facts, extent, wrong_tiles.size(), gain), values_of(misses),
+                                 place_of(misses.first));
   if (misses.first.precedes(misses.worst)) text += "; worst at " + place_of(misses.worst);
   return text + tiles_of(extent, wrong_tiles);
 }
 
-std::string diagnose(Backend& backend, const Extent& extent, std::string_view noun,
+}  // namespace
+
+double constant_gain(const Facts& facts) {
+  constexpr double kTwoRoundings = 0x1p-6;  // to bf16, each way
+  const Misses& misses = facts.misses;
+  if (misses.count < 4 || misses.count != facts.non_zero ||
+      misses.zeros + misses.non_finite + misses.unwritten > 0)
+    return 0;
+  const double gain = facts.error_times_expected / facts.expected_squares;
+  const double width = misses.most_ratio - misses.least_ratio;
+  return width <= std::min(kTwoRoundings * std::fabs(1 + gain), std::fabs(gain)) ? gain : 0;
+}
+
+std::string diagnose(Backend& backend, const Extent& extent, std::string_view noun, double gain,
                      const std::function<Facts(const TileMarks&)>& survey) {
   const int64_t columns = ceil_div(extent.columns, kBlockSize);
   std::vector<std::uint32_t> marks(ceil_div(extent.rows, kBlockSize) * columns);
@@ -97,7 +99,7 @@ std::string diagnose(Backend& backend, const Extent& extent, std::string_view no
   for (int64_t tile = 0; tile < std::ssize(marks); ++tile) {
     if (marks[tile] != 0) wrong_tiles.push_back(tile);
   }
-  return describe_misses(facts, extent, wrong_tiles, noun);
+  return describe_misses(facts, extent, wrong_tiles, noun, gain != 0 ? gain : constant_gain(facts));
 }
 
 }  // namespace fp8bench

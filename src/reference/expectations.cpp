@@ -59,12 +59,13 @@ void Expectations::write_model(const Arithmetic& arithmetic, const Matrix& to) {
     move_to(window);
     if (needs_exact) compute_exact();
     const Expected expected = planes({.expected = Version::model, .arithmetic = arithmetic});
-    backend_->run({ModelOutputJob{expected, arithmetic.order, to}});
+    backend_->run({ModelOutputJob{expected, arithmetic, to}});
   }
 }
 
 Arithmetic Expectations::summation_of(Arithmetic arithmetic) const {
   if (!factors_.block_scaled()) arithmetic.order = {};
+  arithmetic.late_bias = false;
   return arithmetic;
 }
 

@@ -56,10 +56,13 @@ struct Misses {
   int64_t last_row = 0;
   int64_t first_column = kNowhere;
   int64_t last_column = 0;
+  double least_ratio = kInfinity;  // of found to expected
+  double most_ratio = -kInfinity;
 
   FP8BENCH_HOST_DEVICE void add(const Miss& miss, bool is_unwritten, const TileMarks& tiles) {
+    const double ratio = miss.found / miss.expected;
     merge({1, is_unwritten ? 1 : 0, !is_unwritten && !std::isfinite(miss.found) ? 1 : 0,
-           miss.found == 0 ? 1 : 0, miss, miss, miss.row, miss.column, miss.column});
+           miss.found == 0 ? 1 : 0, miss, miss, miss.row, miss.column, miss.column, ratio, ratio});
     if (tiles.marks == nullptr) return;
     raise_to(tiles.marks + miss.row / kBlockSize * tiles.columns + miss.column / kBlockSize, 1);
   }
@@ -79,6 +82,8 @@ struct Misses {
     last_row = larger(last_row, other.last_row);
     first_column = smaller(first_column, other.first_column);
     last_column = larger(last_column, other.last_column);
+    least_ratio = smaller(least_ratio, other.least_ratio);
+    most_ratio = larger(most_ratio, other.most_ratio);
   }
 };
 
@@ -99,8 +104,9 @@ struct Facts {
   double gain_room = kInfinity;  // the largest share by which all values could grow and stay right
   double loss_room = kInfinity;  // or shrink
 
+  int64_t non_zero = 0;  // expected values, outside a GEMM
+
   // Of a round trip through FP8.
-  int64_t non_zero = 0;
   int64_t flushed = 0;
   int64_t saturated = 0;
 

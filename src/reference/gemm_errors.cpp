@@ -52,15 +52,16 @@ void note_lost_weights(Accuracy& accuracy, Backend& backend, const GemmInputs& i
 }
 
 void judge_errors(Verdict& verdict, Expectations& expectations, const GemmResults& results,
-                  Accumulate accumulate, const std::optional<Tolerance>& tolerance) {
-  judge_kernel_error(verdict, expectations.compare(results, {}), accumulate, tolerance.has_value());
+                  const Arithmetic& arithmetic, const std::optional<Tolerance>& tolerance) {
+  judge_kernel_error(verdict, expectations.compare(results, {.arithmetic = arithmetic}),
+                     arithmetic.accumulate, tolerance.has_value());
   if (tolerance && verdict.status == Status::pass)
     judge_tolerance(verdict, expectations, results, *tolerance);
 }
 
-std::string diagnose(Expectations& expectations, const GemmResults& results,
-                     const GemmComparison& comparison) {
-  return diagnose(expectations.backend(), expectations.extent(), "elements",
+std::string diagnose(Expectations& expectations, const GemmResults& results, const GemmComparison& comparison,
+                     double gain) {
+  return diagnose(expectations.backend(), expectations.extent(), "elements", gain,
                   [&](const TileMarks& tiles) { return expectations.compare(results, comparison, tiles); });
 }
 

@@ -13,11 +13,12 @@ Accuracy quantization_cost(Expectations& expectations);
 void note_lost_weights(Accuracy& accuracy, Backend& backend, const GemmInputs& inputs);
 
 // Adds `kernel_error` to a verdict that has an accuracy, and applies the default limit or the tolerance.
+// `arithmetic` is what the result is taken to have.
 void judge_errors(Verdict& verdict, Expectations& expectations, const GemmResults& results,
-                  Accumulate accumulate, const std::optional<Tolerance>& tolerance);
+                  const Arithmetic& arithmetic, const std::optional<Tolerance>& tolerance);
 
-// Where and how a comparison fails.
-std::string diagnose(Expectations& expectations, const GemmResults& results,
-                     const GemmComparison& comparison);
+// Where and how a comparison fails. `gain` is one that is known to hold for every element.
+std::string diagnose(Expectations& expectations, const GemmResults& results, const GemmComparison& comparison,
+                     double gain = 0);
 
 }  // namespace fp8bench

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <tuple>
 
 #include "core/names.hpp"
+#include "reference/causes/gemm_causes.hpp"
+#include "reference/equal_scales.hpp"
 #include "reference/gemm_errors.hpp"
 #include "reference/gemm_search.hpp"
 #include "reference/rules.hpp"
@@ -32,38 +35,83 @@ class GemmJudge::State {
   State(Backend& backend, const GemmInputs& inputs) : expectations_(backend, inputs) {}
 
   Verdict judge(const Matrix& out, const GemmClaim& claim) {
-    if (!sample_) prepare();
-    claim_ = claim;
-    results_ = {out, claim.baseline.value_or(Matrix{}), claim.poisoned};
+    begin(out, claim);
+    if (!sample_) sample_ = sample_of(expectations_.backend(), expectations_.inputs());
     sample_->observe(results_);
 
     const Attempt best = best_attempt();
-    Verdict verdict{.accuracy = shared_accuracy_};
-    Accuracy& accuracy = *verdict.accuracy;
-    accuracy.match = best.facts.right() ? best.match : Match::none;
-    accuracy.arithmetic = name_of_attempt(best);
-    accuracy.checked = best.facts.checked;
-    if (*accuracy.match > required()) {
+    Verdict verdict = verdict_for(best);
+    const Match match = *verdict.accuracy->match;
+    if (match > required()) {
       explain_failure(verdict, best);
     } else if (&expectations_.backend() != &host_backend()) {
       fail_by_host_sample(verdict, sample_->compare(best.comparison));
     }
-    if (accuracy.match == Match::bounded) note_bound_width(verdict, best.facts);
-    judge_errors(verdict, expectations_, results_,
-                 claim.accumulate.value_or(best.comparison.arithmetic.accumulate), claim.tolerance);
-    if (verdict.status == Status::pass && accuracy.match == Match::bounded && sums_fast_after_all()) {
-      accuracy.cause = "fast_accumulation";
-      fail(verdict, "`precise` accumulation is claimed, but every element has the bits of `fast`");
-    }
-    if (accuracy.match > claim.required) report_unchecked_match(verdict);
+    if (verdict.accuracy->match == Match::bounded) note_bound_width(verdict, best.facts);
+    if (verdict.status == Status::pass && match == Match::bounded) look_inside_bound(verdict, best);
+    finish(verdict, best);
+    return verdict;
+  }
+
+  std::optional<Verdict> judge_like(const State& other, const Matrix& out, const GemmClaim& claim) {
+    const auto about_order = [](const GemmClaim& of) { return std::tie(of.sm, of.accumulate, of.k_splits); };
+    if (!other.exact_as_ || about_order(claim) != about_order(other.claim_)) return {};
+    const GemmComparison comparison = model_comparison(Match::exact, *other.exact_as_);
+    begin(out, claim);
+    const Attempt same = attempt(Match::exact, comparison);
+    if (!same.facts.right()) return {};
+    Verdict verdict = verdict_for(same);
+    finish(verdict, same);
     return verdict;
   }
 
  private:
-  void prepare() {
+  void begin(const Matrix& out, const GemmClaim& claim) {
+    claim_ = claim;
+    results_ = {out, claim.baseline.value_or(Matrix{}), claim.poisoned};
+    exact_as_.reset();
+    if (shared_accuracy_) return;
+    const GemmInputs& inputs = expectations_.inputs();
     shared_accuracy_ = quantization_cost(expectations_);
-    note_lost_weights(shared_accuracy_, expectations_.backend(), expectations_.inputs());
-    sample_ = sample_of(expectations_.backend(), expectations_.inputs());
+    note_lost_weights(*shared_accuracy_, expectations_.backend(), inputs);
+    scales_note_ =
+        equal_scales_note(expectations_.backend(), {{"x's", inputs.x.scales}, {"w's", inputs.w.scales}});
+  }
+
+  Verdict verdict_for(const Attempt& best) {
+    Verdict verdict{.accuracy = shared_accuracy_};
+    verdict.accuracy->match = best.facts.right() && !errs_too_much(best) ? best.match : Match::none;
+    verdict.accuracy->arithmetic = name_of_attempt(best);
+    verdict.accuracy->checked = best.facts.checked;
+    return verdict;
+  }
+
+  void finish(Verdict& verdict, const Attempt& best) {
+    Arithmetic taken = best.comparison.arithmetic;
+    taken.accumulate = claim_.accumulate.value_or(taken.accumulate);
+    judge_errors(verdict, expectations_, results_, taken, claim_.tolerance);
+    if (verdict.accuracy->match > claim_.required) report_unchecked_match(verdict);
+    if (verdict.status != Status::pass) return;
+    if (best.match == Match::exact) exact_as_ = best.comparison.arithmetic;
+    if (taken.late_bias) note_late_bias(verdict, best.comparison);
+    if (!scales_note_.empty()) verdict.notes.push_back(scales_note_);
+  }
+
+  void note_late_bias(Verdict& verdict, GemmComparison comparison) {
+    const std::string_view type = name_of(wide_type_of(results_.result.type));
+    GemmInputs unbiased = expectations_.inputs();
+    unbiased.bias.reset();
+    comparison.arithmetic.late_bias = false;
+    if (claim_.is_only_chance &&
+        Expectations(expectations_.backend(), unbiased).compare(results_, comparison).right()) {
+      return leave_undecided(
+          verdict,
+          fmt::format("undecided: the result has no trace of the bias, which was left out, or else "
+                      "added after the rounding to {} and lost. Check with zero-mean data or a larger bias",
+                      type));
+    }
+    verdict.notes.push_back(
+        fmt::format("the result is rounded twice: the bias was added after the rounding to {}", type));
   }
 
   [[nodiscard]] bool has_wide_operands() const { return is_wide(expectations_.inputs().x.values.type); }
@@ -87,9 +135,8 @@ class GemmJudge::State {
   // The strictest test that the result passes, or the last one that it fails.
   Attempt best_attempt() {
     if (has_wide_operands()) {
-      return attempt(Match::bounded,
-                     {.test = GemmComparison::Test::near,
-                      .per_magnitude = wide_bound_in_magnitudes(expectations_.factors().k())});
+      return attempt_bound({.test = GemmComparison::Test::near,
+                            .per_magnitude = wide_bound_in_magnitudes(expectations_.factors().k())});
     }
     if (claim_.k_splits) {
       // With a declared order, another order's bits are no better than `rounding`, so nothing is searched
@@ -101,9 +148,22 @@ class GemmJudge::State {
     } else if (auto found = search(families())) {
       return *found;
     }
-    const Attempt precise = attempt(Match::bounded, bound(Accumulate::precise));
-    return precise.facts.right() || !may_be_fast() ? precise
-                                                   : attempt(Match::bounded, bound(Accumulate::fast));
+    const Attempt precise = attempt_bound(bound(Accumulate::precise));
+    return precise.facts.right() || !may_be_fast() ? precise : attempt_bound(bound(Accumulate::fast));
+  }
+
+  Attempt attempt_bound(GemmComparison comparison) {
+    const Attempt usual = attempt(Match::bounded, comparison);
+    if (usual.facts.right() || !can_add_bias_late(expectations_.factors(), results_.result.type))
+      return usual;
+    comparison.arithmetic.late_bias = true;
+    const Attempt late = attempt(Match::bounded, comparison);
+    return late.facts.right() ? late : usual;
+  }
+
+  bool errs_too_much(const Attempt& best) {
+    return best.match == Match::bounded && best.comparison.arithmetic.accumulate == Accumulate::fast &&
+           !errs_like_model(best.facts, model_errors(Accumulate::fast), core().verified());
   }
 
   // The claimed accumulation comes first. A `fast` claim is also met by `precise` sums, but not the reverse.
@@ -118,18 +178,22 @@ class GemmJudge::State {
 
   std::optional<Attempt> search(const std::vector<Arithmetic>& among) {
     return find_arithmetic(expectations_, *sample_, results_,
-                           usual_arithmetics(among, expectations_.factors()));
+                           usual_arithmetics(among, expectations_.factors(), results_.result.type));
   }
 
   // Always from Hopper's model: one that was never compared with hardware must not fail a result.
+  const Facts& model_errors(Accumulate accumulate) {
+    std::optional<Facts>& errors = model_errors_.at(static_cast<std::size_t>(accumulate));
+    if (!errors)
+      errors = expectations_.compare({}, {.found = Version::model, .arithmetic = {kHopper, accumulate}});
+    return *errors;
+  }
+
   GemmComparison bound(Accumulate accumulate) {
-    const Arithmetic model{kHopper, accumulate};
-    std::optional<double>& spreads = bounds_in_spreads_.at(static_cast<std::size_t>(accumulate));
-    if (!spreads) {
-      spreads = bound_in_spreads(expectations_.compare({}, {.found = Version::model, .arithmetic = model}),
-                                 accumulate, expectations_.factors().k());
-    }
-    return {.test = GemmComparison::Test::near, .arithmetic = model, .per_spread = *spreads};
+    return {
+        .test = GemmComparison::Test::near,
+        .arithmetic = {kHopper, accumulate},
+        .per_spread = bound_in_spreads(model_errors(accumulate), accumulate, expectations_.factors().k())};
   }
 
   [[nodiscard]] std::string name_of_attempt(const Attempt& best) const {
@@ -146,6 +210,21 @@ class GemmJudge::State {
     }
     const std::optional<Attempt> found = search({{core(), Accumulate::fast}});
     return found && found->match == Match::exact;
+  }
+
+  void look_inside_bound(Verdict& verdict, const Attempt& best) {
+    if (sums_fast_after_all()) {
+      verdict.accuracy->cause = "fast_accumulation";
+      return fail(verdict, "`precise` accumulation is claimed, but every element has the bits of `fast`");
+    }
+    if (!claim_.is_only_chance || !claim_.diagnoses || !core().verified()) return;
+    const GemmCause cause = find_hidden_cause(expectations_.backend(), expectations_.inputs(),
+                                              results_.result, claim_, best.comparison.arithmetic.accumulate);
+    if (cause.name.empty()) return;
+    verdict.accuracy->cause = cause.name;
+    verdict.notes.clear();
+    fail(verdict,
+         cause.sentence + ": the result is within the bound, but a sample has the bits of that fault");
   }
 
   // Only a verified model can fail a result that is within the bound.
@@ -167,25 +246,51 @@ class GemmJudge::State {
     const Attempt failed =
         required() == Match::bounded ? best : attempt(required(), model_comparison(required(), declared()));
     verdict.accuracy->mismatches = failed.facts.misses.count;
-    std::string reason = diagnose(expectations_, results_, failed.comparison);
-    // A kernel that computes something else than it claims is a common fault, and worth naming.
-    if (!has_wide_operands()) {
-      std::vector<Arithmetic> any{{core(), Accumulate::precise}};
-      if (!expectations_.factors().block_scaled()) any.push_back({core(), Accumulate::fast});
-      if (const auto other = search(any); other && other->match == Match::exact) {
-        reason += fmt::format("; these are the bits of {}", other->comparison.arithmetic.name());
-      }
-    }
-    fail_match(verdict, required(), reason);
+    const GemmCause cause = claim_.diagnoses ? cause_of(failed) : GemmCause{};
+    const std::string where = failed.facts.right()
+                                  ? describe_excess(failed.facts, cause.gain)
+                                  : diagnose(expectations_, results_, failed.comparison, cause.gain);
+    fail_match(verdict, required(), where + (claim_.diagnoses ? other_bits() : ""));
+    verdict.accuracy->cause = cause.name;
+    if (cause.sentence.empty()) return;
+    verdict.reason =
+        cause.name.empty() ? verdict.reason + "; " + cause.sentence : cause.sentence + ": " + verdict.reason;
+  }
+
+  GemmCause cause_of(const Attempt& failed) {
+    // Where only the whole error is too large, the narrower bound tells which elements to look at.
+    const Facts facts =
+        failed.facts.right() ? attempt(Match::bounded, bound(Accumulate::precise)).facts : failed.facts;
+    return find_cause(expectations_.backend(), expectations_.inputs(), results_.result, claim_, facts.misses);
+  }
+
+  std::string describe_excess(const Facts& facts, double gain) {
+    return fmt::format(
+        "{}the error is {:.2g} where `fast` sums give {:.2g}, though each element is within their bound",
+        gain == 0 ? "" : fmt::format("a constant gain of {:+.3g}%: ", 100 * gain), kernel_error(facts),
+        kernel_error(model_errors(Accumulate::fast)));
+  }
+
+  // A kernel that computes something else than it claims is a common fault, and worth naming.
+  std::string other_bits() {
+    if (has_wide_operands()) return "";
+    std::vector<Arithmetic> any{{core(), Accumulate::precise}};
+    if (!expectations_.factors().block_scaled()) any.push_back({core(), Accumulate::fast});
+    const std::optional<Attempt> other = search(any);
+    return other && other->match == Match::exact
+               ? "; these are the bits of " + other->comparison.arithmetic.name()
+               : "";
   }
 
   Expectations expectations_;
   std::optional<GemmSample> sample_;
-  Accuracy shared_accuracy_;
-  std::array<std::optional<double>, 2> bounds_in_spreads_;  // by Accumulate
+  std::optional<Accuracy> shared_accuracy_;
+  std::string scales_note_;
+  std::array<std::optional<Facts>, 2> model_errors_;  // by Accumulate
   // Of the result being judged.
   GemmClaim claim_;
   GemmResults results_;
+  std::optional<Arithmetic> exact_as_;  // if it has passed as `exact`
 };
 
 GemmJudge::GemmJudge(Backend& backend, const GemmInputs& inputs)
@@ -196,9 +301,14 @@ GemmJudge::~GemmJudge() = default;
 
 Verdict GemmJudge::judge(const Matrix& out, const GemmClaim& claim) { return state_->judge(out, claim); }
 
+std::optional<Verdict> GemmJudge::judge_like(const GemmJudge& other, const Matrix& out,
+                                             const GemmClaim& claim) {
+  return state_->judge_like(*other.state_, out, claim);
+}
+
 std::string Arithmetic::name() const {
-  return fmt::format("sm{}-{}{}{}", core.sm, name_of(accumulate),
-                     k_splits > 1 ? fmt::format("-split{}", k_splits) : "",
+  return fmt::format("sm{}-{}{}{}{}", core.sm, name_of(accumulate),
+                     k_splits > 1 ? fmt::format("-split{}", k_splits) : "", late_bias ? "-late-bias" : "",
                      core.verified() ? "" : " (unverified)");
 }
 

@@ -38,7 +38,10 @@ struct GemmClaim {
   Match required = Match::bounded;       // missing it is undecided on a GPU whose model is unverified
   bool poisoned = false;                 // the result was filled with kPoisonByte before the launch
   bool is_foreign = false;  // neither ours nor the baseline's, so a false `precise` is looked for
-  bool diagnoses = true;    // a failure looks for its cause
+  bool diagnoses = true;    // a failure looks for its cause, which takes up to a second or so
+  // The kernel cannot be tried again on other values. So a result that is only `bounded` fails if a known
+  // fault gives its bits, and one whose bias has left no trace is undecided.
+  bool is_only_chance = false;
   std::optional<Tolerance> tolerance;
   std::optional<Matrix> baseline;  // cuBLASLt's result, which a tolerance against it needs
 };
@@ -57,6 +60,9 @@ class GemmJudge {
 
   // The status is `pass` or `fail`, or `error` where what the claim asks for cannot be checked.
   Verdict judge(const Matrix& out, const GemmClaim& claim);
+  // A quick way for the many products of one launch, with no search and no sample on the host. It gives a
+  // verdict only if `out` has the bits of the arithmetic by which `other` last passed a result as `exact`.
+  std::optional<Verdict> judge_like(const GemmJudge& other, const Matrix& out, const GemmClaim& claim);
 
  private:
   class State;

@@ -46,7 +46,7 @@ class Search {
  private:
   bool plausible(Match level, const Arithmetic& arithmetic) {
     // `precise` arithmetics of one tensor core differ only by rounding, so they stand or fall together.
-    const Arithmetic plainest{arithmetic.core};
+    const Arithmetic plainest{.core = arithmetic.core, .late_bias = arithmetic.late_bias};
     if (arithmetic.accumulate == Accumulate::precise &&
         !sample_.compare(model_comparison(Match::rounding, plainest)).right()) {
       return false;
@@ -95,7 +95,12 @@ GemmComparison model_comparison(Match match, const Arithmetic& arithmetic) {
           .arithmetic = arithmetic};
 }
 
-std::vector<Arithmetic> usual_arithmetics(const std::vector<Arithmetic>& families, const Factors& factors) {
+bool can_add_bias_late(const Factors& factors, Element out) {
+  return factors.bias.data != nullptr && out != Element::fp32;
+}
+
+std::vector<Arithmetic> usual_arithmetics(const std::vector<Arithmetic>& families, const Factors& factors,
+                                          Element out) {
   const int64_t blocks = std::max<int64_t>(ceil_div(factors.k(), kBlockSize), 1);
   const std::vector<ScaleOrder> orders = usual_orders(factors);
   std::vector<Arithmetic> candidates;
@@ -109,6 +114,12 @@ std::vector<Arithmetic> usual_arithmetics(const std::vector<Arithmetic>& familie
         }
       }
     }
+  }
+  if (!can_add_bias_late(factors, out)) return candidates;
+  for (std::size_t index = 0, count = candidates.size(); index < count; ++index) {
+    Arithmetic late = candidates[index];
+    late.late_bias = true;
+    if (late.order.fused || factors.block_scaled()) candidates.push_back(late);
   }
   return candidates;
 }

@@ -18,8 +18,12 @@ struct Attempt {
 // `match` is `exact` or `rounding`.
 GemmComparison model_comparison(Match match, const Arithmetic& arithmetic);
 
+// Whether adding the bias after the rounding to the output's type can make a difference.
+bool can_add_bias_late(const Factors& factors, Element out);
+
 // The usual K splits and scale orders of these unsplit arithmetics, the likeliest first.
-std::vector<Arithmetic> usual_arithmetics(const std::vector<Arithmetic>& families, const Factors& factors);
+std::vector<Arithmetic> usual_arithmetics(const std::vector<Arithmetic>& families, const Factors& factors,
+                                          Element out);
 
 // The first candidate that is `exact`, or else one that is `rounding`. Each is first tried on `sample`, which
 // has observed the result.

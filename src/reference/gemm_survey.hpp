@@ -53,25 +53,31 @@ struct Expected {
   const double* input = nullptr;
   const float* totals = nullptr;
 
-  [[nodiscard]] FP8BENCH_HOST_DEVICE float model(const ScaleOrder& order, int64_t row, int64_t column) const {
+  // The product is rounded to `before_bias`, and then the bias is added.
+  [[nodiscard]] FP8BENCH_HOST_DEVICE float model(const ScaleOrder& order, Element before_bias, int64_t row,
+                                                 int64_t column) const {
     const int64_t index = window.index(row, column);
     if (exact != nullptr && !std::isfinite(exact[index])) return static_cast<float>(exact[index]);
-    if (factors.block_scaled()) return totals[index] + factors.addend(column);
-    return order.apply(totals[index], factors.x.scales.at(row, 0), factors.w.scales.at(column, 0),
-                       factors.addend(column));
+    const bool rounds = before_bias != Element::fp32;
+    const float addend = rounds ? -0.0F : factors.addend(column);
+    const float value = factors.block_scaled() ? totals[index] + addend
+                                               : order.apply(totals[index], factors.x.scales.at(row, 0),
+                                                             factors.w.scales.at(column, 0), addend);
+    return rounds ? round_to(before_bias, value) + factors.addend(column) : value;
   }
 };
 
 struct ModelOutputJob {
   Expected expected;
-  ScaleOrder order;
+  Arithmetic arithmetic;
   Matrix to;
 
   [[nodiscard]] constexpr Extent extent() const { return {expected.window.rows, expected.window.columns}; }
   FP8BENCH_HOST_DEVICE void operator()(int64_t window_row, int64_t window_column) const {
     const int64_t row = expected.window.top + window_row;
     const int64_t column = expected.window.left + window_column;
-    to.set(row, column, expected.model(order, row, column));
+    to.set(row, column,
+           expected.model(arithmetic.order, arithmetic.late_bias ? to.type : Element::fp32, row, column));
   }
 };
 
@@ -87,17 +93,21 @@ struct GemmSurvey {
     const int64_t row = planes.window.top + window_row;
     const int64_t column = planes.window.left + window_column;
     const Element type = results.result.type;
+    const Arithmetic& arithmetic = comparison.arithmetic;
+    const bool is_equality = comparison.test == GemmComparison::Test::equal;
+    const Element before_bias = arithmetic.late_bias && is_equality ? type : Element::fp32;
     const float model =
-        comparison.needs(Version::model) ? planes.model(comparison.arithmetic.order, row, column) : 0;
+        comparison.needs(Version::model) ? planes.model(arithmetic.order, before_bias, row, column) : 0;
     const double found = value(comparison.found, model, row, column);
     double expected = value(comparison.expected, model, row, column);
-    if (comparison.test == GemmComparison::Test::equal)
-      expected = round_to(type, static_cast<float>(expected));
+    if (is_equality) expected = round_to(type, static_cast<float>(expected));
 
     const double spread = planes.spreads[planes.window.index(row, column)];
     const double magnitude = planes.magnitudes[planes.window.index(row, column)];
     const double slack = slack_for(spread, magnitude);
-    const double rounding = half_ulp(type, static_cast<float>(found));
+    double rounding = half_ulp(type, static_cast<float>(found));
+    if (arithmetic.late_bias)
+      rounding += half_ulp(type, static_cast<float>(expected - planes.factors.addend(column)));
     if (facts.count(expected, found)) {
       facts.spread_squares += spread * spread;
       facts.half_ulp_squares += rounding * rounding;
@@ -110,7 +120,7 @@ struct GemmSurvey {
 
     const bool unwritten = results.poisoned && comparison.test != GemmComparison::Test::limit &&
                            std::isnan(found) && results.result.code(row, column) == wide_poison(type);
-    if (unwritten || !passes(expected, found, slack, rounding)) {
+    if (unwritten || !passes(expected, found, slack, rounding, column)) {
       facts.misses.add({row, column, expected, found}, unwritten, tiles);
     }
   }
@@ -135,11 +145,19 @@ struct GemmSurvey {
     return comparison.per_spread * spread + comparison.per_magnitude * magnitude;
   }
 
-  [[nodiscard]] FP8BENCH_HOST_DEVICE bool passes(double expected, double found, double slack,
-                                                 double rounding) const {
+  [[nodiscard]] FP8BENCH_HOST_DEVICE bool passes(double expected, double found, double slack, double rounding,
+                                                 int64_t column) const {
     if (comparison.test == GemmComparison::Test::limit) return !comparison.limit.exceeded(expected, found);
     if (found == expected || (std::isnan(found) && std::isnan(expected))) return true;
     if (comparison.test == GemmComparison::Test::equal || !std::isfinite(expected)) return false;
+    if (comparison.arithmetic.late_bias) {
+      const Element type = results.result.type;
+      const float bias = planes.factors.addend(column);
+      const auto stored = [&](double product) {
+        return round_to(type, round_to(type, static_cast<float>(product)) + bias);
+      };
+      return stored(expected - bias - slack) <= found && found <= stored(expected - bias + slack);
+    }
     if (std::isfinite(found)) return fabs(found - expected) <= slack + rounding;
     // An infinity is right where the allowed interval reaches past the type's range.
     return round_to(results.result.type,

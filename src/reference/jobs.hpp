@@ -22,8 +22,9 @@ inline constexpr bool kIsSurvey = std::is_invocable_v<Work, int64_t, int64_t, Fa
 template <class Work>
 inline constexpr bool kIsProduct = std::is_same_v<Work, ModelProduct> || std::is_same_v<Work, ExactProduct>;
 
-// Each group's largest magnitude, NaN aside, in the shape of the scales.
-OwnedMatrix find_amax(Backend& backend, const Matrix& input, const ScaledMatrix& layout);
+// Each group's largest magnitude, NaN aside, in the shape of the scales. `signed_max` is AmaxJob's.
+OwnedMatrix find_amax(Backend& backend, const Matrix& input, const ScaledMatrix& layout,
+                      bool signed_max = false);
 
 // A host copy of the elements on a lattice, or with `sharing` of their scales.
 OwnedMatrix pick(Backend& backend, const Matrix& from, const Lattice& rows, const Lattice& columns,

@@ -91,6 +91,7 @@ struct AmaxJob {
   ScaleSharing sharing;
   std::uint32_t* amax = nullptr;
   int64_t amax_columns = 0;
+  bool signed_max = false;  // a fault: negative values do not count
 
   [[nodiscard]] constexpr Extent strip() const {
     constexpr int kStripShift = 5;
@@ -108,7 +109,8 @@ struct AmaxJob {
     float largest = 0;
     for (int64_t row = top; row < bottom; ++row) {
       for (int64_t column = left; column < right; ++column) {
-        largest = larger(largest, fabsf(input.at(row, column)));
+        const float value = input.at(row, column);
+        largest = larger(largest, signed_max ? value : fabsf(value));
       }
     }
     raise_to(amax + (top >> sharing.row_shift) * amax_columns + (left >> sharing.column_shift),

@@ -32,11 +32,11 @@ OwnedMatrix allocate_matrix(Backend& backend, Element type, int64_t rows, int64_
   return {memory, dense_matrix(memory.get(), type, rows, columns)};
 }
 
-OwnedMatrix find_amax(Backend& backend, const Matrix& input, const ScaledMatrix& layout) {
+OwnedMatrix find_amax(Backend& backend, const Matrix& input, const ScaledMatrix& layout, bool signed_max) {
   const ScaleShape shape = scale_shape(layout.granularity, input.rows, input.columns, layout.group_size);
   OwnedMatrix amax = allocate_matrix(backend, Element::fp32, shape.rows, shape.columns);
-  backend.run(
-      {AmaxJob{input, layout.sharing(), static_cast<std::uint32_t*>(amax.memory.get()), shape.columns}});
+  backend.run({AmaxJob{input, layout.sharing(), static_cast<std::uint32_t*>(amax.memory.get()), shape.columns,
+                       signed_max}});
   return amax;
 }
 

@@ -71,8 +71,7 @@ Verdict judge_model(const Case& spec, int sm, Expectations& expectations) {
   Verdict verdict{.accuracy = quantization_cost(expectations)};
   verdict.accuracy->arithmetic = arithmetic.name();
   verdict.accuracy->checked = out.view.size();
-  judge_errors(verdict, expectations, {.result = out.view, .baseline = out.view}, spec.accumulate,
-               spec.tolerance);
+  judge_errors(verdict, expectations, {.result = out.view, .baseline = out.view}, arithmetic, spec.tolerance);
   if (spec.tolerance && spec.tolerance->against == Against::cublaslt) {
     verdict.notes.emplace_back("the tolerance against `cublaslt` needs a GPU, and was not tested");
   }

@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "core/names.hpp"
+#include "reference/causes/quantize_causes.hpp"
 #include "reference/diagnosis.hpp"
+#include "reference/equal_scales.hpp"
 #include "reference/jobs.hpp"
 #include "reference/round_trip.hpp"
 #include "reference/rules.hpp"
@@ -39,7 +40,8 @@ class ElementSample {
   std::vector<OwnedMatrix> kept_;
 };
 
-// Whether the engine that a recipe is named for has this granularity.
+// Whether the engine that a recipe is named for has this granularity. SGLang's groups are lmdeploy's but for
+// their least scale, so they are named only where that tells them apart.
 bool is_native(Recipe recipe, Granularity granularity) {
   switch (recipe) {
     case Recipe::standard: return true;
@@ -50,6 +52,12 @@ bool is_native(Recipe recipe, Granularity granularity) {
     case Recipe::deepgemm: return granularity >= Granularity::group;
   }
   return false;
+}
+
+void note_equal_scales(Verdict& verdict, Backend& backend, const ScaledMatrix& quantized) {
+  if (verdict.status != Status::pass) return;
+  if (std::string note = equal_scales_note(backend, {{"the", quantized.scales}}); !note.empty())
+    verdict.notes.push_back(std::move(note));
 }
 
 class QuantizeJudge {
@@ -67,6 +75,7 @@ class QuantizeJudge {
       if (found.empty()) continue;
       verdict.accuracy->match = level;
       name_recipes(verdict, found);
+      if (level == Match::bounded) note_free_scales(verdict, found.front());
       if (&backend_ != &host_backend()) repeat_on_host(verdict, found.front(), level);
       break;
     }
@@ -77,6 +86,7 @@ class QuantizeJudge {
     check_given_scale(verdict);
     if (claim_.representable && verdict.status == Status::pass) check_origin(verdict, all.front());
     judge_round_trip(verdict, backend_, result_, input_.type, input_, claim_.tolerance);
+    note_equal_scales(verdict, backend_, result_);
     return verdict;
   }
 
@@ -89,18 +99,34 @@ class QuantizeJudge {
           if (is_native(recipe, result_.granularity) != native) continue;
           if (claim_.recipe.value_or(recipe) != recipe || claim_.scale_format.value_or(format) != format)
             continue;
-          all.push_back({recipe, format, result_.granularity, claim_.static_scale, input_.type,
-                         result_.values.type, result_.scales.type});
+          add(all, {recipe, format, result_.granularity, claim_.static_scale, input_.type,
+                    result_.values.type, result_.scales.type});
         }
       }
     }
-    if (claim_.static_scale) all.resize(1);  // all recipes use a static scale alike
     return all;
+  }
+
+  void add(std::vector<Quantizer>& all, Quantizer quantizer) const {
+    const auto alike = [&](const Quantizer& other) { return other.encodes_like(quantizer); };
+    // With a static scale, a recipe is no more than its way of encoding.
+    if (!claim_.static_scale || std::none_of(all.begin(), all.end(), alike)) all.push_back(quantizer);
+    // TensorRT-LLM once divided by a tensor's scale.
+    if (!claim_.may_be_older || quantizer.recipe != Recipe::tensorrt_llm ||
+        quantizer.granularity != Granularity::tensor || (claim_.static_scale && !claim_.recipe)) {
+      return;
+    }
+    quantizer.other_scaling = Scaling::by_division;
+    all.push_back(quantizer);
   }
 
   [[nodiscard]] ScaleSurvey scale_survey(const Quantizer& quantizer, Match level) const {
     const Matrix scales = claim_.static_scale ? Matrix{} : result_.scales;
-    return {quantizer, amax_.view, scales, level == Match::exact ? 0 : kDivisionError, claim_.poisoned};
+    ScaleSurvey survey{quantizer, amax_.view, scales, level == Match::exact ? 0 : kDivisionError,
+                       claim_.poisoned};
+    // Zeros come back as zeros, whatever their scale.
+    if (level == Match::bounded && !claim_.recipe) survey.of_zeros = {0, largest_of(Element::fp32)};
+    return survey;
   }
 
   [[nodiscard]] CodeSurvey code_survey(const Quantizer& quantizer, Match level) const {
@@ -111,12 +137,17 @@ class QuantizeJudge {
 
   std::vector<Quantizer> matching(const std::vector<Quantizer>& all, Match level) {
     std::vector<Quantizer> found;
-    std::array<std::optional<bool>, 3> codes_right;  // by Scaling, which is all that the codes depend on
+    std::vector<std::pair<Quantizer, bool>> codes_right;
     for (const Quantizer& quantizer : all) {
       if (!backend_.run({scale_survey(quantizer, level)}).right()) continue;
-      std::optional<bool>& right = codes_right.at(static_cast<std::size_t>(quantizer.scaling()));
-      if (!right) right = backend_.run({code_survey(quantizer, level)}).right();
-      if (*right) found.push_back(quantizer);
+      const auto known = std::find_if(codes_right.begin(), codes_right.end(),
+                                      [&](const auto& tried) { return tried.first.encodes_like(quantizer); });
+      const bool right =
+          known != codes_right.end() ? known->second : backend_.run({code_survey(quantizer, level)}).right();
+      codes_right.emplace_back(quantizer, right);
+      if (right && (found.empty() || found.back().recipe != quantizer.recipe ||
+                    found.back().scale_format != quantizer.scale_format))
+        found.push_back(quantizer);
     }
     // Of those that are only near, one that gives the very scales is the likeliest producer.
     if (level == Match::bounded) {
@@ -141,6 +172,16 @@ class QuantizeJudge {
       others += fmt::format("{}{}", others.empty() ? "" : ", ", name_of(other.recipe));
     }
     if (!others.empty()) verdict.notes.push_back("on this input these recipes match as well: " + others);
+  }
+
+  void note_free_scales(Verdict& verdict, const Quantizer& quantizer) {
+    ScaleSurvey strict = scale_survey(quantizer, Match::bounded);
+    strict.of_zeros = {};
+    const Misses misses = backend_.run({strict}).misses;
+    if (misses.count == 0) return;
+    verdict.notes.push_back(
+        fmt::format("where amax is 0 the scale is {:.9g}, which is harmless but not the recipe's {:.9g}",
+                    misses.first.found, misses.first.expected));
   }
 
   void repeat_on_host(Verdict& verdict, const Quantizer& quantizer, Match level) {
@@ -176,6 +217,19 @@ class QuantizeJudge {
       reason += "; the FP8 values agree with this scale, so if it was given in advance, pass --scale static";
     }
     fail_match(verdict, level, reason);
+    if (verdict.accuracy->match == Match::none) name_cause(verdict, all, nearest, level);
+  }
+
+  void name_cause(Verdict& verdict, const std::vector<Quantizer>& all, const Quantizer& nearest,
+                  Match level) {
+    const ScaleSurvey scales = scale_survey(nearest, level);
+    const QuantizeCause cause = find_cause({backend_, scales, code_survey(nearest, level), result_, all});
+    verdict.accuracy->cause = cause.name;
+    if (!cause.name.empty()) {
+      verdict.reason.insert(0, cause.sentence + ": ");
+    } else if (constant_gain(backend_.run({scales})) != 0) {
+      verdict.accuracy->cause = "gain";
+    }
   }
 
   void check_given_scale(Verdict& verdict) {
@@ -245,12 +299,14 @@ Verdict judge_dequantize(Backend& backend, const ScaledMatrix& quantized, const 
                                        .non_finite = facts.non_finite}};
   if (!facts.right()) {
     fail(verdict, diagnose_survey(backend, survey, "elements"));
+    if (constant_gain(facts) != 0) verdict.accuracy->cause = "gain";
   } else if (&backend != &host_backend()) {
     ElementSample sample(backend, out);
     const DequantizeSurvey repeat{{ScaledValues(sample.of(quantized)), sample.of(out)}, claim.poisoned};
     fail_by_host_sample(verdict, host_backend().run({repeat}));
   }
   judge_round_trip(verdict, backend, quantized, out.type, input, claim.tolerance);
+  note_equal_scales(verdict, backend, quantized);
   return verdict;
 }
 

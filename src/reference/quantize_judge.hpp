@@ -17,7 +17,8 @@ struct QuantizeClaim {
   bool static_scale = false;         // the scale was given, so it need not follow from the input
   std::optional<float> given_scale;  // what a static scale must still be after the launch
   Match required = Match::bounded;
-  bool poisoned = false;  // by poison_quantized(), or for a dequantization with kPoisonByte
+  bool poisoned = false;      // by poison_quantized(), or for a dequantization with kPoisonByte
+  bool may_be_older = false;  // an earlier release of the recipe's engine is as good
   std::optional<Tolerance> tolerance;
   std::optional<DataSource> representable;  // the input's source, whose scales and bytes must come back
 };

@@ -9,6 +9,11 @@ namespace fp8bench {
 // How far, relatively, an approximate division may take a scale or a scaled value.
 inline constexpr double kDivisionError = 0x1p-20;
 
+struct ScaleRange {
+  double least = 1;
+  double most = 0;
+};
+
 // Dynamic scales against a recipe's, or against those that `representable` data was made with.
 struct ScaleSurvey {
   Quantizer quantizer;
@@ -18,6 +23,7 @@ struct ScaleSurvey {
   bool poisoned = false;
   bool against_origin = false;
   Generator origin;
+  ScaleRange of_zeros;  // what else is right where amax is 0
   TileMarks tiles;
 
   [[nodiscard]] constexpr Extent extent() const { return extent_of(scales); }
@@ -26,7 +32,9 @@ struct ScaleSurvey {
         against_origin ? origin.scale(row, column) : quantizer.scale(amax.at(row, column));
     const double found = scales.at(row, column);
     const bool finite = facts.count(expected, found);
+    if (expected != 0) ++facts.non_zero;
     if (found == expected || (finite && fabs(found - expected) <= relative_error * expected)) return;
+    if (of_zeros.least <= found && found <= of_zeros.most && amax.at(row, column) == 0) return;
     facts.misses.add({row, column, expected, found},
                      poisoned && scales.code(row, column) == wide_poison(scales.type), tiles);
   }
@@ -63,9 +71,11 @@ struct CodeSurvey {
     if (job.quantizer.gives_zeros(scale, job.amax.at(row, column))) return found == expected;
     if (test != Test::bounded) return false;
     const double quotient = static_cast<double>(job.input.at(row, column)) / scale;
-    const Element format = job.quantizer.fp8;
-    return found == round_to(format, static_cast<float>(quotient * (1 - kDivisionError))) ||
-           found == round_to(format, static_cast<float>(quotient * (1 + kDivisionError)));
+    const auto gives = [&](double error) {
+      return found ==
+             decode(job.quantizer.fp8, job.quantizer.code_of(static_cast<float>(quotient * (1 + error))));
+    };
+    return gives(-kDivisionError) || gives(kDivisionError);
   }
 };
 
@@ -80,6 +90,7 @@ struct DequantizeSurvey {
     const float found = job.to.at(row, column);
     const bool unwritten = poisoned && job.to.code(row, column) == wide_poison(job.to.type);
     facts.count(expected, found);
+    if (expected != 0) ++facts.non_zero;
     if (unwritten || !identical(expected, found))
       facts.misses.add({row, column, expected, found}, unwritten, tiles);
   }

@@ -9,10 +9,16 @@ namespace fp8bench {
 
 // How a value meets its scale s.
 enum class Scaling : std::uint8_t {
+  as_recipe,
   by_reciprocal,  // x * (1 / s)
   by_division,    // x / s
   by_amax,        // x * (F / amax)
 };
+
+// F: the magnitude that amax is scaled to, and at which values saturate.
+constexpr float limit_of(Recipe recipe, Fp8Format format) {
+  return recipe == Recipe::vllm && format == Fp8Format::e4m3fnuz ? 224.0F : max_finite(format);
+}
 
 struct Quantizer {
   Recipe recipe = Recipe::standard;
@@ -22,6 +28,9 @@ struct Quantizer {
   Element wide = Element::bf16;
   Element fp8 = Element::e4m3;
   Element scale_type = Element::fp32;
+  // What an older release of an engine, or a faulty kernel, does otherwise.
+  Scaling other_scaling = Scaling::as_recipe;
+  Element quotient_type = Element::fp32;
 
   // The dynamic scale of a group, as it is stored.
   [[nodiscard]] FP8BENCH_HOST_DEVICE float scale(float amax) const {
@@ -32,20 +41,34 @@ struct Quantizer {
   }
 
   [[nodiscard]] constexpr Scaling scaling() const {
+    if (other_scaling != Scaling::as_recipe) return other_scaling;
     if (static_scale || scale_format == ScaleFormat::ue8m0) return Scaling::by_reciprocal;
-    if (recipe == Recipe::lmdeploy && scale_type == Element::fp32) return Scaling::by_amax;
-    const bool divides =
-        recipe == Recipe::tensorrt_llm || (recipe == Recipe::vllm && granularity != Granularity::tensor);
-    return divides ? Scaling::by_division : Scaling::by_reciprocal;
+    if ((recipe == Recipe::lmdeploy || is_sglang_group()) && scale_type == Element::fp32)
+      return Scaling::by_amax;
+    const bool divides = recipe == Recipe::tensorrt_llm || recipe == Recipe::vllm;
+    return divides && granularity != Granularity::tensor ? Scaling::by_division : Scaling::by_reciprocal;
+  }
+
+  [[nodiscard]] constexpr float limit() const { return limit_of(recipe, fp8_format_of(fp8)); }
+
+  // Whether the two give the same codes for the same scales.
+  [[nodiscard]] constexpr bool encodes_like(const Quantizer& other) const {
+    return scaling() == other.scaling() && limit() == other.limit() &&
+           (scaling() != Scaling::by_amax || least_amax() == other.least_amax());
+  }
+
+  [[nodiscard]] FP8BENCH_HOST_DEVICE std::uint32_t code_of(float quotient) const {
+    if (quotient_type != Element::fp32) quotient = round_to(quotient_type, quotient);
+    return encode(fp8, larger(smaller(quotient, limit()), -limit()));
   }
 
   // The FP8 code of a value. With a static scale, `amax` is not used.
   [[nodiscard]] FP8BENCH_HOST_DEVICE std::uint32_t code(float value, float stored_scale, float amax) const {
     if (gives_zeros(stored_scale, amax)) return encode(fp8, std::isnan(value) ? value : 0);
     switch (scaling()) {
-      case Scaling::by_division: return encode(fp8, value / stored_scale);
-      case Scaling::by_amax: return encode(fp8, value * (largest_of(fp8) / larger(amax, kLmdeployLeastAmax)));
-      default: return encode(fp8, value * (1 / stored_scale));
+      case Scaling::by_division: return code_of(value / stored_scale);
+      case Scaling::by_amax: return code_of(value * (limit() / larger(amax, least_amax())));
+      default: return code_of(value * (1 / stored_scale));
     }
   }
 
@@ -54,21 +77,29 @@ struct Quantizer {
   }
 
  private:
-  static constexpr float kLmdeployLeastAmax = 1e-6F;
+  [[nodiscard]] constexpr bool is_sglang_group() const {
+    return recipe == Recipe::sglang && granularity == Granularity::group;
+  }
+  // Of the recipes that floor it.
+  [[nodiscard]] constexpr float least_amax() const {
+    return recipe == Recipe::lmdeploy ? 1e-6F : recipe == Recipe::deepgemm ? 1e-4F : 1e-10F;
+  }
 
   [[nodiscard]] FP8BENCH_HOST_DEVICE float plain_scale(float amax) const {
-    const float top = largest_of(fp8);
+    const float top = limit();
     switch (recipe) {
       case Recipe::standard: return larger(amax / top, 0x1p-126F);
-      case Recipe::sglang: return amax / top;
+      case Recipe::sglang: return is_sglang_group() ? larger(amax, least_amax()) * (1 / top) : amax / top;
       case Recipe::tensorrt_llm: return round_to(wide, larger(amax / top, 1 / (512 * top)));
-      case Recipe::lmdeploy: return larger(amax, kLmdeployLeastAmax) * (1 / top);
-      case Recipe::deepgemm: return larger(amax, 1e-4F) * (1 / top);
+      case Recipe::lmdeploy:
+      case Recipe::deepgemm: return larger(amax, least_amax()) * (1 / top);
       case Recipe::vllm: break;
     }
     if (granularity == Granularity::tensor) return amax / top;
     const bool by_line = granularity == Granularity::row || granularity == Granularity::column;
-    return by_line ? larger(amax / top, 1 / (512 * top)) : larger(amax, 1e-10F) / top;
+    if (by_line) return larger(amax / top, 1 / (512 * top));
+    const float scale = larger(amax, least_amax()) / top;
+    return scale_format == ScaleFormat::ue8m0 ? larger(scale, 1e-10F) : scale;
   }
 };
 

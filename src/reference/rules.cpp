@@ -114,6 +114,17 @@ double bound_in_spreads(const Facts& model, Accumulate accumulate, int64_t k) {
   return kMargin * std::max(model.deviation, 0x1p-11 * growth);
 }
 
+bool errs_like_model(const Facts& result, const Facts& model, bool is_verified) {
+  // A few elements, or a few that outweigh the others, can be lucky in the model.
+  const int64_t elements = model.checked - model.non_finite;
+  if (elements < 32) return true;
+  const double multiple = is_verified && elements >= 256 ? 2 : 3;
+  // An error of a plus a rounding of b has a square of at most 4 a^2 + 4/3 b^2.
+  const double summing = std::max(model.error_squares, 0x1p-26 * model.spread_squares);
+  return result.error_squares <= multiple * multiple * summing + 4.0 / 3 * result.half_ulp_squares +
+                                     0x1p-42 * result.expected_squares;
+}
+
 // Each step of 16 products may truncate the sum by an ulp; the constant covers the terms' alignment.
 double wide_bound_in_magnitudes(int64_t k) { return static_cast<double>(ceil_div(k, 16) + 8) * 0x1p-23; }
 

@@ -57,6 +57,7 @@ struct Arithmetic {
   int k_splits = 1;
   bool equal_runs = false;  // all runs but the last have one length, where ours differ by a block at most
   ScaleOrder order;
+  bool late_bias = false;  // the bias is added after the product is rounded to the output's type
 
   // Whether one run of K ends, and another begins, before this block.
   [[nodiscard]] constexpr bool splits_before(int block, int blocks) const {

@@ -42,6 +42,17 @@ void expect_same_first_columns(const Words& released, const std::string& path) {
   }
 }
 
+// The release wrongly left SGLang's groups out of a sweep. Such a sweep has gained that case, and so a
+// digest.
+Json without_corrections(Json now, const Json& released) {
+  const auto is_gained = [](const Json& row) {
+    return row.at("id") == "quantize/5x200/group/bf16/recipe=sglang";
+  };
+  if (now.contains("results") && std::erase_if(now["results"].get_ref<Json::array_t&>(), is_gained) > 0)
+    now["config_digest"] = released.at("config_digest");
+  return now;
+}
+
 void expect_as_recorded(const Json& recording) {
   const std::string command = recording.at("command");
   SCOPED_TRACE("fp8bench " + command);
@@ -49,7 +60,8 @@ void expect_as_recorded(const Json& recording) {
   const Outcome outcome = replay(command, out);
   ASSERT_EQ(outcome.exit_code, recording.at("exit").get<int>()) << outcome.err;
   if (recording.contains("json")) {
-    EXPECT_TRUE(still_holds(recording["json"], Json::parse(outcome.out)));
+    EXPECT_TRUE(
+        still_holds(recording["json"], without_corrections(Json::parse(outcome.out), recording["json"])));
   }
   if (recording.contains("message")) {
     EXPECT_PRED2(contains, outcome.err, recording["message"].get<std::string>());

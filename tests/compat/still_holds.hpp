@@ -9,12 +9,13 @@
 
 namespace fp8bench::test {
 
-// Objects may have gained keys. All else must be as it was, but for a figure's last bits, which depend on the
-// maths library and on how many cores share a sum.
+// Objects may have gained keys, and notes lines at their end. All else must be as it was, but for a figure's
+// last bits, which depend on the maths library and on how many cores share a sum.
 inline testing::AssertionResult still_holds(const nlohmann::json& released, const nlohmann::json& now,
                                             const std::string& path = "") {
   constexpr double kLastBits = 1e-9;
-  const bool alike = released.type() == now.type() && (released.is_object() || released.size() == now.size());
+  const bool may_grow = released.is_object() || (path.ends_with("/notes") && released.size() < now.size());
+  const bool alike = released.type() == now.type() && (may_grow || released.size() == now.size());
   if (released.is_structured() && alike) {
     for (const auto& [key, value] : released.items()) {
       const std::string place = std::string(path).append("/").append(key);

@@ -340,6 +340,26 @@ TEST(GemmJudging, ComputesEachProductOnce) {
   EXPECT_EQ(backend.products, 4);  // the exact one, the unquantized one and two models
 }
 
+TEST(GemmJudging, TakesAnotherJudgesArithmeticOnlyForItsBits) {
+  Case spec = gemm_case(8, 40, 1024, row, fast);
+  const GemmWorkload first = on_host(spec);
+  spec.seed = 1;
+  const GemmWorkload second = on_host(spec);
+  GemmJudge leader(host_backend(), first.inputs);
+  GemmJudge follower(host_backend(), second.inputs);
+  EXPECT_FALSE(follower.judge_like(leader, second.out.view, second.theirs()));
+  compute_as(first, {{}, fast, 2});
+  leader.judge(first.out.view, first.theirs());
+  EXPECT_FALSE(follower.judge_like(leader, second.out.view, second.theirs()));
+  compute_as(second, {{}, fast, 2});
+  EXPECT_FALSE(follower.judge_like(leader, second.out.view, {.sm = 90, .accumulate = precise}));
+  const Accuracy quick = *follower.judge_like(leader, second.out.view, second.theirs()).value().accuracy;
+  const Accuracy full = *second.judge(second.theirs()).accuracy;
+  EXPECT_EQ(quick.arithmetic, "sm90-fast-split2");
+  EXPECT_EQ(quick.kernel_error, full.kernel_error);
+  EXPECT_EQ(quick.quantization_error, full.quantization_error);
+}
+
 TEST(GemmJudging, GivesTheSameVerdictInLittleMemory) {
   const GemmWorkload gemm = on_host(gemm_case(21, 150, 130, block));
   gemm.out.view.set(20, 149, 1000);

@@ -96,6 +96,38 @@ TEST(Recipes, EachHasItsOwnLeastScale) {
   EXPECT_EQ(least(Recipe::deepgemm, Granularity::block), 1e-4F * (1.0F / 448));
 }
 
+TEST(Recipes, FollowTheirEngines) {
+  const auto zeros = [](Recipe recipe, ScaleFormat format) {
+    Case spec = quantize_case(1, 1, Granularity::group, recipe);
+    spec.scale_format = format;
+    return quantized(spec, {0}).quantized.scales.at(0, 0);
+  };
+  EXPECT_EQ(zeros(Recipe::vllm, ScaleFormat::ue8m0), 0x1p-33F);
+  EXPECT_EQ(zeros(Recipe::sglang, ScaleFormat::fp32), 1e-10F * (1.0F / 448));
+  const auto tiny = quantized(quantize_case(1, 2, Granularity::group, Recipe::sglang), {0x1p-30F, 0x1p-31F});
+  EXPECT_EQ(codes_of(tiny.quantized.values), (Codes{0x7E, 0x76}));
+
+  Case fnuz = quantize_case(1, 2, Granularity::tensor, Recipe::vllm);
+  fnuz.format = Fp8Format::e4m3fnuz;
+  EXPECT_EQ(quantized(fnuz, {7, 1}).quantized.scales.at(0, 0), 0x1p-5F);
+  EXPECT_EQ(codes_of(quantized(with_scale(fnuz, 1), {233, -1000}).quantized.values), (Codes{0x7E, 0xFE}));
+}
+
+TEST(Recipes, TensorRtLlmMultipliesPerTensorAndOnceDivided) {
+  const auto x = quantized(quantize_case(1, 2, Granularity::tensor, Recipe::tensorrt_llm), {39, 52});
+  EXPECT_EQ(codes_of(x.quantized.values), (Codes{0x7B, 0x7E}));
+  const auto status = [&](bool may_be_older) {
+    return judge_quantize(
+               host_backend(), x.wide, x.quantized,
+               {.recipe = Recipe::tensorrt_llm, .required = Match::exact, .may_be_older = may_be_older})
+        .status;
+  };
+  EXPECT_EQ(status(true), Status::pass);
+  x.quantized.values.set_code(0, 0, 0x7A);
+  EXPECT_EQ(status(true), Status::pass);
+  EXPECT_EQ(status(false), Status::fail);
+}
+
 TEST(Recipes, TensorRtLlmScalesAreInTheInputsType) {
   for (const WideType type : {WideType::fp32, WideType::fp16, WideType::bf16}) {
     for (auto [granularity, scales] : {std::pair{Granularity::tensor, Values{6}},
@@ -240,6 +272,45 @@ TEST(QuantizeVerdict, AnotherRecipesTieIsOnlyBounded) {
   EXPECT_EQ(strict.accuracy->match, Match::bounded);
   EXPECT_EQ(judge_quantize(host_backend(), x.wide, x.quantized, {.recipe = Recipe::standard}).status,
             Status::pass);
+}
+
+TEST(QuantizeVerdict, ZerosMayHaveAnyScaleUnlessARecipeIsClaimed) {
+  for (const Granularity granularity : {Granularity::row, Granularity::group}) {
+    const auto x = quantized(quantize_case(2, 2, granularity), {0, 0, 1, 7});
+    const auto verdict = [&](float scale, const QuantizeClaim& claim = {}) {
+      x.quantized.scales.set(0, 0, scale);
+      return judge_quantize(host_backend(), x.wide, x.quantized, claim);
+    };
+    for (const float scale : {1.0F, 1e-12F, 3e38F}) {
+      EXPECT_EQ(verdict(scale).status, Status::pass) << scale;
+      EXPECT_TRUE(mentions(verdict(scale), "where amax is 0"));
+    }
+    for (const float scale : {-1.0F, INFINITY, NAN}) EXPECT_EQ(verdict(scale).status, Status::fail) << scale;
+    EXPECT_EQ(verdict(1, {.recipe = Recipe::vllm}).status, Status::fail);
+    EXPECT_EQ(verdict(1, {.required = Match::exact}).status, Status::fail);
+    x.quantized.values.set(0, 1, 2);
+    EXPECT_EQ(verdict(1).status, Status::fail);
+  }
+}
+
+TEST(QuantizeVerdict, AGainHoldsForEveryScale) {
+  const auto x = quantized(quantize_case(40, 64, Granularity::row));
+  const Matrix& scales = x.quantized.scales;
+  for (int64_t row = 0; row < 40; ++row) scales.set(row, 0, scales.at(row, 0) * 1.5F);
+  const Verdict gained = judge_quantize(host_backend(), x.wide, x.quantized, {});
+  EXPECT_EQ(gained.accuracy->cause, "gain");
+  EXPECT_TRUE(mentions(gained, "a constant gain of +50%"));
+  scales.set(7, 0, scales.at(7, 0) * 1.1F);
+  const Verdict uneven = judge_quantize(host_backend(), x.wide, x.quantized, {});
+  EXPECT_EQ(uneven.accuracy->cause, "");
+  EXPECT_FALSE(mentions(uneven, "gain"));
+}
+
+TEST(QuantizeVerdict, SaysWhenTheScalesAreAllEqual) {
+  for (const Data data : {Data::ones, Data::normal}) {
+    const Case spec = quantize_case(4, 256, Granularity::group, Recipe::standard, data);
+    EXPECT_EQ(mentions(judge(spec, quantized(spec)), "cannot show a wrong scale index"), data == Data::ones);
+  }
 }
 
 TEST(QuantizeVerdict, AStaticScaleMustBeClaimedAndKept) {

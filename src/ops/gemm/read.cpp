@@ -101,7 +101,8 @@ GemmClaim product_claim(const Claims& claims) {
           .k_splits = claims.k_splits,
           .required = claims.required,
           .poisoned = claims.poisoned,
-          .is_foreign = true};
+          .is_foreign = true,
+          .is_only_chance = true};
 }
 
 }  // namespace

@@ -88,7 +88,8 @@ Verdict judge_saved_quantization(Backend& backend, const SavedTensor& saved, con
                       .scale_format = claims.scale_format,
                       .static_scale = scale.source != ScaleSource::dynamic,
                       .required = claims.required,
-                      .poisoned = claims.poisoned};
+                      .poisoned = claims.poisoned,
+                      .may_be_older = !claims.poisoned};
   if (scale.source == ScaleSource::given)
     claim.given_scale = round_to(saved.quantized.scales.type, scale.value);
   return judge_quantize(backend, *saved.input, saved.quantized, claim);

@@ -1,0 +1,176 @@
+#include "reference/causes/excerpt.hpp"
+
+#include <algorithm>
+
+#include "reference/expectations.hpp"
+#include "reference/jobs.hpp"
+
+namespace fp8bench {
+namespace {
+
+// The longest stretch of K that kernels load at once.
+constexpr int64_t kLongestTile = 256;
+
+Matrix from_element(Matrix matrix, int64_t row, int64_t column) {
+  const int64_t index = row * matrix.row_stride + column * matrix.column_stride;
+  matrix.data = static_cast<const char*>(matrix.data) + index * bytes_of(matrix.type);
+  return matrix;
+}
+
+// Row r holds what lies in memory after row r of `values`. Transposed values count as dense rows.
+Matrix what_follows(const Matrix& values) {
+  const int64_t k = values.columns;
+  const bool in_rows = values.column_stride == 1 && values.row_stride >= k;
+  const int64_t length = round_up(k, kLongestTile) - k;
+  const int64_t rows = values.rows - (in_rows ? ceil_div(length, values.row_stride) : 1);
+  if (rows <= 0 || length == 0) return {};
+  Matrix after = in_rows ? from_element(values, 0, k) : from_element(values, 1, 0);
+  after.rows = rows;
+  after.columns = in_rows ? length : std::min(length, k);
+  return after;
+}
+
+void copy_row(Backend& backend, const Matrix& from, int64_t row, const Matrix& to) {
+  const OwnedMatrix picked = pick(backend, from, Lattice::only(row), Lattice::over(from.columns));
+  host_backend().copy(const_cast<void*>(to.data), picked.view.data, from.columns * bytes_of(from.type));
+}
+
+Factors factors_of(const GemmInputs& inputs) {
+  return {ScaledValues(inputs.x), ScaledValues(inputs.w), inputs.bias.value_or(Matrix{})};
+}
+
+}  // namespace
+
+GemmInputs SmallGemm::inputs() const {
+  const auto view = [&](const ScaledRows& rows) {
+    return ScaledMatrix{rows.values,
+                        dense_matrix(rows.scales.data(), Element::fp32, rows.values.rows, scale_blocks),
+                        block_scaled ? Granularity::group : Granularity::row};
+  };
+  return {view(x), view(w), bias};
+}
+
+Outputs SmallGemm::exact() const {
+  Outputs sums(window().size());
+  host_backend().run({ExactProduct{factors_of(inputs()), window(), sums.data()}});
+  return sums;
+}
+
+std::vector<Outputs> SmallGemm::parts(int64_t length, const std::optional<TensorCore>& core) const {
+  std::vector<Outputs> all;
+  std::vector<float> totals(window().size());
+  for (int64_t first = 0; first < k(); first += length) {
+    GemmInputs part{{from_element(x.values, 0, first)}, {from_element(w.values, 0, first)}};
+    part.x.values.columns = part.w.values.columns = std::min(length, k() - first);
+    if (core) {
+      host_backend().run(
+          {ModelProduct{factors_of(part), window(), {*core, Accumulate::fast}, totals.data()}});
+      all.emplace_back(totals.begin(), totals.end());
+    } else {
+      host_backend().run({ExactProduct{factors_of(part), window(), all.emplace_back(totals.size()).data()}});
+    }
+  }
+  return all;
+}
+
+Places Places::over(const Window& window, int64_t outputs, int64_t longest_side) {
+  const auto side = static_cast<int64_t>(std::sqrt(outputs));
+  const int64_t columns = std::min({window.columns, outputs / std::min(window.rows, side), longest_side});
+  const int64_t rows = std::min({window.rows, outputs / columns, longest_side});
+  const auto spread = [](int64_t first, int64_t extent, int64_t count) {
+    std::vector<int64_t> indices(count);
+    for (int64_t at = 0; at < count; ++at) indices[at] = first + Lattice::over(extent, count).at(at);
+    return indices;
+  };
+  return {spread(window.top, window.rows, rows), spread(window.left, window.columns, columns)};
+}
+
+GemmExcerpt::GemmExcerpt(Backend& backend, const GemmInputs& inputs, const Matrix& out,
+                         const GemmClaim& claim, const Places& places)
+    : claim_(claim) {
+  gemm_.block_scaled = factors_of(inputs).block_scaled();
+  gemm_.scale_blocks = gemm_.block_scaled ? ceil_div(inputs.x.values.columns, kBlockSize) : 1;
+  gemm_.x = take(backend, inputs.x, places.rows, x_);
+  gemm_.w = take(backend, inputs.w, places.columns, w_);
+  if (inputs.bias) gemm_.bias = take_columns(backend, *inputs.bias, {0});
+  found_ = take_columns(backend, out, x_.indices);
+  measure();
+  predict();
+}
+
+ScaledRows GemmExcerpt::take(Backend& backend, const ScaledMatrix& operand, std::vector<int64_t> indices,
+                             WholeOperand& whole) {
+  std::sort(indices.begin(), indices.end());
+  indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+  const Matrix after = what_follows(operand.values);
+  whole = {indices, {operand.scales, operand.sharing()}, after.columns};
+  if (Matrix& grid = whole.scales.grid; grid.data != nullptr) {
+    const int64_t last = (grid.rows - 1) * grid.row_stride + (grid.columns - 1) * grid.column_stride;
+    const int64_t bytes = (last + 1) * bytes_of(grid.type);
+    void* copy = memory_.emplace_back(host_backend().allocate(bytes)).get();
+    backend.copy(copy, grid.data, bytes);
+    grid.data = copy;
+  }
+
+  const int64_t k = operand.values.columns;
+  const OwnedMatrix values =
+      allocate_matrix(host_backend(), operand.values.type, std::ssize(indices), k + after.columns);
+  memory_.push_back(values.memory);
+  ScaledRows rows{values.view};
+  rows.values.columns = k;
+  for (int64_t row = 0; row < values.view.rows; ++row) {
+    copy_row(backend, operand.values, indices[row], from_element(values.view, row, 0));
+    for (int64_t block = 0; block < gemm_.scale_blocks; ++block)
+      rows.scales.push_back(whole.scales.at(indices[row], block * kBlockSize));
+    if (indices[row] >= after.rows) continue;
+    copy_row(backend, after, indices[row], from_element(values.view, row, k));
+    ++whole.rows_with_overrun;
+  }
+  return rows;
+}
+
+Matrix GemmExcerpt::take_columns(Backend& backend, const Matrix& from, const std::vector<int64_t>& rows) {
+  const OwnedMatrix taken = allocate_matrix(host_backend(), from.type, std::ssize(rows), gemm_.w.values.rows);
+  for (int64_t row = 0; row < taken.view.rows; ++row) {
+    const OwnedMatrix line = pick(backend, from, Lattice::only(rows[row]), Lattice::over(from.columns));
+    for (int64_t column = 0; column < taken.view.columns; ++column)
+      taken.view.set_code(row, column, line.view.code(0, w_.indices[column]));
+  }
+  memory_.push_back(taken.memory);
+  return taken.view;
+}
+
+void GemmExcerpt::measure() {
+  const int64_t size = found_.size();
+  Outputs exact(size);
+  std::vector<float> spreads(size);
+  std::vector<float> magnitudes(size);
+  host_backend().run({ExactProduct{factors_of(gemm_.inputs()), gemm_.window(), exact.data(), spreads.data(),
+                                   magnitudes.data()}});
+  for (int64_t at = 0; at < size; ++at) {
+    Output output{found_.at(0, at), exact[at], spreads[at], magnitudes[at]};
+    const double unit = output.spread > 0 ? output.spread : output.magnitude;
+    if (std::isfinite(output.found) && std::isfinite(output.exact) && unit > 0) output.weight = 1 / unit;
+    outputs_.push_back(output);
+  }
+  right_results_ = {exact};
+}
+
+void GemmExcerpt::predict() {
+  Expectations expectations(host_backend(), gemm_.inputs());
+  std::vector<float> values(found_.size());
+  const auto add = [&](Accumulate accumulate, int splits) {
+    expectations.write_model({core(), accumulate, splits},
+                             dense_matrix(values.data(), Element::fp32, found_.rows, found_.columns));
+    right_results_.emplace_back(values.begin(), values.end());
+  };
+  add(Accumulate::precise, 1);
+  if (gemm_.block_scaled) return;
+  for (const int splits : {1, 2, 3, 4, 8}) {
+    if (splits < gemm_.k() / kBlockSize || splits == 1) add(Accumulate::fast, splits);
+  }
+  if (claim_.accumulate == Accumulate::fast)
+    std::rotate(right_results_.begin(), right_results_.begin() + 2, right_results_.end());
+}
+
+}  // namespace fp8bench

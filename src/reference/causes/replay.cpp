@@ -1,0 +1,118 @@
+#include "reference/causes/replay.hpp"
+
+#include <algorithm>
+
+#include "reference/expectations.hpp"
+
+namespace fp8bench {
+namespace {
+
+// A bound shows a fault only if that changes this many outputs. Bits do with fewer.
+constexpr int64_t kEnoughForBound = 8;
+constexpr int64_t kEnoughForBits = 2;
+
+struct Prospect {
+  const Guess* guess = nullptr;
+  double share_left = 0;  // of the squared error
+  int64_t changed = 0;    // outputs that the fault shows in
+};
+
+Matrix found_for(const GemmExcerpt& excerpt, const SmallGemm& gemm) {
+  Matrix found = excerpt.found();
+  found.rows = gemm.window().rows;
+  found.columns = gemm.window().columns;
+  return found;
+}
+
+Prospect weigh(const GemmExcerpt& excerpt, const Guess& guess) {
+  const Window window = guess.gemm.window();
+  const Outputs faulty = guess.gemm.exact();
+  const std::vector<Outputs>& rights = excerpt.right_results();
+  std::vector<double> before(rights.size());
+  std::vector<double> after(rights.size());
+  Prospect prospect{&guess};
+  for (int64_t place = 0; place < window.size(); ++place) {
+    const int64_t at = place / window.columns * excerpt.found().columns + place % window.columns;
+    const GemmExcerpt::Output& output = excerpt.outputs()[at];
+    if (output.weight == 0) continue;
+    const auto stored = [&](double value) {
+      return round_to(excerpt.found().type, static_cast<float>(value));
+    };
+    if (stored(faulty[place]) != stored(output.exact)) ++prospect.changed;
+    for (std::size_t right = 0; right < rights.size(); ++right) {
+      const double error = output.found - rights[right][at];
+      before[right] += std::pow(error * output.weight, 2);
+      after[right] += std::pow((error - (faulty[place] - output.exact)) * output.weight, 2);
+    }
+  }
+  prospect.share_left =
+      *std::min_element(after.begin(), after.end()) / *std::min_element(before.begin(), before.end());
+  return prospect;
+}
+
+// As good as bits, for the kernels whose sums are as good as fp32's.
+bool is_exact_product(const GemmExcerpt& excerpt, const SmallGemm& gemm) {
+  return Expectations(host_backend(), gemm.inputs())
+      .compare({found_for(excerpt, gemm)}, {.test = GemmComparison::Test::near})
+      .right();
+}
+
+// A kernel with a fault may well sum in `fast` too, whatever is claimed, but only its bits can show that.
+Match match_of(const GemmExcerpt& excerpt, const SmallGemm& gemm) {
+  if (is_exact_product(excerpt, gemm)) return Match::exact;
+  const std::optional<Accumulate> claimed = excerpt.claim().accumulate;
+  const Verdict verdict = judge_excerpt(excerpt, gemm, claimed);
+  const Match match = verdict.accuracy->bound_width >= kWeakGain ? Match::none : *verdict.accuracy->match;
+  const bool may_be_fast = match != Match::exact && claimed == Accumulate::precise && !gemm.block_scaled;
+  return may_be_fast && judge_excerpt(excerpt, gemm, Accumulate::fast).accuracy->match == Match::exact
+             ? Match::exact
+             : match;
+}
+
+bool is_alike(const SmallGemm& a, const SmallGemm& b) {
+  return a.window() == b.window() && a.k() == b.k() && a.bias.has_value() == b.bias.has_value() &&
+         a.x.scales == b.x.scales && a.w.scales == b.w.scales;
+}
+
+std::vector<Prospect> best_prospects(const GemmExcerpt& excerpt, const std::vector<Guess>& guesses) {
+  constexpr std::size_t kMostJudged = 3;
+  constexpr double kMostLeft = 1.1;  // a fault that is smaller than the rounding can seem to add to the error
+  std::vector<Prospect> prospects;
+  for (auto guess = guesses.begin(); guess != guesses.end(); ++guess) {
+    const auto repeats = [&](const Guess& earlier) { return is_alike(earlier.gemm, guess->gemm); };
+    if (is_alike(guess->gemm, excerpt.gemm()) || std::any_of(guesses.begin(), guess, repeats)) continue;
+    const Prospect prospect = weigh(excerpt, *guess);
+    if (prospect.share_left < kMostLeft && prospect.changed >= kEnoughForBits) prospects.push_back(prospect);
+  }
+  std::stable_sort(prospects.begin(), prospects.end(),
+                   [](const Prospect& a, const Prospect& b) { return a.share_left < b.share_left; });
+  prospects.resize(std::min(prospects.size(), kMostJudged));
+  return prospects;
+}
+
+}  // namespace
+
+Verdict judge_excerpt(const GemmExcerpt& excerpt, const SmallGemm& gemm,
+                      std::optional<Accumulate> accumulate) {
+  return GemmJudge(host_backend(), gemm.inputs())
+      .judge(found_for(excerpt, gemm),
+             {.sm = excerpt.claim().sm, .accumulate = accumulate, .diagnoses = false});
+}
+
+Reproduction replay(const GemmExcerpt& excerpt, const std::vector<Guess>& guesses) {
+  Reproduction best;
+  for (const auto& [guess, share_left, changed] : best_prospects(excerpt, guesses)) {
+    const Match match = match_of(excerpt, guess->gemm);
+    const bool is_thin = changed < kEnoughForBound;
+    if (match >= best.match || ((guess->needs_bits || is_thin) && match != Match::exact)) continue;
+    SmallGemm truth = excerpt.gemm();
+    truth.x.values.rows = guess->gemm.x.values.rows;
+    truth.w.values.rows = guess->gemm.w.values.rows;
+    if (match >= match_of(excerpt, truth)) continue;
+    best = {.match = match, .sentence = guess->sentence, .witnesses = changed};
+    if (match == Match::exact) break;
+  }
+  return best;
+}
+
+}  // namespace fp8bench
