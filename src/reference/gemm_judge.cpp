@@ -209,7 +209,10 @@ class GemmJudge::State {
       return false;
     }
     const std::optional<Attempt> found = search({{core(), Accumulate::fast}});
-    return found && found->match == Match::exact;
+    if (!found || found->match != Match::exact) return false;
+    Arithmetic twin = found->comparison.arithmetic;
+    twin.accumulate = Accumulate::precise;  // the two agree where K is split into single blocks
+    return !attempt(Match::exact, model_comparison(Match::exact, twin)).facts.right();
   }
 
   void look_inside_bound(Verdict& verdict, const Attempt& best) {
@@ -220,9 +223,14 @@ class GemmJudge::State {
     if (!claim_.is_only_chance || !claim_.diagnoses || !core().verified()) return;
     const GemmCause cause = find_hidden_cause(expectations_.backend(), expectations_.inputs(),
                                               results_.result, claim_, best.comparison.arithmetic.accumulate);
-    if (cause.name.empty()) return;
-    verdict.accuracy->cause = cause.name;
+    if (cause.sentence.empty()) return;
     verdict.notes.clear();
+    if (cause.name.empty()) {
+      return leave_undecided(
+          verdict, "undecided: a sample has the bits that it would have if " + cause.sentence +
+                       ", but too few outputs can show that. Check with zero-mean data or more outputs");
+    }
+    verdict.accuracy->cause = cause.name;
     fail(verdict,
          cause.sentence + ": the result is within the bound, but a sample has the bits of that fault");
   }

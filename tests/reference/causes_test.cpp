@@ -103,6 +103,21 @@ TEST(GemmCause, BitsShowAFaultInsideTheBound) {
   EXPECT_EQ(gemm.judge(kUnclaimed).accuracy->cause, "bias_missing");
 }
 
+TEST(GemmCause, PreciseSumsOfSingleBlocksAreNotCalledFast) {
+  const GemmWorkload gemm(host_backend(),
+                          gemm_case(17, 278, 400, row, precise, Data::hazards, WideType::fp32));
+  for (const auto first : {ScaleOrder::First::x_scale, ScaleOrder::First::w_scale}) {
+    Imitation(gemm, {.k_splits = 4, .order = {first}}).run();
+    EXPECT_EQ(gemm.judge({.accumulate = precise, .is_foreign = true}).reason, "");
+  }
+}
+
+TEST(GemmCause, EqualOutputsAreOneWitness) {
+  const GemmWorkload gemm(host_backend(), gemm_case(2, 53, 14208, tensor, fast, Data::ones, WideType::fp16));
+  Imitation(gemm, {.accumulate = fast, .k_splits = 20}).run();
+  EXPECT_NE(gemm.judge(kUnclaimed).status, Status::fail);
+}
+
 TEST(LateBias, PassesWithANoteAndLoosensNothingElse) {
   const GemmWorkload gemm = with_bias(gemm_case(16, 64, 256, block));
   const Matrix& out = gemm.out.view;
@@ -130,6 +145,9 @@ TEST(LateBias, IsUndecidedWhereItLeavesNoTrace) {
   const Verdict verdict = gemm.judge(kUnclaimed);
   EXPECT_EQ(verdict.status, Status::error);
   EXPECT_TRUE(mentions(verdict, "no trace of the bias"));
+  kernel.arithmetic.core = tensor_core_of(100);
+  kernel.run();
+  EXPECT_EQ(gemm.judge(kUnclaimed).status, Status::error);
 }
 
 TEST(LateBias, PassesWithWideOperands) {

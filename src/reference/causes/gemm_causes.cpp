@@ -90,7 +90,8 @@ GemmCause find_hidden_cause(Backend& backend, const GemmInputs& inputs, const Ma
   for (const KnownFault& fault : kKnownFaults) {
     if (bound == Accumulate::precise && !fault.can_be_tiny) continue;
     const Reproduction found = fault.replay(excerpt);
-    if (found.match == Match::exact && found.witnesses >= kEnoughToFail) return {fault.name, found.sentence};
+    if (found.match == Match::exact)
+      return {found.witnesses >= kEnoughToFail ? fault.name : "", found.sentence};
   }
   return {};
 }

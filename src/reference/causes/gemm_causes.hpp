@@ -19,7 +19,7 @@ GemmCause find_cause(Backend& backend, const GemmInputs& inputs, const Matrix& o
                      const Misses& misses);
 
 // For a result that is only within the bound of an accumulation: a fault that is small enough for that, and
-// gives its very bits.
+// gives its very bits. It has no name if too few outputs show it.
 GemmCause find_hidden_cause(Backend& backend, const GemmInputs& inputs, const Matrix& out,
                             const GemmClaim& claim, Accumulate bound);
 

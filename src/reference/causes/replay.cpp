@@ -1,6 +1,7 @@
 #include "reference/causes/replay.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "reference/expectations.hpp"
 
@@ -15,6 +16,7 @@ struct Prospect {
   const Guess* guess = nullptr;
   double share_left = 0;  // of the squared error
   int64_t changed = 0;    // outputs that the fault shows in
+  int64_t distinct = 0;   // values among them, since equal outputs are one piece of evidence
 };
 
 Matrix found_for(const GemmExcerpt& excerpt, const SmallGemm& gemm) {
@@ -31,6 +33,7 @@ Prospect weigh(const GemmExcerpt& excerpt, const Guess& guess) {
   std::vector<double> before(rights.size());
   std::vector<double> after(rights.size());
   Prospect prospect{&guess};
+  std::set<double> values;
   for (int64_t place = 0; place < window.size(); ++place) {
     const int64_t at = place / window.columns * excerpt.found().columns + place % window.columns;
     const GemmExcerpt::Output& output = excerpt.outputs()[at];
@@ -38,13 +41,17 @@ Prospect weigh(const GemmExcerpt& excerpt, const Guess& guess) {
     const auto stored = [&](double value) {
       return round_to(excerpt.found().type, static_cast<float>(value));
     };
-    if (stored(faulty[place]) != stored(output.exact)) ++prospect.changed;
+    if (stored(faulty[place]) != stored(output.exact)) {
+      ++prospect.changed;
+      values.insert(output.exact);
+    }
     for (std::size_t right = 0; right < rights.size(); ++right) {
       const double error = output.found - rights[right][at];
       before[right] += std::pow(error * output.weight, 2);
       after[right] += std::pow((error - (faulty[place] - output.exact)) * output.weight, 2);
     }
   }
+  prospect.distinct = std::ssize(values);
   prospect.share_left =
       *std::min_element(after.begin(), after.end()) / *std::min_element(before.begin(), before.end());
   return prospect;
@@ -101,7 +108,7 @@ Verdict judge_excerpt(const GemmExcerpt& excerpt, const SmallGemm& gemm,
 
 Reproduction replay(const GemmExcerpt& excerpt, const std::vector<Guess>& guesses) {
   Reproduction best;
-  for (const auto& [guess, share_left, changed] : best_prospects(excerpt, guesses)) {
+  for (const auto& [guess, share_left, changed, distinct] : best_prospects(excerpt, guesses)) {
     const Match match = match_of(excerpt, guess->gemm);
     const bool is_thin = changed < kEnoughForBound;
     if (match >= best.match || ((guess->needs_bits || is_thin) && match != Match::exact)) continue;
@@ -109,7 +116,7 @@ Reproduction replay(const GemmExcerpt& excerpt, const std::vector<Guess>& guesse
     truth.x.values.rows = guess->gemm.x.values.rows;
     truth.w.values.rows = guess->gemm.w.values.rows;
     if (match >= match_of(excerpt, truth)) continue;
-    best = {.match = match, .sentence = guess->sentence, .witnesses = changed};
+    best = {.match = match, .sentence = guess->sentence, .witnesses = distinct};
     if (match == Match::exact) break;
   }
   return best;

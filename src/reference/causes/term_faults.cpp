@@ -44,7 +44,17 @@ SmallGemm with_length(SmallGemm gemm, int64_t k) {
 Reproduction replay_missing_bias(const GemmExcerpt& excerpt) {
   SmallGemm gemm = excerpt.gemm();
   gemm.bias.reset();
-  return replay(excerpt, {{"the bias was left out", gemm}});
+  Reproduction found = replay(excerpt, {{"the bias was left out", gemm}});
+  // A small bias is also lost where it is added after the rounding, which is no fault.
+  const Matrix& out = excerpt.found();
+  int64_t would_show = 0;
+  for (int64_t at = 0; at < out.size(); ++at) {
+    const float value = out.at(0, at);
+    if (std::isfinite(value) && round_to(out.type, value + excerpt.gemm().addend(at % out.columns)) != value)
+      ++would_show;
+  }
+  found.witnesses = std::min(found.witnesses, would_show);
+  return found;
 }
 
 Reproduction replay_dropped_tail(const GemmExcerpt& excerpt) {
