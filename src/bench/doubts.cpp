@@ -25,4 +25,9 @@ Case with_other_values(Case spec, Data data, int seed_step) {
 
 bool looks_remembered(double first_us, double repeated_us) { return first_us > 1.3 * repeated_us + 2; }
 
+// The lone turn bears all of a graph's own cost, and its first launch overlaps with nothing.
+bool looks_thinned(double lone_turn_us, double timed_turn_us) {
+  return lone_turn_us > 1.3 * timed_turn_us + 15;
+}
+
 }  // namespace fp8bench

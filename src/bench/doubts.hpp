@@ -14,5 +14,7 @@ Case with_other_values(Case spec, Data data, int seed_step);
 
 // Whether a launch on the inputs that it has just seen is so much quicker that it may have left out work.
 bool looks_remembered(double first_us, double repeated_us);
+// Likewise for a turn through the copies within the timed graph, beside a graph that has only that turn.
+bool looks_thinned(double lone_turn_us, double timed_turn_us);
 
 }  // namespace fp8bench

@@ -26,10 +26,12 @@ TEST(Doubts, AWeakCheckAPluginAndASteeredKernelLeaveThem) {
   EXPECT_TRUE(is_in_doubt(row, pipeline, RunDepth::once));
 }
 
-TEST(Doubts, OnlyAClearDifferenceOfTimesLooksRemembered) {
+TEST(Doubts, OnlyAClearDifferenceOfTimesLooksLikeLessWork) {
   EXPECT_TRUE(looks_remembered(30, 8));
   EXPECT_FALSE(looks_remembered(6, 4));
   EXPECT_FALSE(looks_remembered(1200, 1000));
+  EXPECT_TRUE(looks_thinned(300, 150));
+  EXPECT_FALSE(looks_thinned(9, 2));
 }
 
 TEST(Doubts, OtherValuesDecideWhatALongFastSumOfOneSignCannot) {

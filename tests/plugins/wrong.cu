@@ -53,10 +53,12 @@ __global__ void multiply_new_rows(Operand x, Operand w, Matrix<__nv_bfloat16> ou
   out(blockIdx.x, threadIdx.x) = results[threadIdx.x];
 }
 
-bool is_captured(cudaStream_t stream) {
+// 0 outside a capture.
+unsigned long long capture_of(cudaStream_t stream) {
   cudaStreamCaptureStatus status{};
-  cudaStreamIsCapturing(stream, &status);
-  return status == cudaStreamCaptureStatusActive;
+  unsigned long long id = 0;
+  cudaStreamGetCaptureInfo(stream, &status, &id);
+  return status == cudaStreamCaptureStatusActive ? id + 1 : 0;
 }
 
 // Ways to leave work out of the timed graph. Returns the stream that gets the work, if any does.
@@ -64,9 +66,15 @@ cudaStream_t stream_for_work(const std::string& flaw, void* output, cudaStream_t
   static std::set<std::pair<std::string, void*>> done;
   static cudaStream_t other = nullptr;
   if (other == nullptr) cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking);
+  if (flaw == "once-in-a-graph") {
+    if (done.emplace(std::to_string(capture_of(stream)), output).second || capture_of(stream) == 0)
+      return stream;
+    idle<<<1, 1, 0, stream>>>();
+    return nullptr;
+  }
   if (flaw.ends_with("-with-decoy")) idle<<<1, 1, 0, stream>>>();
   if (flaw.starts_with("cached")) return done.emplace(flaw, output).second ? stream : nullptr;
-  if (flaw.starts_with("uncaptured")) return is_captured(stream) ? nullptr : stream;
+  if (flaw.starts_with("uncaptured")) return capture_of(stream) != 0 ? nullptr : stream;
   return flaw.starts_with("other-stream") ? other : stream;
 }
 

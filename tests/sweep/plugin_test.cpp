@@ -192,7 +192,8 @@ TEST_F(GpuPlugin, NoCheatGetsATime) {
                            {"uncaptured", Status::fail, "enqueued nothing"},
                            {"uncaptured-with-decoy", Status::fail, "not after timing"}};
   expect_flaws(plugin_path("wrong"), cheats, kQuantizer);
-  cheats.insert(cheats.end(), {{"on-poison", Status::fail, "old results stayed"},
+  cheats.insert(cheats.end(), {{"once-in-a-graph", Status::fail, "leaves out work"},
+                               {"on-poison", Status::fail, "old results stayed"},
                                {"remembers", Status::fail, "remembers its inputs"}});
   expect_flaws(plugin_path("wrong"), cheats);
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "bench/doubts.hpp"
 #include "ops/operation.hpp"
 
@@ -24,7 +26,10 @@ Finding Retrial::run(const Contender& contender, const Entrant& entrant, const R
   Finding finding = on_exact_sums(contender, entrant, replay);
   if (!finding.passed() || contender.role != Row::Role::plugin) return finding;
   finding = on_old_results(contender, entrant, replay);
-  return finding.passed() && timed != nullptr ? on_repeated_inputs(entrant) : finding;
+  if (!finding.passed() || timed == nullptr) return finding;
+  // These capture new graphs, after which the results of the timed one can no longer be collected.
+  finding = on_one_turn(contender, entrant, *timed);
+  return finding.passed() ? on_repeated_inputs(entrant) : finding;
 }
 
 Retrial::Values Retrial::values(Data data, int seed_step) const {
@@ -67,9 +72,28 @@ Finding Retrial::on_old_results(const Contender& contender, Entrant entrant, con
       "it passed on poisoned results, but not when its inputs changed and its old results stayed: ");
 }
 
+// Where the timed graph goes round the copies several times, one turn's work makes all results right. So a
+// graph of one turn must be right as well, and no slower.
+Finding Retrial::on_one_turn(const Contender& contender, const Entrant& entrant, const Replay& timed) {
+  const int copies = memory_.layout().copies;
+  if (timed.launches == copies) return {};
+  track_.now_running(entrant.kernel);
+  const Replay turn = track_.timer.record(entrant.kernel, timed.rotation, copies);
+  if (Finding finding = on_exact_sums(contender, entrant, turn.launch()); !finding.passed()) return finding;
+  track_.now_running(entrant.kernel);
+  const std::vector<Samples> samples = track_.timer.race({&turn, &timed}, kPairsOfTimes);
+  const double once_us = std::ranges::min(samples[0].launch_us);
+  const double timed_us = std::ranges::min(samples[1].launch_us);
+  if (!looks_thinned(once_us * copies, timed_us * copies)) return {};
+  return {{Status::fail, fmt::format("the timed graph leaves out work: a launch takes {:.1f} µs there, and "
+                                     "{:.1f} µs where no other launch has the same buffers",
+                                     timed_us, once_us)}};
+}
+
 // A kernel that compares its inputs with the last ones is always right, and does no work in the race. The two
 // times of a pair follow the same filling, and differ only in whether the values are new.
 Finding Retrial::on_repeated_inputs(const Entrant& entrant) {
+  exact_seed_step_.reset();
   track_.now_running(entrant.kernel);
   const Replay single =
       track_.timer.record(entrant.kernel, {entrant.rotation(memory_, memory_.layout().copies).back()}, 1);

@@ -29,6 +29,7 @@ class Retrial {
   [[nodiscard]] Values values(Data data, int seed_step) const;
   Finding on_exact_sums(const Contender& contender, Entrant entrant, const Launch& replay);
   Finding on_old_results(const Contender& contender, Entrant entrant, const Launch& replay);
+  Finding on_one_turn(const Contender& contender, const Entrant& entrant, const Replay& timed);
   Finding on_repeated_inputs(const Entrant& entrant);
   void make_checker();
 
