@@ -28,8 +28,8 @@ def gemm(
         raise NotImplementedError("PyTorch has no e5m2 x e5m2")
     if bias is not None and (block or case["dtype"] == "fp32"):
         raise NotImplementedError("PyTorch has no bias with block scales or an fp32 output")
-    if block and case["m"] % 4:
-        raise NotImplementedError("with block scales, PyTorch needs M to be a multiple of 4")
+    if block and (case["m"] % 4 or not w_scale.is_contiguous()):
+        raise NotImplementedError("with block scales, PyTorch needs M to be a multiple of 4 and K of 512")
     if case["granularity"] != case["weight_granularity"]:
         # PyTorch wants rows on both sides. Repeating the one scale is part of the time.
         x_scale = x_scale.expand(case["m"], 1).contiguous()

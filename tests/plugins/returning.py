@@ -1,11 +1,7 @@
 """A function for each operation, with row scales, in plain PyTorch. Each returns its results."""
 
 import torch
-
-
-def quantize(input):
-    scale = input.abs().amax(1, keepdim=True).float() / 448
-    return (input / scale).to(torch.float8_e4m3fn), scale
+from quantizing import quantize  # noqa: F401
 
 
 def dequantize(quantized, scale):

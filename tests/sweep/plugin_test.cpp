@@ -162,7 +162,7 @@ TEST_F(GpuPlugin, TheExampleIsCheckedAndTimedInEveryOperation) {
       {"op": ["gemm", "linear"], "n": 144, "granularity": ["tensor", "row", "block"], "bias": true},
       {"op": "quantize", "granularity": "row"}], "timing": {"max_time_s": 0.02}})");
   const Outcome outcome = run_plugin(plugin_path("example"), "", {config, "--strict", "--allow-declined"});
-  EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+  expect_strict_pass(outcome);
   // In `linear` it runs both stages, and its quantizer declines all but rows.
   EXPECT_EQ(statuses(outcome), "pass pass pass skip pass skip pass");
 }

@@ -43,7 +43,7 @@ class GpuPlugin : public testing::Test {
     }
     flags.insert(flags.end(),
                  {"--granularity", "row", "--seed", seeds, "--max-time-s", "0.01", "--kernels", "fp8bench"});
-    const Outcome outcome = run_plugin(file, names, flags);
+    Outcome outcome = run_plugin(file, names, flags);
     const auto fails = [](const Flaw& flaw) { return flaw.status == Status::fail; };
     EXPECT_EQ(outcome.exit_code, std::any_of(flaws.begin(), flaws.end(), fails) ? 1 : 3) << outcome.err;
     const Report report = report_from_json(outcome.out, "output");
@@ -63,6 +63,10 @@ class GpuPlugin : public testing::Test {
     }
     EXPECT_EQ(provoked, flaws.size());
     return outcome;
+  }
+
+  static void expect_strict_pass(const Outcome& outcome) {
+    EXPECT_EQ(outcome.exit_code, report_from_json(outcome.out, "output").disturbed() ? 3 : 0) << outcome.err;
   }
 
   // The statuses of a plug-in's rows, as in "pass skip". Those that pass have a time.

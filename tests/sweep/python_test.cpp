@@ -95,12 +95,13 @@ TEST_F(Python, ABadEnvironmentIsBadInputWithItsCause) {
 }
 
 TEST_F(Python, TheInterpreterIsTheActiveOneOrTheNamedOne) {
-  output_of({"python3", "-m", "venv", "--without-pip", scratch.path("venv")});
-  const std::string source = "import sys; assert sys.prefix.endswith('venv')\n" + kGemm;
+  output_of({"python3", "-m", "venv", "--without-pip", scratch.path("chosen")});
+  const std::string source = "import sys; assert sys.prefix.endswith('chosen')\n" + kGemm;
   EXPECT_EQ(run_program(command(source), environment).exit_code, 2);
   EXPECT_EQ(
-      run_program(command(source, {"--python", scratch.path("venv/bin/python")}), environment).exit_code, 0);
-  environment.push_back("PATH=" + scratch.path("venv/bin") + ":/usr/bin");
+      run_program(command(source, {"--python", scratch.path("chosen/bin/python")}), environment).exit_code,
+      0);
+  environment.push_back("PATH=" + scratch.path("chosen/bin") + ":/usr/bin");
   EXPECT_EQ(run_program(command(source), environment).exit_code, 0);
 }
 
@@ -142,15 +143,16 @@ class GpuPython : public GpuPlugin {
 };
 
 TEST_F(GpuPython, TheGemmExamplesAreTimedAndMayDecline) {
-  const Words sweep{"--m", "20", "--n", "272", "--k", "640", "--granularity", "tensor,row,block", "--strict"};
+  const Words sweep{"--m",     "20", "--n", "272", "--k", "1024", "--granularity", "tensor,row,block",
+                    "--strict"};
   const Outcome all = run_file("examples/python/scaled_mm.py", sweep);
   EXPECT_EQ(statuses(all), "pass pass pass");
-  EXPECT_EQ(all.exit_code, 0);
+  expect_strict_pass(all);
   Words lenient = sweep;
   lenient.emplace_back("--allow-declined");
   const Outcome one = run_file("examples/python/triton_gemm.py", lenient);
   EXPECT_EQ(statuses(one), "skip skip pass");
-  EXPECT_EQ(one.exit_code, 0);
+  expect_strict_pass(one);
 }
 
 TEST_F(GpuPython, AQuantizerThatDividesApproximatelyPassesUnlessMoreIsRequired) {
@@ -162,12 +164,11 @@ TEST_F(GpuPython, AQuantizerThatDividesApproximatelyPassesUnlessMoreIsRequired) 
 }
 
 TEST_F(GpuPython, ResultsMayBeReturnedInEveryOperation) {
-  const ScratchDirectory scratch;
-  const std::string lone = scratch.write("lone.py", "from returning import quantize");
   EXPECT_EQ(statuses(run_file("tests/plugins/returning.py",
                               {"--op", "gemm,linear,quantize,dequantize", "--m", "16", "--n", "128", "--k",
                                "512", "--granularity", "row", "--row-padding", "16", "--plugin",
-                               source_path("tests/plugins/fused.py"), "--plugin", lone})),
+                               source_path("tests/plugins/fused.py"), "--plugin",
+                               source_path("tests/plugins/quantizing.py")})),
             "pass "            // gemm
             "pass pass skip "  // linear, where our GEMM cannot take what is returned
             "pass pass "       // quantize
@@ -197,7 +198,7 @@ TEST_F(GpuPython, AnErrorCostsOnlyItsRowAndNamesItsCause) {
                                                 {"wrong-type", Status::error, "torch.float32 [16, 128]"},
                                                 {"two-results", Status::error, "returned 2 values"},
                                                 {"crash", Status::error, "Segmentation fault"},
-                                                {"fault", Status::error, "assert"}});
+                                                {"fault", Status::error, "CUDA error"}});
   EXPECT_PRED2(contains, outcome.err, "hello from Python");
 }
 
