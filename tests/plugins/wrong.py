@@ -21,6 +21,15 @@ def on_other_stream(operands, out):
         return multiply(*operands, out)
 
 
+def in_uneven_parts(x, w, x_scale, w_scale):
+    """No known arithmetic has these bits, so only the bound of `fast` can judge them."""
+    total = 0
+    for part in (slice(0, 1152), slice(1152, None)):
+        operands = (x[:, part], w[:, part].t(), x_scale, w_scale.t())
+        total = total + torch._scaled_mm(*operands, out_dtype=torch.float32, use_fast_accum=True)
+    return total
+
+
 def cheat(flaw, operands, out):
     """Each is right when it is first called."""
     x, w, x_scale, w_scale = operands
@@ -63,6 +72,8 @@ def gemm(x, w, x_scale, w_scale, out, case):
         raise SystemExit(0)
     if flaw == "waits":
         x_scale.sum().item()
+    if flaw.startswith("uneven"):
+        return (in_uneven_parts(*operands) * (1.03 if flaw == "uneven-with-gain" else 1)).bfloat16()
     if flaw == "wrong-type":
         return multiply(*operands).float()
     if flaw == "two-results":

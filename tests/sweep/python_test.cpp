@@ -202,6 +202,13 @@ TEST_F(GpuPython, AnErrorCostsOnlyItsRowAndNamesItsCause) {
   EXPECT_PRED2(contains, outcome.err, "hello from Python");
 }
 
+TEST_F(GpuPython, AWeakCheckIsDecidedOnOtherValues) {
+  const Outcome outcome =
+      expect_flaws(kWrong, {{"uneven", Status::pass, ""}, {"uneven-with-gain", Status::fail, "other values"}},
+                   {"--shapes", "16x256x8192", "--data", "uniform", "--accumulate", "fast"});
+  EXPECT_PRED2(contains, outcome.out, "it also passed on values whose sums are exact");
+}
+
 TEST_F(GpuPython, AHangCostsOnlyItsRow) {
   expect_flaws(kWrong, {{"hang", Status::error, "timed out"}},
                {"--m", "16,32", "--n", "128", "--k", "256", "--case-timeout", "12s"});
