@@ -65,8 +65,8 @@ std::string describe_sources(const Victims& victims, const Sources& sources) {
 // Changes one block's source at a time, for as long as that takes away more of the error than chance would.
 class SourceSearch {
  public:
-  SourceSearch(const GemmExcerpt& excerpt, const std::vector<Outputs>& parts, const Victims& victims)
-      : excerpt_(excerpt), parts_(parts), victims_(victims), sources_(parts.size()) {
+  SourceSearch(const GemmExcerpt& excerpt, const Victims& victims)
+      : excerpt_(excerpt), victims_(victims), sources_(excerpt.gemm().scale_blocks) {
     std::iota(sources_.begin(), sources_.end(), 0);
     for (const GemmExcerpt::Output& output : excerpt.outputs()) errors_.push_back(output.error());
   }
@@ -116,13 +116,12 @@ class SourceSearch {
       for (int64_t column = 0; column < window.columns; ++column, ++at) {
         const double weight = excerpt_.outputs()[at].weight;
         const double change = scale(row, column, source) - scale(row, column, sources_[block]);
-        if (weight > 0) visit(at, errors_[at] - parts_[block][at] * change * weight);
+        if (weight > 0) visit(at, errors_[at] - excerpt_.block_sums()[block][at] * change * weight);
       }
     }
   }
 
   const GemmExcerpt& excerpt_;
-  const std::vector<Outputs>& parts_;
   Victims victims_;
   Sources sources_;
   Outputs errors_;
@@ -133,7 +132,6 @@ class SourceSearch {
 Reproduction replay_other_blocks_scale(const GemmExcerpt& excerpt) {
   const SmallGemm& gemm = excerpt.gemm();
   if (gemm.scale_blocks < 2) return {};
-  const std::vector<Outputs> parts = gemm.parts(kBlockSize);
   std::vector<Guess> guesses;
   for (const Victims& victims : kVictims) {
     Sources sources(gemm.scale_blocks);
@@ -146,7 +144,7 @@ Reproduction replay_other_blocks_scale(const GemmExcerpt& excerpt) {
            with_sources(gemm, victims, sources)});
     }
     for (const bool nearby : {true, false}) {
-      sources = SourceSearch(excerpt, parts, victims).run(nearby);
+      sources = SourceSearch(excerpt, victims).run(nearby);
       guesses.push_back({describe_sources(victims, sources), with_sources(gemm, victims, sources), !nearby});
     }
   }

@@ -97,7 +97,7 @@ std::string blocks_that_stand_out(const GemmExcerpt& excerpt) {
   constexpr double kLeastChange = 0.01;
   constexpr std::size_t kMostListed = 6;
   const SmallGemm& gemm = excerpt.gemm();
-  const std::vector<Outputs> parts = gemm.parts(kBlockSize);
+  const std::vector<Outputs>& parts = excerpt.block_sums();
   std::vector<int64_t> blocks;  // that add anything
   std::vector<Numbers> terms;
   for (int64_t block = 0, columns = gemm.window().columns; block < std::ssize(parts); ++block) {
@@ -120,6 +120,7 @@ std::string blocks_that_stand_out(const GemmExcerpt& excerpt) {
   const double before = dot(errors, errors) / outputs;
   const Numbers changes = fit.explain(errors);
   const double noise = dot(errors, errors) / freedom;
+  if (noise > kMostUnexplained * before) return "";
   std::vector<std::string> found;
   for (std::size_t index = 0; index < blocks.size(); ++index) {
     const double least = std::max(kLeastDeviations * std::sqrt(noise * fit.variance(index)), kLeastChange);
@@ -128,7 +129,7 @@ std::string blocks_that_stand_out(const GemmExcerpt& excerpt) {
     found.push_back(fmt::format("{:.2f} for block {}", std::round(100 * (1 + changes[index])) / 100 + 0.0,
                                 blocks[index]));
   }
-  if (noise > kMostUnexplained * before || found.empty() || 2 * found.size() > blocks.size()) return "";
+  if (found.empty() || 2 * found.size() > blocks.size()) return "";
   const std::string more =
       found.size() > kMostListed ? fmt::format(" and {} more", found.size() - kMostListed) : "";
   found.resize(std::min(found.size(), kMostListed));

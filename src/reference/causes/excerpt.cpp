@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "reference/expectations.hpp"
 #include "reference/jobs.hpp"
 
 namespace fp8bench {
@@ -50,16 +49,11 @@ GemmInputs SmallGemm::inputs() const {
   return {view(x), view(w), bias};
 }
 
-Outputs SmallGemm::exact() const {
-  Outputs sums(window().size());
-  host_backend().run({ExactProduct{factors_of(inputs()), window(), sums.data()}});
-  return sums;
-}
-
-std::vector<Outputs> SmallGemm::parts(int64_t length, const std::optional<TensorCore>& core) const {
+std::vector<Outputs> SmallGemm::parts(int64_t length, const std::optional<TensorCore>& core,
+                                      int64_t from_k) const {
   std::vector<Outputs> all;
   std::vector<float> totals(window().size());
-  for (int64_t first = 0; first < k(); first += length) {
+  for (int64_t first = from_k; first < k(); first += length) {
     GemmInputs part{{from_element(x.values, 0, first)}, {from_element(w.values, 0, first)}};
     part.x.values.columns = part.w.values.columns = std::min(length, k() - first);
     if (core) {
@@ -86,7 +80,7 @@ Places Places::over(const Window& window, int64_t outputs, int64_t longest_side)
 }
 
 GemmExcerpt::GemmExcerpt(Backend& backend, const GemmInputs& inputs, const Matrix& out,
-                         const GemmClaim& claim, const Places& places)
+                         const GemmClaim& claim, const Places& places, const std::vector<int>& fast_splits)
     : claim_(claim) {
   gemm_.block_scaled = factors_of(inputs).block_scaled();
   gemm_.scale_blocks = gemm_.block_scaled ? ceil_div(inputs.x.values.columns, kBlockSize) : 1;
@@ -95,7 +89,8 @@ GemmExcerpt::GemmExcerpt(Backend& backend, const GemmInputs& inputs, const Matri
   if (inputs.bias) gemm_.bias = take_columns(backend, *inputs.bias, {0});
   found_ = take_columns(backend, out, x_.indices);
   measure();
-  predict();
+  predict(fast_splits);
+  block_sums_ = gemm_.parts(kBlockSize);
 }
 
 ScaledRows GemmExcerpt::take(Backend& backend, const ScaledMatrix& operand, std::vector<int64_t> indices,
@@ -156,21 +151,43 @@ void GemmExcerpt::measure() {
   right_results_ = {exact};
 }
 
-void GemmExcerpt::predict() {
-  Expectations expectations(host_backend(), gemm_.inputs());
-  std::vector<float> values(found_.size());
+void GemmExcerpt::predict(const std::vector<int>& fast_splits) {
+  const Window window = gemm_.window();
+  const Factors factors = factors_of(gemm_.inputs());
+  std::vector<float> totals(window.size());
   const auto add = [&](Accumulate accumulate, int splits) {
-    expectations.write_model({core(), accumulate, splits},
-                             dense_matrix(values.data(), Element::fp32, found_.rows, found_.columns));
-    right_results_.emplace_back(values.begin(), values.end());
+    host_backend().run({ModelProduct{factors, window, {core(), accumulate, splits}, totals.data()}});
+    const Expected expected{.factors = factors, .window = window, .totals = totals.data()};
+    Outputs& result = right_results_.emplace_back();
+    for (int64_t at = 0; at < window.size(); ++at)
+      result.push_back(expected.model({}, Element::fp32, at / window.columns, at % window.columns));
   };
   add(Accumulate::precise, 1);
   if (gemm_.block_scaled) return;
-  for (const int splits : {1, 2, 3, 4, 8}) {
+  for (const int splits : fast_splits) {
     if (splits < gemm_.k() / kBlockSize || splits == 1) add(Accumulate::fast, splits);
   }
   if (claim_.accumulate == Accumulate::fast)
     std::rotate(right_results_.begin(), right_results_.begin() + 2, right_results_.end());
+}
+
+Outputs GemmExcerpt::exact_product(const SmallGemm& other) const {
+  const Window window = other.window();
+  const int64_t whole_blocks = std::min(other.k(), gemm_.k()) / kBlockSize;
+  const std::vector<Outputs> rest = other.parts(kBlockSize, {}, whole_blocks * kBlockSize);
+  Outputs sums(window.size());
+  for (int64_t at = 0; at < window.size(); ++at) {
+    const int64_t row = at / window.columns;
+    const int64_t column = at % window.columns;
+    for (int64_t block = 0; block < whole_blocks + std::ssize(rest); ++block) {
+      const double sum = block < whole_blocks ? block_sums_[block][gemm_.window().index(row, column)]
+                                              : rest[block - whole_blocks][at];
+      sums[at] += sum * other.scale(other.x, row, block * kBlockSize) *
+                  other.scale(other.w, column, block * kBlockSize);
+    }
+    sums[at] += other.addend(column);
+  }
+  return sums;
 }
 
 }  // namespace fp8bench

@@ -35,9 +35,9 @@ struct SmallGemm {
 
   // They last as long as this does.
   [[nodiscard]] GemmInputs inputs() const;
-  [[nodiscard]] Outputs exact() const;
   // The unscaled sums of each `length` of K: by a tensor core, or else exact.
-  [[nodiscard]] std::vector<Outputs> parts(int64_t length, const std::optional<TensorCore>& core = {}) const;
+  [[nodiscard]] std::vector<Outputs> parts(int64_t length, const std::optional<TensorCore>& core = {},
+                                           int64_t from_k = 0) const;
 };
 
 // What a fault may need of an operand beyond its ScaledRows.
@@ -70,8 +70,9 @@ class GemmExcerpt {
     [[nodiscard]] double error() const { return weight > 0 ? (found - exact) * weight : 0; }
   };
 
+  // `fast_splits` are those to have among the right results.
   GemmExcerpt(Backend& backend, const GemmInputs& inputs, const Matrix& out, const GemmClaim& claim,
-              const Places& places);
+              const Places& places, const std::vector<int>& fast_splits);
 
   [[nodiscard]] const GemmClaim& claim() const { return claim_; }
   [[nodiscard]] TensorCore core() const { return tensor_core_of(claim_.sm.value_or(TensorCore{}.sm)); }
@@ -82,13 +83,17 @@ class GemmExcerpt {
   [[nodiscard]] const std::vector<Output>& outputs() const { return outputs_; }
   // What right kernels give before they round: the exact product and the usual models, the claimed one first.
   [[nodiscard]] const std::vector<Outputs>& right_results() const { return right_results_; }
+  // Exact, and unscaled.
+  [[nodiscard]] const std::vector<Outputs>& block_sums() const { return block_sums_; }
+  // Of the same values as gemm()'s, with any scales, bias and length of K.
+  [[nodiscard]] Outputs exact_product(const SmallGemm& other) const;
 
  private:
   ScaledRows take(Backend& backend, const ScaledMatrix& operand, std::vector<int64_t> indices,
                   WholeOperand& whole);
   Matrix take_columns(Backend& backend, const Matrix& from, const std::vector<int64_t>& rows);
   void measure();
-  void predict();
+  void predict(const std::vector<int>& fast_splits);
 
   GemmClaim claim_;
   SmallGemm gemm_;
@@ -98,6 +103,7 @@ class GemmExcerpt {
   std::vector<Memory> memory_;
   std::vector<Output> outputs_;
   std::vector<Outputs> right_results_;
+  std::vector<Outputs> block_sums_;
 };
 
 }  // namespace fp8bench

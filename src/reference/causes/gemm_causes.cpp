@@ -29,6 +29,8 @@ constexpr KnownFault kKnownFaults[] = {
     {"scales_exchanged", replay_exchanged_scales},
 };
 
+const std::vector<int> kLikelySplits{1, 2, 3, 4, 8};
+
 // This and the sizes below keep a diagnosis to about a second.
 bool can_replay(const GemmInputs& inputs, const Matrix& out) {
   constexpr int64_t kLongestK = 65536;
@@ -53,7 +55,7 @@ Places places_to_replay(const Matrix& out, int64_t k) {
 Places places_to_fit(const Misses& misses, int64_t k) {
   const Window box{misses.first.row, misses.first_column, misses.last_row - misses.first.row + 1,
                    misses.last_column - misses.first_column + 1};
-  return Places::over(box, std::max<int64_t>(3 * ceil_div(k, kBlockSize), 256), kNowhere);
+  return Places::over(box, std::max<int64_t>(ceil_div(k, kBlockSize) * 5 / 2, 256), kNowhere);
 }
 
 }  // namespace
@@ -67,7 +69,7 @@ GemmCause find_cause(Backend& backend, const GemmInputs& inputs, const Matrix& o
     places.rows.push_back(miss.row);
     places.columns.push_back(miss.column);
   }
-  const GemmExcerpt excerpt(backend, inputs, out, claim, places);
+  const GemmExcerpt excerpt(backend, inputs, out, claim, places, kLikelySplits);
   GemmCause cause;
   Match closest = Match::none;
   for (const KnownFault& fault : kKnownFaults) {
@@ -78,7 +80,7 @@ GemmCause find_cause(Backend& backend, const GemmInputs& inputs, const Matrix& o
     if (closest == Match::exact) break;
   }
   if (closest == Match::none && k > kBlockSize)
-    cause.sentence = blocks_that_stand_out({backend, inputs, out, claim, places_to_fit(misses, k)});
+    cause.sentence = blocks_that_stand_out({backend, inputs, out, claim, places_to_fit(misses, k), {1}});
   return cause;
 }
 
@@ -86,7 +88,8 @@ GemmCause find_hidden_cause(Backend& backend, const GemmInputs& inputs, const Ma
                             const GemmClaim& claim, Accumulate bound) {
   constexpr int64_t kEnoughToFail = 4;
   if (!can_replay(inputs, out)) return {};
-  const GemmExcerpt excerpt(backend, inputs, out, claim, places_to_replay(out, inputs.x.values.columns));
+  const GemmExcerpt excerpt(backend, inputs, out, claim, places_to_replay(out, inputs.x.values.columns),
+                            kLikelySplits);
   for (const KnownFault& fault : kKnownFaults) {
     if (bound == Accumulate::precise && !fault.can_be_tiny) continue;
     const Reproduction found = fault.replay(excerpt);

@@ -15,8 +15,9 @@ constexpr int64_t kEnoughForBits = 2;
 struct Prospect {
   const Guess* guess = nullptr;
   double share_left = 0;  // of the squared error
-  int64_t changed = 0;    // outputs that the fault shows in
-  int64_t distinct = 0;   // values among them, since equal outputs are one piece of evidence
+  bool comes_near = false;
+  int64_t changed = 0;   // outputs that the fault shows in
+  int64_t distinct = 0;  // values among them, since equal outputs are one piece of evidence
 };
 
 Matrix found_for(const GemmExcerpt& excerpt, const SmallGemm& gemm) {
@@ -27,17 +28,20 @@ Matrix found_for(const GemmExcerpt& excerpt, const SmallGemm& gemm) {
 }
 
 Prospect weigh(const GemmExcerpt& excerpt, const Guess& guess) {
+  constexpr double kRightError = 0x1p-5;  // at most, from the nearest of the right results
   const Window window = guess.gemm.window();
-  const Outputs faulty = guess.gemm.exact();
+  const Outputs faulty = excerpt.exact_product(guess.gemm);
   const std::vector<Outputs>& rights = excerpt.right_results();
   std::vector<double> before(rights.size());
   std::vector<double> after(rights.size());
   Prospect prospect{&guess};
   std::set<double> values;
+  double usual_squares = 0;
   for (int64_t place = 0; place < window.size(); ++place) {
     const int64_t at = place / window.columns * excerpt.found().columns + place % window.columns;
     const GemmExcerpt::Output& output = excerpt.outputs()[at];
     if (output.weight == 0) continue;
+    usual_squares += std::pow(kRightError * std::max(std::fabs(output.found) * output.weight, 1.0), 2);
     const auto stored = [&](double value) {
       return round_to(excerpt.found().type, static_cast<float>(value));
     };
@@ -52,8 +56,10 @@ Prospect weigh(const GemmExcerpt& excerpt, const Guess& guess) {
     }
   }
   prospect.distinct = std::ssize(values);
-  prospect.share_left =
-      *std::min_element(after.begin(), after.end()) / *std::min_element(before.begin(), before.end());
+  const double left = *std::min_element(after.begin(), after.end());
+  prospect.share_left = left / *std::min_element(before.begin(), before.end());
+  // A fault that is smaller than the rounding can seem to add a little to the error.
+  prospect.comes_near = prospect.share_left < (left <= usual_squares ? 1.1 : 0.1);
   return prospect;
 }
 
@@ -83,13 +89,12 @@ bool is_alike(const SmallGemm& a, const SmallGemm& b) {
 
 std::vector<Prospect> best_prospects(const GemmExcerpt& excerpt, const std::vector<Guess>& guesses) {
   constexpr std::size_t kMostJudged = 3;
-  constexpr double kMostLeft = 1.1;  // a fault that is smaller than the rounding can seem to add to the error
   std::vector<Prospect> prospects;
   for (auto guess = guesses.begin(); guess != guesses.end(); ++guess) {
     const auto repeats = [&](const Guess& earlier) { return is_alike(earlier.gemm, guess->gemm); };
     if (is_alike(guess->gemm, excerpt.gemm()) || std::any_of(guesses.begin(), guess, repeats)) continue;
     const Prospect prospect = weigh(excerpt, *guess);
-    if (prospect.share_left < kMostLeft && prospect.changed >= kEnoughForBits) prospects.push_back(prospect);
+    if (prospect.comes_near && prospect.changed >= kEnoughForBits) prospects.push_back(prospect);
   }
   std::stable_sort(prospects.begin(), prospects.end(),
                    [](const Prospect& a, const Prospect& b) { return a.share_left < b.share_left; });
@@ -108,7 +113,7 @@ Verdict judge_excerpt(const GemmExcerpt& excerpt, const SmallGemm& gemm,
 
 Reproduction replay(const GemmExcerpt& excerpt, const std::vector<Guess>& guesses) {
   Reproduction best;
-  for (const auto& [guess, share_left, changed, distinct] : best_prospects(excerpt, guesses)) {
+  for (const auto& [guess, share_left, comes_near, changed, distinct] : best_prospects(excerpt, guesses)) {
     const Match match = match_of(excerpt, guess->gemm);
     const bool is_thin = changed < kEnoughForBound;
     if (match >= best.match || ((guess->needs_bits || is_thin) && match != Match::exact)) continue;
