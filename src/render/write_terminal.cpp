@@ -57,6 +57,7 @@ std::vector<std::size_t> column_widths(const Table& table, const std::vector<Sho
   std::vector<std::size_t> widths;
   widths.reserve(shown.size());
   for (const ShownColumn& column : shown) widths.push_back(widest(column.index, kWidth));
+  widths.back() = std::min(widest(shown.back().index, std::string::npos), kWidth);
   const auto room_for = [&](std::size_t width, std::size_t least) {
     const std::size_t others =
         std::accumulate(widths.begin(), widths.end(), kGap * (widths.size() - 1)) - width;

@@ -67,6 +67,12 @@ TEST(CheckCommand, GivesOneReportForSeveralFilesOrAFolder) {
   EXPECT_EQ(run_program({"check", wrong, other.path("short.safetensors"), folder}).exit_code, 1);
 }
 
+TEST(CheckCommand, LeavesRoomForALongReasonBesideALongId) {
+  const std::string file = dump("gemm_tensor_fp32_fast_uniform");
+  const Outcome outcome = run_program({"check", file, dump("gemm_row_bf16"), "--accumulate", "precise"});
+  EXPECT_TRUE(contains(outcome.out, "the sums never left the tensor core:")) << outcome.out;
+}
+
 TEST(CheckCommand, NeverReplacesAGpuThatWasAskedFor) {
   EXPECT_EQ(
       run_program({"check", dump("gemm_row_bf16"), "--device", "0"}, {"CUDA_VISIBLE_DEVICES="}).exit_code, 3);

@@ -79,6 +79,15 @@ TEST(GemmCause, AGainMayLeaveOutTheBias) {
   EXPECT_TRUE(mentions(gemm.judge({}), "a constant gain of +30%"));
 }
 
+TEST(GemmCause, AnotherRightArithmeticIsNoGain) {
+  const GemmWorkload gemm(host_backend(),
+                          gemm_case(8, 32, 4096, tensor, precise, Data::uniform, WideType::fp16));
+  Imitation(gemm, {kMmaSync}).run();
+  const Verdict verdict = gemm.judge({.required = Match::exact});
+  EXPECT_EQ(verdict.status, Status::fail);
+  EXPECT_EQ(verdict.accuracy->cause, "");
+}
+
 TEST(GemmCause, FastSumsHideNoMissingTerm) {
   const GemmWorkload gemm = with_bias(gemm_case(16, 32, 7168, row, fast));
   for (const bool lacks_bias : {true, false}) {

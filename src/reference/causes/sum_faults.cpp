@@ -12,7 +12,8 @@ namespace {
 // With fewer outputs to go by, a gain or a rounding may fit by chance.
 constexpr int64_t kEnoughOutputs = 8;
 
-// The factor, other than 1, that takes every right value to the result. `of_bias`: it covers the bias too.
+// The factor that takes every right value to the result: 1 if that will do. `of_bias`: it covers the bias
+// too.
 std::optional<double> common_factor(const GemmExcerpt& excerpt, const Outputs& right, bool of_bias) {
   constexpr double kSummingError = 0x1p-9;  // in spreads, of kernels that are not the model
   const Matrix& found = excerpt.found();
@@ -46,8 +47,8 @@ std::optional<double> common_factor(const GemmExcerpt& excerpt, const Outputs& r
     ++witnesses;
   }
   const auto allows = [&](double factor) { return least <= factor && factor <= most; };
-  if (witnesses < kEnoughOutputs || least > most || allows(1) || allows(0)) return {};
-  return std::clamp(mean, least, most);
+  if (witnesses < kEnoughOutputs || least > most || allows(0)) return {};
+  return allows(1) ? 1 : std::clamp(mean, least, most);
 }
 
 // Where a kernel keeps only 16 bits.
@@ -144,13 +145,16 @@ std::vector<NarrowSum> narrow_sums(const SmallGemm& gemm, int64_t length) {
 }  // namespace
 
 Reproduction replay_gain(const GemmExcerpt& excerpt) {
+  Reproduction first;
   for (const bool of_bias : {true, false}) {
     for (const Outputs& right : excerpt.right_results()) {
-      if (const std::optional<double> factor = common_factor(excerpt, right, of_bias))
-        return {Match::bounded, of_bias ? "" : "the product has a gain, and the bias has none", *factor - 1};
+      const std::optional<double> factor = common_factor(excerpt, right, of_bias);
+      if (factor == 1) return {};  // on data of one sign, right results differ by about a gain
+      if (factor && first.match == Match::none)
+        first = {Match::bounded, of_bias ? "" : "the product has a gain, and the bias has none", *factor - 1};
     }
   }
-  return {};
+  return first;
 }
 
 Reproduction replay_narrow_sum(const GemmExcerpt& excerpt) {
