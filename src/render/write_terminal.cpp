@@ -64,9 +64,8 @@ std::vector<std::size_t> column_widths(const Table& table, const std::vector<Sho
     return others + least < kWidth ? kWidth - others : least;
   };
   if (shown.size() > 1) {
-    const std::size_t first = room_for(widths.front(), kLeastFirstWidth);
-    const std::size_t saved = widths.back() - std::min(widths.back(), kLeastWrappedWidth);
-    widths.front() = widest(shown.front().index, first + saved);
+    widths.back() = std::min(widths.back(), kLeastWrappedWidth);
+    widths.front() = widest(shown.front().index, room_for(widths.front(), kLeastFirstWidth));
   }
   widths.back() = room_for(widths.back(), std::min(widths.back(), kLeastWrappedWidth));
   if (shown.back().numeric) widths.back() = widest(shown.back().index, kWidth);

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
+#include <sstream>
 
 #include "support/program.hpp"
 
@@ -71,6 +72,12 @@ TEST(CheckCommand, LeavesRoomForALongReasonBesideALongId) {
   const std::string file = dump("gemm_tensor_fp32_fast_uniform");
   const Outcome outcome = run_program({"check", file, dump("gemm_row_bf16"), "--accumulate", "precise"});
   EXPECT_TRUE(contains(outcome.out, "the sums never left the tensor core:")) << outcome.out;
+  std::istringstream failures(outcome.out.substr(outcome.out.find("Failures")));
+  for (std::string line; std::getline(failures, line);) {
+    if (!contains(line, "file=") || contains(line, " fail ")) {
+      EXPECT_LE(line.size(), 120U) << line;
+    }
+  }
 }
 
 TEST(CheckCommand, NeverReplacesAGpuThatWasAskedFor) {
