@@ -48,6 +48,28 @@ std::string_view gemm_problem_refusal(const GemmProblem& problem, const DeviceLi
                          {problem.m, problem.n, problem.out_stride}});
 }
 
+std::string_view wgmma_refusal(const GemmProblem& problem, int64_t tiles, bool any_format,
+                               const DeviceLimits& device) {
+  // Keeps the kernels' 32-bit coordinates and tile counts far from overflow.
+  constexpr int64_t kMaxCount = int64_t{1} << 30;
+  if (device.sm != 90) return "it needs sm_90";
+  if (problem.m == 0 || problem.n == 0 || problem.k == 0)
+    return "the copy engine cannot address an empty matrix";
+  if (!problem.aligned || problem.x_stride % 16 != 0 || problem.w_stride % 16 != 0) {
+    return "the copy engine needs rows that start at multiples of 16 bytes";
+  }
+  if (std::max({problem.m, problem.n, problem.k, tiles}) > kMaxCount)
+    return "the problem is too large for its 32-bit coordinates";
+  if (!any_format && (problem.x_format != Fp8Format::e4m3 || problem.w_format != Fp8Format::e4m3)) {
+    return "it is compiled for e4m3 only";
+  }
+  return {};
+}
+
+std::string_view grid_refusal(int64_t tiles) {
+  return tiles > kMaxGridBlocks ? "the problem has more tiles than a grid has blocks" : "";
+}
+
 std::string_view dequantize_problem_refusal(const QuantizeProblem& problem, const DeviceLimits& device) {
   if (device.sm < kFirstFp8Sm) return "FP8 conversions need sm_89 or later";
   const int size = problem.group_size;

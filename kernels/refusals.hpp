@@ -1,4 +1,4 @@
-// Why no variant at all can run a problem. Each function returns an empty text where there is no such reason.
+// Why whole families of variants cannot run a problem. Each function returns an empty text where they can.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +12,10 @@ namespace fp8bench {
 inline constexpr int64_t kMaxGridBlocks = INT32_MAX;
 
 std::string_view gemm_problem_refusal(const GemmProblem& problem, const DeviceLimits& device);
+// For a GEMM that reads its operands through Hopper's copy engine, and for one with a block for each tile.
+std::string_view wgmma_refusal(const GemmProblem& problem, int64_t tiles, bool any_format,
+                               const DeviceLimits& device);
+std::string_view grid_refusal(int64_t tiles);
 std::string_view quantize_problem_refusal(const QuantizeProblem& problem, const DeviceLimits& device);
 std::string_view dequantize_problem_refusal(const QuantizeProblem& problem, const DeviceLimits& device);
 

@@ -1,17 +1,30 @@
 #include "kernels/gemm/hopper/launcher.hpp"
 #include "kernels/gemm/portable/portable.hpp"
+#include "kernels/grouped/hopper/arguments.hpp"
 
 namespace fp8bench {
+namespace {
+
+void require_offer(const std::string& variant, const std::string& refusal) {
+  if (!refusal.empty())
+    throw std::invalid_argument("the variant '" + variant + "' is not offered for this problem: " + refusal);
+}
+
+}  // namespace
 
 Launch gemm_launch(const GemmVariant& variant, const GemmProblem& problem, const GemmBuffers& buffers,
                    const LaunchOptions& options) {
-  if (const std::string refusal = gemm_refusal(variant, problem, options.device); !refusal.empty()) {
-    throw std::invalid_argument("the variant '" + variant.name +
-                                "' is not offered for this problem: " + refusal);
-  }
+  require_offer(variant.name, gemm_refusal(variant, problem, options.device));
   if (variant.kernel == GemmKernel::portable) return portable_gemm_launch(problem, buffers, options);
   return hopper::launch(variant, schedule_for(variant, problem, options.device, options.dependent_launch),
                         problem, buffers, options);
+}
+
+Launch grouped_launch(const GroupedVariant& variant, const GroupedProblem& problem,
+                      const GroupedBuffers& buffers, const LaunchOptions& options) {
+  require_offer(variant.name, grouped_refusal(variant, problem, options.device));
+  if (!variant.arithmetic.wgmma) return portable_grouped_launch(problem, buffers, options);
+  return hopper::grouped::launch(variant, problem, buffers, options);
 }
 
 }  // namespace fp8bench

@@ -12,8 +12,6 @@ namespace {
 
 // Narrower tiles move too little through L2 for a multicast to pay.
 constexpr int kMinMulticastTile = 128 * 112;
-// Keeps the kernels' 32-bit coordinates and tile counts far from overflow.
-constexpr int64_t kMaxCount = int64_t{1} << 30;
 
 void add_variants(int shape_index, std::vector<GemmVariant>& variants) {
   const TileShape& tile = kTileShapes[shape_index];
@@ -46,32 +44,17 @@ const std::vector<GemmVariant>& all_variants() {
   return kVariants;
 }
 
-const char* hopper_refusal(const GemmVariant& variant, const GemmProblem& problem,
-                           const DeviceLimits& device) {
+std::string_view hopper_refusal(const GemmVariant& variant, const GemmProblem& problem,
+                                const DeviceLimits& device) {
   const TileShape& tile = kTileShapes[variant.shape_index];
   const int splits = variant.arithmetic.k_splits;
-  if (device.sm != 90) return "it needs sm_90";
-  if (problem.m == 0 || problem.n == 0 || problem.k == 0)
-    return "the copy engine cannot address an empty matrix";
-  if (!problem.aligned || problem.x_stride % 16 != 0 || problem.w_stride % 16 != 0) {
-    return "the copy engine needs rows that start at multiples of 16 bytes";
-  }
-  if (std::max({problem.m, problem.n, problem.k}) > kMaxCount ||
-      ceil_div(problem.m, tile.m) * ceil_div(problem.n, tile.n) * splits > kMaxCount) {
-    return "the problem is too large for its 32-bit coordinates";
-  }
-  if (!tile.any_format && (problem.x_format != Fp8Format::e4m3 || problem.w_format != Fp8Format::e4m3)) {
-    return "it is compiled for e4m3 only";
-  }
+  const int64_t tiles = ceil_div(problem.m, tile.m) * ceil_div(problem.n, tile.n) * splits;
+  const std::string_view of_any_tile = wgmma_refusal(problem, tiles, tile.any_format, device);
+  if (!of_any_tile.empty()) return of_any_tile;
   if (tile.fast_only() && promotion_of(problem) != Promotion::none) return "it needs fast accumulation";
   if (splits > 1 && problem.batch_invariant) return "it splits K, which batch_invariant forbids";
   if (splits > problem.k_blocks()) return "K has fewer blocks of 128 than it has splits";
   return "";
-}
-
-const char* portable_refusal(const GemmProblem& problem) {
-  const int64_t tiles = ceil_div(problem.m, kPortableTileM) * ceil_div(problem.n, kPortableTileN);
-  return tiles > kMaxGridBlocks ? "the problem has more tiles than a grid has blocks" : "";
 }
 
 }  // namespace
@@ -79,8 +62,8 @@ const char* portable_refusal(const GemmProblem& problem) {
 std::string gemm_refusal(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device) {
   const std::string_view of_every_variant = gemm_problem_refusal(problem, device);
   if (!of_every_variant.empty()) return std::string(of_every_variant);
-  return variant.kernel == GemmKernel::portable ? portable_refusal(problem)
-                                                : hopper_refusal(variant, problem, device);
+  if (variant.kernel != GemmKernel::portable) return std::string(hopper_refusal(variant, problem, device));
+  return std::string(grid_refusal(ceil_div(problem.m, kPortableTileM) * ceil_div(problem.n, kPortableTileN)));
 }
 
 std::vector<Offer<GemmVariant>> gemm_offers(const GemmProblem& problem, const DeviceLimits& device,

@@ -15,6 +15,14 @@ enum class ExpertLayout : std::uint8_t {
   masked,   // each expert at the start of its M / E rows; [E], each expert's count
 };
 
+// Where the scales lie, in floats. Block scales of x follow the rows, and those of w follow K.
+struct ExpertScales {
+  int64_t x_per_k_block = 0;
+  int64_t x_shift_per_expert = 0;  // added to the index of a row
+  int64_t w_per_row = 0;           // of scales
+  int64_t w_per_expert = 0;
+};
+
 // It holds no counts, so one launch serves any routing.
 struct GroupedProblem {
   // M counts all rows of x, padding too. N is one expert's, and the experts' w and w's scales lie one below
@@ -25,15 +33,20 @@ struct GroupedProblem {
   double mean_rows = 0;  // that an expert is expected to get; only speed depends on it
 
   [[nodiscard]] constexpr int64_t capacity() const { return gemm.m / experts; }
-  // The distance between two experts' scales.
-  [[nodiscard]] constexpr int64_t w_scales_per_expert() const {
-    if (gemm.block_scaled()) return ceil_div(gemm.n, kBlockSize) * gemm.w_scale_strides().row;
-    return gemm.w_granularity == Granularity::row ? gemm.n : 1;
+  // As engines hold them: w's without padding, and in the masked layout each expert's x's by themselves.
+  [[nodiscard]] constexpr ExpertScales scales() const {
+    if (!gemm.block_scaled())
+      return gemm.w_granularity == Granularity::row ? ExpertScales{0, 0, 1, gemm.n}
+                                                    : ExpertScales{0, 0, 0, 1};
+    const bool masked = layout == ExpertLayout::masked;
+    const int64_t step = round_up(masked ? capacity() : gemm.m, 4);
+    return {step, masked ? gemm.k_blocks() * step - capacity() : 0, gemm.k_blocks(),
+            ceil_div(gemm.n, kBlockSize) * gemm.k_blocks()};
   }
 };
 
 // Padding rows of x may hold anything, and those of out are left as they are. Counts that break the layout's
-// rules give wrong results, but no access outside the buffers.
+// rules give wrong results, but no access outside the buffers. Scales are read in whole 16 bytes.
 struct GroupedBuffers {
   GemmBuffers gemm;
   const std::int32_t* counts = nullptr;  // at a multiple of 16 bytes

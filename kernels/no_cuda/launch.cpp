@@ -1,10 +1,15 @@
 // Without the CUDA Toolkit, kernels can be planned but not launched.
-#include "kernels/launch.hpp"
+#include "kernels/grouped/catalog.hpp"
 
 namespace fp8bench {
 
 Launch gemm_launch(const GemmVariant& /*variant*/, const GemmProblem& /*problem*/,
                    const GemmBuffers& /*buffers*/, const LaunchOptions& /*options*/) {
+  throw CudaError("this build has no GPU support");
+}
+
+Launch grouped_launch(const GroupedVariant& /*variant*/, const GroupedProblem& /*problem*/,
+                      const GroupedBuffers& /*buffers*/, const LaunchOptions& /*options*/) {
   throw CudaError("this build has no GPU support");
 }
 

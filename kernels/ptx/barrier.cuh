@@ -28,6 +28,16 @@ __device__ inline void barrier_arrive_if(bool arrives, uint32_t barrier) {
       : "memory");
 }
 
+// Writes to another block of the cluster, and arrives at a barrier there ("st.async").
+__device__ inline void send_int4(uint32_t address, int4 value, uint32_t barrier) {
+  asm volatile(
+      "mbarrier.arrive.expect_tx.relaxed.cluster.shared::cluster.b64 _, [%5], 16;\n"
+      "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.s32 [%0], {%1, %2, %3, %4}, [%5];" ::"r"(
+          address),
+      "r"(value.x), "r"(value.y), "r"(value.z), "r"(value.w), "r"(barrier)
+      : "memory");
+}
+
 // Whether the phase of this parity is over.
 __device__ inline bool barrier_test(uint32_t barrier, uint32_t parity) {
   uint32_t over;

@@ -41,6 +41,20 @@ __device__ inline float4 load_float4(uint32_t address) {
   return value;
 }
 
+__device__ inline int4 load_int4(uint32_t address) {
+  int4 value;
+  asm volatile("ld.shared.v4.s32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
+               : "r"(address));
+  return value;
+}
+
+__device__ inline void store_int4(uint32_t address, int4 value) {
+  asm volatile("st.shared.v4.s32 [%0], {%1, %2, %3, %4};" ::"r"(address), "r"(value.x), "r"(value.y),
+               "r"(value.z), "r"(value.w)
+               : "memory");
+}
+
 __device__ inline void store_float(uint32_t address, float value) {
   asm volatile("st.shared.f32 [%0], %1;" ::"r"(address), "f"(value) : "memory");
 }
@@ -54,6 +68,12 @@ __device__ inline void store_matrices(uint32_t address, uint32_t a, uint32_t b, 
   asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(address), "r"(a),
                "r"(b), "r"(c), "r"(d)
                : "memory");
+}
+
+// An 8 x 8 matrix of 16-bit values, of which lane l has two in row l / 4 ("movmatrix").
+__device__ inline uint32_t transposed(uint32_t pair) {
+  asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(pair));
+  return pair;
 }
 
 }  // namespace fp8bench::ptx

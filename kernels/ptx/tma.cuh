@@ -37,6 +37,14 @@ __device__ inline void load_box(const CUtensorMap& map, int column, int row, uin
       : "memory");
 }
 
+// Both addresses and the count are multiples of 16 ("cp.async.bulk").
+__device__ inline void load_bytes(const void* from, int bytes, uint32_t to, uint32_t barrier) {
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(to),
+      "l"(from), "r"(bytes), "r"(barrier)
+      : "memory");
+}
+
 // Writes the box, and signals the barrier, at the same addresses in each block of the mask.
 __device__ inline void multicast_box(const CUtensorMap& map, int column, int row, uint32_t to,
                                      uint32_t barrier, std::uint16_t blocks) {

@@ -47,7 +47,7 @@ class RowScales {
     }
   };
 
-  __device__ explicit RowScales(const Seat& seat) : places_(seat.row) {}
+  __device__ RowScales(const Seat& seat, int skew) : places_(seat.row + skew) {}
 
   __device__ void start_tile(const Work& work) {
     if constexpr (kStep < kBlockSize) offset_ = held_by_lane(work.n % kBlockSize);
@@ -90,7 +90,7 @@ class ColumnScales {
  public:
   using Factors = ColumnScales;
 
-  __device__ explicit ColumnScales(const Seat& seat) : places_(seat.column) {}
+  __device__ ColumnScales(const Seat& seat, int skew) : places_(seat.column + skew) {}
 
   __device__ void start_tile(const Work& /*work*/) {}
 
@@ -102,7 +102,9 @@ class ColumnScales {
   [[nodiscard]] __device__ Factors factors() const { return *this; }
 
   [[nodiscard]] __device__ float4 at(int column) const {
-    const float2 x_scale = ptx::load_float2(x_scales_ + column * 4);
+    const uint32_t pair = x_scales_ + column * 4;
+    const float2 x_scale =
+        Config::kSkewed ? float2{ptx::load_float(pair), ptx::load_float(pair + 4)} : ptx::load_float2(pair);
     const float left = x_scale.x * w_scale_, right = x_scale.y * w_scale_;
     return {left, right, left, right};
   }
@@ -116,7 +118,7 @@ class ColumnScales {
 struct NoScales {
   using Factors = NoScales;
 
-  __device__ explicit NoScales(const Seat& /*seat*/) {}
+  __device__ NoScales(const Seat& /*seat*/, int /*skew*/) {}
   __device__ void start_tile(const Work& /*work*/) {}
   __device__ void load(uint32_t /*scales*/, int /*k_block*/) {}
   [[nodiscard]] __device__ Factors factors() const { return *this; }

@@ -9,6 +9,7 @@ namespace fp8bench::hopper {
 
 template <int kShapeIndex, Promotion kPromotionOf, Fp8Format kXFormat, Fp8Format kWFormat>
 struct Config {
+  using Stages = Config;  // what the ring is laid out by
   static constexpr TileShape kShape = kTileShapes[kShapeIndex];
   static constexpr Promotion kPromotion = kPromotionOf;
   static constexpr Stage kStage{kShape, kPromotion};
@@ -23,6 +24,8 @@ struct Config {
   static constexpr bool kPairs = kShape.promotes_in_pairs();
   static constexpr bool kSwapped = kShape.swapped();
   static constexpr bool kScaled = kStage.scaled();
+  static constexpr bool kSkewed = false;          // x's scales may start anywhere in a stage's first 16 bytes
+  static constexpr bool kReleasesAtOnce = false;  // in `fast`, rather than behind the next K block
   static constexpr Fp8Format kAFormat = kSwapped ? kWFormat : kXFormat;
   static constexpr Fp8Format kBFormat = kSwapped ? kXFormat : kWFormat;
 

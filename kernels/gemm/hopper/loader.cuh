@@ -40,14 +40,8 @@ class Loader {
     unused_stages_ = max(unused_stages_ - (work.k_end - work.k_begin), -1);
   }
 
-  // A block must outlive the other blocks' arrivals at its barriers.
   __device__ void finish() {
-    if (sharers<Config>(arguments_) == 1) return;
-#pragma unroll 1
-    for (int stage = 0; stage < ring_.stages(); ++stage) {
-      ring_.wait_until_empty();
-      ring_.advance();
-    }
+    if (sharers<Config>(arguments_) > 1) ring_.drain();
   }
 
  private:

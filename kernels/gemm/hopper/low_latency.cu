@@ -55,7 +55,7 @@ __device__ void ask_for_first_weights(const Arguments& arguments, uint32_t share
 template <class Config>
 __device__ void compute_sums(const Arguments& arguments, const Ring<Config>& ring, const Seat& seat,
                              const Work& work) {
-  Multiplier<Config> multiplier(arguments, ring, seat);
+  Multiplier<Config> multiplier(ring, seat, 1);
   const int thread = static_cast<int>(threadIdx.x);
   // Fetched now and used after the main loop, so that nothing waits for them.
   const float w_scale = Config::kScaled ? 1 : load_w_scale(arguments, work.n + thread % Config::kTileN);

@@ -11,8 +11,11 @@ class Multiplier {
  public:
   using Sums = float[Config::kSlabs][Config::kSums];
 
-  __device__ Multiplier(const Arguments& arguments, const Ring<Config>& ring, const Seat& seat)
-      : ring_(ring), release_(ring.empty(0), sharers<Config>(arguments)), scales_(seat) {
+  using Stages = Ring<typename Config::Stages>;
+
+  // A stage holds `skew` of x's scales before that of the tile's first row.
+  __device__ Multiplier(const Stages& ring, const Seat& seat, int sharers, int skew = 0)
+      : ring_(ring), release_(ring.empty(0), sharers), scales_(seat, skew) {
     const uint32_t x = ring.shared(), w = x + Config::kWOffset;
     const int first_row = Config::kPingpong ? 0 : seat.warpgroup() * kWgmmaRows;
     a_16_ = held(ptx::operand_address_16((Config::kSwapped ? w : x) + first_row * kBlockSize));
@@ -23,7 +26,9 @@ class Multiplier {
   // once.
   template <class Task, class LastTask>
   __device__ void multiply(const Work& work, Sums& sums, Task meanwhile, LastTask all_issued) {
-    if constexpr (Config::kPromotion == Promotion::none) {
+    if constexpr (Config::kPromotion == Promotion::none && Config::kReleasesAtOnce) {
+      chain_in_turns(work, sums);
+    } else if constexpr (Config::kPromotion == Promotion::none) {
       chain(work, sums, meanwhile, all_issued);
     } else {
 #pragma unroll
@@ -43,6 +48,8 @@ class Multiplier {
 
   // Passes over the stages of a tile that the other warpgroup takes.
   __device__ void skip(int k_blocks) { ring_.skip(k_blocks); }
+
+  [[nodiscard]] __device__ const Stages& ring() const { return ring_; }
 
  private:
   using Factors = typename BlockScales<Config>::Factors;
@@ -95,6 +102,25 @@ class Multiplier {
     pin(sums);
     release_(ring_.stage());
     ring_.advance();
+  }
+
+  // `fast` where stages are scarce, and other warpgroups keep the tensor core busy between two K blocks.
+  __device__ void chain_in_turns(const Work& work, Sums& sums) {
+#pragma unroll
+    for (int index = 0; index < Config::kSums; ++index)
+      sums[0][index] = 0;  // or they stay live between tiles
+    const int k_end = held(work.k_end);
+    int k_block = work.k_begin;
+#pragma unroll 1
+    do {
+      ring_.wait_until_full();
+      issue(sums, 0, k_block > work.k_begin);
+      const int stage = ring_.stage();
+      ring_.advance();
+      ptx::wgmma_wait<0>();
+      release_(stage);
+    } while (++k_block < k_end);
+    pin(sums);
   }
 
   // Starts the current stage's first part.
@@ -171,7 +197,7 @@ class Multiplier {
     }
   }
 
-  Ring<Config> ring_;
+  Stages ring_;
   Release release_;
   uint32_t a_16_;
   uint32_t b_16_;

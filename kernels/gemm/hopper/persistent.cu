@@ -76,7 +76,7 @@ __device__ void finish_slab(const Arguments& arguments, const Ring<Config>& ring
 
 template <class Config>
 __device__ void compute_shared_tiles(const Arguments& arguments, const Ring<Config>& ring, const Seat& seat) {
-  Multiplier<Config> multiplier(arguments, ring, seat);
+  Multiplier<Config> multiplier(ring, seat, arguments.cluster_m);
   StripWriter<Config> writer(arguments, ring.shared(), seat);
   Share<Config> share(arguments);
   ptx::wait_for_previous_kernel();
@@ -97,7 +97,7 @@ __device__ void compute_shared_tiles(const Arguments& arguments, const Ring<Conf
 template <class Config>
 __device__ void compute_alternate_tiles(const Arguments& arguments, const Ring<Config>& ring,
                                         const Seat& seat) {
-  Multiplier<Config> multiplier(arguments, ring, seat);
+  Multiplier<Config> multiplier(ring, seat, arguments.cluster_m);
   StripWriter<Config> writer(arguments, ring.shared(), seat);
   Share<Config> share(arguments);
   const auto skip_tile = [&] {

@@ -75,6 +75,11 @@ class Ring {
     const int slot = Config::kScaleCopies == 2 ? 2 * stage_ + lap_ : stage_;
     return scales_ + slot * Config::kScaleBytes;
   }
+  // Those of the stage before. With two copies they stay until that stage has been given back once more.
+  [[nodiscard]] __device__ uint32_t previous_scales() const {
+    static_assert(Config::kScaleCopies == 2);
+    return scales_ + (stage_ == 0 ? 2 * stages_ - 1 - lap_ : 2 * stage_ - 2 + lap_) * Config::kScaleBytes;
+  }
   [[nodiscard]] __device__ uint32_t full(int stage) const {
     return barriers_ + stage * SharedLayout::kBarrierPairBytes;
   }
@@ -91,6 +96,15 @@ class Ring {
     if (++stage_ == stages_) {
       stage_ = 0;
       lap_ ^= 1;
+    }
+  }
+
+  // For a loader that is done: a block must outlive the other blocks' arrivals at its barriers.
+  __device__ void drain() {
+#pragma unroll 1
+    for (int stage = 0; stage < stages_; ++stage) {
+      wait_until_empty();
+      advance();
     }
   }
 

@@ -46,17 +46,18 @@ __device__ inline void write_tile(const Arguments& arguments, Corner corner, con
   const GemmBuffers& buffers = arguments.buffers;
   const int64_t m = corner.m + warp() * kWarpRows;
   const int64_t n = corner.n + lane() * kLaneColumns;
-  const int rows = static_cast<int>(min(problem.m - m, int64_t{kWarpRows}));
+  const int rows = static_cast<int>(min(corner.m_end - m, int64_t{kWarpRows}));
   const int columns = static_cast<int>(min(problem.n - n, int64_t{kLaneColumns}));
   const bool scaled = !problem.block_scaled();
 
   const float x_scale_of_lane =
       scaled && lane() < rows ? buffers.x_scales[(m + lane()) * problem.x_scale_strides().row] : 1.0F;
+  const float* all_w_scales = buffers.w_scales + corner.expert * arguments.scales.w_per_expert;
   float w_scales[kLaneColumns];
   float biases[kLaneColumns];
 #pragma unroll
   for (int i = 0; i < kLaneColumns; ++i) {
-    w_scales[i] = scaled && i < columns ? buffers.w_scales[(n + i) * problem.w_scale_strides().row] : 1.0F;
+    w_scales[i] = scaled && i < columns ? all_w_scales[(n + i) * problem.w_scale_strides().row] : 1.0F;
     biases[i] = problem.bias && i < columns ? load_wide(problem.bias_type(), buffers.bias, n + i) : -0.0F;
   }
 

@@ -21,12 +21,19 @@ struct Arguments {
   GemmProblem problem;
   GemmBuffers buffers;
   TileOrder order;
+  ExpertScales scales;
+  // Of a grouped GEMM only.
+  const std::int32_t* counts = nullptr;
+  int experts = 1;
+  ExpertLayout layout = ExpertLayout::packed;
 };
 
 // The first row and column of a block's tile of the output.
 struct Corner {
   int64_t m = 0;
   int64_t n = 0;
+  int64_t m_end = 0;  // of the rows that it may reach
+  int expert = 0;
 };
 
 // One K block. An operand has a 128-byte line per row; see swizzled().

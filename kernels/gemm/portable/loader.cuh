@@ -65,10 +65,14 @@ class Loader {
  public:
   __device__ Loader(const Arguments& arguments, Corner corner, Shared& shared)
       : problem_(arguments.problem),
-        x_(arguments.buffers.x, problem_.x_stride, corner.m, problem_.m),
-        w_(arguments.buffers.w, problem_.w_stride, corner.n, problem_.n),
-        x_scale_(arguments.buffers.x_scales + min(corner.m + threadIdx.x, problem_.m - 1)),
-        w_scale_(arguments.buffers.w_scales + corner.n / kBlockSize * problem_.w_scale_strides().row),
+        x_(arguments.buffers.x, problem_.x_stride, corner.m, corner.m_end),
+        w_(arguments.buffers.w + corner.expert * problem_.n * problem_.w_stride, problem_.w_stride, corner.n,
+           problem_.n),
+        x_scale_(arguments.buffers.x_scales + corner.expert * arguments.scales.x_shift_per_expert +
+                 min(corner.m + threadIdx.x, corner.m_end - 1)),
+        w_scale_(arguments.buffers.w_scales + corner.expert * arguments.scales.w_per_expert +
+                 corner.n / kBlockSize * arguments.scales.w_per_row),
+        x_scale_step_(arguments.scales.x_per_k_block),
         k_left_(static_cast<int>(problem_.k)),
         aligned_(x_.aligned_to(16) && w_.aligned_to(16)) {
     for (Stage& stage : shared.stages) {
@@ -85,8 +89,8 @@ class Loader {
     ptx::commit_copies();
     x_.next += kBlockSize;
     w_.next += kBlockSize;
-    x_scale_ += problem_.x_scale_strides().column;
-    w_scale_ += problem_.w_scale_strides().column;
+    x_scale_ += x_scale_step_;
+    ++w_scale_;
     k_left_ -= kBlockSize;
   }
 
@@ -114,6 +118,7 @@ class Loader {
   Operand w_;
   const float* x_scale_;  // of this thread's row
   const float* w_scale_;
+  const int64_t& x_scale_step_;
   int k_left_;
   bool aligned_;
 };

@@ -6,6 +6,7 @@
 
 #include "kernels/enqueue.cuh"
 #include "kernels/gemm/portable/epilogue.cuh"
+#include "kernels/gemm/portable/expert_rows.cuh"
 #include "kernels/gemm/portable/loader.cuh"
 #include "kernels/gemm/portable/sums.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
@@ -18,7 +19,11 @@ __device__ Corner corner_of_block(const Arguments& arguments) {
   const unsigned position = blockIdx.x + arguments.buffers.probe.rotation;
   const TileIndex tile =
       arguments.order.at(static_cast<int>(position < gridDim.x ? position : position - gridDim.x));
-  return {int64_t{tile.row} * kPortableTileM, int64_t{tile.column} * kPortableTileN};
+  Corner corner = arguments.counts == nullptr
+                      ? Corner{.m = int64_t{tile.row} * kPortableTileM, .m_end = arguments.problem.m}
+                      : expert_rows(arguments, tile.row);
+  corner.n = int64_t{tile.column} * kPortableTileN;
+  return corner;
 }
 
 // Leaves the tile's sums in shared memory. The loader is kStages - 1 blocks ahead.
@@ -44,10 +49,11 @@ template <Fp8Format kX, Fp8Format kW>
 __global__ __launch_bounds__(kThreads) void mma_sync_gemm(const Arguments arguments) {
   extern __shared__ Shared dynamic_shared[];
   Shared& shared = dynamic_shared[0];
-  const Corner corner = corner_of_block(arguments);
-  Loader loader(arguments, corner, shared);
   ptx::wait_for_previous_kernel();
   ptx::let_next_kernel_start();
+  const Corner corner = corner_of_block(arguments);
+  if (corner.m >= corner.m_end) return;
+  Loader loader(arguments, corner, shared);
 
 #pragma unroll 1
   for (int k_block = 0; k_block < kStages - 1; ++k_block) loader.load_next(shared.stages[k_block]);
@@ -57,7 +63,7 @@ __global__ __launch_bounds__(kThreads) void mma_sync_gemm(const Arguments argume
   if (ptx::kMmaSumsInFp32 && !problem.block_scaled()) {
     sum_tile(RunningSums<kX, kW>{}, k_blocks, loader, shared);
   } else {
-    const auto rows = static_cast<int>(min(problem.m - corner.m, int64_t{kPortableTileM}));
+    const auto rows = static_cast<int>(min(corner.m_end - corner.m, int64_t{kPortableTileM}));
     sum_tile(PromotedSums<kX, kW>{{}, rows}, k_blocks, loader, shared);
   }
   write_tile(arguments, corner, shared);
@@ -70,29 +76,47 @@ auto kernel_for(Fp8Format w_format) {
                                      : mma_sync_gemm<kX, Fp8Format::e5m2>;
 }
 
+Launch launch(Arguments arguments, int64_t tiles_down, const LaunchOptions& options) {
+  const GemmProblem& problem = arguments.problem;
+  if (problem.m == 0 || problem.n == 0) return [](cudaStream_t) {};
+  constexpr int64_t kBandTiles = 8;
+  arguments.order =
+      TileOrder(static_cast<int>(tiles_down), static_cast<int>(ceil_div(problem.n, kPortableTileN)),
+                static_cast<int>(std::min(tiles_down, kBandTiles)));
+  const int64_t tiles = arguments.order.count();
+  int& rotation = arguments.buffers.probe.rotation;
+  rotation = static_cast<int>((rotation % tiles + tiles) % tiles);
+
+  const auto kernel = problem.x_format == Fp8Format::e4m3 ? kernel_for<Fp8Format::e4m3>(problem.w_format)
+                                                          : kernel_for<Fp8Format::e5m2>(problem.w_format);
+  const Grid grid{.blocks = dim3(static_cast<unsigned>(tiles)),
+                  .threads = kThreads,
+                  .shared_bytes = sizeof(Shared),
+                  .dependent = launches_dependently(options)};
+  allow_shared_bytes(kernel, grid.shared_bytes);
+  return [=](cudaStream_t stream) { enqueue(kernel, grid, stream, arguments); };
+}
+
 }  // namespace
 }  // namespace portable
 
 Launch portable_gemm_launch(const GemmProblem& problem, const GemmBuffers& buffers,
                             const LaunchOptions& options) {
-  if (problem.m == 0 || problem.n == 0) return [](cudaStream_t) {};
-  constexpr int kBandTiles = 8;
-  const auto tiles_down = static_cast<int>(ceil_div(problem.m, kPortableTileM));
-  const auto tiles_across = static_cast<int>(ceil_div(problem.n, kPortableTileN));
-  portable::Arguments arguments{problem, buffers,
-                                TileOrder(tiles_down, tiles_across, std::min(tiles_down, kBandTiles))};
-  const int64_t tiles = arguments.order.count();
-  arguments.buffers.probe.rotation = static_cast<int>((buffers.probe.rotation % tiles + tiles) % tiles);
+  const ExpertScales scales{.x_per_k_block = problem.x_scale_strides().column,
+                            .w_per_row = problem.w_scale_strides().row};
+  return portable::launch({.problem = problem, .buffers = buffers, .scales = scales},
+                          ceil_div(problem.m, kPortableTileM), options);
+}
 
-  const auto kernel = problem.x_format == Fp8Format::e4m3
-                          ? portable::kernel_for<Fp8Format::e4m3>(problem.w_format)
-                          : portable::kernel_for<Fp8Format::e5m2>(problem.w_format);
-  const Grid grid{.blocks = dim3(static_cast<unsigned>(tiles)),
-                  .threads = portable::kThreads,
-                  .shared_bytes = sizeof(portable::Shared),
-                  .dependent = launches_dependently(options)};
-  allow_shared_bytes(kernel, grid.shared_bytes);
-  return [=](cudaStream_t stream) { enqueue(kernel, grid, stream, arguments); };
+Launch portable_grouped_launch(const GroupedProblem& problem, const GroupedBuffers& buffers,
+                               const LaunchOptions& options) {
+  return portable::launch({.problem = problem.gemm,
+                           .buffers = buffers.gemm,
+                           .scales = problem.scales(),
+                           .counts = buffers.counts,
+                           .experts = problem.experts,
+                           .layout = problem.layout},
+                          portable_tiles_down(problem), options);
 }
 
 }  // namespace fp8bench

@@ -1,6 +1,7 @@
 // The GEMM that runs any problem on any GPU with FP8 tensor cores. It never splits K.
 #pragma once
 
+#include "kernels/grouped/problem.hpp"
 #include "kernels/launch.hpp"
 
 namespace fp8bench {
@@ -10,5 +11,17 @@ inline constexpr int kPortableTileN = 128;
 
 Launch portable_gemm_launch(const GemmProblem& problem, const GemmBuffers& buffers,
                             const LaunchOptions& options);
+
+// Rows of tiles that are enough for any counts. See expert_rows.cuh.
+constexpr int64_t portable_tiles_down(const GroupedProblem& problem) {
+  switch (problem.layout) {
+    case ExpertLayout::packed: return problem.gemm.m / kPortableTileM + problem.experts;
+    case ExpertLayout::masked: return ceil_div(problem.capacity(), kPortableTileM) * problem.experts;
+    default: return ceil_div(problem.gemm.m, kPortableTileM);
+  }
+}
+
+Launch portable_grouped_launch(const GroupedProblem& problem, const GroupedBuffers& buffers,
+                               const LaunchOptions& options);
 
 }  // namespace fp8bench

@@ -1,0 +1,112 @@
+// The grouped GEMM. Each block stays on its SM, and multiplies each tile in the way that suits its rows: up
+// to 32 go on the narrow side of `wgmma`, and more take as many warpgroups as they need.
+//
+// Warps: the math warpgroups, the two loaders and the dealer. All but the dealer follow the same queue of
+// tiles (queue.cuh), and meet at the ring's barriers (gemm/hopper/ring.cuh). The blocks of a pair take the
+// same rows of one expert, so they always agree on the loads that they share.
+#include "kernels/gemm/hopper/multiplier.cuh"
+#include "kernels/grouped/hopper/config.cuh"
+#include "kernels/grouped/hopper/dealer.cuh"
+#include "kernels/grouped/hopper/epilogue.cuh"
+#include "kernels/grouped/hopper/loaders.cuh"
+#include "kernels/ptx/dependent_launch.cuh"
+
+namespace fp8bench::hopper::grouped {
+namespace {
+
+// For a warpgroup that the tile does not need.
+template <class Block>
+__device__ void pass_over(const Arguments& arguments, Ring<Block>& ring) {
+  const Release release(ring.empty(0), arguments.cluster);
+#pragma unroll 1
+  for (int k_block = 0; k_block < arguments.k_blocks; ++k_block) {
+    ring.wait_until_full();
+    release(ring.stage());
+    ring.advance();
+  }
+}
+
+template <class Product, class Block>
+__device__ void compute_tile(const Arguments& arguments, Ring<Block>& ring, const Seat& seat,
+                             const Tile& tile) {
+  Multiplier<Product> multiplier(ring, seat, arguments.cluster,
+                                 skew_of(first_x_scale<Block::kScaled>(arguments, tile)));
+  // K blocks are counted from where the first one's scale of w lies in its 16 bytes.
+  const int first_k_block = Block::kScaled ? skew_of(first_w_scale<true>(arguments, tile)) : 0;
+  float sums[1][Product::kSums];
+  multiplier.multiply(
+      {tile.m, tile.n, first_k_block, first_k_block + arguments.k_blocks}, sums, [] {}, [] {});
+  ring = multiplier.ring();
+  if constexpr (!Block::kScaled)
+    apply_scales<Product>(arguments, ring.previous_scales(), seat, tile, sums[0]);
+  uint32_t packed[Product::kSums / 2];
+  pack(arguments.out_type, sums[0], packed);
+  if constexpr (Product::kSwapped) {
+    store_swapped(arguments, seat, tile, packed);
+  } else {
+    store_upright(arguments, seat, tile, packed);
+  }
+}
+
+template <class Block>
+__device__ void compute_tiles(const Arguments& arguments, Ring<Block> ring, const Seat& seat, Queue queue) {
+  constexpr int kMostSwappedRows = 32;
+  for (Tile tile = queue.pop(); tile.rows > 0; tile = queue.pop()) {
+    const int columns = min(int{Block::kTileN}, arguments.n - tile.n);
+    if (columns <= 0 ||
+        seat.warpgroup() * kWgmmaRows >= (tile.rows <= kMostSwappedRows ? columns : tile.rows)) {
+      pass_over(arguments, ring);
+    } else if (tile.rows <= 16) {
+      compute_tile<Product<Block, 16>>(arguments, ring, seat, tile);
+    } else if (tile.rows <= kMostSwappedRows) {
+      compute_tile<Product<Block, kMostSwappedRows>>(arguments, ring, seat, tile);
+    } else {
+      compute_tile<Product<Block>>(arguments, ring, seat, tile);
+    }
+    // Or else ptxas takes the whole loop for divergent, and keeps nothing of it in uniform registers.
+    __syncwarp();
+  }
+}
+
+template <class Block>
+__global__ __launch_bounds__(kThreads, 1) void grouped_gemm(const __grid_constant__ Arguments arguments) {
+  // The 128 registers that each of the 512 threads starts with, shared out again.
+  constexpr int kHelperRegisters = 32, kMathRegisters = 160;
+  constexpr int kFirstHelper = kMathThreads / 32;
+  extern __shared__ __align__(1024) std::uint8_t shared[];
+  const Seat seat(16);
+  const Ring<Block> ring(ptx::shared_address(shared), SharedLayout{kRingLayout});
+  const Queue queue(ring.shared() + kQueueOffset);
+  Span* spans = reinterpret_cast<Span*>(shared + kSpansOffset);
+  if (seat.warp == kFirstHelper + 3 && seat.lane <= kXBoxes)
+    ptx::prefetch_map(seat.lane == kXBoxes ? arguments.w_maps.whole : arguments.x_maps[seat.lane]);
+  queue.set_up(static_cast<int>(threadIdx.x) - kMathThreads);
+  ring.set_up(arguments.cluster);
+  ptx::wait_for_previous_kernel();
+  ptx::let_next_kernel_start();
+  if (cluster_rank() == 0) find_spans(arguments, spans);
+  __syncthreads();
+  if (seat.warp < kFirstHelper) {
+    ptx::grow_registers<kMathRegisters>();
+    compute_tiles(arguments, ring, seat, queue);
+  } else {
+    ptx::shrink_registers<kHelperRegisters>();
+    if (seat.warp == kFirstHelper) {
+      if (ptx::elect_one()) load_w(arguments, ring, queue);
+    } else if (seat.warp == kFirstHelper + 1) {
+      if (ptx::elect_one()) load_x(arguments, ring, queue);
+    } else if (seat.warp == kFirstHelper + 2 && cluster_rank() == 0) {
+      Dealer(arguments, spans).deal(queue);
+    }
+  }
+}
+
+}  // namespace
+
+Kernel kernel_for(Promotion promotion) {
+  if (promotion == Promotion::scaled) return grouped_gemm<Block<Promotion::scaled>>;
+  return promotion == Promotion::plain ? grouped_gemm<Block<Promotion::plain>>
+                                       : grouped_gemm<Block<Promotion::none>>;
+}
+
+}  // namespace fp8bench::hopper::grouped

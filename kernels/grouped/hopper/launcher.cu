@@ -1,0 +1,45 @@
+#include "kernels/gemm/hopper/host.hpp"
+#include "kernels/grouped/hopper/arguments.hpp"
+
+namespace fp8bench::hopper::grouped {
+
+Launch launch(const GroupedVariant& variant, const GroupedProblem& problem, const GroupedBuffers& buffers,
+              const LaunchOptions& options) {
+  const GemmProblem& gemm = problem.gemm;
+  if (gemm.m == 0 || gemm.n == 0) return [](cudaStream_t /*stream*/) {};
+  Arguments arguments{
+      .buffers = buffers,
+      .out_stride = gemm.out_stride,
+      .scales = problem.scales(),
+      .rows = static_cast<int>(gemm.m),
+      .n = static_cast<int>(gemm.n),
+      .k_blocks = static_cast<int>(gemm.k_blocks()),
+      .experts = problem.experts,
+      .capacity = static_cast<int>(problem.capacity()),
+      .cluster = variant.cluster,
+      .columns = static_cast<int>(ceil_div(gemm.n, kGroupedTileColumns * variant.cluster)),
+      .layout = problem.layout,
+      .out_type = gemm.out_type,
+      .x_scale_per_row = gemm.x_granularity == Granularity::row,
+      .w_scale_per_row = gemm.w_granularity == Granularity::row,
+  };
+  const Matrix w{buffers.gemm.w, 1, problem.experts * gemm.n, gemm.k, gemm.w_stride};
+  const auto last_rows = static_cast<int>((gemm.n - 1) % kGroupedTileColumns + 1);
+  arguments.w_maps = {tensor_map(w, kGroupedTileColumns, kBlockSize, true),
+                      tensor_map(w, last_rows, kBlockSize, true)};
+  for (int box = 0; box < kXBoxes; ++box) {
+    arguments.x_maps[box] =
+        tensor_map({buffers.gemm.x, 1, gemm.m, gemm.k, gemm.x_stride}, x_box_rows(box), kBlockSize, true);
+  }
+
+  const Kernel kernel = kernel_for(promotion_of(gemm));
+  allow_all_shared_memory(kernel, options.device);
+  Grid grid{.threads = kThreads,
+            .shared_bytes = kSharedBytes,
+            .cluster_blocks = variant.cluster,
+            .dependent = launches_dependently(options)};
+  grid.blocks = dim3(resident_clusters(kernel, grid, options.device) * variant.cluster);
+  return [=](cudaStream_t stream) { enqueue(kernel, grid, stream, arguments); };
+}
+
+}  // namespace fp8bench::hopper::grouped

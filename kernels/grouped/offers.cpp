@@ -1,0 +1,63 @@
+// The grouped GEMM's catalog: every variant, what it refuses, and the planner's order.
+#include <algorithm>
+
+#include "kernels/gemm/portable/portable.hpp"
+#include "kernels/grouped/catalog.hpp"
+#include "kernels/grouped/tile.hpp"
+#include "kernels/refusals.hpp"
+
+namespace fp8bench {
+namespace {
+
+GroupedVariant hopper_variant(int cluster) {
+  return {.name = "grouped-" + std::to_string(kGroupedTileRows) + "x" + std::to_string(kGroupedTileColumns) +
+                  (cluster > 1 ? "-multicast" : ""),
+          .cluster = cluster,
+          .workspace_bytes = sizeof(unsigned)};
+}
+
+// Sharing x spares L2 up to 30% of a tile's bytes, which counts once experts have several tiles of rows. It
+// does not make up for a block that idles beside the last of a few columns of tiles.
+bool multicast_pays(const GroupedProblem& problem) {
+  constexpr int kManyColumns = 11;
+  const int64_t columns = ceil_div(problem.gemm.n, kGroupedTileColumns);
+  return problem.mean_rows > kGroupedTileRows && (columns % 2 == 0 || columns >= kManyColumns);
+}
+
+std::string_view refusal_of(const GroupedVariant& variant, const GroupedProblem& problem,
+                            const DeviceLimits& device) {
+  GemmProblem gemm = problem.gemm;
+  const std::string_view of_any_gemm = gemm_problem_refusal(gemm, device);
+  if (!of_any_gemm.empty()) return of_any_gemm;
+  if (problem.experts < 1 || problem.experts > kMaxExperts) return "there must be from 1 to 1024 experts";
+  if (gemm.bias) return "a grouped GEMM has no bias";
+  if (problem.layout == ExpertLayout::masked && gemm.m % problem.experts != 0)
+    return "the masked layout needs equally many rows for each expert";
+  if (gemm.m > INT32_MAX - kGroupedTileRows) return "x has too many rows for 32-bit counts";
+  const int64_t tiles_across = ceil_div(gemm.n, kGroupedTileColumns);
+  if (!variant.arithmetic.wgmma) return grid_refusal(portable_tiles_down(problem) * tiles_across);
+  if (gemm.out_type == WideType::fp32) return "it writes bf16 or fp16 only";
+  if (gemm.n % 8 != 0 || gemm.out_stride % 8 != 0) return "it needs output rows of a multiple of 16 bytes";
+  gemm.n *= problem.experts;  // the copy engine sees all weights as one matrix
+  return wgmma_refusal(gemm, (gemm.m / kGroupedTileRows + problem.experts) * tiles_across, false, device);
+}
+
+}  // namespace
+
+std::string grouped_refusal(const GroupedVariant& variant, const GroupedProblem& problem,
+                            const DeviceLimits& device) {
+  return std::string(refusal_of(variant, problem, device));
+}
+
+std::vector<Offer<GroupedVariant>> grouped_offers(const GroupedProblem& problem, const DeviceLimits& device) {
+  const int cluster = multicast_pays(problem) ? 2 : 1;
+  std::vector<Offer<GroupedVariant>> offers{{hopper_variant(cluster)},
+                                            {hopper_variant(3 - cluster)},
+                                            {{.name = "portable", .arithmetic = {.wgmma = false}}}};
+  for (Offer<GroupedVariant>& offer : offers) offer.refusal = grouped_refusal(offer.variant, problem, device);
+  std::stable_partition(offers.begin(), offers.end(),
+                        [](const auto& offer) { return offer.refusal.empty(); });
+  return offers;
+}
+
+}  // namespace fp8bench
