@@ -29,7 +29,10 @@ Grid::Grid(const Operation& op, std::vector<const Setting*> settings, const Node
   const bool names_model = find(settings_, "model") != nullptr;
   std::erase_if(settings_,
                 [&](const Setting* each) { return each->values.empty() || !each->key->serves(op); });
-  const unsigned given = drop_overridden_sizes();
+  drop_overridden_sizes();
+  drop_replaced_keys();
+  unsigned given = 0;
+  for (const Setting* each : settings_) given |= sizes_of(*each);
   has_m_ = (given & kM) != 0;
   const Setting* model = find(settings_, "model");
   const Setting* weights = find(settings_, "weights");
@@ -40,7 +43,7 @@ Grid::Grid(const Operation& op, std::vector<const Setting*> settings, const Node
     return !needs.empty() && (needs == "model" ? model : weights) == nullptr;
   });
   if (model != nullptr) {
-    workloads_ = reader.layers(*model, find(settings_, "tp"));
+    workloads_ = reader.layers(op, *model, find(settings_, "tp"));
   } else if (weights != nullptr) {
     workloads_ = reader.matrices(*weights, find(settings_, "tensors"), find(settings_, "activations"));
   } else if (const unsigned missing = (has_n_ ? kM | kN | kK : kM | kK) & ~given; missing != 0) {
@@ -54,16 +57,31 @@ Grid::Grid(const Operation& op, std::vector<const Setting*> settings, const Node
 
 unsigned Grid::sizes_of(const Setting& setting) const { return setting.key->sizes & (has_n_ ? ~0U : ~kN); }
 
+// A key replaces those that it gives from an earlier level, and clashes with them at any other.
+void Grid::drop_replaced_keys() {
+  for (const Setting* setting : std::vector(settings_)) {
+    if (find(settings_, setting->key->name) == nullptr) continue;
+    for (const std::string_view name : setting->key->replaces) {
+      const Setting* other = find(settings_, name);
+      if (other != nullptr && other->level >= setting->level) {
+        other->node->fail(
+            fmt::format("`{}` cannot be given with `{}`, which decides it; keep one, or make two sweeps",
+                        name, setting->key->name));
+      }
+      std::erase(settings_, other);
+    }
+  }
+}
+
 // Each size comes from the latest level that gives it, so --n replaces the N of a config's `nk` and keeps its
-// K. Returns the sizes that are given.
-unsigned Grid::drop_overridden_sizes() {
+// K.
+void Grid::drop_overridden_sizes() {
   const auto sizes_above = [&](Level level) {
     unsigned sizes = 0;
     for (const Setting* each : settings_) sizes |= each->level > level ? sizes_of(*each) : 0;
     return sizes;
   };
   std::vector<const Setting*> kept;
-  unsigned given = 0;
   for (const Setting* setting : settings_) {
     const unsigned sizes = sizes_of(*setting);
     if (sizes != 0 && (sizes & ~sizes_above(setting->level)) == 0) continue;
@@ -77,10 +95,8 @@ unsigned Grid::drop_overridden_sizes() {
       }
     }
     kept.push_back(setting);
-    given |= sizes;
   }
   settings_ = std::move(kept);
-  return given;
 }
 
 std::size_t Grid::length_of(const Setting& setting) const {

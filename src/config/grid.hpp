@@ -29,7 +29,8 @@ class Grid {
  private:
   [[nodiscard]] unsigned sizes_of(const Setting& setting) const;
   [[nodiscard]] std::size_t length_of(const Setting& setting) const;
-  unsigned drop_overridden_sizes();
+  void drop_replaced_keys();
+  void drop_overridden_sizes();
   void apply(const Setting& setting, std::size_t index, Draft& draft) const;
 
   const Operation* op_;

@@ -8,6 +8,7 @@
 
 #include "config/spelling.hpp"
 #include "config/values.hpp"
+#include "core/routing.hpp"
 #include "text/text.hpp"
 
 namespace fp8bench::config {
@@ -69,6 +70,25 @@ Key member(Key key) {
   if (key.set == nullptr)
     key.set = [](Draft& draft, Value value) { draft.spec.*Member = from_value<T>(value); };
   return key;
+}
+
+template <auto Member>
+Key of_mixture(Key key) {
+  using T = std::remove_cvref_t<decltype(defaults().mixture.*Member)>;
+  describe_type(key, defaults().mixture.*Member);
+  key.of_some_ops = true;
+  key.get = [](const Case& spec) -> Field { return to_value(spec.mixture.*Member); };
+  key.set = [](Draft& draft, Value value) { draft.spec.mixture.*Member = from_value<T>(value); };
+  return key;
+}
+
+template <auto Member>
+Key of_load(std::string_view name) {
+  return {.name = name,
+          .scope = Scope::derived,
+          .of_some_ops = true,
+          .in_id = false,
+          .get = [](const Case& spec) -> Field { return load_of(expert_counts(spec)).*Member; }};
 }
 
 template <auto Member>
@@ -221,6 +241,7 @@ std::vector<Key> workload_keys() {
        .type = Type::path,
        .of_some_ops = true,
        .sizes = kN | kK,
+       .replaces = {"experts", "top_k", "group_sizes"},
        .get = of_layer<&Layer::model>},
       {.name = "tp",
        .help = "GPUs that share each layer of the model",
@@ -258,6 +279,42 @@ std::vector<Key> workload_keys() {
        .of_some_ops = true,
        .needs = "weights",
        .get = tensor_name<&Case::activations>},
+  };
+}
+
+std::vector<Key> expert_keys() {
+  constexpr int64_t kMostExperts = 1 << 16;  // on all GPUs
+  Key experts = of_mixture<&Mixture::experts>(
+      {.name = "experts", .help = "The model's experts", .least = 1, .most = kMostExperts});
+  experts.default_value.reset();
+  experts.implied = [](const Case& spec) {
+    return spec.mixture.group_sizes.empty() ? Field() : to_value(spec.mixture.experts);
+  };
+  return {
+      experts,
+      of_mixture<&Mixture::top_k>(
+          {.name = "top_k", .help = "Experts that a token picks", .least = 1, .most = kMostExperts}),
+      of_mixture<&Mixture::ep>({.name = "ep",
+                                .help = "GPUs that share the experts; this one has the first of them",
+                                .least = 1,
+                                .most = kMostExperts}),
+      of_mixture<&Mixture::routing>({.name = "routing", .help = "How tokens pick their experts"}),
+      {.name = "group_sizes",
+       .help = "Each expert's rows, as one list, in place of m, experts and routing",
+       .type = Type::shape,
+       .of_some_ops = true,
+       .sizes = kM,
+       .replaces = {"experts", "top_k", "ep", "routing"},
+       .least = 1,
+       .most = kMaxExperts,
+       .get =
+           [](const Case& spec) {
+             return spec.mixture.group_sizes.empty() ? Field() : Field(spec.mixture.group_sizes);
+           },
+       .set = [](Draft& draft, Value value) { draft.spec.mixture.group_sizes = std::get<Sizes>(value); }},
+      of_mixture<&Mixture::layout>({.name = "layout", .help = "Where each expert's rows lie in x"}),
+      of_load<&ExpertLoad::rows>("rows"),
+      of_load<&ExpertLoad::active_experts>("active_experts"),
   };
 }
 
@@ -413,7 +470,7 @@ std::string Key::flag() const {
 const std::vector<Key>& all_keys() {
   static const std::vector<Key> kKeys = [] {
     std::vector<Key> keys;
-    for (const auto part : {shape_keys, workload_keys, arithmetic_keys, test_keys, top_keys}) {
+    for (const auto part : {shape_keys, workload_keys, expert_keys, arithmetic_keys, test_keys, top_keys}) {
       for (Key& key : part()) keys.push_back(std::move(key));
     }
     return keys;

@@ -46,9 +46,10 @@ struct Key {
   Scope scope = Scope::sweep;
   Role role = Role::axis;
   Type type = Type::integer;
-  bool of_some_ops = false;  // those that list it in their keys()
-  std::string_view needs;    // a key without which this one means nothing
-  unsigned sizes = 0;        // those that it gives
+  bool of_some_ops = false;                // those that list it in their keys()
+  std::string_view needs;                  // a key without which this one means nothing
+  unsigned sizes = 0;                      // those that it gives
+  std::vector<std::string_view> replaces;  // other keys whose values it gives
   std::vector<std::string>
       choices;             // of a choice, whose value is its name as written; or an integer's only values
   int64_t least = 0;       // of an integer, or of a shape's rank

@@ -49,8 +49,13 @@ void Workload::apply(Draft& draft, bool has_m) const {
   Case& spec = draft.spec;
   if (!has_m) spec.m = default_m;
   if (model != nullptr) {
-    const LayerLoad load = layer_load(layer, spec.m);
-    spec.layer = Layer{model->name, layer.name, tp, spec.m, load.count, layer.experts > 0};
+    const bool routes = operation_named(spec.op).takes("experts");
+    if (routes) {
+      spec.mixture.experts = static_cast<int>(layer.experts);
+      spec.mixture.top_k = static_cast<int>(layer.experts_per_token);
+    }
+    const LayerLoad load = routes ? LayerLoad{spec.m, layer.blocks} : layer_load(layer, spec.m);
+    spec.layer = Layer{model->name, layer.name, tp, spec.m, load.count, layer.experts > 0 && !routes};
     spec.m = load.m;
     spec.n = layer.n;
     spec.k = layer.k;
@@ -98,14 +103,21 @@ const ModelFile& WorkloadReader::open_model(const Setting& setting, const Assign
   return model;
 }
 
-std::vector<Workload> WorkloadReader::layers(const Setting& models, const Setting* tp) {
+std::vector<Workload> WorkloadReader::layers(const Operation& op, const Setting& models, const Setting* tp) {
   std::vector<Workload> workloads;
   for (const Assignment& value : models.values) {
     const ModelFile* model = open_for(models, [&] { return &open_model(models, value); });
     for (const FieldValue& each : values_or(tp, "tp")) {
       const auto gpus = static_cast<int>(std::get<int64_t>(each));
-      for (ModelLayer& layer : model_layers(model->source->root(), gpus)) {
+      std::vector<ModelLayer> layers = model_layers(model->source->root(), gpus);
+      if (op.takes("experts"))
+        std::erase_if(layers, [](const ModelLayer& layer) { return layer.experts == 0; });
+      for (ModelLayer& layer : layers)
         workloads.push_back({.model = model, .tp = gpus, .layer = std::move(layer)});
+      if (layers.empty()) {
+        workloads.push_back(
+            {.model = model,
+             .obstacle = fmt::format("{} has no experts for {}", quoted_text(model->name), op.name())});
       }
       if (workloads.size() > kMaxCases) refuse_too_many_cases(*models.node);
     }

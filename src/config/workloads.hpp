@@ -44,7 +44,7 @@ class WorkloadReader {
   explicit WorkloadReader(std::filesystem::path config_folder) : config_folder_(std::move(config_folder)) {}
 
   // The other settings may be null.
-  std::vector<Workload> layers(const Setting& models, const Setting* tp);
+  std::vector<Workload> layers(const Operation& op, const Setting& models, const Setting* tp);
   std::vector<Workload> matrices(const Setting& weights, const Setting* globs, const Setting* activations);
 
   [[nodiscard]] std::size_t model_count() const { return models_.size(); }

@@ -63,7 +63,7 @@ struct TensorSource {
 
 // The experts of a mixture, and the rows that each gets of a case's `m` tokens.
 struct Mixture {
-  int experts = 1;
+  int experts = 0;
   int top_k = 1;
   int ep = 1;  // this GPU has the first experts / ep
   Routing routing = Routing::uniform;
@@ -72,6 +72,8 @@ struct Mixture {
   // The case's seed as it was planned. Under another, the experts exchange their counts, so that the
   // routing changes with the values and no tensor changes its shape.
   std::uint64_t planned_seed = 0;
+
+  [[nodiscard]] int local_experts() const { return experts / ep; }
 };
 
 struct Case {

@@ -65,6 +65,14 @@ constexpr auto names_of(Data /*tag*/) {
                       {ones, "ones"},
                       {hazards, "hazards"}});
 }
+constexpr auto names_of(Routing /*tag*/) {
+  using enum Routing;
+  return named<Routing>({{uniform, "uniform"}, {balanced, "balanced"}, {skewed, "skewed"}});
+}
+constexpr auto names_of(ExpertLayout /*tag*/) {
+  using enum ExpertLayout;
+  return named<ExpertLayout>({{packed, "packed"}, {aligned, "aligned"}, {masked, "masked"}});
+}
 constexpr auto names_of(Against /*tag*/) {
   using enum Against;
   return named<Against>({{dequantized, "dequantized"}, {input, "input"}, {cublaslt, "cublaslt"}});

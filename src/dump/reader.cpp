@@ -19,6 +19,19 @@ Matrix DumpReader::wide(const std::string& name, int64_t rows, int64_t columns,
       fmt::format("{} must be [{}, {}], to go with {}", tensor.describe(), rows, columns, because_of));
 }
 
+std::vector<std::int32_t> DumpReader::integers(const std::string& name, int64_t count,
+                                               const std::string& because_of) {
+  const Tensor& tensor = take(name);
+  if (tensor.dtype != "I32")
+    throw InputError(tensor.describe() + " must be I32; save it as .to(torch.int32)");
+  if (tensor.elements() != count)
+    throw InputError(
+        fmt::format("{} must have {} values, to go with {}", tensor.describe(), count, because_of));
+  std::vector<std::int32_t> values(count);
+  std::copy(tensor.bytes.begin(), tensor.bytes.end(), reinterpret_cast<std::uint8_t*>(values.data()));
+  return values;
+}
+
 const Tensor& DumpReader::fp8(const std::string& name) {
   const Tensor& tensor = take(name);
   if (tensor.fp8_format()) return tensor;

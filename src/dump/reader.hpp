@@ -22,8 +22,13 @@ class DumpReader {
       : file_(file), expected_(std::move(expected)) {}
 
   [[nodiscard]] bool has(std::string_view name) const { return file_.find(name) != nullptr; }
-  // Its shape follows from the tensors that `because_of` describes.
+  // 0 for a tensor that is missing.
+  [[nodiscard]] std::size_t rank(std::string_view name) const {
+    return has(name) ? file_.find(name)->shape.size() : 0;
+  }
+  // The shapes of these two follow from the tensors that `because_of` describes.
   Matrix wide(const std::string& name, int64_t rows, int64_t columns, const std::string& because_of);
+  std::vector<std::int32_t> integers(const std::string& name, int64_t count, const std::string& because_of);
   const Tensor& fp8(const std::string& name);
   const Tensor& scales(const std::string& name);
   // The names of the tensors that nobody has asked for.

@@ -40,17 +40,32 @@ DumpWriter::DumpWriter(Backend& backend, const std::string& case_id, const std::
       metadata_{{kCaseKey, case_id}, {kKernelKey, kernel}, {kPoisonedKey, "true"}} {}
 
 Tensor& DumpWriter::add(const std::string& name, const Matrix& matrix) {
+  Tensor& tensor = add(name, std::vector{matrix});
+  tensor.shape = {matrix.rows, matrix.columns};
+  return tensor;
+}
+
+Tensor& DumpWriter::add(const std::string& name, const std::vector<Matrix>& slabs) {
+  std::vector<std::uint8_t>& bytes = storage_.emplace_back();
+  for (const Matrix& slab : slabs) append(slab, bytes);
+  const Matrix& first = slabs.front();
+  const std::string dtype = first.type == Element::int32 ? "I32"
+                            : is_wide(first.type)        ? dtype_name(wide_type_of(first.type))
+                                                         : dtype_name(fp8_format_of(first.type));
+  return tensors_.emplace_back(Tensor{name, dtype, {std::ssize(slabs), first.rows, first.columns}, bytes});
+}
+
+void DumpWriter::append(const Matrix& matrix, std::vector<std::uint8_t>& bytes) {
+  if (matrix.size() == 0) return;
   const int width = bytes_of(matrix.type);
   const int64_t last = (matrix.rows - 1) * matrix.row_stride + (matrix.columns - 1) * matrix.column_stride;
-  std::vector<std::uint8_t> padded(matrix.size() == 0 ? 0 : (last + 1) * width);
-  if (!padded.empty()) backend_.copy(padded.data(), matrix.data, padded.size());
+  std::vector<std::uint8_t> padded((last + 1) * width);
+  backend_.copy(padded.data(), matrix.data, padded.size());
   Matrix on_host = matrix;
   on_host.data = padded.data();
-  std::vector<std::uint8_t>& bytes = storage_.emplace_back(matrix.size() * width);
-  convert(host_backend(), on_host, dense_matrix(bytes.data(), matrix.type, matrix.rows, matrix.columns));
-  const std::string dtype =
-      is_wide(matrix.type) ? dtype_name(wide_type_of(matrix.type)) : dtype_name(fp8_format_of(matrix.type));
-  return tensors_.emplace_back(Tensor{name, dtype, {matrix.rows, matrix.columns}, bytes});
+  const std::size_t start = bytes.size();
+  bytes.resize(start + matrix.size() * width);
+  convert(host_backend(), on_host, dense_matrix(&bytes[start], matrix.type, matrix.rows, matrix.columns));
 }
 
 fs::path DumpWriter::write(const fs::path& directory) const {

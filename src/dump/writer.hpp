@@ -17,6 +17,8 @@ class DumpWriter {
 
   // Copies the bits, leaving out the padding.
   Tensor& add(const std::string& name, const Matrix& matrix);
+  // The same for equal matrices, which make a leading dimension.
+  Tensor& add(const std::string& name, const std::vector<Matrix>& slabs);
   void claim(const std::string& key, std::string_view value) { metadata_[key] = value; }
   [[nodiscard]] bool is_empty() const { return tensors_.empty(); }
 
@@ -25,6 +27,8 @@ class DumpWriter {
   [[nodiscard]] std::filesystem::path write(const std::filesystem::path& directory) const;
 
  private:
+  void append(const Matrix& matrix, std::vector<std::uint8_t>& bytes);
+
   Backend& backend_;
   std::string file_name_;
   Metadata metadata_;

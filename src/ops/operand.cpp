@@ -3,16 +3,11 @@
 #include <algorithm>
 
 #include "reference/operands.hpp"
+#include "reference/slices.hpp"
 #include "weights/case_data.hpp"
 
 namespace fp8bench {
 namespace {
-
-Matrix rows_of(Matrix matrix, int64_t first, int64_t count) {
-  matrix.data = static_cast<const char*>(matrix.data) + first * matrix.row_stride * bytes_of(matrix.type);
-  matrix.rows = count;
-  return matrix;
-}
 
 // `from` is dense, lies on the host, and repeats where it has fewer rows.
 void copy_real(Backend& backend, const Matrix& from, const Matrix& to) {
@@ -69,6 +64,17 @@ void add_operand(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand
        .fill = [=](Backend& backend, const Tensors& tensors, std::vector<std::string>& notes) {
          fill_operand(backend, spec, operand, use, tensors, notes);
        }});
+}
+
+void add_half(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand) {
+  TensorSpec half{.name = operand.half(),
+                  .shape = pipeline.tensor(operand.wide()).shape,
+                  .base_offset = spec.base_offset};
+  half.shape.type = element_of(half_type(spec));
+  half.fill = [operand](Backend& backend, const Tensors& tensors, auto& /*notes*/) {
+    convert(backend, tensors[operand.wide()], tensors[operand.half()]);
+  };
+  if (!pipeline.has(half.name)) pipeline.tensors.push_back(std::move(half));
 }
 
 void add_output(Pipeline& pipeline, const Case& spec, int64_t columns) {

@@ -21,6 +21,7 @@ struct Fp8Operand {
   Source source = Source::activations;
 
   [[nodiscard]] std::string wide() const { return name + "_wide"; }
+  [[nodiscard]] std::string half() const { return name + "_half"; }
   [[nodiscard]] std::string scale() const { return name + "_scale"; }
   [[nodiscard]] QuantizeBuffers buffers(const Tensors& tensors) const {
     return {tensors.data(wide()), tensors.data(name), tensors.data(scale())};
@@ -32,6 +33,14 @@ struct Fp8Operand {
 
 // `use` is that of the FP8 values. Unless they are an output, the reference's quantization fills them.
 void add_operand(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand, Use use);
+
+// cuBLASLt makes an fp16 output only from fp16 operands.
+inline WideType half_type(const Case& spec) {
+  return spec.dtype == WideType::fp16 ? WideType::fp16 : WideType::bf16;
+}
+
+// Adds the operand's wide values in that type, for a product without FP8, unless they are there.
+void add_half(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand);
 
 // Adds the wide result "out".
 void add_output(Pipeline& pipeline, const Case& spec, int64_t columns);

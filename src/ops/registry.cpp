@@ -10,7 +10,8 @@ namespace fp8bench {
   X(gemm)                      \
   X(linear)                    \
   X(quantize)                  \
-  X(dequantize)
+  X(dequantize)                \
+  X(grouped_gemm)
 
 #define FP8BENCH_DECLARE_OPERATION(name) const Operation& name##_operation();
 FP8BENCH_OPERATIONS(FP8BENCH_DECLARE_OPERATION)

@@ -26,6 +26,7 @@ Work Pipeline::work_of(const Steps& some) const {
   for (const auto& step : some) {
     const StepFacts facts = step->facts();
     work.flop += facts.flop;
+    work.bytes -= facts.idle_bytes;
     work.fp8 = work.fp8 && facts.fp8;
     used.insert(facts.reads.begin(), facts.reads.end());
     used.insert(facts.writes.begin(), facts.writes.end());

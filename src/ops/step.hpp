@@ -69,6 +69,7 @@ struct StepFacts {
   std::string op;
   std::map<std::string, std::string> aliases;  // the tensor for each of its parameters that has another name
   CaseFields fields;
+  double idle_bytes = 0;  // of its tensors, which it has no need to touch
 };
 
 class Step {

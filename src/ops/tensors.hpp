@@ -39,8 +39,9 @@ struct TensorSpec {
   bool zero_padded = false;  // a kernel may read what lies between its rows, and multiply it by zero
   Fill fill;
   // How its dimensions are shown to others, where that is not as a matrix.
-  int64_t batches = 0;     // its rows are this many equal slabs, which make a leading dimension
-  bool is_vector = false;  // its one row is its only dimension
+  int64_t batches = 0;             // its rows are this many equal slabs, which make a leading dimension
+  bool is_vector = false;          // its one row is its only dimension
+  bool batches_by_column = false;  // its columns make the slabs
 
   [[nodiscard]] bool is_written() const { return use == Use::intermediate || use == Use::output; }
 };

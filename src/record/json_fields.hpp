@@ -57,6 +57,10 @@ void fields(Either<TimeUs> auto& it, auto& field) {
 
 void fields(Either<Row> auto& it, auto& field) {
   field("id", it.id).or_default("case", it.fields)("kernel", it.kernel).or_default("variant", it.variant);
+  for (const char* key : {"rows", "active_experts"}) {
+    const auto count = field_or<std::int64_t>(it.fields, key, -1);
+    field.derived(key, count < 0 ? std::nullopt : std::optional(count));
+  }
   field.or_else("role", it.role, role_by_name(it.kernel))
       .or_else("control", it.control, is_control_by_name(it));
   field("status", it.verdict.status).or_default("reason", it.verdict.reason);

@@ -177,6 +177,31 @@ Blocks problem_summary(const Report& report) {
   return section("Failures", std::move(table));
 }
 
+Blocks roofline_summary(const Report& report) {
+  RowList timed = headline_rows(report);
+  std::erase_if(
+      timed, [](const Row* row) { return !row->roofline_share || whole_field(*row, "active_experts") == 0; });
+  const auto kind_of = [](const Row& row) {
+    return fmt::format("{} {} {}", mode_of(row), text_field(row, "routing"), text_field(row, "layout"));
+  };
+  doc::Table table{{"mode", "kernel", "cases", "roof", "worst", "worst case"}};
+  for (const RowGroup& kind : group_by(timed, kind_of)) {
+    for (const auto& [kernel, rows] : group_by(kind.rows, &Row::kernel)) {
+      const Row* worst = *std::min_element(rows.begin(), rows.end(), [](const Row* left, const Row* right) {
+        return left->roofline_share < right->roofline_share;
+      });
+      table.rows.push_back({{kind.name},
+                            {kernel},
+                            whole_cell(rows.size()),
+                            share_cell(mean_of(rows, &Row::roofline_share), 1),
+                            share_cell(worst->roofline_share, 0),
+                            {worst->id}});
+    }
+  }
+  return section("Experts: share of the roofline (geometric means)", std::move(table),
+                 {"cuBLASLt runs one GEMM for each expert, so a speedup over it says little."});
+}
+
 Blocks speedup_summary(const Report& report) {
   const std::vector<Launching> ways = launchings_of(report);
   doc::Table table{{"mode", "kernel", "cases"}};

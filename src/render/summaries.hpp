@@ -18,6 +18,10 @@ Blocks disturbance_warning(const Report& report);
 // The rows that failed or ended in an error.
 Blocks problem_summary(const Report& report);
 
+// For operations with experts, whose baseline is weak: the geometric-mean share of the roofline and the worst
+// case, per mode, layout, routing and contender.
+Blocks roofline_summary(const Report& report);
+
 // The geometric-mean speedup and the worst case, per op, granularity, accumulation and contender.
 Blocks speedup_summary(const Report& report);
 

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "core/names.hpp"
-#include "ops/operation.hpp"
+#include "ops/grouped_gemm/grouped.hpp"
 
 namespace fp8bench::test {
 namespace {
@@ -53,6 +53,20 @@ void add_gemms(const std::vector<Shape>& shapes, std::size_t modes, std::vector<
       if (turn % 7 >= 5) spec.weight_format = Fp8Format::e5m2;
       cases.push_back(spec);
     }
+  }
+}
+
+// bf16, so that the Hopper kernel takes them. tests/bench/cuda/experts_test.cpp has the edges.
+void add_experts(const std::vector<int64_t>& group_sizes, int64_t n, int64_t k, std::vector<Case>& cases) {
+  for (const auto& layout : names_of(ExpertLayout{})) {
+    const ScaleMode& mode = kScaleModes[cases.size() % 3];
+    Case spec = gemm_case(0, n, k, mode.x);
+    spec.op = "grouped_gemm";
+    spec.accumulate = mode.accumulate;
+    spec.mixture = {.group_sizes = group_sizes, .layout = layout.value};
+    spec.kernels = {"fp8bench:*"};
+    settle_mixture(spec);
+    cases.push_back(spec);
   }
 }
 
@@ -111,6 +125,7 @@ std::vector<Case> edge_cases() {
                   {0, 0, 64},
                   {4, 0, 0}},
                  cases);
+  add_experts({0, 1, 16, 17, 32, 33, 192, 193, 0}, 264, 400, cases);
   return cases;
 }
 
@@ -118,6 +133,7 @@ std::vector<Case> small_cases() {
   std::vector<Case> cases;
   add_gemms({{7, 72, 1040}}, 3, cases);
   add_quantizers({{9, 0, 256}, {3, 0, 17}}, cases);
+  add_experts({3, 0, 20, 70}, 136, 784, cases);
   return cases;
 }
 
@@ -125,6 +141,7 @@ std::vector<Case> large_cases() {
   std::vector<Case> cases;
   add_gemms({{3100, 3336, 400}, {40, 20000, 1168}}, 3, cases);
   add_quantizers({{2100, 0, 4104}}, cases);
+  add_experts({1500, 7, 0, 900}, 4104, 400, cases);
   return cases;
 }
 

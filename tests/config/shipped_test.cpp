@@ -32,6 +32,7 @@ TEST(ShippedConfigs, AllLoad) {
                                                     {"conformance/tensorrt-llm", 49},
                                                     {"decode", 180},
                                                     {"edges", 209},
+                                                    {"experts", 50},
                                                     {"gate", 50},
                                                     {"models/deepseek-v3", 10},
                                                     {"models/llama-3-70b", 4},
@@ -46,7 +47,7 @@ TEST(ShippedConfigs, AllLoad) {
   EXPECT_EQ(counts, expected);
 }
 
-TEST(ShippedConfigs, SmokeCoversEveryOpAndGranularity) {
+TEST(ShippedConfigs, SmokeCoversEveryDenseOpAndGranularity) {
   const Plan plan = load_plan({.config = "smoke"});
   std::set<std::pair<std::string, Granularity>> covered;
   for (const Case& spec : plan.cases) covered.emplace(spec.op, spec.granularity);
@@ -68,7 +69,7 @@ TEST(Schema, IsJsonAndIsTheShippedOne) {
 }
 
 TEST(Manual, NamesEveryKeyAndChoice) {
-  const std::string manual = read_source("docs/config.md");
+  const std::string manual = read_source("docs/config.md") + read_source("docs/experts.md");
   for (const config::Key& key : config::all_keys()) {
     EXPECT_TRUE(contains(manual, "`" + std::string(key.name) + "`")) << key.name;
     for (const std::string& choice : key.choices) EXPECT_TRUE(contains(manual, "`" + choice + "`")) << choice;

@@ -14,7 +14,7 @@ namespace fp8bench::test {
 namespace {
 
 Case small_case(const Operation& operation) {
-  Draft draft{.spec = {.op = operation.name(), .m = 32, .n = 32, .k = 256}};
+  Draft draft{.spec = {.op = operation.name(), .m = 32, .n = 32, .k = 256, .mixture = {.experts = 2}}};
   EXPECT_EQ(operation.settle(draft), "");
   return draft.spec;
 }

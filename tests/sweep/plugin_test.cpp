@@ -142,8 +142,12 @@ TEST(Plugin, Version2GetsBatchesAndIntegers) {
 
 TEST(Plugin, EveryOperationHasAParameterForEachTensorOfItsSteps) {
   for (const Operation* operation : operations()) {
-    const Asked asked(
-        {.op = operation->name(), .m = 4, .n = 128, .k = 128, .bias = operation->takes("bias")});
+    const Asked asked({.op = operation->name(),
+                       .m = 4,
+                       .n = 128,
+                       .k = 128,
+                       .bias = operation->takes("bias"),
+                       .mixture = {.experts = 2}});
     std::set<std::string> used;
     std::set<std::string> passed;
     for (const auto& step : asked.pipeline.steps) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "contenders/cublaslt/choice.hpp"
+#include "contenders/cublaslt/per_expert.hpp"
 #include "contenders/cublaslt/rules.hpp"
 #include "ops/gemm/gemm.hpp"
 #include "reference/operands.hpp"
@@ -46,19 +47,21 @@ GemmBuffers buffers_for_cublaslt(const GemmStep& gemm, const Tensors& tensors) {
 Steps CublasLtContender::join(Pipeline& pipeline) const {
   Steps unquantized;
   for (const std::shared_ptr<const Step>& step : pipeline.steps) {
-    const auto* gemm = dynamic_cast<const GemmStep*>(step.get());
-    if (gemm == nullptr) continue;
-    if (role == Row::Role::unquantized) {
-      unquantized.push_back(std::make_shared<GemmStep>(gemm->unquantized(pipeline)));
-    } else {
-      make_room(*gemm, pipeline);
-    }
+    const auto join_as = [&]<class Product>(const Product* product,
+                                            void (*prepare)(const Product&, Pipeline&)) {
+      if (product == nullptr) return;
+      if (role != Row::Role::unquantized) return prepare(*product, pipeline);
+      unquantized.push_back(std::make_shared<Product>(product->unquantized(pipeline)));
+    };
+    join_as(dynamic_cast<const GemmStep*>(step.get()), make_room);
+    join_as(dynamic_cast<const GroupedStep*>(step.get()), make_room_for_experts);
   }
   return role == Row::Role::unquantized ? unquantized : pipeline.steps;
 }
 
 bool CublasLtContender::takes(const Step& step) const {
-  return dynamic_cast<const GemmStep*>(&step) != nullptr;
+  return dynamic_cast<const GemmStep*>(&step) != nullptr ||
+         dynamic_cast<const GroupedStep*>(&step) != nullptr;
 }
 
 std::string CublasLtContender::stand_in_note(const StepFacts& step) const {
@@ -69,6 +72,8 @@ StepOffer CublasLtContender::offer(const OfferRequest& request) const {
   if (role == Row::Role::repeat)
     return request.baseline != nullptr ? *request.baseline
                                        : StepOffer{.refusal = "cuBLASLt has no right result to repeat"};
+  if (const auto* grouped = dynamic_cast<const GroupedStep*>(&request.step))
+    return per_expert_offer(*grouped, request.tensors, *library_);
   const auto& gemm = dynamic_cast<const GemmStep&>(request.step);
   const std::optional<WideType> wide = gemm.wide_operands();
   const GemmProblem problem = wide ? gemm.problem() : restate_for_cublaslt(gemm.problem());

@@ -33,6 +33,10 @@ CallTensor shown(const std::string& name, const TensorSpec& tensor) {
   if (tensor.is_vector) {
     found.shape = {matrix.columns};
     found.strides = {matrix.column_stride};
+  } else if (tensor.batches_by_column) {
+    const int64_t columns = matrix.columns / tensor.batches;
+    found.shape = {tensor.batches, matrix.rows, columns};
+    found.strides = {columns * matrix.column_stride, matrix.row_stride, matrix.column_stride};
   } else if (tensor.batches > 0) {
     const int64_t rows = matrix.rows / tensor.batches;
     found.shape = {tensor.batches, rows, matrix.columns};

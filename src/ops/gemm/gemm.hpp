@@ -3,6 +3,7 @@
 
 #include "ops/operand.hpp"
 #include "ops/operation.hpp"
+#include "reference/gemm_judge.hpp"
 
 namespace fp8bench {
 
@@ -37,6 +38,10 @@ class GemmStep : public Step {
   Fp8Operand w_;
   std::optional<WideType> wide_operands_;
 };
+
+// What is asked of a product in a case, and the same as a dump's metadata.
+GemmClaim claim_of(const Case& spec, const Origin& origin, bool wide_operands);
+void save_product_claims(DumpWriter& dump, const Case& spec, const Origin& origin);
 
 const std::vector<std::string_view>& product_keys();
 

@@ -1,5 +1,6 @@
 // gemm: the product of two operands that were quantized beforehand.
 #include "ops/gemm/gemm.hpp"
+#include "ops/gemm/stored.hpp"
 
 namespace fp8bench {
 namespace {
@@ -44,6 +45,7 @@ class Gemm : public Operation {
 
   [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claims& claims) const override {
     if (!dump.has("w") && (!dump.has("x") || dump.has("quantized"))) return {};
+    if (has_expert_weights(dump)) return {};
     return read_product(dump, claims);
   }
 };

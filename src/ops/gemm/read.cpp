@@ -2,25 +2,17 @@
 #include <fmt/format.h>
 
 #include "core/errors.hpp"
-#include "dump/scale_readings.hpp"
 #include "ops/gemm/gemm.hpp"
-#include "reference/gemm_judge.hpp"
+#include "ops/gemm/stored.hpp"
 
 namespace fp8bench {
 namespace {
 
 std::vector<Granularities> gemm_operand(DumpReader& dump, const std::string& name, bool transposed,
                                         std::optional<Granularity> claimed, const Claims& claims) {
-  using enum Granularity;
   const Tensor& values = dump.fp8(name);
-  if (values.fp8_format() == Fp8Format::e4m3fnuz) {
-    throw InputError(values.describe() + ": no GPU that fp8bench models multiplies this format");
-  }
-  if (claimed == column) throw InputError("a GEMM has no column scales; those per output channel are `row`");
-  return read_scales(values, dump.scales(name + "_scale"),
-                     {.allowed = claimed ? std::vector{*claimed} : std::vector{tensor, row, group, block},
-                      .values_transposed = transposed},
-                     claims);
+  const ScaleOptions options = product_scale_options(values, claimed, transposed);
+  return read_scales(values, dump.scales(name + "_scale"), options, claims);
 }
 
 // Whether w is [K, N]: first the answer to take, then the other if w is square.
@@ -36,14 +28,6 @@ std::vector<bool> w_orders(const Tensor& x, const Tensor& w, const Claims& claim
                                          x.columns(), x.describe()));
 }
 
-bool changes_along_k(const GemmInputs& inputs) {
-  return !pairs_freely(inputs.x.granularity) || !pairs_freely(inputs.w.granularity);
-}
-
-bool is_block_scaled(const GemmInputs& inputs) {
-  return inputs.x.granularity == Granularity::group && inputs.w.granularity == Granularity::block;
-}
-
 struct StoredProduct {
   StoredOperand x;
   StoredOperand w;
@@ -52,40 +36,22 @@ struct StoredProduct {
   [[nodiscard]] GemmInputs inputs() const { return {x.matrix, w.matrix, bias}; }
 };
 
-// Where the shapes allow a pairing that kernels offer, no other is tried.
-std::vector<StoredProduct> pairings(const Granularities& xs, const Granularities& ws,
-                                    const std::optional<Matrix>& bias) {
-  std::vector<StoredProduct> found;
-  for (const StoredOperand& x : xs) {
-    for (const StoredOperand& w : ws) {
-      const GemmInputs inputs{x.matrix, w.matrix};
-      if (is_block_scaled(inputs) || !changes_along_k(inputs)) found.push_back({x, w, bias});
-    }
-  }
-  if (found.empty()) found.push_back({xs.front(), ws.front(), bias});
-  return found;
-}
-
 // For each order that the tensors could be in, their pairings. The first order is the one to take.
 std::vector<std::vector<StoredProduct>> stored_products(DumpReader& dump,
                                                         const std::vector<bool>& w_transposed,
                                                         const std::optional<Matrix>& bias,
                                                         const Claims& claims) {
-  // As in configs, `block` is 1 x 128 on x.
-  const bool blocks = claims.granularity == Granularity::block;
-  const auto x_orders =
-      gemm_operand(dump, "x", false, blocks ? Granularity::group : claims.granularity, claims);
-  const auto of_w =
-      blocks ? claims.weight_granularity.value_or(Granularity::block) : claims.weight_granularity;
+  const auto [of_x, of_w] = claimed_granularities(claims);
+  const auto x_orders = gemm_operand(dump, "x", false, of_x, claims);
   std::vector<std::vector<StoredProduct>> orders;
   for (const bool transposed : w_transposed) {
     for (const Granularities& ws : gemm_operand(dump, "w", transposed, of_w, claims)) {
-      for (const Granularities& xs : x_orders) orders.push_back(pairings(xs, ws, bias));
+      for (const Granularities& xs : x_orders) {
+        const auto pairs = likely_pairings(xs, ws, orders.empty() ? claims.accumulate : std::nullopt);
+        orders.emplace_back();
+        for (const auto& [x, w] : pairs) orders.back().push_back({xs[x], ws[w], bias});
+      }
     }
-  }
-  if (claims.accumulate == Accumulate::fast) {
-    std::erase_if(orders.front(), [](const StoredProduct& each) { return changes_along_k(each.inputs()); });
-    if (orders.front().empty()) throw InputError("`fast` accumulation cannot be claimed for block scales");
   }
   return orders;
 }
@@ -94,6 +60,8 @@ std::vector<std::string> both(std::vector<std::string> first, const std::vector<
   first.insert(first.end(), second.begin(), second.end());
   return first;
 }
+
+}  // namespace
 
 GemmClaim product_claim(const Claims& claims) {
   return {.sm = claims.sm,
@@ -105,10 +73,7 @@ GemmClaim product_claim(const Claims& claims) {
           .is_only_chance = true};
 }
 
-}  // namespace
-
 std::vector<Reading> read_product(DumpReader& dump, const Claims& claims) {
-  constexpr double kManyProducts = 0x1p28;
   const Tensor& x = dump.fp8("x");
   const Tensor& w = dump.fp8("w");
   const std::vector<bool> w_transposed = w_orders(x, w, claims);
@@ -120,28 +85,12 @@ std::vector<Reading> read_product(DumpReader& dump, const Claims& claims) {
   const auto orders = stored_products(dump, w_transposed, bias, claims);
   std::vector<Reading> readings;
   for (const StoredProduct& product : orders.front()) {
-    const GemmInputs inputs = product.inputs();
-    readings.push_back(
-        {.spec = {.m = x.rows(),
-                  .n = n,
-                  .k = x.columns(),
-                  .dtype = wide_type_of(out.type),
-                  .format = *x.fp8_format(),
-                  .weight_format = *w.fp8_format(),
-                  .granularity = is_block_scaled(inputs) ? Granularity::block : inputs.x.granularity,
-                  .weight_granularity = inputs.w.granularity,
-                  .accumulate = claims.accumulate.value_or(Accumulate::precise),
-                  .bias = bias.has_value()},
-         .claims_of = "gemm",
-         .is_empty = out.size() == 0,
-         .is_large = static_cast<double>(out.size()) * static_cast<double>(x.columns()) > kManyProducts,
-         .judge =
-             [=](Staging& staged) {
-               return GemmJudge(staged.backend(),
-                                {staged(product.x.matrix), staged(product.w.matrix), staged(bias)})
-                   .judge(staged(out), product_claim(claims));
-             },
-         .notes = both(product.x.notes, product.w.notes)});
+    readings.push_back(product_reading(product.inputs(), out, claims));
+    readings.back().judge = [=](Staging& staged) {
+      return GemmJudge(staged.backend(), {staged(product.x.matrix), staged(product.w.matrix), staged(bias)})
+          .judge(staged(out), product_claim(claims));
+    };
+    readings.back().notes = both(product.x.notes, product.w.notes);
     for (std::size_t order = 1; order < orders.size(); ++order) {
       const StoredProduct& other = orders[order].front();
       const auto explains = [=, claim = product_claim(claims)](Staging& /*staged*/) {
@@ -150,7 +99,6 @@ std::vector<Reading> read_product(DumpReader& dump, const Claims& claims) {
       };
       readings.back().other_orders.push_back({both(other.x.transposed, other.w.transposed), explains});
     }
-    if (claims.accumulate) readings.back().claimed_keys = {"accumulate"};
   }
   return readings;
 }

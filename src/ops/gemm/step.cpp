@@ -9,6 +9,29 @@
 
 namespace fp8bench {
 
+GemmClaim claim_of(const Case& spec, const Origin& origin, bool wide_operands) {
+  GemmClaim claim = gemm_claim(spec, origin.sm, origin.arithmetic);
+  claim.required = origin.loosest(claim.required);
+  claim.is_foreign = origin.is_foreign;
+  claim.baseline = origin.baseline;
+  // A tolerance is about FP8, and one against cuBLASLt is about the others.
+  const bool against_itself =
+      origin.is_yardstick && claim.tolerance && claim.tolerance->against == Against::cublaslt;
+  if (wide_operands || against_itself) claim.tolerance.reset();
+  if (wide_operands) claim.accumulate = Accumulate::precise;
+  return claim;
+}
+
+void save_product_claims(DumpWriter& dump, const Case& spec, const Origin& origin) {
+  const GemmClaim claim = gemm_claim(spec, origin.sm, origin.arithmetic);
+  dump.claim("match", name_of(origin.loosest(claim.required)));
+  dump.claim("granularity", name_of(spec.granularity));
+  dump.claim("weight_granularity", name_of(spec.weight_granularity));
+  dump.claim("accumulate", name_of(spec.accumulate));
+  if (claim.k_splits) dump.claim("k_splits", std::to_string(*claim.k_splits));
+  dump.claim("target_sm", std::to_string(origin.sm));
+}
+
 GemmStep::GemmStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Fp8Operand w)
     : spec_(spec), problem_(gemm_problem(spec)), x_(std::move(x)), w_(std::move(w)) {
   add_operand(pipeline, spec, w_, Use::input);
@@ -25,23 +48,13 @@ GemmStep::GemmStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Fp8Operan
 
 GemmStep GemmStep::unquantized(Pipeline& pipeline) const {
   GemmStep step = *this;
-  // cuBLASLt makes an fp16 output only from fp16 operands.
-  step.wide_operands_ = spec_.dtype == WideType::fp16 ? WideType::fp16 : WideType::bf16;
-  for (const Fp8Operand* operand : {&x_, &w_}) {
-    TensorSpec half{.name = step.values_of(*operand),
-                    .shape = pipeline.tensor(operand->wide()).shape,
-                    .base_offset = spec_.base_offset};
-    half.shape.type = element_of(*step.wide_operands_);
-    half.fill = [from = operand->wide(), to = half.name](Backend& backend, const Tensors& tensors, auto&) {
-      convert(backend, tensors[from], tensors[to]);
-    };
-    if (!pipeline.has(half.name)) pipeline.tensors.push_back(std::move(half));
-  }
+  step.wide_operands_ = half_type(spec_);
+  for (const Fp8Operand* operand : {&x_, &w_}) add_half(pipeline, spec_, *operand);
   return step;
 }
 
 std::string GemmStep::values_of(const Fp8Operand& operand) const {
-  return wide_operands_ ? operand.name + "_half" : operand.name;
+  return wide_operands_ ? operand.half() : operand.name;
 }
 
 GemmBuffers GemmStep::buffers(const Tensors& tensors) const {
@@ -83,16 +96,7 @@ Step::Judge GemmStep::judge(Backend& backend, const Tensors& tensors) const {
   if (spec_.bias) inputs.bias = tensors["bias"];
   return [this, out = tensors["out"],
           judge = std::make_shared<GemmJudge>(backend, inputs)](const Origin& origin) {
-    GemmClaim claim = gemm_claim(spec_, origin.sm, origin.arithmetic);
-    claim.required = origin.loosest(claim.required);
-    claim.is_foreign = origin.is_foreign;
-    claim.baseline = origin.baseline;
-    // A tolerance is about FP8, and one against cuBLASLt is about the others.
-    const bool against_itself =
-        origin.is_yardstick && claim.tolerance && claim.tolerance->against == Against::cublaslt;
-    if (wide_operands_ || against_itself) claim.tolerance.reset();
-    if (wide_operands_) claim.accumulate = Accumulate::precise;
-    return judge->judge(out, claim);
+    return judge->judge(out, claim_of(spec_, origin, wide_operands_.has_value()));
   };
 }
 
@@ -104,13 +108,7 @@ void GemmStep::save(DumpWriter& dump, const Tensors& tensors, const Origin& orig
   dump.add("w_scale", tensors[w_.scale()]);
   dump.add("out", tensors["out"]);
   if (spec_.bias) dump.add("bias", tensors["bias"]).shape = {spec_.n};
-  const GemmClaim claim = gemm_claim(spec_, origin.sm, origin.arithmetic);
-  dump.claim("match", name_of(origin.loosest(claim.required)));
-  dump.claim("granularity", name_of(spec_.granularity));
-  dump.claim("weight_granularity", name_of(spec_.weight_granularity));
-  dump.claim("accumulate", name_of(spec_.accumulate));
-  if (claim.k_splits) dump.claim("k_splits", std::to_string(*claim.k_splits));
-  dump.claim("target_sm", std::to_string(origin.sm));
+  save_product_claims(dump, spec_, origin);
 }
 
 Verdict GemmStep::predict(int sm) const {

@@ -1,0 +1,16 @@
+// cuBLASLt has no grouped GEMM on Hopper, so it is called once for each expert, with the counts known on the
+// host.
+#pragma once
+
+#include "contenders/cublaslt/library.hpp"
+#include "ops/grouped_gemm/grouped.hpp"
+
+namespace fp8bench {
+
+// Adds a tensor with each expert's scales as the library wants them, and room for the rows that it pads.
+void make_room_for_experts(const GroupedStep& step, Pipeline& pipeline);
+
+// Each expert gets the heuristic's first candidate for its own number of rows.
+StepOffer per_expert_offer(const GroupedStep& step, const Tensors& example, CublasLt& library);
+
+}  // namespace fp8bench

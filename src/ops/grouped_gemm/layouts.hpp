@@ -1,0 +1,35 @@
+// Where the experts' rows lie in x and out, and the int32 tensor that says so.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "kernels/grouped/problem.hpp"
+
+namespace fp8bench {
+
+// Rows that follow each other, and are one expert's. It is never empty.
+struct ExpertRun {
+  int expert = 0;
+  int64_t first = 0;
+  int64_t rows = 0;
+
+  friend bool operator==(const ExpertRun&, const ExpertRun&) = default;
+};
+
+// "offsets", "m_indices" or "masked_m".
+std::string counts_name(ExpertLayout layout);
+
+// All of x's rows, padding too, for experts with these counts.
+int64_t rows_with_padding(ExpertLayout layout, const std::vector<int64_t>& counts);
+
+// The values of the layout's tensor.
+std::vector<std::int32_t> encode_counts(ExpertLayout layout, const std::vector<int64_t>& counts);
+
+// The reverse, for an x of `rows` rows; `values` has the layout's length. Aligned experts may start anywhere.
+// Throws InputError for values that are negative, decrease or overrun the rows.
+std::vector<ExpertRun> decode_counts(ExpertLayout layout, const std::vector<std::int32_t>& values,
+                                     int experts, int64_t rows);
+
+}  // namespace fp8bench

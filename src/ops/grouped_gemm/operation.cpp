@@ -1,0 +1,86 @@
+// grouped_gemm: a product for each expert of a mixture, whose rows only the GPU knows.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/routing.hpp"
+#include "kernels/grouped/catalog.hpp"
+#include "ops/gemm/gemm.hpp"
+#include "ops/grouped_gemm/grouped.hpp"
+
+namespace fp8bench {
+namespace {
+
+class GroupedGemm : public Operation {
+ public:
+  [[nodiscard]] std::string name() const override { return "grouped_gemm"; }
+  [[nodiscard]] std::vector<std::string> parameters() const override {
+    return {"x", "w", "x_scale", "w_scale", "offsets", "m_indices", "masked_m", "out"};
+  }
+  [[nodiscard]] const std::vector<std::string_view>& keys() const override {
+    static const std::vector<std::string_view> kKeys{
+        "n",          "nk",      "model",         "tp", "weight_format", "weight_granularity",
+        "accumulate", "experts", "top_k",         "ep", "routing",       "group_sizes",
+        "layout",     "rows",    "active_experts"};
+    return kKeys;
+  }
+  [[nodiscard]] std::string settle(Draft& draft) const override {
+    const std::string conflict = settle_mixture(draft.spec);
+    return conflict.empty() ? settle_product(draft, true) : conflict;
+  }
+  [[nodiscard]] std::vector<int64_t> sizes(const Case& spec) const override {
+    return {spec.m, spec.n, spec.k};
+  }
+
+  [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
+    Pipeline pipeline;
+    pipeline.steps = {std::make_shared<GroupedStep>(pipeline, spec)};
+    return pipeline;
+  }
+
+  [[nodiscard]] std::vector<KernelFamily> kernels() const override {
+    KernelFamily family{"grouped", "grouped GEMM"};
+    for (const Offer<GroupedVariant>& offer : grouped_offers({}, {})) {
+      if (offer.variant.arithmetic.wgmma) family.variants.push_back(offer.variant.name);
+    }
+    return {family};
+  }
+
+  [[nodiscard]] std::string dump_tensors() const override {
+    return "a grouped GEMM has a GEMM's, with w as [E, N, K], and one of offsets, m_indices and masked_m";
+  }
+
+  [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claims& claims) const override {
+    return read_grouped(dump, claims);
+  }
+};
+
+}  // namespace
+
+std::string settle_mixture(Case& spec) {
+  Mixture& mixture = spec.mixture;
+  mixture.planned_seed = spec.seed;
+  if (spec.weights) return fmt::format("{} takes no `weights`; `model` gives a model's shapes", spec.op);
+  if (!mixture.group_sizes.empty()) {
+    mixture.experts = static_cast<int>(mixture.group_sizes.size());
+    spec.m = std::accumulate(mixture.group_sizes.begin(), mixture.group_sizes.end(), int64_t{0});
+  }
+  if (mixture.experts == 0) return fmt::format("{} needs `experts`, `group_sizes` or `model`", spec.op);
+  if (mixture.top_k > mixture.experts)
+    return fmt::format("top_k {} is more than the {} experts", mixture.top_k, mixture.experts);
+  if (mixture.experts % mixture.ep != 0)
+    return fmt::format("ep {} does not divide the {} experts", mixture.ep, mixture.experts);
+  if (mixture.local_experts() > kMaxExperts)
+    return fmt::format("a GPU takes at most {} experts; raise `ep`", kMaxExperts);
+  if (spec.m * mixture.top_k > kMaxPicks)
+    return fmt::format("m times top_k is over the limit of {}", kMaxPicks);
+  return {};
+}
+
+const Operation& grouped_gemm_operation() {
+  static const GroupedGemm kOperation;
+  return kOperation;
+}
+
+}  // namespace fp8bench
