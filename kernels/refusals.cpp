@@ -92,4 +92,9 @@ std::string_view quantize_problem_refusal(const QuantizeProblem& problem, const 
                                                         : "the scales' strides would put two in one place";
 }
 
+std::invalid_argument not_offered(std::string_view variant, std::string_view refusal) {
+  return std::invalid_argument("the variant '" + std::string(variant) +
+                               "' is not offered for this problem: " + std::string(refusal));
+}
+
 }  // namespace fp8bench

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <stdexcept>
 #include <string_view>
 
 #include "kernels/catalog.hpp"
@@ -18,5 +19,8 @@ std::string_view wgmma_refusal(const GemmProblem& problem, int64_t tiles, bool a
 std::string_view grid_refusal(int64_t tiles);
 std::string_view quantize_problem_refusal(const QuantizeProblem& problem, const DeviceLimits& device);
 std::string_view dequantize_problem_refusal(const QuantizeProblem& problem, const DeviceLimits& device);
+
+// What launching a refused variant throws.
+std::invalid_argument not_offered(std::string_view variant, std::string_view refusal);
 
 }  // namespace fp8bench

@@ -1,13 +1,13 @@
 #include "kernels/gemm/hopper/launcher.hpp"
 #include "kernels/gemm/portable/portable.hpp"
 #include "kernels/grouped/hopper/arguments.hpp"
+#include "kernels/refusals.hpp"
 
 namespace fp8bench {
 namespace {
 
 void require_offer(const std::string& variant, const std::string& refusal) {
-  if (!refusal.empty())
-    throw std::invalid_argument("the variant '" + variant + "' is not offered for this problem: " + refusal);
+  if (!refusal.empty()) throw not_offered(variant, refusal);
 }
 
 }  // namespace

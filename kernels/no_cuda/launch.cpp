@@ -1,4 +1,5 @@
 // Without the CUDA Toolkit, kernels can be planned but not launched.
+#include "kernels/fused/catalog.hpp"
 #include "kernels/grouped/catalog.hpp"
 
 namespace fp8bench {
@@ -10,6 +11,11 @@ Launch gemm_launch(const GemmVariant& /*variant*/, const GemmProblem& /*problem*
 
 Launch grouped_launch(const GroupedVariant& /*variant*/, const GroupedProblem& /*problem*/,
                       const GroupedBuffers& /*buffers*/, const LaunchOptions& /*options*/) {
+  throw CudaError("this build has no GPU support");
+}
+
+Launch fused_launch(const QuantizeVariant& /*variant*/, const FusedProblem& /*problem*/,
+                    const FusedBuffers& /*buffers*/, const LaunchOptions& /*options*/) {
   throw CudaError("this build has no GPU support");
 }
 

@@ -67,6 +67,12 @@ __device__ inline Amax amax_of_lanes(Amax amax, int lanes, int done = 1) {
   return amax;
 }
 
+// Reduces two values over pairs of lanes with one shuffle: the lower lane gets `a` and the upper `b`.
+__device__ inline Amax amax_of_either(Amax a, Amax b, unsigned distance) {
+  const bool upper = (threadIdx.x & distance) != 0;
+  return max(upper ? b : a, __shfl_xor_sync(~0U, upper ? a : b, distance));
+}
+
 // Every thread gets the result. Call it once in a kernel.
 __device__ inline Amax amax_of_block(Amax amax) {
   __shared__ Amax of_warp[kMaxThreads / 32];

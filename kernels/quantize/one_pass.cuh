@@ -23,12 +23,6 @@ __global__ void __maxnreg__(kRegisters) quantize_held(const Arguments arguments,
   encode_strand(strand, vectors, rule.encoding(), [&](int) { return SameFactor{scale.factor}; });
 }
 
-// Reduces two values over pairs of lanes with one shuffle: the lower lane gets `a` and the upper `b`.
-__device__ inline Amax amax_of_either(Amax a, Amax b, unsigned distance) {
-  const bool upper = (threadIdx.x & distance) != 0;
-  return max(upper ? b : a, __shfl_xor_sync(~0U, upper ? a : b, distance));
-}
-
 // From 4 to 32 neighbouring lanes hold four groups, one in each of their vectors. The reduction leaves lane i
 // with the amax of vector i % 4, so that a thread works out one scale rather than four.
 template <WideType kWide>

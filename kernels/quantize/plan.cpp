@@ -186,8 +186,7 @@ Plan plan_named(std::initializer_list<Variant> variants, std::string_view name,
     reason = refusal(variant, problem, device);
     if (reason.empty()) return plan_of(variant, problem);
   }
-  throw std::invalid_argument("the variant '" + std::string(name) +
-                              "' is not offered for this problem: " + std::string(reason));
+  throw not_offered(name, reason);
 }
 
 // `variants` are in order of preference.

@@ -42,6 +42,7 @@ class ScaleRule {
     const Granularity granularity = problem.granularity;
     const bool stops_at_224 = problem.recipe == Recipe::vllm && problem.format == Fp8Format::e4m3fnuz;
     if (stops_at_224) max_ = 224.0F;
+    inverse_max_ = 1.0F / max_;
     switch (problem.recipe) {
       case Recipe::standard: min_scale_ = FLT_MIN; break;
       case Recipe::sglang:
@@ -84,6 +85,16 @@ class ScaleRule {
     return {scale, factor_ == Factor::scale ? scale : __fdiv_rn(max_, amax)};
   }
 
+  // The same stored scale, to within an ulp, without a division's branches. An exact quotient stays exact.
+  [[nodiscard]] __device__ float near_scale_for(Amax bits) const {
+    const float amax = fmaxf(__uint_as_float(bits), min_amax_);
+    const float guess = amax * inverse_max_;
+    const bool corrects = reciprocal_max_ == 0.0F && amax < INFINITY;
+    const float scale =
+        fmaxf(corrects ? fmaf(fmaf(-guess, max_, amax), inverse_max_, guess) : guess, min_scale_);
+    return rounds_ ? rounded(scale) : scale;
+  }
+
   [[nodiscard]] __device__ Encoding encoding() const { return encoding_; }
 
  private:
@@ -103,6 +114,7 @@ class ScaleRule {
   }
 
   float max_;
+  float inverse_max_ = 0;
   float reciprocal_max_ = 0;  // set where the recipe multiplies by it rather than divide by max_
   float min_amax_ = 0;
   float min_scale_ = 0;

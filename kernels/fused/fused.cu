@@ -1,0 +1,55 @@
+// Picks the kernel that a plan names, and enqueues it.
+#include <bit>
+
+#include "kernels/fused/held.cuh"
+#include "kernels/fused/looped.cuh"
+
+namespace fp8bench {
+namespace fused {
+namespace {
+
+using Kernel = void (*)(Arguments);
+
+template <Producer kProducer, WideType kWide>
+Kernel held_kernel(int vectors) {
+  return vectors == 1 ? fused_held<kProducer, kWide, 1> : fused_held<kProducer, kWide, kManyVectors>;
+}
+
+template <Producer kProducer>
+Kernel kernel_for(WideType wide, int vectors) {
+  if (vectors == 0) return fused_looped;
+  return wide == WideType::bf16 ? held_kernel<kProducer, WideType::bf16>(vectors)
+                                : held_kernel<kProducer, WideType::fp16>(vectors);
+}
+
+}  // namespace
+}  // namespace fused
+
+Launch fused_launch(const QuantizeVariant& variant, const FusedProblem& problem, const FusedBuffers& buffers,
+                    const LaunchOptions& options) {
+  using namespace fused;
+  const QuantizeProblem& result = problem.result;
+  const Plan plan = plan_for(variant.name, problem, options.device);
+  if (result.rows == 0 && !measures_first(result)) return [](cudaStream_t) {};
+  const Kernel kernel = problem.producer == Producer::swiglu
+                            ? kernel_for<Producer::swiglu>(result.wide, plan.vectors)
+                            : kernel_for<Producer::rmsnorm>(result.wide, plan.vectors);
+  const Grid grid{.blocks = dim3(static_cast<unsigned>(std::max<int64_t>(result.rows, 1) * plan.segments)),
+                  .threads = plan.threads,
+                  .dependent = launches_dependently(options)};
+  const Arguments arguments{problem,
+                            buffers,
+                            quantizer::ScaleRule(result),
+                            quantizer::AmaxTable(buffers.result.workspace, 1),
+                            static_cast<unsigned>(plan.segments),
+                            1.0F / static_cast<float>(result.columns),
+                            std::countr_zero(static_cast<unsigned>(result.group_size))};
+  Arguments measuring = arguments;
+  measuring.measuring = true;
+  return [=](cudaStream_t stream) {
+    if (measures_first(arguments.problem.result)) enqueue(kernel, grid, stream, measuring);
+    enqueue(kernel, grid, stream, arguments);
+  };
+}
+
+}  // namespace fp8bench

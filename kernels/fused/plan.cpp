@@ -1,0 +1,94 @@
+#include "kernels/fused/plan.hpp"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include "kernels/quantize/plan.hpp"
+#include "kernels/refusals.hpp"
+
+namespace fp8bench {
+namespace fused {
+namespace {
+
+struct Holding {
+  std::string_view name;
+  int vectors;
+};
+
+constexpr Holding kSpread{"fused-spread", 1};
+constexpr Holding kHeld{"fused-held", kManyVectors};
+constexpr Holding kLooped{"fused-looped", 0};
+
+constexpr int kWarpThreads = 32;
+constexpr int kSegmentThreads = 128;
+
+bool needs_whole_rows(const FusedProblem& problem) {
+  return problem.producer == Producer::rmsnorm || problem.result.granularity == Granularity::row;
+}
+
+Plan cover(int vectors, const FusedProblem& problem) {
+  const int64_t row_vectors = std::max<int64_t>(ceil_div(problem.result.columns, kVectorElements), 1);
+  const int64_t lanes = round_up(ceil_div(row_vectors, std::max(vectors, 1)), kWarpThreads);
+  if (vectors == 0 || needs_whole_rows(problem))
+    return {vectors, static_cast<int>(std::min<int64_t>(lanes, quantizer::kMaxThreads))};
+  const int64_t segments = ceil_div(lanes, kSegmentThreads);
+  return {vectors, static_cast<int>(round_up(ceil_div(lanes, segments), kWarpThreads)),
+          static_cast<int>(segments)};
+}
+
+std::string_view holding_refusal(int vectors, const FusedProblem& problem, const DeviceLimits& device) {
+  const QuantizeProblem& result = problem.result;
+  const std::string_view of_any_quantizer = quantize_problem_refusal(result, device);
+  if (!of_any_quantizer.empty()) return of_any_quantizer;
+  if (!pairs_freely(result.granularity) && result.granularity != Granularity::group)
+    return "scales must be per tensor, row or group";
+  if (result.wide_stride < problem.input_columns()) return "a stride is shorter than its row";
+  if (result.scale_type != WideType::fp32) return "it stores fp32 scales only";
+  if (vectors == 0) return {};
+  if (result.format == Fp8Format::e4m3fnuz) return "it writes e4m3 or e5m2 only";
+  if (result.wide == WideType::fp32) return "it reads bf16 or fp16 only";
+  if (result.rows == 0 || result.columns == 0) return "it takes no empty problem";
+  if (!result.aligned || (result.columns | result.wide_stride | result.fp8_stride) % kVectorElements != 0)
+    return "it needs rows that start and end at multiples of 8 elements";
+  const Plan plan = cover(vectors, problem);
+  if (int64_t{plan.threads} * plan.segments * vectors * kVectorElements < result.columns)
+    return "a row is too long for a block's registers";
+  return grid_refusal(result.rows * plan.segments);
+}
+
+}  // namespace
+
+Plan plan_for(std::string_view variant, const FusedProblem& problem, const DeviceLimits& device) {
+  std::string_view reason = "this operation has no such variant";
+  for (const Holding& holding : {kSpread, kHeld, kLooped}) {
+    if (holding.name != variant) continue;
+    reason = holding_refusal(holding.vectors, problem, device);
+    if (reason.empty()) return cover(holding.vectors, problem);
+  }
+  throw not_offered(variant, reason);
+}
+
+}  // namespace fused
+
+std::vector<Offer<QuantizeVariant>> fused_offers(const FusedProblem& problem, const DeviceLimits& device) {
+  using namespace fused;
+  // One vector for each thread ends soonest, while the threads fill the GPU only a few times. A norm, whose
+  // blocks wait for their sums, needs the loads of four sooner.
+  const double vectors = static_cast<double>(problem.result.rows) *
+                         static_cast<double>(problem.result.columns) / kVectorElements;
+  const bool few =
+      vectors <= (problem.producer == Producer::swiglu ? 8 : 2) * device.sm_count * quantizer::kMaxThreads;
+  const std::size_t workspace_bytes =
+      measures_first(problem.result) ? 3 * sizeof(float) : 0;  // see AmaxTable
+  std::vector<Offer<QuantizeVariant>> offers;
+  for (const Holding& holding : {few ? kSpread : kHeld, few ? kHeld : kSpread, kLooped}) {
+    offers.push_back({{std::string(holding.name), workspace_bytes},
+                      std::string(holding_refusal(holding.vectors, problem, device))});
+  }
+  std::stable_partition(offers.begin(), offers.end(),
+                        [](const auto& offer) { return offer.refusal.empty(); });
+  return offers;
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,28 @@
+// How a fused quantizer's threads cover its rows.
+#pragma once
+
+#include <string_view>
+
+#include "kernels/fused/catalog.hpp"
+
+namespace fp8bench::fused {
+
+inline constexpr int kVectorElements = 8;
+inline constexpr int kManyVectors = 4;
+
+// A block takes one segment of one row.
+struct Plan {
+  int vectors = 0;  // that a thread holds: 1 or kManyVectors; or 0 where it loops over its elements
+  int threads = 0;
+  int segments = 1;
+};
+
+// A dynamic scale for the whole tensor takes a second launch, which computes the values again.
+constexpr bool measures_first(const QuantizeProblem& result) {
+  return result.granularity == Granularity::tensor && !result.static_scale;
+}
+
+// Throws std::invalid_argument unless the catalog offers `variant`.
+Plan plan_for(std::string_view variant, const FusedProblem& problem, const DeviceLimits& device);
+
+}  // namespace fp8bench::fused

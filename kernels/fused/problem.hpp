@@ -1,0 +1,60 @@
+// A quantizer that computes its own input: an RMSNorm, or a SwiGLU.
+#pragma once
+
+#include <limits>
+
+#include "kernels/problems.hpp"
+
+namespace fp8bench {
+
+enum class Producer : std::uint8_t {
+  swiglu,   // silu(gate) * up, from rows of 2K
+  rmsnorm,  // z / sqrt(mean(z^2) + epsilon) * weight, where z = x + residual
+};
+
+// Where values are rounded to the wide type on their way to FP8.
+enum class Rounding : std::uint8_t {
+  none,
+  result,
+  each,  // the result, and also silu(gate); or z, and z / sqrt(...)
+};
+
+enum class GateLayout : std::uint8_t { gate_first, up_first, interleaved };
+
+enum class Activation : std::uint8_t {
+  silu,     // gate * sigmoid(gate) * up
+  gpt_oss,  // gate * sigmoid(1.702 gate) * (up + 1)
+};
+
+inline constexpr float kNoLimit = std::numeric_limits<float>::infinity();
+
+struct Fusion {
+  Rounding rounding = Rounding::none;
+  GateLayout gate_layout = GateLayout::gate_first;
+  Activation activation = Activation::silu;
+  float swiglu_limit = kNoLimit;  // first of all, gate <= limit and |up| <= limit
+  bool residual = false;
+  float epsilon = 1e-6F;
+};
+
+struct FusedProblem {
+  Producer producer = Producer::swiglu;
+  Fusion fusion;
+  // Of the result, by tensor, row or group. Its `wide_stride` is that of the input and both residuals.
+  QuantizeProblem result;
+
+  [[nodiscard]] constexpr int64_t input_columns() const {
+    return producer == Producer::swiglu ? 2 * result.columns : result.columns;
+  }
+};
+
+// No two overlap. `weight` has the wide type and starts at a multiple of 16 bytes. Like a GEMM's weights, it
+// is read before the previous kernel has ended.
+struct FusedBuffers {
+  QuantizeBuffers result;  // whose `wide` is the input
+  const void* weight = nullptr;
+  const void* residual = nullptr;
+  void* residual_out = nullptr;  // receives z, rounded
+};
+
+}  // namespace fp8bench
