@@ -75,10 +75,16 @@ FileCheck::FileCheck(const SafetensorsFile& file, const Metadata& flags) : file_
   const Claims claims = read_claims(file, flags);
   DumpReader dump(file, expected_tensors());
   naming(file.label(), [&] {
-    for (const Operation* operation : operations()) {
+    std::vector<const Operation*> order = operations();
+    std::stable_partition(order.begin(), order.end(), [&](const Operation* operation) {
+      return claims.op ? operation->name() == claims.op : operation->recognizes(dump);
+    });
+    for (const Operation* operation : order) {
       if (readings_.empty()) readings_ = operation->read(dump, claims);
     }
     if (readings_.empty()) throw InputError("the tensors to check are missing: " + expected_tensors());
+    if (const std::string& found = readings_.front().spec.op; flags.contains("op") && found != claims.op)
+      throw InputError(fmt::format("--op is {}, but these are the tensors of {}", *claims.op, found));
   });
   unused_ = dump.unused();
   for (const std::string& name : claims.transposed.value_or(std::set<std::string>{})) {
@@ -127,7 +133,8 @@ std::vector<std::string> FileCheck::notes_on_what_is_unused() const {
   std::vector<std::string> notes;
   const std::string& stage = readings_.front().claims_of;
   for (const ClaimKey& key : claim_keys()) {
-    if (flags_.contains(key.name) && key.only_for.value_or(stage) != stage) {
+    if (flags_.contains(key.name) && key.only_for.value_or(stage) != stage &&
+        !readings_.front().more_claims.contains(key.name)) {
       notes.push_back(fmt::format("{} was not checked: it applies to {}, and this is {}", key.flag(),
                                   *key.only_for, stage));
     }

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "config/keys.hpp"
+#include "core/errors.hpp"
+
 namespace fp8bench {
 namespace {
 
@@ -11,6 +14,16 @@ template <auto Member>
 void read_choice(Claims& claims, std::string_view text, std::string_view where) {
   using Enum = typename std::remove_reference_t<decltype(claims.*Member)>::value_type;
   claims.*Member = parse_choice<Enum>(text, where);
+}
+
+template <auto Member>
+void read_number(Claims& claims, std::string_view text, std::string_view where) {
+  claims.*Member = static_cast<float>(parse_number(text, where));
+}
+
+void read_op(Claims& claims, std::string_view text, std::string_view where) {
+  const std::vector<std::string>& names = config::key_named("op").choices;
+  claims.op = names[parse_name(text, names, where)];
 }
 
 void read_k_splits(Claims& claims, std::string_view text, std::string_view where) {
@@ -80,6 +93,16 @@ const std::vector<ClaimKey>& claim_keys() {
        "Which of w, x_scale, w_scale and scale are saved transposed, where shapes leave it open; or none",
        {},
        read_transposed},
+      {"op", "NAME", "The operation, where the tensors leave it open", {}, read_op, true},
+      {"rounding", "NAME", "Where a fused quantizer rounds: none, result or each", "fused quantizers",
+       read_choice<&Claims::rounding>, true},
+      {"gate_layout", "NAME", "gate_first, up_first or interleaved", "swiglu_quantize",
+       read_choice<&Claims::gate_layout>, true},
+      {"activation", "NAME", "silu or gpt-oss", "swiglu_quantize", read_choice<&Claims::activation>, true},
+      {"swiglu_limit", "NUMBER", "The clamp of gate and up; by default none", "swiglu_quantize",
+       read_number<&Claims::swiglu_limit>, true},
+      {"epsilon", "NUMBER", "The norm's; by default 1e-6 or 1e-5", "rmsnorm_quantize",
+       read_number<&Claims::epsilon>, true},
   };
   return keys;
 }
@@ -99,7 +122,12 @@ Claims read_claims(const SafetensorsFile& file, const Metadata& flags) {
     if (const auto flag = flags.find(key.name); flag != flags.end()) {
       key.read(claims, flag->second, key.flag());
     } else if (const auto entry = metadata.find(key.name); entry != metadata.end()) {
-      key.read(claims, entry->second, fmt::format("{}: __metadata__.{}", file.label(), key.name));
+      try {
+        key.read(claims, entry->second, "__metadata__." + key.name);
+      } catch (const InputError& error) {
+        if (!key.of_fusions) throw InputError(fmt::format("{}: {}", file.label(), error.what()));
+        claims.fusion_error = error.what();
+      }
     }
   }
   claims.poisoned = metadata.contains(kPoisonedKey);

@@ -18,6 +18,7 @@ struct ClaimKey {
   std::string help;
   std::optional<std::string> only_for;  // an operation
   void (*read)(Claims& claims, std::string_view text, std::string_view where);
+  bool of_fusions = false;
 
   [[nodiscard]] std::string flag() const;  // such as "--k-splits"
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 #include <type_traits>
 
@@ -33,6 +34,8 @@ T from_value(Value value) {
     return parse_choice<T>(text(value), "");
   } else if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, double>) {
     return std::get<T>(value);
+  } else if constexpr (std::is_same_v<T, float>) {
+    return static_cast<float>(std::get<double>(value));
   } else {
     return static_cast<T>(std::get<int64_t>(value));
   }
@@ -44,6 +47,9 @@ FieldValue to_value(T value) {
     return std::string(name_of(value));
   } else if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, double>) {
     return value;
+  } else if constexpr (std::is_same_v<T, float>) {
+    // By way of its shortest text, so that the float nearest 0.37 is shown as 0.37.
+    return std::isfinite(value) ? parse_number(fmt::format("{}", value), "") : double{value};
   } else {
     return static_cast<int64_t>(value);
   }
@@ -53,7 +59,7 @@ template <class T>
 void describe_type(Key& key, T default_value) {
   key.default_value = to_value(default_value);
   if constexpr (std::is_same_v<T, bool>) key.type = Type::boolean;
-  if constexpr (std::is_same_v<T, double>) key.type = Type::number;
+  if constexpr (std::is_floating_point_v<T>) key.type = Type::number;
   if constexpr (std::is_enum_v<T>) {
     key.type = Type::choice;
     if (key.choices.empty()) key.choices = all_names<T>();
@@ -72,13 +78,14 @@ Key member(Key key) {
   return key;
 }
 
-template <auto Member>
-Key of_mixture(Key key) {
-  using T = std::remove_cvref_t<decltype(defaults().mixture.*Member)>;
-  describe_type(key, defaults().mixture.*Member);
+// The same for a member of a part of Case that only some operations use.
+template <auto Part, auto Member>
+Key of_part(Key key) {
+  using T = std::remove_cvref_t<decltype(defaults().*Part.*Member)>;
+  describe_type(key, defaults().*Part.*Member);
   key.of_some_ops = true;
-  key.get = [](const Case& spec) -> Field { return to_value(spec.mixture.*Member); };
-  key.set = [](Draft& draft, Value value) { draft.spec.mixture.*Member = from_value<T>(value); };
+  if (key.get == nullptr) key.get = [](const Case& spec) -> Field { return to_value(spec.*Part.*Member); };
+  key.set = [](Draft& draft, Value value) { draft.spec.*Part.*Member = from_value<T>(value); };
   return key;
 }
 
@@ -173,8 +180,7 @@ void set_scale(Draft& draft, Value value) {
 Field get_scale(const Case& spec) {
   if (spec.scale_source == ScaleSource::dynamic) return std::string("dynamic");
   if (spec.scale_source == ScaleSource::calibrated) return std::string("static");
-  // By way of its shortest text, so that the float nearest 0.37 is shown as 0.37.
-  return parse_number(fmt::format("{}", spec.scale), "");
+  return to_value(spec.scale);
 }
 
 Field get_target_sm(const Case& spec) {
@@ -284,7 +290,7 @@ std::vector<Key> workload_keys() {
 
 std::vector<Key> expert_keys() {
   constexpr int64_t kMostExperts = 1 << 16;  // on all GPUs
-  Key experts = of_mixture<&Mixture::experts>(
+  Key experts = of_part<&Case::mixture, &Mixture::experts>(
       {.name = "experts", .help = "The model's experts", .least = 1, .most = kMostExperts});
   experts.default_value.reset();
   experts.implied = [](const Case& spec) {
@@ -292,13 +298,15 @@ std::vector<Key> expert_keys() {
   };
   return {
       experts,
-      of_mixture<&Mixture::top_k>(
+      of_part<&Case::mixture, &Mixture::top_k>(
           {.name = "top_k", .help = "Experts that a token picks", .least = 1, .most = kMostExperts}),
-      of_mixture<&Mixture::ep>({.name = "ep",
-                                .help = "GPUs that share the experts; this one has the first of them",
-                                .least = 1,
-                                .most = kMostExperts}),
-      of_mixture<&Mixture::routing>({.name = "routing", .help = "How tokens pick their experts"}),
+      of_part<&Case::mixture, &Mixture::ep>(
+          {.name = "ep",
+           .help = "GPUs that share the experts; this one has the first of them",
+           .least = 1,
+           .most = kMostExperts}),
+      of_part<&Case::mixture, &Mixture::routing>(
+          {.name = "routing", .help = "How tokens pick their experts"}),
       {.name = "group_sizes",
        .help = "Each expert's rows, as one list, in place of m, experts and routing",
        .type = Type::shape,
@@ -312,9 +320,33 @@ std::vector<Key> expert_keys() {
              return spec.mixture.group_sizes.empty() ? Field() : Field(spec.mixture.group_sizes);
            },
        .set = [](Draft& draft, Value value) { draft.spec.mixture.group_sizes = std::get<Sizes>(value); }},
-      of_mixture<&Mixture::layout>({.name = "layout", .help = "Where each expert's rows lie in x"}),
+      of_part<&Case::mixture, &Mixture::layout>(
+          {.name = "layout", .help = "Where each expert's rows lie in x"}),
       of_load<&ExpertLoad::rows>("rows"),
       of_load<&ExpertLoad::active_experts>("active_experts"),
+  };
+}
+
+std::vector<Key> fusion_keys() {
+  Key swiglu_limit = of_part<&Case::fusion, &Fusion::swiglu_limit>(
+      {.name = "swiglu_limit",
+       .help = "Clamp the gate to at most this, and up to within it",
+       .get = [](const Case& spec) {
+         return spec.fusion.swiglu_limit == kNoLimit ? Field() : to_value(spec.fusion.swiglu_limit);
+       }});
+  swiglu_limit.default_value.reset();
+  return {
+      of_part<&Case::fusion, &Fusion::gate_layout>(
+          {.name = "gate_layout", .help = "Where gate and up lie in a row"}),
+      of_part<&Case::fusion, &Fusion::activation>(
+          {.name = "activation", .help = "The function of gate and up"}),
+      swiglu_limit,
+      of_part<&Case::fusion, &Fusion::rounding>(
+          {.name = "rounding", .help = "Where a fused quantizer rounds to the wide type"}),
+      of_part<&Case::fusion, &Fusion::residual>(
+          {.name = "residual", .help = "Add a residual before the norm, and store the sum"}),
+      of_part<&Case::fusion, &Fusion::epsilon>(
+          {.name = "epsilon", .help = "Added to the mean square in the norm"}),
   };
 }
 
@@ -470,7 +502,8 @@ std::string Key::flag() const {
 const std::vector<Key>& all_keys() {
   static const std::vector<Key> kKeys = [] {
     std::vector<Key> keys;
-    for (const auto part : {shape_keys, workload_keys, expert_keys, arithmetic_keys, test_keys, top_keys}) {
+    for (const auto part :
+         {shape_keys, workload_keys, expert_keys, fusion_keys, arithmetic_keys, test_keys, top_keys}) {
       for (Key& key : part()) keys.push_back(std::move(key));
     }
     return keys;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/fused/problem.hpp"
 #include "kernels/grouped/problem.hpp"
 
 namespace fp8bench {
@@ -103,6 +104,7 @@ struct Case {
   std::vector<int> target_sm;  // empty: any
   std::vector<std::string> kernels{"fp8bench", "cublaslt"};
   Mixture mixture;
+  Fusion fusion;
   std::optional<Tolerance> tolerance;
   std::optional<Layer> layer;
   std::optional<TensorSource> weights;      // real values for w; for quantize and dequantize, for the input

@@ -73,6 +73,19 @@ constexpr auto names_of(ExpertLayout /*tag*/) {
   using enum ExpertLayout;
   return named<ExpertLayout>({{packed, "packed"}, {aligned, "aligned"}, {masked, "masked"}});
 }
+constexpr auto names_of(Rounding /*tag*/) {
+  using enum Rounding;
+  return named<Rounding>({{none, "none"}, {result, "result"}, {each, "each"}});
+}
+constexpr auto names_of(GateLayout /*tag*/) {
+  using enum GateLayout;
+  return named<GateLayout>(
+      {{gate_first, "gate_first"}, {up_first, "up_first"}, {interleaved, "interleaved"}});
+}
+constexpr auto names_of(Activation /*tag*/) {
+  using enum Activation;
+  return named<Activation>({{silu, "silu"}, {gpt_oss, "gpt-oss"}});
+}
 constexpr auto names_of(Against /*tag*/) {
   using enum Against;
   return named<Against>({{dequantized, "dequantized"}, {input, "input"}, {cublaslt, "cublaslt"}});

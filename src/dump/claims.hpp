@@ -22,6 +22,14 @@ struct Claims {
   Match required = Match::bounded;
   std::optional<std::set<std::string>> transposed;  // the names of the tensors that are saved so
   bool poisoned = false;
+  std::optional<std::string> op;
+  std::optional<Rounding> rounding;
+  std::optional<GateLayout> gate_layout;
+  std::optional<Activation> activation;
+  std::optional<float> swiglu_limit;
+  std::optional<float> epsilon;
+  // Why the metadata for one of those six makes no sense. Other dumps may use such keys as they like.
+  std::string fusion_error;
 
   [[nodiscard]] bool is_transposed(const std::string& name) const {
     return transposed && transposed->contains(name);

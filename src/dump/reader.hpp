@@ -22,7 +22,10 @@ class DumpReader {
       : file_(file), expected_(std::move(expected)) {}
 
   [[nodiscard]] bool has(std::string_view name) const { return file_.find(name) != nullptr; }
-  // 0 for a tensor that is missing.
+  // These two give 0 for a tensor that is missing.
+  [[nodiscard]] int64_t columns(std::string_view name) const {
+    return has(name) ? file_.find(name)->columns() : 0;
+  }
   [[nodiscard]] std::size_t rank(std::string_view name) const {
     return has(name) ? file_.find(name)->shape.size() : 0;
   }
@@ -77,6 +80,7 @@ struct Reading {
   std::function<Verdict(Staging&)> judge;
   std::vector<std::string> notes;  // on tensors that are not read as documented
   std::vector<OtherOrder> other_orders;
+  std::set<std::string> more_claims;  // that apply besides those of `claims_of`
 };
 
 }  // namespace fp8bench

@@ -36,6 +36,8 @@ class Operation {
   [[nodiscard]] virtual std::vector<KernelFamily> kernels() const = 0;
   // The tensors of its dump, as in "a GEMM has x, ..."; empty where only its steps have dumps.
   [[nodiscard]] virtual std::string dump_tensors() const = 0;
+  // Whether a dump that names no operation is one of its own, even if an earlier one could read it.
+  [[nodiscard]] virtual bool recognizes(const DumpReader& /*dump*/) const { return false; }
   // The ways to read a dump, the likeliest first; none if it is another operation's. Throws InputError where
   // a tensor is missing, is of the wrong type or shape, or contradicts the claims.
   [[nodiscard]] virtual std::vector<Reading> read(DumpReader& dump, const Claims& claims) const = 0;

@@ -11,7 +11,9 @@ namespace fp8bench {
   X(linear)                    \
   X(quantize)                  \
   X(dequantize)                \
-  X(grouped_gemm)
+  X(grouped_gemm)              \
+  X(swiglu_quantize)           \
+  X(rmsnorm_quantize)
 
 #define FP8BENCH_DECLARE_OPERATION(name) const Operation& name##_operation();
 FP8BENCH_OPERATIONS(FP8BENCH_DECLARE_OPERATION)

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "reference/backend.hpp"
+#include "reference/fused_jobs.hpp"
 #include "reference/gemm_survey.hpp"
 #include "reference/quantize_surveys.hpp"
 
@@ -13,7 +14,7 @@ namespace fp8bench {
 struct Job {
   std::variant<GenerateJob, CopyJob, AmaxJob, ScaleJob, QuantizeJob, DequantizeJob, ModelOutputJob,
                ModelProduct, ExactProduct, GemmSurvey, ScaleSurvey, CodeSurvey, DequantizeSurvey,
-               RoundTripSurvey>
+               RoundTripSurvey, MeanSquareJob, FusedJob, ScaleRangeSurvey, CodeRangeSurvey>
       work;
 };
 

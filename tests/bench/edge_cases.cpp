@@ -70,6 +70,31 @@ void add_experts(const std::vector<int64_t>& group_sizes, int64_t n, int64_t k, 
   }
 }
 
+// Options take turns with periods that share no factor.
+void add_fused(const std::vector<Shape>& shapes, std::vector<Case>& cases) {
+  for (const Shape& shape : shapes) {
+    for (std::size_t step = 0; step < 2 * 4 * 2; ++step) {
+      const std::size_t turn = cases.size();
+      const bool is_norm = step % 2 == 1;
+      Case spec = quantizer_case(is_norm ? "rmsnorm_quantize" : "swiglu_quantize", shape.m, shape.k,
+                                 std::array{tensor, tensor, row, group}[step / 2 % 4]);
+      spec = for_all_variants(spec, shape, turn);
+      if (step / 2 % 4 == 0) spec.scale_source = ScaleSource::calibrated;
+      if (spec.granularity == group) spec.group_size = kBlockSize >> turn % 7 % 3;
+      spec.format = static_cast<Fp8Format>(turn % 11 % 3);
+      if (turn % 5 == 0) spec.scale_format = ScaleFormat::ue8m0;
+      if (turn % 13 < 3) spec.recipe = Recipe::vllm;
+      spec.data = turn % 17 < 4 ? Data::hazards : turn % 17 < 8 ? Data::outliers : Data::normal;
+      spec.fusion = {.rounding = static_cast<Rounding>(turn % 19 % 3),
+                     .gate_layout = static_cast<GateLayout>(turn % 23 % 3),
+                     .activation = static_cast<Activation>(turn % 29 % 2),
+                     .swiglu_limit = turn % 31 < 10 ? 1.5F : kNoLimit,
+                     .residual = step >= 8};
+      cases.push_back(spec);
+    }
+  }
+}
+
 void add_quantizers(const std::vector<Shape>& shapes, std::vector<Case>& cases) {
   std::size_t turn = 0;
   for (const Shape& shape : shapes) {
@@ -125,6 +150,15 @@ std::vector<Case> edge_cases() {
                   {0, 0, 64},
                   {4, 0, 0}},
                  cases);
+  add_fused({{1, 0, 8},
+             {15, 0, 2880, 8},
+             {29, 0, 1368, 5, 1},
+             {3, 0, 17},
+             {14, 0, 8200},
+             {2, 0, 70000},
+             {0, 0, 64},
+             {4, 0, 0}},
+            cases);
   add_experts({0, 1, 16, 17, 32, 33, 192, 193, 0}, 264, 400, cases);
   return cases;
 }
@@ -133,6 +167,7 @@ std::vector<Case> small_cases() {
   std::vector<Case> cases;
   add_gemms({{7, 72, 1040}}, 3, cases);
   add_quantizers({{9, 0, 256}, {3, 0, 17}}, cases);
+  add_fused({{3, 0, 1160}}, cases);
   add_experts({3, 0, 20, 70}, 136, 784, cases);
   return cases;
 }
@@ -141,6 +176,7 @@ std::vector<Case> large_cases() {
   std::vector<Case> cases;
   add_gemms({{3100, 3336, 400}, {40, 20000, 1168}}, 3, cases);
   add_quantizers({{2100, 0, 4104}}, cases);
+  add_fused({{2100, 0, 4104}}, cases);
   add_experts({1500, 7, 0, 900}, 4104, 400, cases);
   return cases;
 }

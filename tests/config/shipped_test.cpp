@@ -33,6 +33,7 @@ TEST(ShippedConfigs, AllLoad) {
                                                     {"decode", 180},
                                                     {"edges", 209},
                                                     {"experts", 50},
+                                                    {"fused", 32},
                                                     {"gate", 50},
                                                     {"models/deepseek-v3", 10},
                                                     {"models/llama-3-70b", 4},
@@ -69,7 +70,8 @@ TEST(Schema, IsJsonAndIsTheShippedOne) {
 }
 
 TEST(Manual, NamesEveryKeyAndChoice) {
-  const std::string manual = read_source("docs/config.md") + read_source("docs/experts.md");
+  const std::string manual =
+      read_source("docs/config.md") + read_source("docs/experts.md") + read_source("docs/fused.md");
   for (const config::Key& key : config::all_keys()) {
     EXPECT_TRUE(contains(manual, "`" + std::string(key.name) + "`")) << key.name;
     for (const std::string& choice : key.choices) EXPECT_TRUE(contains(manual, "`" + choice + "`")) << choice;

@@ -46,6 +46,8 @@ std::vector<StepOffer> converter_offers(const std::vector<Offer<QuantizeVariant>
 // Adds "quantized" and "scale".
 void save_quantized(DumpWriter& dump, const Fp8Operand& x, const Tensors& tensors);
 
+void save_quantize_claim(DumpWriter& dump, const QuantizeProblem& problem, const QuantizeClaim& claim);
+
 // With `is_result`, the FP8 values are the case's result.
 Verdict predict_tensor(const Case& spec, const Fp8Operand& x, bool is_result);
 
@@ -55,6 +57,19 @@ struct SavedTensor {
   std::optional<Matrix> input;
   std::optional<Matrix> out;
 };
+
+struct QuantizedDump {
+  std::string op;
+  Element wide;
+  std::vector<Granularity> granularities;
+  bool has_input = true;
+};
+
+// A reading for each way in which "scale" can go with "quantized". `judge` gets the two staged.
+std::vector<Reading> read_quantized(DumpReader& dump, const Claims& claims, const QuantizedDump& kind,
+                                    const std::function<Verdict(const ScaledMatrix&, Staging&)>& judge);
+
+QuantizeClaim saved_claim(const ScaledMatrix& quantized, const Claims& claims);
 
 // "input" may be absent only where there is an "out".
 std::vector<Reading> read_tensor(DumpReader& dump, const Claims& claims, const std::string& op,

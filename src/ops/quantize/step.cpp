@@ -48,13 +48,9 @@ QuantizeClaim QuantizeStep::claim_for(const Origin& origin) const {
 }
 
 void QuantizeStep::save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const {
-  const QuantizeClaim claim = claim_for(origin);
   dump.add("input", tensors[x_.wide()]);
   save_quantized(dump, x_, tensors);
-  dump.claim("match", name_of(claim.required));
-  if (claim.recipe) dump.claim("recipe", name_of(*claim.recipe));
-  dump.claim("scale", x_.problem.static_scale ? "static" : "dynamic");
-  dump.claim("scale_format", name_of(x_.problem.scale_format));
+  save_quantize_claim(dump, x_.problem, claim_for(origin));
 }
 
 Verdict QuantizeStep::predict(int /*sm*/) const { return predict_tensor(spec_, x_, is_result_); }
@@ -82,6 +78,13 @@ void save_quantized(DumpWriter& dump, const Fp8Operand& x, const Tensors& tensor
   dump.add("scale", tensors[x.scale()]);
   dump.claim("match", name_of(Match::exact));
   dump.claim("granularity", name_of(x.problem.granularity));
+}
+
+void save_quantize_claim(DumpWriter& dump, const QuantizeProblem& problem, const QuantizeClaim& claim) {
+  dump.claim("match", name_of(claim.required));
+  if (claim.recipe) dump.claim("recipe", name_of(*claim.recipe));
+  dump.claim("scale", problem.static_scale ? "static" : "dynamic");
+  dump.claim("scale_format", name_of(problem.scale_format));
 }
 
 Verdict predict_tensor(const Case& spec, const Fp8Operand& x, bool is_result) {

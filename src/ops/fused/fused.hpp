@@ -1,0 +1,51 @@
+// A quantizer that computes its own input: the step, and what the two operations on it share.
+#pragma once
+
+#include "ops/quantize/quantize.hpp"
+#include "reference/fused_judge.hpp"
+
+namespace fp8bench {
+
+// "swiglu_quantize" or "rmsnorm_quantize".
+std::string fused_op_name(Producer producer);
+
+class FusedStep : public Step {
+ public:
+  // Adds "input", a norm's "weight", "residual" and "residual_out", and the result "x" with its scales.
+  FusedStep(Pipeline& pipeline, const Case& spec, Producer producer);
+
+  [[nodiscard]] FusedInputs inputs(const Tensors& tensors) const;
+  // Writes a right result, or else one that is wrong everywhere.
+  void write_result(Backend& backend, const Tensors& tensors, bool right) const;
+
+  [[nodiscard]] StepFacts facts() const override;
+  [[nodiscard]] std::vector<StepOffer> own_offers(const LaunchOptions& options) const override;
+  void poison(Backend& backend, const Tensors& tensors) const override {
+    write_result(backend, tensors, false);
+  }
+  [[nodiscard]] Judge judge(Backend& backend, const Tensors& tensors) const override;
+  void save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const override;
+  [[nodiscard]] Verdict predict(int sm) const override;
+
+ private:
+  [[nodiscard]] QuantizeClaim claim_for(const Origin& origin) const;
+
+  Case spec_;
+  FusedProblem problem_;
+  Fp8Operand x_;
+};
+
+class FusedOperation : public TensorOperation {
+ public:
+  explicit FusedOperation(Producer producer) : producer_(producer) {}
+
+  [[nodiscard]] std::string name() const override { return fused_op_name(producer_); }
+  [[nodiscard]] std::string settle(Draft& draft) const override;
+  [[nodiscard]] Pipeline pipeline(const Case& spec) const override;
+  [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claims& claims) const override;
+
+ private:
+  Producer producer_;
+};
+
+}  // namespace fp8bench

@@ -1,0 +1,32 @@
+// Which fused quantizers a config can ask for.
+#include "ops/fused/fused.hpp"
+
+namespace fp8bench {
+
+std::string fused_op_name(Producer producer) {
+  return producer == Producer::swiglu ? "swiglu_quantize" : "rmsnorm_quantize";
+}
+
+std::string FusedOperation::settle(Draft& draft) const {
+  Case& spec = draft.spec;
+  if (spec.weights) return name() + " takes no `weights`, since its input is an activation";
+  if (draft.granularity == Granularity::column) return name() + " has no column scales";
+  if (spec.fusion.swiglu_limit == 0) return "swiglu_limit must be above 0; leave it out for none";
+  // As in a GEMM, `block` is 1 x 128 on x.
+  const bool blocks = draft.granularity == Granularity::block;
+  if (blocks) {
+    draft.granularity = Granularity::group;
+    spec.group_size = kBlockSize;
+  }
+  std::string conflict = TensorOperation::settle(draft);
+  if (blocks) spec.granularity = Granularity::block;
+  return conflict;
+}
+
+Pipeline FusedOperation::pipeline(const Case& spec) const {
+  Pipeline pipeline;
+  pipeline.steps = {std::make_shared<FusedStep>(pipeline, spec, producer_)};
+  return pipeline;
+}
+
+}  // namespace fp8bench

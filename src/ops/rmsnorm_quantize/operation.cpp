@@ -1,0 +1,45 @@
+// rmsnorm_quantize: quantize(z / sqrt(mean(z^2) + epsilon) * weight), where z = x + residual.
+#include "ops/fused/fused.hpp"
+
+namespace fp8bench {
+namespace {
+
+class RmsnormQuantize : public FusedOperation {
+ public:
+  RmsnormQuantize() : FusedOperation(Producer::rmsnorm) {}
+
+  [[nodiscard]] std::vector<std::string> parameters() const override {
+    return {"input", "weight", "residual", "quantized", "scale", "residual_out"};
+  }
+  [[nodiscard]] const std::vector<std::string_view>& keys() const override {
+    static const std::vector<std::string_view> kKeys{"group_size", "rounding", "residual", "epsilon"};
+    return kKeys;
+  }
+  [[nodiscard]] std::string dump_tensors() const override {
+    return "rmsnorm_quantize has a quantization's and weight";
+  }
+  [[nodiscard]] bool recognizes(const DumpReader& dump) const override {
+    return dump.has("input") && dump.has("quantized") && !dump.has("w") && !dump.has("out") &&
+           dump.rank("weight") == 1 && dump.columns("weight") == dump.columns("input");
+  }
+
+  // Unless the operation is named, the weight may only have been saved beside a plain quantization.
+  [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claims& claims) const override {
+    std::vector<Reading> readings = FusedOperation::read(dump, claims);
+    if (readings.empty() || claims.op || dump.has("residual")) return readings;
+    for (Reading& plain : operation_named("quantize").read(dump, claims)) {
+      plain.notes.emplace_back("the weight was not used: this is a plain quantization of the input");
+      readings.push_back(std::move(plain));
+    }
+    return readings;
+  }
+};
+
+}  // namespace
+
+const Operation& rmsnorm_quantize_operation() {
+  static const RmsnormQuantize kOperation;
+  return kOperation;
+}
+
+}  // namespace fp8bench

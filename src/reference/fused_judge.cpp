@@ -1,0 +1,214 @@
+#include "reference/fused_judge.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/names.hpp"
+#include "reference/diagnosis.hpp"
+#include "reference/equal_scales.hpp"
+#include "reference/round_trip.hpp"
+#include "reference/rules.hpp"
+#include "reference/slices.hpp"
+#include "text/text.hpp"
+
+namespace fp8bench {
+namespace {
+
+std::string fusion_text(Producer producer, const Fusion& fusion) {
+  if (producer == Producer::rmsnorm)
+    return fmt::format("rmsnorm, epsilon {}, rounding {}", fusion.epsilon, name_of(fusion.rounding));
+  const std::string limit =
+      fusion.swiglu_limit == kNoLimit ? "" : fmt::format(", swiglu_limit {}", fusion.swiglu_limit);
+  return fmt::format("{}{}, gate_layout {}, rounding {}", name_of(fusion.activation), limit,
+                     name_of(fusion.gate_layout), name_of(fusion.rounding));
+}
+
+struct FusionFault {
+  const char* cause;
+  Fusion fusion;
+};
+
+// What a kernel that means to follow `right` may do instead.
+std::vector<FusionFault> faults_of(Producer producer, const Fusion& right) {
+  std::vector<FusionFault> faults;
+  const auto vary = [&]<class Option>(const char* cause, Option Fusion::*option) {
+    for (const auto& other : names_of(Option{})) {
+      if (other.value == right.*option) continue;
+      faults.push_back({cause, right});
+      faults.back().fusion.*option = other.value;
+    }
+  };
+  vary("other_rounding", &Fusion::rounding);
+  if (producer == Producer::rmsnorm) return faults;
+  vary("other_gate_layout", &Fusion::gate_layout);
+  vary("other_activation", &Fusion::activation);
+  if (right.swiglu_limit == kNoLimit) return faults;
+  faults.push_back({"clamp_dropped", right});
+  faults.back().fusion.swiglu_limit = kNoLimit;
+  return faults;
+}
+
+class FusedJudge {
+ public:
+  FusedJudge(Backend& backend, const FusedInputs& inputs, const FusedResult& result,
+             const QuantizeClaim& claim)
+      : backend_(backend), inputs_(inputs), result_(result), quantized_(result.quantized), claim_(claim) {}
+
+  [[nodiscard]] Verdict judge(const std::vector<Fusion>& fusions) const {
+    const std::vector<Fusion> likely = likeliest(fusions);
+    std::optional<Verdict> best;
+    std::vector<std::string> also;
+    for (const Fusion& fusion : likely) {
+      const Verdict verdict = judge_as(fusion, claim_.tolerance);
+      const bool right = verdict.accuracy->match == Match::bounded;
+      if (right && best && best->accuracy->match == Match::bounded)
+        also.push_back(verdict.accuracy->arithmetic);
+      if (!best || (right && also.empty())) best = verdict;
+    }
+    Verdict& verdict = *best;
+    if (verdict.accuracy->match == Match::none) name_cause(verdict, likely.front());
+    if (!also.empty()) verdict.notes.push_back("on this input these match as well: " + joined(also, "; "));
+    if (claim_.required < Match::bounded)
+      fail_match(verdict, claim_.required, "exp and rsqrt are approximate, so no bits are predicted");
+    return verdict;
+  }
+
+ private:
+  [[nodiscard]] FusedInputs with(const Fusion& fusion) const {
+    FusedInputs inputs = inputs_;
+    inputs.fusion = fusion;
+    return inputs;
+  }
+
+  [[nodiscard]] std::vector<Quantizer> quantizers() const {
+    std::vector<Quantizer> all;
+    for (const ScaleFormat format : {ScaleFormat::fp32, ScaleFormat::ue8m0}) {
+      for (const auto& [recipe, name] : names_of(Recipe{})) {
+        if (claim_.recipe.value_or(recipe) != recipe || claim_.scale_format.value_or(format) != format)
+          continue;
+        all.push_back({recipe, format, quantized_.granularity, claim_.static_scale, inputs_.input.type,
+                       quantized_.values.type, quantized_.scales.type});
+      }
+    }
+    return all;
+  }
+
+  // Those that leave the fewest wrong bytes in the first rows, which spares most of them a whole pass.
+  [[nodiscard]] std::vector<Fusion> likeliest(const std::vector<Fusion>& fusions) const {
+    if (fusions.size() == 1) return fusions;
+    constexpr int64_t kSampledElements = 1 << 16;
+    const Extent extent = inputs_.extent();
+    const int64_t rows = std::min(extent.rows, kSampledElements / std::max<int64_t>(extent.columns, 1) + 1);
+    std::vector<Fusion> found;
+    int64_t fewest = kNowhere;
+    for (const Fusion& fusion : fusions) {
+      FusedInputs inputs = with(fusion);
+      inputs.input.rows = rows;
+      const OwnedFusedValues values = produce(backend_, inputs);
+      const CodeRangeSurvey codes{quantizers().front(), values.view,
+                                  ScaledValues(rows_of(quantized_, 0, rows))};
+      const int64_t misses = backend_.run({codes}).misses.count;
+      if (misses < fewest) found.clear();
+      if (misses <= fewest) found.push_back(fusion);
+      fewest = std::min(fewest, misses);
+    }
+    return found;
+  }
+
+  [[nodiscard]] Verdict judge_as(const Fusion& fusion, const std::optional<Tolerance>& tolerance) const {
+    const OwnedFusedValues values = produce(backend_, with(fusion));
+    Verdict verdict{.accuracy = Accuracy{.match = Match::bounded,
+                                         .arithmetic = fusion_text(inputs_.producer, fusion),
+                                         .checked = quantized_.values.size()}};
+    const Quantizer quantizer =
+        claim_.static_scale ? quantizers().front() : judge_scales(verdict, values.view);
+    require(verdict, CodeRangeSurvey{quantizer, values.view, ScaledValues(quantized_), claim_.poisoned},
+            "FP8 values");
+    if (result_.residual_out) {
+      require(verdict,
+              DequantizeSurvey{{ScaledValues({values.view.sums}), *result_.residual_out}, claim_.poisoned},
+              "elements of residual_out");
+    }
+    if (claim_.given_scale && verdict.status == Status::pass) {
+      const float found = pick(backend_, quantized_.scales, Lattice::only(0), Lattice::only(0)).view.at(0, 0);
+      if (!identical(found, *claim_.given_scale))
+        fail(verdict, fmt::format("the static scale is {:.9g}, not {:.9g}", found, *claim_.given_scale));
+    }
+    judge_round_trip(verdict, backend_, quantized_, Element::fp32, values.view.exact, tolerance);
+    if (std::string note = equal_scales_note(backend_, {{"the", quantized_.scales}});
+        !note.empty() && verdict.status == Status::pass)
+      verdict.notes.push_back(std::move(note));
+    return verdict;
+  }
+
+  // Returns the recipe that comes nearest.
+  Quantizer judge_scales(Verdict& verdict, const FusedValues& values) const {
+    const OwnedMatrix least = find_amax(backend_, values.near, quantized_);
+    const OwnedMatrix most = find_amax(backend_, values.far, quantized_);
+    ScaleRangeSurvey nearest;
+    int64_t fewest = kNowhere;
+    for (const Quantizer& quantizer : quantizers()) {
+      const ScaleRangeSurvey survey{quantizer,         least.view,     most.view,
+                                    quantized_.scales, !claim_.recipe, claim_.poisoned};
+      const int64_t misses = backend_.run({survey}).misses.count;
+      if (misses == 0) return quantizer;
+      if (misses < fewest) nearest = survey;
+      fewest = std::min(fewest, misses);
+    }
+    require(verdict, nearest, "scales");
+    return nearest.quantizer;
+  }
+
+  template <class Survey>
+  void require(Verdict& verdict, const Survey& survey, std::string_view noun) const {
+    if (verdict.status != Status::pass) return;
+    verdict.accuracy->mismatches = backend_.run({survey}).misses.count;
+    if (verdict.accuracy->mismatches == 0) return;
+    verdict.accuracy->match = Match::none;
+    fail(verdict, diagnose_survey(backend_, survey, noun));
+  }
+
+  void name_cause(Verdict& verdict, const Fusion& nearest) const {
+    for (const FusionFault& fault : faults_of(inputs_.producer, nearest)) {
+      const Verdict replayed = judge_as(fault.fusion, std::nullopt);
+      if (replayed.status != Status::pass) continue;
+      verdict.accuracy->cause = fault.cause;
+      verdict.reason.insert(0, fmt::format("this is the result of `{}`: ", replayed.accuracy->arithmetic));
+      return;
+    }
+  }
+
+  Backend& backend_;
+  const FusedInputs& inputs_;
+  const FusedResult& result_;
+  const ScaledMatrix& quantized_;
+  const QuantizeClaim& claim_;
+};
+
+}  // namespace
+
+OwnedFusedValues produce(Backend& backend, const FusedInputs& inputs) {
+  const Extent extent = inputs.extent();
+  OwnedFusedValues values;
+  const auto plane = [&](int64_t columns) {
+    const OwnedMatrix made = allocate_matrix(backend, Element::fp32, extent.rows, columns);
+    values.memory.push_back(made.memory);
+    return made.view;
+  };
+  values.view = {plane(extent.columns), plane(extent.columns), plane(extent.columns),
+                 plane(inputs.fusion.residual ? extent.columns : 0)};
+  const Matrix means = plane(inputs.producer == Producer::rmsnorm ? 1 : 0);
+  backend.run({MeanSquareJob{inputs, means}});
+  backend.run({FusedJob{inputs, means, values.view}});
+  return values;
+}
+
+Verdict judge_fused(Backend& backend, const FusedInputs& inputs, const FusedResult& result,
+                    const QuantizeClaim& claim, const std::vector<Fusion>& others) {
+  std::vector<Fusion> fusions{inputs.fusion};
+  fusions.insert(fusions.end(), others.begin(), others.end());
+  return FusedJudge(backend, inputs, result, claim).judge(fusions);
+}
+
+}  // namespace fp8bench
