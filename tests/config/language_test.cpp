@@ -181,7 +181,7 @@ TEST(Errors, NameThePlaceTheCauseAndTheNearestChoice) {
       {gemm_with(R"("tolerance":{"against":"input"})"), "needs `relative`"},
       {gemm_with(R"("dtype":"e4m3","format":"e5m2")"), "given too"},
       {gemm_with(R"("tp":2)"), "`tp` needs `model`"},
-      {gemm_with(R"("group_size":64)"), "only by quantize and dequantize"},
+      {gemm_with(R"("group_size":64)"), "only by quantize, dequantize, swiglu"},
       {quantize_with(R"("group_size":100)"), "128, 64, 32"},
       {quantize_with(R"("n":2)"), "`n` is not used by this op"},
       {quantize_with(R"("seed":1)"), "--bias: `bias` is not used", {{"bias", {"true"}}}},

@@ -33,6 +33,7 @@ TEST(ShippedConfigs, AllLoad) {
                                                     {"decode", 180},
                                                     {"edges", 209},
                                                     {"experts", 50},
+                                                    {"experts-more", 50},
                                                     {"fused", 32},
                                                     {"gate", 50},
                                                     {"models/deepseek-v3", 10},
