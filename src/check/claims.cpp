@@ -40,9 +40,7 @@ void read_scale(Claims& claims, std::string_view text, std::string_view where) {
 }
 
 void read_match(Claims& claims, std::string_view text, std::string_view where) {
-  std::vector<std::string> names = all_names<Match>();
-  names.pop_back();  // with `none`, the check could not fail
-  claims.required = names_of(Match{})[parse_name(text, names, where)].value;
+  claims.required = parse_required_match(text, where);
 }
 
 void read_transposed(Claims& claims, std::string_view text, std::string_view where) {
@@ -56,6 +54,12 @@ void read_transposed(Claims& claims, std::string_view text, std::string_view whe
 }
 
 }  // namespace
+
+Match parse_required_match(std::string_view text, std::string_view where) {
+  std::vector<std::string> names = all_names<Match>();
+  names.pop_back();  // with `none`, the check could not fail
+  return names_of(Match{})[parse_name(text, names, where)].value;
+}
 
 std::string ClaimKey::flag() const {
   std::string flag = "--" + name;

@@ -25,6 +25,9 @@ struct ClaimKey {
 
 const std::vector<ClaimKey>& claim_keys();
 
+// The value of --match. Throws InputError, naming `where`.
+Match parse_required_match(std::string_view text, std::string_view where);
+
 // Throws InputError for a flag's bad value, which is no fault of any one file.
 void validate_claims(const Metadata& flags);
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <set>
 
+#include "check/claims.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/sweep_flags.hpp"
@@ -54,8 +55,7 @@ struct RunFlags {
 std::optional<Match> required_match(const RunFlags& flags) {
   if (!flags.match) return std::nullopt;
   if (flags.plugins.empty()) throw InputError("--match holds plug-ins to a match: add --plugin FILE");
-  const std::vector<std::string> names{"exact", "rounding", "bounded"};
-  return from_name<Match>(names[parse_name(*flags.match, names, "--match")]);
+  return parse_required_match(*flags.match, "--match");
 }
 
 void check_kernel_names(const Plan& plan, const Contenders& plugins) {

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/errors.hpp"
+#include "reference/slices.hpp"
 #include "weights/views.hpp"
 
 namespace fp8bench {
@@ -66,8 +67,7 @@ const Tensor& DumpReader::take(const std::string& name) {
 
 Matrix Staging::operator()(Matrix matrix) {
   if (&backend_ == &host_backend() || matrix.size() == 0) return matrix;
-  const int64_t last = (matrix.rows - 1) * matrix.row_stride + (matrix.columns - 1) * matrix.column_stride;
-  const int64_t bytes = (last + 1) * bytes_of(matrix.type);
+  const int64_t bytes = bytes_spanned(matrix);
   Memory& copy = copies_[{matrix.data, bytes}];
   if (!copy) {
     copy = backend_.allocate(bytes);

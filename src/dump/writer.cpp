@@ -8,6 +8,7 @@
 #include "dump/claims.hpp"
 #include "os/files.hpp"
 #include "reference/operands.hpp"
+#include "reference/slices.hpp"
 
 namespace fp8bench {
 namespace {
@@ -58,8 +59,7 @@ Tensor& DumpWriter::add(const std::string& name, const std::vector<Matrix>& slab
 void DumpWriter::append(const Matrix& matrix, std::vector<std::uint8_t>& bytes) {
   if (matrix.size() == 0) return;
   const int width = bytes_of(matrix.type);
-  const int64_t last = (matrix.rows - 1) * matrix.row_stride + (matrix.columns - 1) * matrix.column_stride;
-  std::vector<std::uint8_t> padded((last + 1) * width);
+  std::vector<std::uint8_t> padded(bytes_spanned(matrix));
   backend_.copy(padded.data(), matrix.data, padded.size());
   Matrix on_host = matrix;
   on_host.data = padded.data();

@@ -47,6 +47,7 @@ class Operation {
 
 // In the order in which users see them.
 const std::vector<const Operation*>& operations();
+std::vector<std::string> operation_names();
 
 const Operation& operation_named(std::string_view name);
 

@@ -24,6 +24,12 @@ const std::vector<const Operation*>& operations() {
   return kAll;
 }
 
+std::vector<std::string> operation_names() {
+  std::vector<std::string> names;
+  for (const Operation* operation : operations()) names.push_back(operation->name());
+  return names;
+}
+
 const Operation& operation_named(std::string_view name) {
   for (const Operation* operation : operations()) {
     if (operation->name() == name) return *operation;

@@ -33,4 +33,10 @@ std::string equal_scales_note(Backend& backend, const std::vector<std::pair<std:
                      fmt::join(owners, " and "));
 }
 
+void note_equal_scales(Verdict& verdict, Backend& backend, const ScaledMatrix& quantized) {
+  if (verdict.status != Status::pass) return;
+  if (std::string note = equal_scales_note(backend, {{"the", quantized.scales}}); !note.empty())
+    verdict.notes.push_back(std::move(note));
+}
+
 }  // namespace fp8bench

@@ -33,10 +33,12 @@ Number* numbers(const Memory& memory) {
 
 }  // namespace
 
+Factors factors_of(const GemmInputs& inputs) {
+  return {ScaledValues(inputs.x), ScaledValues(inputs.w), inputs.bias.value_or(Matrix{})};
+}
+
 Expectations::Expectations(Backend& backend, const GemmInputs& inputs)
-    : backend_(&backend),
-      inputs_(inputs),
-      factors_{ScaledValues(inputs.x), ScaledValues(inputs.w), inputs.bias.value_or(Matrix{})} {}
+    : backend_(&backend), inputs_(inputs), factors_(factors_of(inputs)) {}
 
 Facts Expectations::compare(const GemmResults& results, const GemmComparison& comparison,
                             const TileMarks& tiles) {

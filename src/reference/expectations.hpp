@@ -9,6 +9,8 @@
 
 namespace fp8bench {
 
+Factors factors_of(const GemmInputs& inputs);
+
 // An output too large to keep is taken one window at a time, and computed again for each comparison.
 class Expectations {
  public:

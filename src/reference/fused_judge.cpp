@@ -136,9 +136,7 @@ class FusedJudge {
         fail(verdict, fmt::format("the static scale is {:.9g}, not {:.9g}", found, *claim_.given_scale));
     }
     judge_round_trip(verdict, backend_, quantized_, Element::fp32, values.view.exact, tolerance);
-    if (std::string note = equal_scales_note(backend_, {{"the", quantized_.scales}});
-        !note.empty() && verdict.status == Status::pass)
-      verdict.notes.push_back(std::move(note));
+    note_equal_scales(verdict, backend_, quantized_);
     return verdict;
   }
 

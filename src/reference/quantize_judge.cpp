@@ -54,12 +54,6 @@ bool is_native(Recipe recipe, Granularity granularity) {
   return false;
 }
 
-void note_equal_scales(Verdict& verdict, Backend& backend, const ScaledMatrix& quantized) {
-  if (verdict.status != Status::pass) return;
-  if (std::string note = equal_scales_note(backend, {{"the", quantized.scales}}); !note.empty())
-    verdict.notes.push_back(std::move(note));
-}
-
 class QuantizeJudge {
  public:
   QuantizeJudge(Backend& backend, const Matrix& input, const ScaledMatrix& result, const QuantizeClaim& claim)

@@ -5,6 +5,13 @@
 
 namespace fp8bench {
 
+// From the first element to the end of the last, with the padding between them.
+inline int64_t bytes_spanned(const Matrix& matrix) {
+  if (matrix.size() == 0) return 0;
+  const int64_t last = (matrix.rows - 1) * matrix.row_stride + (matrix.columns - 1) * matrix.column_stride;
+  return (last + 1) * bytes_of(matrix.type);
+}
+
 inline Matrix rows_of(Matrix matrix, int64_t first, int64_t count) {
   matrix.data = static_cast<const char*>(matrix.data) + first * matrix.row_stride * bytes_of(matrix.type);
   matrix.rows = count;

@@ -56,16 +56,16 @@ std::vector<GemmBuffers> buffers_of_calls(const GroupedStep& step, const ExpertC
                                           const Tensors& tensors) {
   const GroupedInputs inputs = step.inputs(step.planned_runs(), tensors);
   const float* scales = step.wide_operands() ? nullptr : tensors.data<float>(restated_name(step));
+  const Matrix out = tensors[step.facts().writes.front()];
   std::vector<GemmBuffers> buffers;
   for (std::size_t index = 0; index < all.calls.size(); ++index) {
     const ExpertRun& run = inputs.runs[index];
     const GemmInputs gemm = inputs.of_run(index);
-    buffers.push_back(
-        {.x = static_cast<const std::uint8_t*>(gemm.x.values.data),
-         .w = static_cast<const std::uint8_t*>(gemm.w.values.data),
-         .x_scales = scales == nullptr ? nullptr : scales + all.calls[index].x_scales,
-         .w_scales = scales == nullptr ? nullptr : scales + all.calls[index].w_scales,
-         .out = const_cast<void*>(rows_of(tensors[step.facts().writes.front()], run.first, run.rows).data)});
+    buffers.push_back({.x = static_cast<const std::uint8_t*>(gemm.x.values.data),
+                       .w = static_cast<const std::uint8_t*>(gemm.w.values.data),
+                       .x_scales = scales == nullptr ? nullptr : scales + all.calls[index].x_scales,
+                       .w_scales = scales == nullptr ? nullptr : scales + all.calls[index].w_scales,
+                       .out = const_cast<void*>(rows_of(out, run.first, run.rows).data)});
   }
   return buffers;
 }

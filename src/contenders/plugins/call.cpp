@@ -99,10 +99,4 @@ Call call_of_step(const Case& spec, const Pipeline& pipeline, const Step& step) 
   return call;
 }
 
-std::vector<std::string> operation_names() {
-  std::vector<std::string> names;
-  for (const Operation* operation : operations()) names.push_back(operation->name());
-  return names;
-}
-
 }  // namespace fp8bench

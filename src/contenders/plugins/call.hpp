@@ -33,6 +33,4 @@ Call call_of_case(const Case& spec, const Pipeline& pipeline);
 // One step, as the operation that it is by itself.
 Call call_of_step(const Case& spec, const Pipeline& pipeline, const Step& step);
 
-std::vector<std::string> operation_names();
-
 }  // namespace fp8bench

@@ -2,19 +2,15 @@
 
 #include <algorithm>
 
+#include "reference/expectations.hpp"
 #include "reference/jobs.hpp"
+#include "reference/slices.hpp"
 
 namespace fp8bench {
 namespace {
 
 // The longest stretch of K that kernels load at once.
 constexpr int64_t kLongestTile = 256;
-
-Matrix from_element(Matrix matrix, int64_t row, int64_t column) {
-  const int64_t index = row * matrix.row_stride + column * matrix.column_stride;
-  matrix.data = static_cast<const char*>(matrix.data) + index * bytes_of(matrix.type);
-  return matrix;
-}
 
 // Row r holds what lies in memory after row r of `values`. Transposed values count as dense rows.
 Matrix what_follows(const Matrix& values) {
@@ -23,19 +19,13 @@ Matrix what_follows(const Matrix& values) {
   const int64_t length = round_up(k, kLongestTile) - k;
   const int64_t rows = values.rows - (in_rows ? ceil_div(length, values.row_stride) : 1);
   if (rows <= 0 || length == 0) return {};
-  Matrix after = in_rows ? from_element(values, 0, k) : from_element(values, 1, 0);
-  after.rows = rows;
-  after.columns = in_rows ? length : std::min(length, k);
-  return after;
+  return in_rows ? columns_of(rows_of(values, 0, rows), k, length)
+                 : columns_of(rows_of(values, 1, rows), 0, std::min(length, k));
 }
 
 void copy_row(Backend& backend, const Matrix& from, int64_t row, const Matrix& to) {
   const OwnedMatrix picked = pick(backend, from, Lattice::only(row), Lattice::over(from.columns));
   host_backend().copy(const_cast<void*>(to.data), picked.view.data, from.columns * bytes_of(from.type));
-}
-
-Factors factors_of(const GemmInputs& inputs) {
-  return {ScaledValues(inputs.x), ScaledValues(inputs.w), inputs.bias.value_or(Matrix{})};
 }
 
 }  // namespace
@@ -54,8 +44,8 @@ std::vector<Outputs> SmallGemm::parts(int64_t length, const std::optional<Tensor
   std::vector<Outputs> all;
   std::vector<float> totals(window().size());
   for (int64_t first = from_k; first < k(); first += length) {
-    GemmInputs part{{from_element(x.values, 0, first)}, {from_element(w.values, 0, first)}};
-    part.x.values.columns = part.w.values.columns = std::min(length, k() - first);
+    const int64_t columns = std::min(length, k() - first);
+    const GemmInputs part{{columns_of(x.values, first, columns)}, {columns_of(w.values, first, columns)}};
     if (core) {
       host_backend().run(
           {ModelProduct{factors_of(part), window(), {*core, Accumulate::fast}, totals.data()}});
@@ -100,8 +90,7 @@ ScaledRows GemmExcerpt::take(Backend& backend, const ScaledMatrix& operand, std:
   const Matrix after = what_follows(operand.values);
   whole = {indices, {operand.scales, operand.sharing()}, after.columns};
   if (Matrix& grid = whole.scales.grid; grid.data != nullptr) {
-    const int64_t last = (grid.rows - 1) * grid.row_stride + (grid.columns - 1) * grid.column_stride;
-    const int64_t bytes = (last + 1) * bytes_of(grid.type);
+    const int64_t bytes = bytes_spanned(grid);
     void* copy = memory_.emplace_back(host_backend().allocate(bytes)).get();
     backend.copy(copy, grid.data, bytes);
     grid.data = copy;
@@ -114,11 +103,12 @@ ScaledRows GemmExcerpt::take(Backend& backend, const ScaledMatrix& operand, std:
   ScaledRows rows{values.view};
   rows.values.columns = k;
   for (int64_t row = 0; row < values.view.rows; ++row) {
-    copy_row(backend, operand.values, indices[row], from_element(values.view, row, 0));
+    const Matrix line = rows_of(values.view, row, 1);
+    copy_row(backend, operand.values, indices[row], line);
     for (int64_t block = 0; block < gemm_.scale_blocks; ++block)
       rows.scales.push_back(whole.scales.at(indices[row], block * kBlockSize));
     if (indices[row] >= after.rows) continue;
-    copy_row(backend, after, indices[row], from_element(values.view, row, k));
+    copy_row(backend, after, indices[row], columns_of(line, k, after.columns));
     ++whole.rows_with_overrun;
   }
   return rows;
