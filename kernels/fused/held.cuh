@@ -52,13 +52,15 @@ struct Places {
   }
 };
 
+// Returns whether there is such a row.
 template <WideType kWide, int kVectors>
-__device__ void produce_swiglu(const Arguments& arguments, const Places<kVectors>& places,
+__device__ bool produce_swiglu(const Arguments& arguments, const Places<kVectors>& places,
                                RowScaling& scaling, Vector (&values)[kVectors]) {
   const Fusion& fusion = arguments.problem.fusion;
   const uint4* input = static_cast<const uint4*>(arguments.buffers.result.wide) + places.corner;
   uint4 gates[kVectors], ups[kVectors];
   places.take_turn_in_stream();
+  if (arguments.lacks(places.row)) return false;
   if (fusion.gate_layout != GateLayout::interleaved) {
     const bool gate_first = fusion.gate_layout == GateLayout::gate_first;
     places.load(input + (gate_first ? 0 : places.count), gates);
@@ -84,6 +86,7 @@ __device__ void produce_swiglu(const Arguments& arguments, const Places<kVectors
     unpack<kWide>(ups[i], up);
     swiglu(fusion, kWide, values[i], up);
   }
+  return true;
 }
 
 template <WideType kWide, int kVectors>
@@ -166,11 +169,12 @@ __device__ void store_bytes(const Places<kVectors>& places, Vector (&values)[kVe
 template <Producer kProducer, WideType kWide, int kVectors>
 __global__ __launch_bounds__(quantizer::kMaxThreads) void fused_held(
     const __grid_constant__ Arguments arguments) {
+  arguments.start_next_if_bridging();
   const Places<kVectors> places(arguments, kProducer == Producer::swiglu ? arguments.segments : 1);
   RowScaling scaling(arguments, places.row);
   Vector values[kVectors];
   if constexpr (kProducer == Producer::swiglu) {
-    produce_swiglu<kWide>(arguments, places, scaling, values);
+    if (!produce_swiglu<kWide>(arguments, places, scaling, values)) return;
   } else {
     produce_rmsnorm<kWide>(arguments, places, scaling, values);
   }

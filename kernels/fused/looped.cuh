@@ -94,7 +94,9 @@ __global__ __launch_bounds__(quantizer::kMaxThreads) void fused_looped(
     const __grid_constant__ Arguments arguments) {
   LoopedRow row(arguments);
   RowScaling scaling(arguments, blockIdx.x);
+  arguments.start_next_if_bridging();
   quantizer::take_turn_in_stream();
+  if (arguments.lacks(blockIdx.x)) return;
   scaling.load();
   if (arguments.problem.producer == Producer::rmsnorm) row.find_inverse_rms(!arguments.measuring);
   LoopedRow::Four values;

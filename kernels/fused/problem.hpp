@@ -42,6 +42,8 @@ struct FusedProblem {
   Fusion fusion;
   // Of the result, by tensor, row or group. Its `wide_stride` is that of the input and both residuals.
   QuantizeProblem result;
+  // The next kernel may start before the previous has ended, so neither of them may write its weights.
+  bool bridges = false;
 
   [[nodiscard]] constexpr int64_t input_columns() const {
     return producer == Producer::swiglu ? 2 * result.columns : result.columns;
@@ -55,6 +57,12 @@ struct FusedBuffers {
   const void* weight = nullptr;
   const void* residual = nullptr;
   void* residual_out = nullptr;  // receives z, rounded
+  // The rest are for a SwiGLU between experts' GEMMs. Rows from `*row_count` on are left alone.
+  const std::int32_t* row_count = nullptr;
+  const float* row_weights = nullptr;
+  // Each scale times its row's weight. They lie by columns, as the scales must, and a tensor's repeat for
+  // each row.
+  float* weighted_scales = nullptr;
 };
 
 }  // namespace fp8bench

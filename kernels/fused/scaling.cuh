@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/fused/plan.hpp"
+#include "kernels/fused/values.cuh"
 #include "kernels/quantize/recipe.cuh"
 
 namespace fp8bench::fused {
@@ -17,6 +18,15 @@ struct Arguments {
   float inverse_columns = 0;
   int group_shift = 0;
   bool measuring = false;  // this launch only adds its amax to the table
+
+  // Comes before the wait for the previous kernel.
+  __device__ void start_next_if_bridging() const {
+    if (problem.bridges) ptx::let_next_kernel_start();
+  }
+  // Comes after it.
+  [[nodiscard]] __device__ bool lacks(int64_t row) const {
+    return buffers.row_count != nullptr && row >= __ldcg(buffers.row_count);
+  }
 };
 
 template <int kCount>
@@ -49,23 +59,30 @@ class RowScaling {
   __device__ RowScaling(const Arguments& arguments, int64_t row)
       : arguments_(arguments),
         result_(arguments.problem.result),
-        scales_(static_cast<float*>(arguments.buffers.result.scales) + row * result_.scale_strides.row) {}
+        scales_(static_cast<float*>(arguments.buffers.result.scales) + row * result_.scale_strides.row),
+        row_(static_cast<unsigned>(row)) {}
 
   [[nodiscard]] __device__ bool by_group() const { return result_.granularity == Granularity::group; }
   [[nodiscard]] __device__ bool needs_amax() const {
     return arguments_.measuring || result_.granularity == Granularity::row;
   }
 
-  // Starts to fetch a static scale, or the amax that the launch before measured.
+  // Starts to fetch the row's weight, and a static scale or the amax that the launch before measured.
   __device__ void load() {
+    if (is_weighted()) weight_ = __ldcg(arguments_.buffers.row_weights + row_);
     if (result_.granularity != Granularity::tensor || arguments_.measuring) return;
     known_ = result_.static_scale ? __float_as_uint(__ldcg(scales_)) : arguments_.table.at(0);
   }
 
   [[nodiscard]] __device__ float of_tensor() const {
-    if (result_.static_scale) return factor_for(__uint_as_float(known_));
-    arguments_.table.end_turn();
-    return take(known_, blockIdx.x == 0 && threadIdx.x == 0, 0);
+    const float scale =
+        result_.static_scale ? __uint_as_float(known_) : arguments_.rule.near_scale_for(known_);
+    if (!result_.static_scale) {
+      arguments_.table.end_turn();
+      if (blockIdx.x == 0 && threadIdx.x == 0) *scales_ = scale;
+    }
+    if (is_weighted() && threadIdx.x == 0) arguments_.buffers.weighted_scales[row_] = scale * weight_;
+    return factor_for(scale);
   }
 
   // From every thread, where needs_amax().
@@ -87,22 +104,21 @@ class RowScaling {
   }
 
  private:
-  static __device__ float factor_for(float scale) {
-    float factor;
-    asm("rcp.approx.f32 %0, %1;" : "=f"(factor) : "f"(scale));
-    return scale == 0.0F ? 0.0F : factor;
-  }
+  [[nodiscard]] __device__ bool is_weighted() const { return arguments_.buffers.row_weights != nullptr; }
 
   [[nodiscard]] __device__ float take(Amax amax, bool stores, int64_t index) const {
     const float scale = arguments_.rule.near_scale_for(amax);
     if (stores) scales_[index] = scale;
+    if (stores && is_weighted()) arguments_.buffers.weighted_scales[row_ + index] = scale * weight_;
     return factor_for(scale);
   }
 
   const Arguments& arguments_;
   const QuantizeProblem& result_;
   float* scales_;
+  unsigned row_;
   std::uint32_t known_ = 0;
+  float weight_ = 0;
 };
 
 }  // namespace fp8bench::fused

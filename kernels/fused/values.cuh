@@ -47,6 +47,13 @@ __device__ void swiglu(const Fusion& fusion, WideType type, float (&gate)[kCount
   round_if(fusion.rounding != Rounding::none, type, gate);
 }
 
+// What takes values to FP8's range.
+__device__ inline float factor_for(float scale) {
+  float factor;
+  asm("rcp.approx.f32 %0, %1;" : "=f"(factor) : "f"(scale));
+  return scale == 0.0F ? 0.0F : factor;
+}
+
 __device__ inline float inverse_rms(const Fusion& fusion, float mean_square) {
   return rsqrtf(mean_square + fusion.epsilon);
 }

@@ -1,6 +1,6 @@
 #include "kernels/gemm/hopper/launcher.hpp"
 #include "kernels/gemm/portable/portable.hpp"
-#include "kernels/grouped/hopper/arguments.hpp"
+#include "kernels/grouped/hopper/arguments.cuh"
 #include "kernels/refusals.hpp"
 
 namespace fp8bench {
@@ -25,6 +25,14 @@ Launch grouped_launch(const GroupedVariant& variant, const GroupedProblem& probl
   require_offer(variant.name, grouped_refusal(variant, problem, options.device));
   if (!variant.arithmetic.wgmma) return portable_grouped_launch(problem, buffers, options);
   return hopper::grouped::launch(variant, problem, buffers, options);
+}
+
+Launch gated_launch(const GatedProblem& problem, const GroupedBuffers& product, const FusedBuffers& swiglu,
+                    const LaunchOptions& options) {
+  const Offer<GroupedVariant> offer = gated_offer(problem, options.device);
+  require_offer(offer.variant.name, offer.refusal);
+  return hopper::grouped::launch(offer.variant, problem.product, product, options,
+                                 hopper::grouped::gating_of(problem.swiglu, swiglu));
 }
 
 }  // namespace fp8bench

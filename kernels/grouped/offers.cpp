@@ -1,5 +1,6 @@
 // The grouped GEMM's catalog: every variant, what it refuses, and the planner's order.
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/gemm/portable/portable.hpp"
 #include "kernels/grouped/catalog.hpp"
@@ -18,9 +19,8 @@ GroupedVariant hopper_variant(int cluster) {
 
 // Sharing x spares L2 up to 30% of a tile's bytes, which counts once experts have several tiles of rows. It
 // does not make up for a block that idles beside the last of a few columns of tiles.
-bool multicast_pays(const GroupedProblem& problem) {
+bool multicast_pays(const GroupedProblem& problem, int64_t columns) {
   constexpr int kManyColumns = 11;
-  const int64_t columns = ceil_div(problem.gemm.n, kGroupedTileColumns);
   return problem.mean_rows > kGroupedTileRows && (columns % 2 == 0 || columns >= kManyColumns);
 }
 
@@ -35,6 +35,8 @@ std::string_view refusal_of(const GroupedVariant& variant, const GroupedProblem&
     return "the masked layout needs equally many rows for each expert";
   if (gemm.m > INT32_MAX - kGroupedTileRows) return "x has too many rows for 32-bit counts";
   const int64_t tiles_across = ceil_div(gemm.n, kGroupedTileColumns);
+  if (problem.is_dense && (!variant.arithmetic.wgmma || problem.experts > 1))
+    return "a dense problem has one expert, and needs Hopper's kernel";
   if (!variant.arithmetic.wgmma) return grid_refusal(portable_tiles_down(problem) * tiles_across);
   if (gemm.out_type == WideType::fp32) return "it writes bf16 or fp16 only";
   if (gemm.n % 8 != 0 || gemm.out_stride % 8 != 0) return "it needs output rows of a multiple of 16 bytes";
@@ -42,7 +44,41 @@ std::string_view refusal_of(const GroupedVariant& variant, const GroupedProblem&
   return wgmma_refusal(gemm, (gemm.m / kGroupedTileRows + problem.experts) * tiles_across, false, device);
 }
 
+std::string_view gating_refusal(const GatedProblem& problem) {
+  const QuantizeProblem& result = problem.swiglu.result;
+  const GemmProblem& gemm = problem.product.gemm;
+  if (problem.swiglu.producer != Producer::swiglu || problem.swiglu.input_columns() != gemm.n ||
+      result.wide != gemm.out_type)
+    return "the product is not this SwiGLU's input";
+  if (problem.swiglu.fusion.gate_layout == GateLayout::interleaved) return "it needs gate and up apart";
+  const bool by_group = result.granularity == Granularity::group && result.group_size == kBlockSize &&
+                        result.scale_strides.row == 1;
+  if (gemm.block_scaled() ? !by_group : !result.static_scale)
+    return "a tile must hold all that shares a scale";
+  if (result.format != Fp8Format::e4m3 || result.scale_type != WideType::fp32)
+    return "it writes e4m3 with fp32 scales only";
+  if (result.columns == 0 || result.columns % kGroupedTileColumns != 0)
+    return "it needs whole tiles of 128 columns";
+  return result.aligned && result.fp8_stride % 16 == 0 ? "" : "it needs rows at multiples of 16 bytes";
+}
+
 }  // namespace
+
+Offer<GroupedVariant> gated_offer(const GatedProblem& problem, const DeviceLimits& device) {
+  const int64_t columns = problem.swiglu.result.columns / kGroupedTileColumns;
+  GroupedVariant variant = hopper_variant(multicast_pays(problem.product, columns) ? 2 : 1);
+  variant.name += "-swiglu";
+  variant.workspace_bytes = kKeptOffset + std::size_t{kKeptBytesPerBlock} * device.sm_count;
+  const std::string_view refusal = gating_refusal(problem);
+  return {variant, std::string(refusal.empty() ? refusal_of(variant, problem.product, device) : refusal)};
+}
+
+bool gating_pays(const GatedProblem& problem, const DeviceLimits& device) {
+  const GroupedProblem& product = problem.product;
+  const double pairs = product.experts * std::ceil(product.mean_rows / kGroupedTileRows) *
+                       static_cast<double>(problem.swiglu.result.columns / kGroupedTileColumns);
+  return product.mean_rows > 64 && pairs >= 3 * device.sm_count;
+}
 
 std::string grouped_refusal(const GroupedVariant& variant, const GroupedProblem& problem,
                             const DeviceLimits& device) {
@@ -50,7 +86,7 @@ std::string grouped_refusal(const GroupedVariant& variant, const GroupedProblem&
 }
 
 std::vector<Offer<GroupedVariant>> grouped_offers(const GroupedProblem& problem, const DeviceLimits& device) {
-  const int cluster = multicast_pays(problem) ? 2 : 1;
+  const int cluster = multicast_pays(problem, ceil_div(problem.gemm.n, kGroupedTileColumns)) ? 2 : 1;
   std::vector<Offer<GroupedVariant>> offers{{hopper_variant(cluster)},
                                             {hopper_variant(3 - cluster)},
                                             {{.name = "portable", .arithmetic = {.wgmma = false}}}};

@@ -31,6 +31,9 @@ struct GroupedProblem {
   int experts = 1;
   ExpertLayout layout = ExpertLayout::packed;
   double mean_rows = 0;  // that an expert is expected to get; only speed depends on it
+  // It reads the counts and w while the previous kernel still runs, as a dense GEMM does w.
+  bool reads_w_early = false;
+  bool is_dense = false;  // one packed expert has all rows, with no counts, and w's scales lie as a GEMM's
 
   [[nodiscard]] constexpr int64_t capacity() const { return gemm.m / experts; }
   // As engines hold them: w's without padding, and in the masked layout each expert's x's by themselves.
@@ -38,6 +41,7 @@ struct GroupedProblem {
     if (!gemm.block_scaled())
       return gemm.w_granularity == Granularity::row ? ExpertScales{0, 0, 1, gemm.n}
                                                     : ExpertScales{0, 0, 0, 1};
+    if (is_dense) return {gemm.x_scale_strides().column, 0, gemm.w_scale_strides().row, 0};
     const bool masked = layout == ExpertLayout::masked;
     const int64_t step = round_up(masked ? capacity() : gemm.m, 4);
     return {step, masked ? gemm.k_blocks() * step - capacity() : 0, gemm.k_blocks(),

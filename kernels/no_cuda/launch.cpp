@@ -1,6 +1,7 @@
 // Without the CUDA Toolkit, kernels can be planned but not launched.
 #include "kernels/fused/catalog.hpp"
 #include "kernels/grouped/catalog.hpp"
+#include "kernels/routing/catalog.hpp"
 
 namespace fp8bench {
 
@@ -11,6 +12,11 @@ Launch gemm_launch(const GemmVariant& /*variant*/, const GemmProblem& /*problem*
 
 Launch grouped_launch(const GroupedVariant& /*variant*/, const GroupedProblem& /*problem*/,
                       const GroupedBuffers& /*buffers*/, const LaunchOptions& /*options*/) {
+  throw CudaError("this build has no GPU support");
+}
+
+Launch gated_launch(const GatedProblem& /*problem*/, const GroupedBuffers& /*product*/,
+                    const FusedBuffers& /*swiglu*/, const LaunchOptions& /*options*/) {
   throw CudaError("this build has no GPU support");
 }
 
@@ -26,6 +32,20 @@ Launch quantize_launch(const QuantizeVariant& /*variant*/, const QuantizeProblem
 
 Launch dequantize_launch(const QuantizeVariant& /*variant*/, const QuantizeProblem& /*problem*/,
                          const QuantizeBuffers& /*buffers*/, const LaunchOptions& /*options*/) {
+  throw CudaError("this build has no GPU support");
+}
+
+Launch dispatch_launch(const DispatchProblem& /*problem*/, const DispatchBuffers& /*buffers*/,
+                       const LaunchOptions& /*options*/) {
+  throw CudaError("this build has no GPU support");
+}
+
+Launch combine_launch(const CombineProblem& /*problem*/, const CombineBuffers& /*buffers*/,
+                      const LaunchOptions& /*options*/) {
+  throw CudaError("this build has no GPU support");
+}
+
+Launch pick_launch(const PickedFloats& /*floats*/, const LaunchOptions& /*options*/) {
   throw CudaError("this build has no GPU support");
 }
 

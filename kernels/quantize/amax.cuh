@@ -73,6 +73,15 @@ __device__ inline Amax amax_of_either(Amax a, Amax b, unsigned distance) {
   return max(upper ? b : a, __shfl_xor_sync(~0U, upper ? a : b, distance));
 }
 
+// Each run of 4 to 32 `lanes` holds four groups, one in each of its vectors. Lane i gets the amax of vector i
+// % 4, so that a thread works out one scale rather than four.
+template <WideType kWide>
+__device__ Amax amax_of_groups(const Words<4> (&vectors)[4], int lanes) {
+  const Amax first = amax_of_either(amax_of<kWide>(vectors[0]), amax_of<kWide>(vectors[1]), 1);
+  const Amax second = amax_of_either(amax_of<kWide>(vectors[2]), amax_of<kWide>(vectors[3]), 1);
+  return amax_of_lanes(amax_of_either(first, second, 2), lanes, 4);
+}
+
 // Every thread gets the result. Call it once in a kernel.
 __device__ inline Amax amax_of_block(Amax amax) {
   __shared__ Amax of_warp[kMaxThreads / 32];

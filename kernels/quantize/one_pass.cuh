@@ -23,11 +23,9 @@ __global__ void __maxnreg__(kRegisters) quantize_held(const Arguments arguments,
   encode_strand(strand, vectors, rule.encoding(), [&](int) { return SameFactor{scale.factor}; });
 }
 
-// From 4 to 32 neighbouring lanes hold four groups, one in each of their vectors. The reduction leaves lane i
-// with the amax of vector i % 4, so that a thread works out one scale rather than four.
+// Each of a thread's vectors lies in another group.
 template <WideType kWide>
 __global__ void __maxnreg__(kRegisters) quantize_groups(const Arguments arguments, const ScaleRule rule) {
-  static_assert(kThreadVectors == 4);
   const Strand<kWide> strand(arguments, arguments.plan.tiling.corner(blockIdx.x));
   const int group_lanes = arguments.plan.problem.group_size / Strand<kWide>::kElements;
   const int lane_in_group = static_cast<int>(threadIdx.x) & (group_lanes - 1);
@@ -36,9 +34,7 @@ __global__ void __maxnreg__(kRegisters) quantize_groups(const Arguments argument
   strand.take_turn_in_stream();
   strand.load(vectors);
 
-  const Amax first = amax_of_either(amax_of<kWide>(vectors[0]), amax_of<kWide>(vectors[1]), 1);
-  const Amax second = amax_of_either(amax_of<kWide>(vectors[2]), amax_of<kWide>(vectors[3]), 1);
-  const Scale scale = rule.scale_for(amax_of_lanes(amax_of_either(first, second, 2), group_lanes, 4));
+  const Scale scale = rule.scale_for(amax_of_groups<kWide>(vectors, group_lanes));
   slot.store(scale.stored);
 
   encode_strand(strand, vectors, rule.encoding(), [&](int vector) {

@@ -1,15 +1,16 @@
 // The compile-time description of a grouped kernel, in the terms of gemm/hopper/config.cuh.
 #pragma once
 
-#include "kernels/grouped/hopper/arguments.hpp"
+#include "kernels/grouped/hopper/arguments.cuh"
 
 namespace fp8bench::hopper::grouped {
 
-template <Promotion kPromotionOf>
+template <Promotion kPromotionOf, bool kGatedOf>
 struct Block : StageLayout {
   using Stages = Block;
   static constexpr Promotion kPromotion = kPromotionOf;
   static constexpr bool kScaled = kPromotion == Promotion::scaled;
+  static constexpr bool kGated = kGatedOf;
   static constexpr bool kSkewed = true;
   static constexpr bool kReleasesAtOnce = true;
 

@@ -3,6 +3,7 @@
 
 #include "kernels/grouped/hopper/queue.cuh"
 #include "kernels/grouped/spans.cuh"
+#include "kernels/warp.cuh"
 
 namespace fp8bench::hopper::grouped {
 
@@ -42,6 +43,7 @@ __device__ inline void find_spans(const Arguments& arguments, Span* spans) {
   for (int expert = static_cast<int>(threadIdx.x); expert < round_up(arguments.experts, 32);
        expert += kThreads) {
     spans[expert] = aligned || expert >= arguments.experts ? Span{arguments.rows, 0}
+                    : counts == nullptr                    ? Span{0, arguments.rows}
                     : arguments.layout == ExpertLayout::packed
                         ? packed_span(counts, expert, arguments.rows)
                         : masked_span(counts, expert, arguments.capacity);
@@ -64,13 +66,20 @@ class Dealer {
     window_end_ = running_sum(own) * arguments.columns;
   }
 
+  // With `kGated`, each tile of w's first half is followed by its match in the second.
+  template <bool kGated>
   __device__ void deal(Queue queue) const {
     const int count = __shfl_sync(~0U, window_end_, 31);
     int position = static_cast<int>(__clusterIdx().x);
     while (true) {
-      const Tile tile = position < count ? tile_at(position) : Tile{};
+      Tile tile = position < count ? tile_at(position) : Tile{};
       if (lane() < arguments_.cluster) queue.push(tile, lane());
       if (position >= count) return;
+      if constexpr (kGated) {
+        queue.wait_until_asked();
+        tile.n += arguments_.gating.columns;
+        if (lane() < arguments_.cluster) queue.push(tile, lane());
+      }
       // Tiles differ in their rows, so a cluster claims the next one only when it is nearly ready for it.
       // Each tile brings one claim, so the last claim sets the counter back to 0.
       queue.wait_until_asked();
@@ -83,15 +92,6 @@ class Dealer {
   static __device__ int lane() { return static_cast<int>(threadIdx.x % 32); }
   static __device__ int tiles_down(Span span) {
     return static_cast<int>(ceil_div(static_cast<unsigned>(max(span.rows(), 0)), unsigned{kGroupedTileRows}));
-  }
-
-  static __device__ int running_sum(int value) {
-#pragma unroll
-    for (int distance = 1; distance < 32; distance *= 2) {
-      const int before = __shfl_up_sync(~0U, value, distance);
-      if (lane() >= distance) value += before;
-    }
-    return value;
   }
 
   // The first lane whose `end` lies past `position`, which becomes a position within that lane's tiles.

@@ -52,6 +52,15 @@ __device__ inline void trade(int lane, int distance, uint32_t& first, uint32_t& 
   second = upper ? second : got;
 }
 
+// Among four neighbouring lanes, lane i gets the i-th word of each.
+__device__ inline uint4 transposed_in_fours(int lane, uint4 words) {
+  trade(lane, 1, words.x, words.y);
+  trade(lane, 1, words.z, words.w);
+  trade(lane, 2, words.x, words.z);
+  trade(lane, 2, words.y, words.w);
+  return words;
+}
+
 __device__ inline std::uint16_t* out_at(const Arguments& arguments, int row, int column) {
   return static_cast<std::uint16_t*>(arguments.buffers.gemm.out) + row * arguments.out_stride + column;
 }
@@ -82,11 +91,7 @@ __device__ void store_upright(const Arguments& arguments, const Seat& seat, cons
 #pragma unroll
     for (int word = 0; word < kWords; word += 8) {
       const uint32_t* from = packed + word + half;
-      uint4 piece{from[0], from[2], from[4], from[6]};
-      trade(seat.lane, 1, piece.x, piece.y);
-      trade(seat.lane, 1, piece.z, piece.w);
-      trade(seat.lane, 2, piece.x, piece.z);
-      trade(seat.lane, 2, piece.y, piece.w);
+      const uint4 piece = transposed_in_fours(seat.lane, {from[0], from[2], from[4], from[6]});
       if (row < tile.rows && column + word * 4 < arguments.n)
         *reinterpret_cast<uint4*>(to + word * 4) = piece;
     }

@@ -7,9 +7,8 @@
 #include "kernels/gemm/hopper/multiplier.cuh"
 #include "kernels/grouped/hopper/config.cuh"
 #include "kernels/grouped/hopper/dealer.cuh"
-#include "kernels/grouped/hopper/epilogue.cuh"
+#include "kernels/grouped/hopper/gating.cuh"
 #include "kernels/grouped/hopper/loaders.cuh"
-#include "kernels/ptx/dependent_launch.cuh"
 
 namespace fp8bench::hopper::grouped {
 namespace {
@@ -28,7 +27,7 @@ __device__ void pass_over(const Arguments& arguments, Ring<Block>& ring) {
 
 template <class Product, class Block>
 __device__ void compute_tile(const Arguments& arguments, Ring<Block>& ring, const Seat& seat,
-                             const Tile& tile) {
+                             const Tile& tile, const Queue& queue) {
   Multiplier<Product> multiplier(ring, seat, arguments.cluster,
                                  skew_of(first_x_scale<Block::kScaled>(arguments, tile)));
   // K blocks are counted from where the first one's scale of w lies in its 16 bytes.
@@ -41,7 +40,10 @@ __device__ void compute_tile(const Arguments& arguments, Ring<Block>& ring, cons
     apply_scales<Product>(arguments, ring.previous_scales(), seat, tile, sums[0]);
   uint32_t packed[Product::kSums / 2];
   pack(arguments.out_type, sums[0], packed);
-  if constexpr (Product::kSwapped) {
+  if constexpr (Block::kGated) {
+    queue.ends_a_pair() ? finish_gating<Block::kScaled>(arguments, seat, tile, packed)
+                        : keep(arguments, packed);
+  } else if constexpr (Product::kSwapped) {
     store_swapped(arguments, seat, tile, packed);
   } else {
     store_upright(arguments, seat, tile, packed);
@@ -50,18 +52,20 @@ __device__ void compute_tile(const Arguments& arguments, Ring<Block>& ring, cons
 
 template <class Block>
 __device__ void compute_tiles(const Arguments& arguments, Ring<Block> ring, const Seat& seat, Queue queue) {
-  constexpr int kMostSwappedRows = 32;
+  constexpr int kMostSwappedRows = Block::kGated ? 0 : 32;
   for (Tile tile = queue.pop(); tile.rows > 0; tile = queue.pop()) {
     const int columns = min(int{Block::kTileN}, arguments.n - tile.n);
     if (columns <= 0 ||
         seat.warpgroup() * kWgmmaRows >= (tile.rows <= kMostSwappedRows ? columns : tile.rows)) {
       pass_over(arguments, ring);
+    } else if constexpr (Block::kGated) {
+      compute_tile<Product<Block>>(arguments, ring, seat, tile, queue);
     } else if (tile.rows <= 16) {
-      compute_tile<Product<Block, 16>>(arguments, ring, seat, tile);
+      compute_tile<Product<Block, 16>>(arguments, ring, seat, tile, queue);
     } else if (tile.rows <= kMostSwappedRows) {
-      compute_tile<Product<Block, kMostSwappedRows>>(arguments, ring, seat, tile);
+      compute_tile<Product<Block, kMostSwappedRows>>(arguments, ring, seat, tile, queue);
     } else {
-      compute_tile<Product<Block>>(arguments, ring, seat, tile);
+      compute_tile<Product<Block>>(arguments, ring, seat, tile, queue);
     }
     // Or else ptxas takes the whole loop for divergent, and keeps nothing of it in uniform registers.
     __syncwarp();
@@ -82,8 +86,7 @@ __global__ __launch_bounds__(kThreads, 1) void grouped_gemm(const __grid_constan
     ptx::prefetch_map(seat.lane == kXBoxes ? arguments.w_maps.whole : arguments.x_maps[seat.lane]);
   queue.set_up(static_cast<int>(threadIdx.x) - kMathThreads);
   ring.set_up(arguments.cluster);
-  ptx::wait_for_previous_kernel();
-  ptx::let_next_kernel_start();
+  if (!arguments.reads_w_early) quantizer::take_turn_in_stream();
   if (cluster_rank() == 0) find_spans(arguments, spans);
   __syncthreads();
   if (seat.warp < kFirstHelper) {
@@ -94,19 +97,25 @@ __global__ __launch_bounds__(kThreads, 1) void grouped_gemm(const __grid_constan
     if (seat.warp == kFirstHelper) {
       if (ptx::elect_one()) load_w(arguments, ring, queue);
     } else if (seat.warp == kFirstHelper + 1) {
+      quantizer::take_turn_in_stream();  // nothing is stored before x has come
       if (ptx::elect_one()) load_x(arguments, ring, queue);
     } else if (seat.warp == kFirstHelper + 2 && cluster_rank() == 0) {
-      Dealer(arguments, spans).deal(queue);
+      Dealer(arguments, spans).deal<Block::kGated>(queue);
     }
   }
 }
 
+template <Promotion kPromotion>
+Kernel kernel_with(bool gated) {
+  return gated ? grouped_gemm<Block<kPromotion, true>> : grouped_gemm<Block<kPromotion, false>>;
+}
+
 }  // namespace
 
-Kernel kernel_for(Promotion promotion) {
-  if (promotion == Promotion::scaled) return grouped_gemm<Block<Promotion::scaled>>;
-  return promotion == Promotion::plain ? grouped_gemm<Block<Promotion::plain>>
-                                       : grouped_gemm<Block<Promotion::none>>;
+Kernel kernel_for(Promotion promotion, bool gated) {
+  if (promotion == Promotion::scaled) return kernel_with<Promotion::scaled>(gated);
+  return promotion == Promotion::plain ? kernel_with<Promotion::plain>(gated)
+                                       : kernel_with<Promotion::none>(gated);
 }
 
 }  // namespace fp8bench::hopper::grouped

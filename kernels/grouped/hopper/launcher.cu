@@ -1,12 +1,13 @@
 #include "kernels/gemm/hopper/host.hpp"
-#include "kernels/grouped/hopper/arguments.hpp"
+#include "kernels/grouped/hopper/arguments.cuh"
 
 namespace fp8bench::hopper::grouped {
 
 Launch launch(const GroupedVariant& variant, const GroupedProblem& problem, const GroupedBuffers& buffers,
-              const LaunchOptions& options) {
+              const LaunchOptions& options, const Gating& gating) {
   const GemmProblem& gemm = problem.gemm;
   if (gemm.m == 0 || gemm.n == 0) return [](cudaStream_t /*stream*/) {};
+  const bool gated = gating.columns > 0;
   Arguments arguments{
       .buffers = buffers,
       .out_stride = gemm.out_stride,
@@ -17,12 +18,15 @@ Launch launch(const GroupedVariant& variant, const GroupedProblem& problem, cons
       .experts = problem.experts,
       .capacity = static_cast<int>(problem.capacity()),
       .cluster = variant.cluster,
-      .columns = static_cast<int>(ceil_div(gemm.n, kGroupedTileColumns * variant.cluster)),
+      .columns = static_cast<int>(ceil_div(gemm.n - gating.columns, kGroupedTileColumns * variant.cluster)),
       .layout = problem.layout,
       .out_type = gemm.out_type,
       .x_scale_per_row = gemm.x_granularity == Granularity::row,
       .w_scale_per_row = gemm.w_granularity == Granularity::row,
+      .reads_w_early = problem.reads_w_early,
+      .gating = gating,
   };
+  if (problem.is_dense) arguments.buffers.counts = nullptr;
   const Matrix w{buffers.gemm.w, 1, problem.experts * gemm.n, gemm.k, gemm.w_stride};
   const auto last_rows = static_cast<int>((gemm.n - 1) % kGroupedTileColumns + 1);
   arguments.w_maps = {tensor_map(w, kGroupedTileColumns, kBlockSize, true),
@@ -32,7 +36,7 @@ Launch launch(const GroupedVariant& variant, const GroupedProblem& problem, cons
         tensor_map({buffers.gemm.x, 1, gemm.m, gemm.k, gemm.x_stride}, x_box_rows(box), kBlockSize, true);
   }
 
-  const Kernel kernel = kernel_for(promotion_of(gemm));
+  const Kernel kernel = kernel_for(promotion_of(gemm), gated);
   allow_all_shared_memory(kernel, options.device);
   Grid grid{.threads = kThreads,
             .shared_bytes = kSharedBytes,
@@ -40,6 +44,19 @@ Launch launch(const GroupedVariant& variant, const GroupedProblem& problem, cons
             .dependent = launches_dependently(options)};
   grid.blocks = dim3(resident_clusters(kernel, grid, options.device) * variant.cluster);
   return [=](cudaStream_t stream) { enqueue(kernel, grid, stream, arguments); };
+}
+
+Gating gating_of(const FusedProblem& problem, const FusedBuffers& buffers) {
+  const QuantizeProblem& result = problem.result;
+  return {.rule = quantizer::ScaleRule(result),
+          .fusion = problem.fusion,
+          .columns = static_cast<int>(result.columns),
+          .bytes = buffers.result.fp8,
+          .stride = result.fp8_stride,
+          .scales = static_cast<float*>(buffers.result.scales),
+          .scales_per_group = result.scale_strides.column,
+          .row_weights = buffers.row_weights,
+          .weighted_scales = buffers.weighted_scales};
 }
 
 }  // namespace fp8bench::hopper::grouped

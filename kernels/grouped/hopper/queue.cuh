@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/gemm/hopper/ring.cuh"
-#include "kernels/grouped/hopper/arguments.hpp"
+#include "kernels/grouped/hopper/arguments.cuh"
 
 namespace fp8bench::hopper::grouped {
 
@@ -56,6 +56,9 @@ class Queue {
     ++count_;
     return {words.x, words.y, words.z, words.w};
   }
+
+  // Of a pair of tiles, whether the one last popped is the second.
+  [[nodiscard]] __device__ bool ends_a_pair() const { return count_ % 2 == 0; }
 
   // One loader calls this once for each tile, and the dealer waits for that before it pushes the next.
   __device__ void ask() const { ptx::barrier_arrive_if(true, wanted()); }

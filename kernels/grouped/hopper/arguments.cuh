@@ -4,6 +4,7 @@
 #include "kernels/gemm/hopper/arguments.hpp"
 #include "kernels/grouped/catalog.hpp"
 #include "kernels/grouped/hopper/shared_layout.hpp"
+#include "kernels/quantize/recipe.cuh"
 
 namespace fp8bench::hopper::grouped {
 
@@ -12,6 +13,19 @@ inline constexpr int kXBoxes = kGroupedTileRows / 2 / 16 + 1;
 
 constexpr int x_box_rows(int box) { return box == 0 ? 8 : 16 * box; }
 constexpr int x_box_for(int rows) { return rows <= 8 ? 0 : (rows + 15) / 16; }
+
+// Where the epilogue is a SwiGLU and its quantizer.
+struct Gating {
+  quantizer::ScaleRule rule{QuantizeProblem{}};
+  Fusion fusion;
+  int columns = 0;  // of the result: half of N
+  std::uint8_t* bytes = nullptr;
+  int64_t stride = 0;
+  float* scales = nullptr;
+  int64_t scales_per_group = 0;
+  const float* row_weights = nullptr;
+  float* weighted_scales = nullptr;
+};
 
 struct Arguments {
   OperandMaps w_maps;
@@ -30,13 +44,17 @@ struct Arguments {
   WideType out_type;
   bool x_scale_per_row;
   bool w_scale_per_row;
+  bool reads_w_early;
+  Gating gating;
 };
 
 using Kernel = void (*)(Arguments);
 
-Kernel kernel_for(Promotion promotion);
+Kernel kernel_for(Promotion promotion, bool gated);
 
 Launch launch(const GroupedVariant& variant, const GroupedProblem& problem, const GroupedBuffers& buffers,
-              const LaunchOptions& options);
+              const LaunchOptions& options, const Gating& gating = {});
+
+Gating gating_of(const FusedProblem& problem, const FusedBuffers& buffers);
 
 }  // namespace fp8bench::hopper::grouped

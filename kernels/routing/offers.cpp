@@ -1,0 +1,46 @@
+#include "kernels/refusals.hpp"
+#include "kernels/routing/plan.hpp"
+
+namespace fp8bench {
+namespace {
+
+std::string_view routing_refusal(const RoutingProblem& problem, int64_t blocks_per_token) {
+  if (problem.experts < 1 || problem.experts > kMaxExperts) return "there must be from 1 to 1024 experts";
+  if (problem.top_k < 1 || problem.top_k > kMaxTopK) return "a token must pick from 1 to 64 experts";
+  if (problem.picks() > INT32_MAX / 2) return "there are too many picks for 32-bit places";
+  return grid_refusal(problem.tokens * blocks_per_token + problem.experts);
+}
+
+std::string_view dispatch_refusal(const DispatchProblem& problem, const DeviceLimits& device) {
+  const QuantizeProblem& tokens = problem.tokens;
+  const std::string_view of_any_quantizer = quantize_problem_refusal(tokens, device);
+  if (!of_any_quantizer.empty()) return of_any_quantizer;
+  if (!pairs_freely(tokens.granularity) && tokens.granularity != Granularity::group)
+    return "scales must be per tensor, row or group";
+  if (tokens.scale_type != WideType::fp32) return "it takes fp32 scales only";
+  if (problem.quantizes) {
+    if (tokens.granularity != Granularity::group || tokens.group_size != kBlockSize)
+      return "it quantizes groups of 128 only";
+    if (tokens.wide == WideType::fp32) return "it reads bf16 or fp16 only";
+    if (!tokens.aligned ||
+        (tokens.columns | tokens.wide_stride | tokens.fp8_stride) % routing::kVectorElements != 0)
+      return "it needs rows that start and end at multiples of 8 elements";
+  }
+  return routing_refusal(problem.routing, tokens.columns / routing::kSegmentColumns + 1);
+}
+
+}  // namespace
+
+Offer<QuantizeVariant> dispatch_offer(const DispatchProblem& problem, const DeviceLimits& device) {
+  const routing::SortPlan sort(problem.routing);
+  return {{problem.quantizes ? "quantize-dispatch" : "dispatch",
+           sort.counts_first ? sizeof(int) * sort.runs * problem.routing.experts : 0},
+          std::string(dispatch_refusal(problem, device))};
+}
+
+Offer<QuantizeVariant> combine_offer(const CombineProblem& problem) {
+  return {{"combine"},
+          std::string(routing_refusal(problem.routing, ceil_div(problem.columns, routing::kSummedColumns)))};
+}
+
+}  // namespace fp8bench

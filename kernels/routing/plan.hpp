@@ -1,0 +1,33 @@
+// How the routing kernels' blocks cover the picks and the rows.
+#pragma once
+
+#include "kernels/routing/catalog.hpp"
+
+namespace fp8bench::routing {
+
+inline constexpr int kThreads = 256;
+inline constexpr int kWarps = kThreads / 32;
+inline constexpr int kVectorElements = 8;
+inline constexpr int kThreadVectors = 4;  // in dispatching
+inline constexpr int kSegmentColumns = kThreads * kThreadVectors * kVectorElements;
+inline constexpr int kSummedColumns = kThreads * kVectorElements;  // of a block that combines
+
+// A launch costs more than counting a few picks again. With up to this many, nothing is sorted beforehand.
+inline constexpr int kFewPicks = 1024;
+
+// Each block of the sort takes one run of the picks.
+struct SortPlan {
+  int runs = 0;
+  int run_picks = 0;
+  bool counts_first = false;  // a launch counts each run's picks, so that no block need read them all
+
+  constexpr explicit SortPlan(const RoutingProblem& problem) {
+    constexpr int kMostRuns = 128, kMostRecounted = 8192;
+    if (problem.picks() <= kFewPicks) return;
+    counts_first = problem.picks() > kMostRecounted;
+    run_picks = static_cast<int>(round_up(ceil_div(problem.picks(), kMostRuns), kFewPicks));
+    runs = static_cast<int>(ceil_div(problem.picks(), run_picks));
+  }
+};
+
+}  // namespace fp8bench::routing

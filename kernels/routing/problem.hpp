@@ -1,0 +1,59 @@
+// What a mixture of experts does around its GEMMs: tokens go to their experts' rows, and results come back.
+#pragma once
+
+#include <algorithm>
+
+#include "kernels/grouped/problem.hpp"
+
+namespace fp8bench {
+
+inline constexpr int kMaxTopK = 64;
+inline constexpr std::int32_t kElsewhere = -1;  // the place of a pick whose expert is another GPU's
+
+// A token's picks are different experts. Ids outside 0 to `experts` - 1 are other GPUs'.
+struct RoutingProblem {
+  int64_t tokens = 0;
+  int top_k = 1;
+  int experts = 1;
+
+  [[nodiscard]] constexpr int64_t picks() const { return tokens * top_k; }
+  // The rows that any routing fits in. Picks that would lie past them get no place.
+  [[nodiscard]] constexpr int64_t capacity() const { return tokens * std::min(top_k, experts); }
+};
+
+// Sorts the picks by expert, keeping their order, and copies each token's FP8 values and scales to its rows.
+struct DispatchProblem {
+  RoutingProblem routing;
+  QuantizeProblem tokens;          // by tensor, row or group. The rows have the same stride and alignment.
+  ScaleStrides row_scale_strides;  // a tensor scale is copied once
+  bool quantizes = false;          // the tokens are read wide, and their FP8 form goes to the rows alone
+};
+
+struct DispatchBuffers {
+  const std::int32_t* ids = nullptr;  // tokens x top_k, like the next two
+  const float* weights = nullptr;
+  std::int32_t* places = nullptr;   // each pick's row
+  std::int32_t* offsets = nullptr;  // each expert's end
+  QuantizeBuffers tokens;
+  std::uint8_t* rows = nullptr;
+  float* row_scales = nullptr;
+  float* row_weights = nullptr;
+  void* workspace = nullptr;
+};
+
+// A token's results are added in fp32, from +0 in the order of its picks, and rounded once.
+struct CombineProblem {
+  RoutingProblem routing;
+  WideType type = WideType::bf16;
+  int64_t columns = 0;
+  int64_t stride = 0;   // of the results and of the output
+  bool aligned = true;  // both start at a multiple of 16 bytes
+};
+
+struct CombineBuffers {
+  const void* results = nullptr;
+  const std::int32_t* places = nullptr;
+  void* out = nullptr;
+};
+
+}  // namespace fp8bench
