@@ -24,12 +24,15 @@ std::string what_matched(const Accuracy& accuracy) {
 }
 
 // Unlike a run, a file cannot be tried again on other values.
-void refuse_if_weak(Verdict& verdict) {
+void refuse_if_weak(Verdict& verdict, const Reading& reading) {
   if (!is_weak(verdict)) return;
   verdict.status = Status::error;
   verdict.reason =
-      "undecided: no known arithmetic matches, and the bound that holds would also accept a 2% gain. Claim "
-      "--accumulate precise or --match rounding, or check with zero-mean data or a shorter K";
+      reading.advice_if_weak.empty()
+          ? "undecided: no known arithmetic matches, and the bound that holds would also accept a 2% gain. "
+            "Claim "
+            "--accumulate precise or --match rounding, or check with zero-mean data or a shorter K"
+          : "undecided: the bound that holds would also accept a 2% gain. " + reading.advice_if_weak;
 }
 
 // The lower, the better the reading explains the result.
@@ -100,7 +103,7 @@ Row FileCheck::judge(Backend& backend) const {
     Verdict verdict = reading.is_empty ? Verdict{.notes = {"the result is empty"},
                                                  .accuracy = Accuracy{.match = Match::exact}}
                                        : reading.judge(staging);
-    refuse_if_weak(verdict);
+    refuse_if_weak(verdict, reading);
     if (&reading != &readings_.front() && rank(verdict) >= rank(best.verdict)) continue;
     taken = &reading;
     best = row_for(reading);

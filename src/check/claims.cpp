@@ -107,6 +107,8 @@ const std::vector<ClaimKey>& claim_keys() {
        read_number<&Claims::swiglu_limit>, true},
       {"epsilon", "NUMBER", "The norm's; by default 1e-6 or 1e-5", "rmsnorm_quantize",
        read_number<&Claims::epsilon>, true},
+      {"activation_format", "NAME", "Of a whole layer's activations: e4m3 (the default) or e5m2",
+       "whole layers", read_choice<&Claims::format>, true},
   };
   return keys;
 }

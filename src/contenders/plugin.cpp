@@ -37,6 +37,9 @@ class Plugin : public Contender {
   Plugin(const fs::path& path, const PluginInfo& info)
       : Contender("plugin:" + info.name, Row::Role::plugin), path_(fs::absolute(path)), info_(info) {}
 
+  [[nodiscard]] Steps join(Pipeline& pipeline) const override {
+    return pipeline.whole && takes(*pipeline.whole) ? Steps{pipeline.whole} : pipeline.steps;
+  }
   [[nodiscard]] bool takes(const Step& step) const override { return takes_whole(step.facts().op); }
   [[nodiscard]] bool takes_whole(const std::string& op) const override {
     return info_.functions.contains(op);
@@ -47,7 +50,7 @@ class Plugin : public Contender {
 
   [[nodiscard]] StepOffer offer(const OfferRequest& request) const override {
     const bool whole = takes_whole(request.spec.op);
-    const bool last = &request.step == request.pipeline.steps.back().get();
+    const bool last = &request.step == &request.pipeline.final_step();
     const Call call = whole ? call_of_case(request.spec, request.pipeline)
                             : call_of_step(request.spec, request.pipeline, request.step);
     if (whole && !last) return early_step(call, request);
@@ -69,14 +72,10 @@ class Plugin : public Contender {
           return std::count(facts.writes.begin(), facts.writes.end(), it.tensor) > 0 &&
                  std::count(parameters.begin(), parameters.end(), it.name) > 0;
         });
-    StepOffer offer{.bind = [](const Tensors&, void*) -> Launch { return [](CUstream_st*) {}; }};
-    if (shows_results) return offer;
-    const StepOffer ours = request.step.own_offers(request.options).front();
-    offer.refusal = ours.refusal;
+    if (shows_results) return deferred({});
+    StepOffer offer = deferred(request.step.own_offers(request.options).front());
     offer.notes = {
         fmt::format("it is judged on the results of fp8bench's {}, as it shows none", facts.kernel)};
-    offer.workspace_bytes = ours.workspace_bytes;
-    offer.collect = ours.bind;
     return offer;
   }
 

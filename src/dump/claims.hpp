@@ -28,7 +28,8 @@ struct Claims {
   std::optional<Activation> activation;
   std::optional<float> swiglu_limit;
   std::optional<float> epsilon;
-  // Why the metadata for one of those six makes no sense. Other dumps may use such keys as they like.
+  std::optional<Fp8Format> format;  // of a layer's activations
+  // Why the metadata for one of those seven makes no sense. Other dumps may use such keys as they like.
   std::string fusion_error;
 
   [[nodiscard]] bool is_transposed(const std::string& name) const {

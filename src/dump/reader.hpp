@@ -22,7 +22,11 @@ class DumpReader {
       : file_(file), expected_(std::move(expected)) {}
 
   [[nodiscard]] bool has(std::string_view name) const { return file_.find(name) != nullptr; }
-  // These two give 0 for a tensor that is missing.
+  [[nodiscard]] bool is_fp8(std::string_view name) const {
+    return has(name) && file_.find(name)->fp8_format();
+  }
+  // These three give 0 for a tensor that is missing.
+  [[nodiscard]] int64_t rows(std::string_view name) const { return has(name) ? file_.find(name)->rows() : 0; }
   [[nodiscard]] int64_t columns(std::string_view name) const {
     return has(name) ? file_.find(name)->columns() : 0;
   }
@@ -81,6 +85,7 @@ struct Reading {
   std::vector<std::string> notes;  // on tensors that are not read as documented
   std::vector<OtherOrder> other_orders;
   std::set<std::string> more_claims;  // that apply besides those of `claims_of`
+  std::string advice_if_weak;         // where it is not a GEMM's
 };
 
 }  // namespace fp8bench

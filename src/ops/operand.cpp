@@ -34,8 +34,7 @@ void fill_operand(Backend& backend, const Case& spec, const Fp8Operand& operand,
   if (const std::optional<Matrix> real = of_weights ? data.wide_weights() : data.activations()) {
     copy_real(backend, *real, tensors[operand.wide()]);
   } else {
-    const Operand which = operand.source == Source::weights ? Operand::w : Operand::x;
-    generate(backend, data_source(spec, which, operand.problem), tensors[operand.wide()]);
+    generate(backend, operand.generated(spec), tensors[operand.wide()]);
   }
   if (const std::optional<ScaledMatrix> stored = of_weights ? data.stored_weights() : std::nullopt) {
     copy_real(backend, stored->values, tensors[operand.name]);
@@ -66,20 +65,30 @@ void add_operand(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand
        }});
 }
 
+void add_written(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand, Use use) {
+  const ScaledMatrix shape = scaled_matrix(operand.problem, nullptr, nullptr);
+  pipeline.tensors.push_back({operand.name, shape.values, use, "the quantized values", spec.base_offset});
+  pipeline.tensors.push_back(
+      {operand.scale(), shape.scales, operand.problem.static_scale ? Use::input : use, "the scales"});
+}
+
 void add_half(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand) {
+  const bool has_wide = pipeline.has(operand.wide());
   TensorSpec half{.name = operand.half(),
-                  .shape = pipeline.tensor(operand.wide()).shape,
+                  .shape = pipeline.tensor(has_wide ? operand.wide() : operand.name).shape,
                   .base_offset = spec.base_offset};
   half.shape.type = element_of(half_type(spec));
-  half.fill = [operand](Backend& backend, const Tensors& tensors, auto& /*notes*/) {
-    convert(backend, tensors[operand.wide()], tensors[operand.half()]);
+  half.fill = [=](Backend& backend, const Tensors& tensors, auto& /*notes*/) {
+    has_wide ? convert(backend, tensors[operand.wide()], tensors[operand.half()])
+             : generate(backend, operand.generated(spec), tensors[operand.half()]);
   };
   if (!pipeline.has(half.name)) pipeline.tensors.push_back(std::move(half));
 }
 
-void add_output(Pipeline& pipeline, const Case& spec, int64_t columns) {
+void add_output(Pipeline& pipeline, const Case& spec, int64_t columns, const Link& link) {
   const Matrix shape{nullptr, element_of(spec.dtype), spec.m, columns, columns + spec.row_padding};
-  pipeline.tensors.push_back({"out", shape, Use::output, "the output", spec.base_offset});
+  const std::string title = link.use == Use::output ? "the output" : "the " + link.title + "'s output";
+  pipeline.tensors.push_back({link.result, shape, link.use, title, spec.base_offset});
 }
 
 }  // namespace fp8bench

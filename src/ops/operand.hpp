@@ -5,6 +5,7 @@
 
 #include "core/case.hpp"
 #include "ops/step.hpp"
+#include "reference/operands.hpp"
 
 namespace fp8bench {
 
@@ -19,10 +20,21 @@ struct Fp8Operand {
   std::string name;
   QuantizeProblem problem;
   Source source = Source::activations;
+  // A layer's weights differ from its other tensors in their seed, and are small enough to keep values in
+  // range.
+  std::uint64_t salt = 0;
+  float gain = 1;
+  std::string scale_suffix = "_scale";
 
+  [[nodiscard]] DataSource generated(const Case& spec) const {
+    DataSource data = data_source(spec, source == Source::weights ? Operand::w : Operand::x, problem);
+    data.seed += salt;
+    data.gain = gain;
+    return data;
+  }
   [[nodiscard]] std::string wide() const { return name + "_wide"; }
   [[nodiscard]] std::string half() const { return name + "_half"; }
-  [[nodiscard]] std::string scale() const { return name + "_scale"; }
+  [[nodiscard]] std::string scale() const { return name + scale_suffix; }
   [[nodiscard]] QuantizeBuffers buffers(const Tensors& tensors) const {
     return {tensors.data(wide()), tensors.data(name), tensors.data(scale())};
   }
@@ -34,15 +46,20 @@ struct Fp8Operand {
 // `use` is that of the FP8 values. Unless they are an output, the reference's quantization fills them.
 void add_operand(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand, Use use);
 
+// Adds only the FP8 values and scales, for a step to write. A static scale is an input, whose fill is not
+// set.
+void add_written(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand, Use use);
+
 // cuBLASLt makes an fp16 output only from fp16 operands.
 inline WideType half_type(const Case& spec) {
   return spec.dtype == WideType::fp16 ? WideType::fp16 : WideType::bf16;
 }
 
-// Adds the operand's wide values in that type, for a product without FP8, unless they are there.
+// Adds the operand's wide values in that type, for a product without FP8, unless they are there. An operand
+// that has none gets generated ones.
 void add_half(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand);
 
-// Adds the wide result "out".
-void add_output(Pipeline& pipeline, const Case& spec, int64_t columns);
+// Adds a wide result.
+void add_output(Pipeline& pipeline, const Case& spec, int64_t columns, const Link& link = {});
 
 }  // namespace fp8bench

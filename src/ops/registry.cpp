@@ -13,7 +13,9 @@ namespace fp8bench {
   X(dequantize)                \
   X(grouped_gemm)              \
   X(swiglu_quantize)           \
-  X(rmsnorm_quantize)
+  X(rmsnorm_quantize)          \
+  X(mlp)                       \
+  X(moe)
 
 #define FP8BENCH_DECLARE_OPERATION(name) const Operation& name##_operation();
 FP8BENCH_OPERATIONS(FP8BENCH_DECLARE_OPERATION)

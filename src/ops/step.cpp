@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <set>
 #include <stdexcept>
+#include <utility>
+
+#include "reference/slices.hpp"
 
 namespace fp8bench {
 
@@ -36,6 +39,22 @@ Work Pipeline::work_of(const Steps& some) const {
     work.bytes += static_cast<double>(each.shape.size()) * bytes_of(each.shape.type);
   }
   return work;
+}
+
+HostTensors::HostTensors(const Pipeline& pipeline) {
+  std::vector<std::string> notes;
+  for (const TensorSpec& tensor : pipeline.tensors) {
+    Matrix& view = views[tensor.name] = tensor.shape;
+    view.data = memory.emplace_back(host_backend().allocate(bytes_spanned(view))).get();
+    if (tensor.fill) tensor.fill(host_backend(), *this, notes);
+  }
+}
+
+StepOffer deferred(StepOffer offer) {
+  offer.variant.clear();
+  offer.collect =
+      std::exchange(offer.bind, [](const Tensors&, void*) -> Launch { return [](CUstream_st*) {}; });
+  return offer;
 }
 
 }  // namespace fp8bench

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "core/case.hpp"
 #include "core/case_fields.hpp"
 #include "core/verdict.hpp"
 #include "dump/writer.hpp"
@@ -46,6 +47,7 @@ struct Origin {
   bool is_foreign = false;         // it comes from a plug-in, whose quantizer may divide approximately
   // The loosest match that passes. It only tightens, and a verdict says so where it cannot be checked.
   std::optional<Match> required;
+  bool is_chain = false;  // of a layer: each of its steps has passed
 
   // `usual` is what the step asks of such a kernel anyway.
   [[nodiscard]] Match loosest(Match usual) const { return std::min(usual, required.value_or(usual)); }
@@ -69,7 +71,17 @@ struct StepFacts {
   std::string op;
   std::map<std::string, std::string> aliases;  // the tensor for each of its parameters that has another name
   CaseFields fields;
-  double idle_bytes = 0;  // of its tensors, which it has no need to touch
+  double idle_bytes = 0;        // of its tensors, which it has no need to touch
+  std::optional<Case> as_case;  // what a plug-in sees in place of a layer's case
+};
+
+// A step's place in a layer. The default is that of a step which is its operation.
+struct Link {
+  std::string title;  // such as "down GEMM"
+  std::string result = "out";
+  Use use = Use::output;  // of the result
+
+  [[nodiscard]] bool in_layer() const { return !title.empty(); }
 };
 
 class Step {
@@ -97,12 +109,30 @@ using Steps = std::vector<std::shared_ptr<const Step>>;
 struct Pipeline {
   std::vector<TensorSpec> tensors;  // in the order in which they are filled
   Steps steps;
+  // Set for a layer: all of its steps as one. That judges a kernel which does them at once, and gives the
+  // error of a chain whose steps have passed.
+  std::shared_ptr<const Step> whole;
+  // Our offers for some steps, which hold only together and where all the others are ours as well.
+  std::function<std::map<const Step*, StepOffer>(const LaunchOptions&)> shortcuts;
 
+  // The one that gives the case's result.
+  [[nodiscard]] const Step& final_step() const { return whole ? *whole : *steps.back(); }
   [[nodiscard]] TensorSpec& tensor(const std::string& name);
   [[nodiscard]] bool has(const std::string& name) const;
   [[nodiscard]] bool is_empty() const;
   // Of some steps on these tensors. Bytes count each input and output once.
   [[nodiscard]] Work work_of(const Steps& some) const;
 };
+
+// A pipeline's tensors, filled, in host memory.
+struct HostTensors : Tensors {
+  explicit HostTensors(const Pipeline& pipeline);
+
+  std::vector<Memory> memory;
+};
+
+// What is left of an offer whose work a later step's launch does. It runs after the timing, so that its
+// results can be judged, and the later step on them.
+StepOffer deferred(StepOffer offer);
 
 }  // namespace fp8bench

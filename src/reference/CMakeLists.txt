@@ -5,6 +5,7 @@ fp8bench_library(reference DEPENDS fp8bench_os fp8bench_unfused
     causes/block_faults.cpp causes/block_gains.cpp causes/excerpt.cpp causes/gemm_causes.cpp
     causes/quantize_causes.cpp causes/replay.cpp causes/scale_faults.cpp causes/sum_faults.cpp
     causes/term_faults.cpp
+    layer/bound.cpp layer/forward.cpp layer/judge.cpp layer/routes.cpp
   CUDA cuda/cuda_backend.cu
   NO_CUDA no_cuda/cuda_backend.cpp)
 # Unoptimized, the reference's loops would make even small tests take minutes.

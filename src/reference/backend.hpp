@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <vector>
 
 #include "reference/matrix.hpp"
 
@@ -43,5 +44,25 @@ struct OwnedMatrix {
 };
 
 OwnedMatrix allocate_matrix(Backend& backend, Element type, int64_t rows, int64_t columns);
+
+struct OwnedScaledMatrix {
+  std::vector<Memory> memory;
+  ScaledMatrix view;
+};
+
+// Copies of plain values, from a backend's memory and in it.
+template <class T>
+std::vector<T> fetch(Backend& backend, const void* from, int64_t count) {
+  std::vector<T> values(count);
+  backend.copy(values.data(), from, values.size() * sizeof(T));
+  return values;
+}
+
+template <class T>
+std::shared_ptr<const T> put(Backend& backend, const std::vector<T>& values) {
+  const Memory memory = backend.allocate(values.size() * sizeof(T));
+  backend.copy(memory.get(), values.data(), values.size() * sizeof(T));
+  return std::static_pointer_cast<const T>(memory);
+}
 
 }  // namespace fp8bench

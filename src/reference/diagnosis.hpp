@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "reference/jobs.hpp"
+#include "reference/rules.hpp"
 
 namespace fp8bench {
 
@@ -23,6 +24,21 @@ std::string diagnose_survey(Backend& backend, Survey survey, std::string_view no
     survey.tiles = tiles;
     return backend.run({survey});
   });
+}
+
+// Fails a verdict that has passed so far if the survey finds misses.
+template <class Survey>
+void require_right(Verdict& verdict, Backend& backend, const Survey& survey, std::string_view noun) {
+  if (verdict.status != Status::pass) return;
+  verdict.accuracy->mismatches = backend.run({survey}).misses.count;
+  if (verdict.accuracy->mismatches == 0) return;
+  verdict.accuracy->match = Match::none;
+  fail(verdict, diagnose_survey(backend, survey, noun));
+}
+
+// That `found` holds the expected values, rounded to its type.
+inline DequantizeSurvey same_values(const Matrix& expected, const Matrix& found, bool poisoned) {
+  return {{ScaledValues({expected}), found}, poisoned && is_wide(found.type)};
 }
 
 }  // namespace fp8bench

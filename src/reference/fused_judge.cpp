@@ -123,12 +123,12 @@ class FusedJudge {
                                          .checked = quantized_.values.size()}};
     const Quantizer quantizer =
         claim_.static_scale ? quantizers().front() : judge_scales(verdict, values.view);
-    require(verdict, CodeRangeSurvey{quantizer, values.view, ScaledValues(quantized_), claim_.poisoned},
-            "FP8 values");
+    require_right(verdict, backend_,
+                  CodeRangeSurvey{quantizer, values.view, ScaledValues(quantized_), claim_.poisoned},
+                  "FP8 values");
     if (result_.residual_out) {
-      require(verdict,
-              DequantizeSurvey{{ScaledValues({values.view.sums}), *result_.residual_out}, claim_.poisoned},
-              "elements of residual_out");
+      require_right(verdict, backend_, same_values(values.view.sums, *result_.residual_out, claim_.poisoned),
+                    "elements of residual_out");
     }
     if (claim_.given_scale && verdict.status == Status::pass) {
       const float found = pick(backend_, quantized_.scales, Lattice::only(0), Lattice::only(0)).view.at(0, 0);
@@ -154,17 +154,8 @@ class FusedJudge {
       if (misses < fewest) nearest = survey;
       fewest = std::min(fewest, misses);
     }
-    require(verdict, nearest, "scales");
+    require_right(verdict, backend_, nearest, "scales");
     return nearest.quantizer;
-  }
-
-  template <class Survey>
-  void require(Verdict& verdict, const Survey& survey, std::string_view noun) const {
-    if (verdict.status != Status::pass) return;
-    verdict.accuracy->mismatches = backend_.run({survey}).misses.count;
-    if (verdict.accuracy->mismatches == 0) return;
-    verdict.accuracy->match = Match::none;
-    fail(verdict, diagnose_survey(backend_, survey, noun));
   }
 
   void name_cause(Verdict& verdict, const Fusion& nearest) const {

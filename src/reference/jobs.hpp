@@ -7,6 +7,7 @@
 #include "reference/backend.hpp"
 #include "reference/fused_jobs.hpp"
 #include "reference/gemm_survey.hpp"
+#include "reference/layer/jobs.hpp"
 #include "reference/quantize_surveys.hpp"
 
 namespace fp8bench {
@@ -14,7 +15,8 @@ namespace fp8bench {
 struct Job {
   std::variant<GenerateJob, CopyJob, AmaxJob, ScaleJob, QuantizeJob, DequantizeJob, ModelOutputJob,
                ModelProduct, ExactProduct, GemmSurvey, ScaleSurvey, CodeSurvey, DequantizeSurvey,
-               RoundTripSurvey, MeanSquareJob, FusedJob, ScaleRangeSurvey, CodeRangeSurvey>
+               RoundTripSurvey, MeanSquareJob, FusedJob, ScaleRangeSurvey, CodeRangeSurvey, GatherJob,
+               NarrowJob, CombineJob, RowDotJob, RowLimitSurvey>
       work;
 };
 

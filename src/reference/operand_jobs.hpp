@@ -61,10 +61,11 @@ struct Lattice {
 struct GenerateJob {
   Generator generator;
   Matrix to;
+  float gain = 1;
 
   [[nodiscard]] constexpr Extent extent() const { return extent_of(to); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column) const {
-    to.set(row, column, generator.value(row, column));
+    to.set(row, column, generator.value(row, column) * gain);
   }
 };
 

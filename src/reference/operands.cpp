@@ -65,7 +65,7 @@ DataSource data_source(const Case& spec, Operand operand, const QuantizeProblem&
 }
 
 void generate(Backend& backend, const DataSource& source, const Matrix& to) {
-  backend.run({GenerateJob{Generator(source, to.type), to}});
+  backend.run({GenerateJob{Generator(source, to.type), to, source.gain}});
 }
 
 void convert(Backend& backend, const Matrix& from, const Matrix& to) {
@@ -85,6 +85,10 @@ void dequantize(Backend& backend, const QuantizeProblem& problem, const Quantize
                              wide_matrix(problem, buffers.wide)}});
 }
 
+void calibrate(Backend& backend, const QuantizeProblem& problem, const Matrix& values, const Matrix& scale) {
+  write_scales(backend, quantizer_of(problem), values, {values, scale});
+}
+
 void quantize_operand(Backend& backend, const Case& spec, const QuantizeProblem& problem,
                       const QuantizeBuffers& buffers) {
   const ScaledMatrix result = scaled_matrix(problem, buffers.fp8, buffers.scales);
@@ -93,7 +97,7 @@ void quantize_operand(Backend& backend, const Case& spec, const QuantizeProblem&
     given.view.set(0, 0, spec.scale);
     backend.copy(buffers.scales, given.memory.get(), bytes_of(result.scales.type));
   } else if (problem.static_scale) {
-    write_scales(backend, quantizer_of(problem), wide_matrix(problem, buffers.wide), result);
+    calibrate(backend, problem, wide_matrix(problem, buffers.wide), result.scales);
   }
   quantize(backend, problem, buffers);
 }

@@ -17,6 +17,7 @@ struct DataSource {
   std::uint64_t seed = 0;
   Operand operand = Operand::x;
   QuantizeProblem problem;  // `representable` and `hazards` data depend on how they will be quantized
+  float gain = 1;           // a power of two, by which generate() multiplies the values
 };
 
 // The input of quantize and dequantize is `x`. A bias is normal whatever the case's data.
@@ -30,6 +31,9 @@ void convert(Backend& backend, const Matrix& from, const Matrix& to);
 // What the kernels of the same names must compute. A static scale is read, and dynamic scales are written.
 void quantize(Backend& backend, const QuantizeProblem& problem, const QuantizeBuffers& buffers);
 void dequantize(Backend& backend, const QuantizeProblem& problem, const QuantizeBuffers& buffers);
+
+// Writes the one scale that the problem's recipe gives for all of `values`.
+void calibrate(Backend& backend, const QuantizeProblem& problem, const Matrix& values, const Matrix& scale);
 
 // Quantizes an operand of a case, whose wide values are in place. A static scale is set first: to the case's
 // number, or else to what the recipe gives for these values.

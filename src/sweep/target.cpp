@@ -87,7 +87,7 @@ class CpuRunner : public Runner {
     std::vector<Row> rows;
     for (const std::string& kernel : row_kernels(spec, line_up_, true))
       rows.push_back(row_without_result(spec, kernel, Status::skip, "a plug-in needs a GPU"));
-    rows.front().verdict = operation_named(spec.op).pipeline(spec).steps.back()->predict(
+    rows.front().verdict = operation_named(spec.op).pipeline(spec).final_step().predict(
         spec.target_sm.empty() ? kDefaultSm : spec.target_sm.front());
     return rows;
   }

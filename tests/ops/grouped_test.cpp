@@ -5,13 +5,9 @@
 
 #include <cmath>
 
-#include "check/check.hpp"
-#include "core/errors.hpp"
 #include "core/names.hpp"
-#include "ops/host_case.hpp"
+#include "ops/dumps.hpp"
 #include "reference/slices.hpp"
-#include "support/paths.hpp"
-#include "support/tensor_files.hpp"
 
 namespace fp8bench::test {
 namespace {
@@ -42,28 +38,11 @@ struct Multiplied : HostCase {
     return rows_of(tensors["out"], inputs.runs[run].first, inputs.runs[run].rows);
   }
   [[nodiscard]] Verdict verdict() const { return step.judge(host_backend(), tensors)(kHopperKernel); }
-  [[nodiscard]] TensorMap saved() const {
-    const ScratchDirectory scratch;
-    DumpWriter dump(host_backend(), "", "");
-    step.save(dump, tensors, kHopperKernel);
-    return copy_of(SafetensorsFile(dump.write(scratch.path("dumps"))));
-  }
+  [[nodiscard]] TensorMap saved() const { return saved_tensors(step, tensors, kHopperKernel); }
 
   const GroupedStep& step = dynamic_cast<const GroupedStep&>(*pipeline.steps[0]);
   GroupedInputs inputs = step.inputs(step.planned_runs(), tensors);
 };
-
-Row checked_row(const TensorMap& tensors) {
-  const std::string content = file_content(tensors);
-  const SafetensorsFile file = in_memory(content);
-  return FileCheck(file, {}).judge(host_backend());
-}
-
-std::string check_refusal(const TensorMap& tensors) try {
-  return "accepted: " + checked_row(tensors).verdict.reason;
-} catch (const InputError& error) {
-  return error.what();
-}
 
 TEST(Grouped, EveryRealRowIsJudgedInEveryLayoutAndMode) {
   for (const auto& layout : names_of(ExpertLayout{})) {

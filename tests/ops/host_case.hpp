@@ -32,7 +32,7 @@ struct HostCase {
 };
 
 inline Verdict predicted(const Case& spec, int sm = 90) {
-  return operation_named(spec.op).pipeline(spec).steps.back()->predict(sm);
+  return operation_named(spec.op).pipeline(spec).final_step().predict(sm);
 }
 
 }  // namespace fp8bench::test

@@ -6,7 +6,9 @@
 #include <set>
 
 #include "config/keys.hpp"
+#include "core/routing.hpp"
 #include "ops/gemm/gemm.hpp"
+#include "ops/grouped_gemm/layouts.hpp"
 #include "ops/host_case.hpp"
 #include "reference/gemm_judge.hpp"
 
@@ -49,6 +51,10 @@ TEST(Operations, FailEveryStepThatWritesNothing) {
     for (std::size_t index = 0; index < operation->pipeline(spec).steps.size(); ++index) {
       const HostCase host(spec);
       const Step& step = *host.pipeline.steps[index];
+      if (host.pipeline.has("offsets") && host.pipeline.whole) {
+        const std::vector<std::int32_t> offsets = encode_counts(ExpertLayout::packed, expert_counts(spec));
+        std::ranges::copy(offsets, host.tensors.data<std::int32_t>("offsets"));
+      }
       for (const std::string& name : step.facts().writes) {
         std::fill_n(host.tensors.data(name), host.tensors[name].size() * bytes_of(host.tensors[name].type),
                     kPoisonByte);
@@ -63,7 +69,8 @@ TEST(Operations, PredictAnErrorButNoMatch) {
   for (const Operation* operation : operations()) {
     const Verdict verdict = predicted(small_case(*operation));
     EXPECT_EQ(verdict.status, Status::pass);
-    EXPECT_NEAR(verdict.accuracy.value().quantization_error.value(), 0.032, 0.01);
+    const bool is_layer = operation->pipeline(small_case(*operation)).whole != nullptr;
+    EXPECT_NEAR(verdict.accuracy.value().quantization_error.value(), is_layer ? 0.066 : 0.032, 0.01);
     EXPECT_FALSE(verdict.accuracy->match);
   }
 }

@@ -175,6 +175,27 @@ TEST_F(GpuPython, ResultsMayBeReturnedInEveryOperation) {
             "pass");
 }
 
+TEST_F(GpuPython, AWholeLayerIsJudgedOnItsOutput) {
+  Words sweep{"--m",           "48",  "--n",       "512", "--k",     "512",
+              "--granularity", "row", "--experts", "6",   "--top-k", "3"};
+  Words both = sweep;
+  both.insert(both.end(), {"--op", "mlp,moe", "--residual", "false,true"});
+  EXPECT_EQ(statuses(run_file("examples/python/torch_layers.py", both)), "pass pass pass");
+  sweep.insert(sweep.end(), {"--op", "moe", "--seed", "0,1,2"});
+  Words causes;
+  for (const Row& row :
+       report_from_json(run_file("tests/plugins/wrong_layers.py", sweep).out, "output").rows) {
+    if (row.verdict.status == Status::fail) causes.push_back(row.verdict.accuracy->cause);
+  }
+  EXPECT_EQ(causes, (Words{"router_weight", "router_weight", "gain"}));
+}
+
+TEST_F(GpuPython, AGemmTakesItsPlaceInALayer) {
+  EXPECT_EQ(statuses(run_file("examples/python/triton_gemm.py", {"--op", "mlp", "--m", "20", "--n", "256",
+                                                                 "--k", "512", "--granularity", "block"})),
+            "pass");
+}
+
 TEST_F(GpuPython, NoCheatGetsATime) {
   expect_flaws(kWrong, {{"cached", Status::fail, "enqueued nothing"},
                         {"cached-with-decoy", Status::fail, "other values"},

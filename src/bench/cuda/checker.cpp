@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "bench/chain.hpp"
 #include "reference/operands.hpp"
 #include "text/text.hpp"
 
@@ -9,7 +10,7 @@ namespace fp8bench {
 namespace {
 
 std::string claims_of(const Entrant& entrant) {
-  std::string claims = fmt::format("{}", entrant.is_yardstick);
+  std::string claims = fmt::format("{} {}", entrant.is_yardstick, fmt::ptr(entrant.whole.get()));
   for (std::size_t index = 0; index < entrant.steps.size(); ++index) {
     const StepOffer& offer = entrant.offers[index];
     const GemmArithmetic declared = offer.arithmetic.value_or(GemmArithmetic{false, 0});
@@ -87,14 +88,22 @@ Finding Checker::launch_and_examine(const Entrant& entrant, const Launch& launch
 Checker::Judgement Checker::judge(const Entrant& entrant, int copy) {
   Judgement finding;
   std::map<std::string, int64_t> extra_rows;
+  std::vector<StepVerdict> verdicts;
   for (std::size_t index = 0; index < entrant.steps.size(); ++index) {
     const StepFacts facts = entrant.steps[index]->facts();
     for (const std::string& name : facts.writes) extra_rows[name] = entrant.offers[index].extra_rows;
     if (finding.verdict.status != Status::pass) continue;
     finding.verdict = judge_of(*entrant.steps[index], copy)(origin(entrant, index));
     if (finding.verdict.status == Status::fail) finding.wrong_step = index;
-    if (finding.verdict.status != Status::pass && index + 1 < entrant.steps.size())
+    if (finding.verdict.status != Status::pass &&
+        (facts.as_case || entrant.whole || index + 1 < entrant.steps.size()))
       finding.verdict.reason.insert(0, "in " + facts.doing + ": ");
+    verdicts.push_back({facts.kernel, finding.verdict});
+  }
+  if (entrant.whole && finding.verdict.status == Status::pass) {
+    Origin of_chain = origin(entrant, entrant.steps.size() - 1);
+    of_chain.is_chain = true;
+    finding.verdict = chain_verdict(verdicts, judge_of(*entrant.whole, copy)(of_chain));
   }
   std::vector<std::string> places;
   for (const Breach& breach : memory_.breaches(result_fences(memory_.layout(), extra_rows), copy)) {

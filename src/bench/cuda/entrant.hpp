@@ -17,8 +17,9 @@ struct Entrant {
   Steps steps;
   std::vector<StepOffer> offers;  // one for each step
   std::vector<std::shared_ptr<DeviceBuffer>> workspaces;
-  std::vector<bool> foreign;   // of each step, whether it is a plug-in's
-  std::optional<Match> match;  // the loosest that those may have
+  std::vector<bool> foreign;          // of each step, whether it is a plug-in's
+  std::optional<Match> match;         // the loosest that those may have
+  std::shared_ptr<const Step> whole;  // set where the steps are all of a layer's
 
   void add(std::shared_ptr<const Step> step, StepOffer offer, bool is_foreign = false);
   // Such as "QUANTIZER+GEMM".

@@ -37,6 +37,7 @@ Retrial::Values Retrial::values(Data data, int seed_step) const {
   Values found;
   for (const auto& contender : joined_) found.steps[contender.get()] = contender->join(pipeline);
   found.tensors = std::move(pipeline.tensors);
+  found.whole = pipeline.whole;
   return found;
 }
 
@@ -51,7 +52,7 @@ Finding Retrial::on_exact_sums(const Contender& contender, Entrant entrant, cons
     memory_.refill(values_.tensors);
     exact_seed_step_ = seed_step;
   }
-  entrant.steps = values_.steps.at(&contender);
+  values_.give_to(entrant, contender);
   Finding finding = checker_->check_replay(entrant, replay);
   if (is_weak(finding.verdict))
     return {{Status::error, "undecided: the check is too weak to tell, even on values whose sums are exact"}};
@@ -66,7 +67,7 @@ Finding Retrial::on_old_results(const Contender& contender, Entrant entrant, con
   make_checker();
   values_ = values(Data::normal, 2);
   memory_.refill_last(values_.tensors);
-  entrant.steps = values_.steps.at(&contender);
+  values_.give_to(entrant, contender);
   return with_context(
       checker_->check_last_copy(entrant, replay),
       "it passed on poisoned results, but not when its inputs changed and its old results stayed: ");

@@ -24,6 +24,12 @@ class Retrial {
   struct Values {
     std::vector<TensorSpec> tensors;
     std::map<const Contender*, Steps> steps;
+    std::shared_ptr<const Step> whole;
+
+    void give_to(Entrant& entrant, const Contender& contender) const {
+      entrant.steps = steps.at(&contender);
+      if (entrant.whole) entrant.whole = whole;
+    }
   };
 
   [[nodiscard]] Values values(Data data, int seed_step) const;

@@ -167,6 +167,7 @@ class CaseRun {
       entrant.add(step, std::move(offer), foreign);
     }
     entrant.kernel = open.row.kernel;
+    if (open.steps == pipeline_.steps) entrant.whole = pipeline_.whole;
     open.entrants.push_back(std::move(entrant));
     return "";
   }
@@ -204,7 +205,8 @@ class CaseRun {
       open.row.verdict.reason.insert(0, fmt::format("alone, as {}: ", entrant.variant()));
     std::vector<std::string>& notes = open.row.verdict.notes;
     std::for_each(entrant.offers.rbegin(), entrant.offers.rend(), [&](const StepOffer& offer) {
-      notes.insert(notes.end(), offer.notes.begin(), offer.notes.end());
+      std::ranges::copy_if(offer.notes, std::back_inserter(notes),
+                           [&](const std::string& note) { return std::ranges::count(notes, note) == 0; });
     });
     notes.insert(notes.end(), memory_->notes().begin(), memory_->notes().end());
     if (rig_.options.dump_directory.empty() || !finding.save) return;

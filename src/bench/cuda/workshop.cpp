@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace fp8bench {
 namespace {
@@ -31,7 +32,8 @@ bool GpuWorkshop::is_right(const StepOffer& offer) {
 }
 
 bool GpuWorkshop::stays_right(const StepOffer& offer) {
-  const Replay replay = record(offer, launches_for(offer, kGraphUs, memory_.layout().copies));
+  const Replay replay =
+      record(offer, launches_for(offer, kGraphUs, memory_.layout().copies), /*from_first_step=*/true);
   return replay.graph &&
          unless_refused(false, [&] { return checker_.check_replay(with(offer), replay.launch()).passed(); });
 }
@@ -96,12 +98,26 @@ Entrant GpuWorkshop::with(const StepOffer& offer) const {
   return entrant;
 }
 
-Replay GpuWorkshop::record(const StepOffer& offer, int launches) const {
+Entrant GpuWorkshop::timed_part(const StepOffer& offer) {
+  if (before_.steps.size() < 2) return with(offer);
+  if (!std::exchange(has_earlier_results_, true)) {
+    for (const Launch& launch : before_.rotation(memory_, memory_.layout().copies))
+      launch(track_.timer.stream());
+    cuda_check(cudaDeviceSynchronize(), "running a kernel");
+  }
+  Entrant entrant{before_.kernel};
+  entrant.add(before_.steps.back(), before_.offers.back());
+  entrant.add(step_, offer);
+  return entrant;
+}
+
+Replay GpuWorkshop::record(const StepOffer& offer, int launches, bool from_first_step) {
   if (launches == 0) return {};
   track_.now_running(before_.kernel);
   return unless_refused(Replay{}, [&] {
     const int copies = std::min(memory_.layout().copies, launches);
-    return track_.timer.record(before_.kernel, with(offer).rotation(memory_, copies), launches);
+    const Entrant entrant = from_first_step ? with(offer) : timed_part(offer);
+    return track_.timer.record(before_.kernel, entrant.rotation(memory_, copies), launches);
   });
 }
 

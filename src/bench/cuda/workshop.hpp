@@ -28,8 +28,11 @@ class GpuWorkshop : public Workshop {
 
  private:
   [[nodiscard]] Entrant with(const StepOffer& offer) const;
+  // The offer behind only the step before it, since earlier ones would drown its time. They run once, at
+  // first.
+  Entrant timed_part(const StepOffer& offer);
   // Without a graph if the offer cannot be launched.
-  [[nodiscard]] Replay record(const StepOffer& offer, int launches) const;
+  [[nodiscard]] Replay record(const StepOffer& offer, int launches, bool from_first_step = false);
   // How many launches of the offer last about `target_us`; 0 if it cannot be launched.
   int launches_for(const StepOffer& offer, double target_us, int unit);
 
@@ -41,6 +44,7 @@ class GpuWorkshop : public Workshop {
   CacheState cache_;
   int rough_launches_ = 0;
   double gpu_s_ = 0;
+  bool has_earlier_results_ = false;
 };
 
 }  // namespace fp8bench

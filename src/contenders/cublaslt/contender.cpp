@@ -65,6 +65,8 @@ bool CublasLtContender::takes(const Step& step) const {
 }
 
 std::string CublasLtContender::stand_in_note(const StepFacts& step) const {
+  if (step.as_case || step.op.empty())
+    return "the GEMMs are cuBLASLt's, and the kernels around them fp8bench's";
   return fmt::format("the time is of fp8bench's {} followed by cuBLASLt", step.kernel);
 }
 
@@ -73,15 +75,19 @@ StepOffer CublasLtContender::offer(const OfferRequest& request) const {
     return request.baseline != nullptr ? *request.baseline
                                        : StepOffer{.refusal = "cuBLASLt has no right result to repeat"};
   if (const auto* grouped = dynamic_cast<const GroupedStep*>(&request.step))
-    return per_expert_offer(*grouped, request.tensors, *library_);
+    return per_expert_offer(*grouped, request.tensors, request.options, *library_);
   const auto& gemm = dynamic_cast<const GemmStep&>(request.step);
   const std::optional<WideType> wide = gemm.wide_operands();
   const GemmProblem problem = wide ? gemm.problem() : restate_for_cublaslt(gemm.problem());
+  const bool in_layer = gemm.facts().as_case.has_value();
+  if (in_layer && repeated_operand(gemm) == &gemm.x() && !gemm.x().problem.static_scale)
+    return {.refusal = "beside row scales, cuBLASLt takes no tensor scale that a kernel has just written"};
   const CublasLtOffer found = library_->offer(problem, buffers_for_cublaslt(gemm, request.tensors), wide);
   if (!found.gemm) return {.refusal = found.refusal};
 
   StepOffer common{.extra_rows = problem.m - gemm.problem().m};
   if (wide == WideType::fp16) common.notes.emplace_back("the operands are fp16, like the output");
+  if (wide && in_layer) common.notes.emplace_back(kOnlyGemms);
   if (common.extra_rows > 0)
     common.notes.push_back(fmt::format("M is padded to {}, as cuBLASLt needs", problem.m));
   if (repeated_operand(gemm) != nullptr)

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "contenders/cublaslt/rules.hpp"
+#include "kernels/routing/catalog.hpp"
 #include "reference/operands.hpp"
 #include "reference/slices.hpp"
 
@@ -22,7 +23,12 @@ struct ExpertCalls {
   int64_t extra_rows = 0;
 };
 
-std::string restated_name(const GroupedStep& step) { return step.x_name() + "_scales_by_expert"; }
+std::string restated_name(const GroupedStep& step) { return step.x().name + "_scales_by_expert"; }
+
+std::string sources_name(const GroupedStep& step) { return restated_name(step) + "_sources"; }
+
+// In a layer x's scales are new at each launch, so a kernel restates them, in the workspace.
+bool restates_at_launch(const GroupedStep& step) { return step.in_layer() && !step.wide_operands(); }
 
 // An expert's padded rows may reach into the next one's, whose GEMM comes later and overwrites them.
 ExpertCalls calls_of(const GroupedStep& step) {
@@ -46,16 +52,41 @@ ExpertCalls calls_of(const GroupedStep& step) {
 }
 
 // A tensor scale beside row scales is repeated.
-void restate_scales(Backend& backend, Matrix from, Granularity granularity, int64_t rows,
+Matrix as_restated(const Matrix& scales, Granularity granularity, int64_t rows) {
+  return granularity == Granularity::row && scales.rows != rows
+             ? Matrix{scales.data, scales.type, rows, 1, 0, 0}
+             : scales;
+}
+
+void restate_scales(Backend& backend, const Matrix& scales, Granularity granularity, int64_t rows,
                     ScaleStrides strides, float* to) {
-  if (granularity == Granularity::row && from.rows != rows) from = {from.data, from.type, rows, 1, 0, 0};
+  const Matrix from = as_restated(scales, granularity, rows);
   convert(backend, from, {to, Element::fp32, from.rows, from.columns, strides.row, strides.column});
 }
 
-std::vector<GemmBuffers> buffers_of_calls(const GroupedStep& step, const ExpertCalls& all,
-                                          const Tensors& tensors) {
+// For each of the restated scales, its index among x's own, or -1 if it is none of those.
+std::vector<std::int32_t> sources_of_scales(const GroupedStep& step, const ExpertCalls& all,
+                                            const Tensors& tensors) {
   const GroupedInputs inputs = step.inputs(step.planned_runs(), tensors);
-  const float* scales = step.wide_operands() ? nullptr : tensors.data<float>(restated_name(step));
+  std::vector<std::int32_t> sources(all.scales, -1);
+  for (std::size_t index = 0; index < all.calls.size(); ++index) {
+    const ExpertCall& call = all.calls[index];
+    const Matrix from =
+        as_restated(inputs.x[index].quantized.scales, call.problem.x_granularity, inputs.runs[index].rows);
+    const int64_t first = static_cast<const float*>(from.data) - tensors.data<float>(step.x().scale());
+    const ScaleStrides to = call.problem.x_scale_strides();
+    for (int64_t at = 0; at < from.size(); ++at) {
+      const int64_t row = at % from.rows, column = at / from.rows;
+      sources[call.x_scales + row * to.row + column * to.column] =
+          static_cast<std::int32_t>(first + row * from.row_stride + column * from.column_stride);
+    }
+  }
+  return sources;
+}
+
+std::vector<GemmBuffers> buffers_of_calls(const GroupedStep& step, const ExpertCalls& all,
+                                          const Tensors& tensors, const float* scales) {
+  const GroupedInputs inputs = step.inputs(step.planned_runs(), tensors);
   const Matrix out = tensors[step.facts().writes.front()];
   std::vector<GemmBuffers> buffers;
   for (std::size_t index = 0; index < all.calls.size(); ++index) {
@@ -75,7 +106,7 @@ std::vector<GemmBuffers> buffers_of_calls(const GroupedStep& step, const ExpertC
 void make_room_for_experts(const GroupedStep& step, Pipeline& pipeline) {
   const ExpertCalls all = calls_of(step);
   // As much as any routing could need, since tensors keep their places when it changes.
-  pipeline.tensor(step.x_name()).spare_rows = pipeline.tensor(step.facts().writes.front()).spare_rows = 3;
+  pipeline.tensor(step.x().name).spare_rows = pipeline.tensor(step.facts().writes.front()).spare_rows = 3;
   if (pipeline.has(restated_name(step))) return;
   const auto fill = [step, all](Backend& backend, const Tensors& tensors, auto& /*notes*/) {
     const GroupedInputs inputs = step.inputs(step.planned_runs(), tensors);
@@ -83,23 +114,36 @@ void make_room_for_experts(const GroupedStep& step, Pipeline& pipeline) {
     for (std::size_t index = 0; index < all.calls.size(); ++index) {
       const auto& [problem, x_scales, w_scales] = all.calls[index];
       const GemmInputs gemm = inputs.of_run(index);
-      restate_scales(backend, gemm.x.scales, problem.x_granularity, gemm.x.values.rows,
-                     problem.x_scale_strides(), scales + x_scales);
+      if (!step.in_layer()) {
+        restate_scales(backend, gemm.x.scales, problem.x_granularity, gemm.x.values.rows,
+                       problem.x_scale_strides(), scales + x_scales);
+      }
       restate_scales(backend, gemm.w.scales, problem.w_granularity, problem.n, problem.w_scale_strides(),
                      scales + w_scales);
     }
   };
+  const auto shape = [&](Element type) {
+    return dense_matrix(nullptr, type, 1, std::max<int64_t>(all.scales, 1));
+  };
   pipeline.tensors.push_back(
-      {.name = restated_name(step),
-       .shape = dense_matrix(nullptr, Element::fp32, 1, std::max<int64_t>(all.scales, 1)),
-       .zero_padded = true,
-       .fill = fill});
+      {.name = restated_name(step), .shape = shape(Element::fp32), .zero_padded = true, .fill = fill});
+  if (!step.in_layer()) return;
+  const auto fill_sources = [step, all](Backend& backend, const Tensors& tensors, auto& /*notes*/) {
+    const std::vector<std::int32_t> sources = sources_of_scales(step, all, tensors);
+    backend.copy(tensors.data(sources_name(step)), sources.data(), sources.size() * sizeof sources[0]);
+  };
+  pipeline.tensors.push_back(
+      {.name = sources_name(step), .shape = shape(Element::int32), .fill = fill_sources});
 }
 
-StepOffer per_expert_offer(const GroupedStep& step, const Tensors& example, CublasLt& library) {
+StepOffer per_expert_offer(const GroupedStep& step, const Tensors& example, const LaunchOptions& options,
+                           CublasLt& library) {
   const ExpertCalls all = calls_of(step);
   if (all.calls.empty()) return {.refusal = "cuBLASLt takes no empty problem"};
-  const std::vector<GemmBuffers> examples = buffers_of_calls(step, all, example);
+  const auto restated = [&step](const Tensors& tensors) {
+    return step.wide_operands() ? nullptr : tensors.data<float>(restated_name(step));
+  };
+  const std::vector<GemmBuffers> examples = buffers_of_calls(step, all, example, restated(example));
   std::map<int64_t, std::shared_ptr<const CublasLtGemm>> gemms;  // by M
   for (std::size_t index = 0; index < all.calls.size(); ++index) {
     const GemmProblem& problem = all.calls[index].problem;
@@ -108,9 +152,16 @@ StepOffer per_expert_offer(const GroupedStep& step, const Tensors& example, Cubl
     if (!found.gemm) return {.refusal = found.refusal};
     gemms[problem.m] = found.gemm;
   }
-  const auto bind = [&step, all, gemms](const Tensors& tensors, void* /*workspace*/) {
-    const std::vector<GemmBuffers> buffers = buffers_of_calls(step, all, tensors);
+  const auto bind = [=, &step](const Tensors& tensors, void* workspace) {
+    float* scales = restates_at_launch(step) ? static_cast<float*>(workspace) : restated(tensors);
+    const std::vector<GemmBuffers> buffers = buffers_of_calls(step, all, tensors, scales);
     std::vector<Launch> launches;
+    if (restates_at_launch(step)) {
+      launches.push_back(
+          pick_launch({tensors.data<float>(step.x().scale()), tensors.data<std::int32_t>(sources_name(step)),
+                       restated(tensors), scales, all.scales},
+                      options));
+    }
     for (std::size_t index = 0; index < buffers.size(); ++index) {
       const CublasLtGemm& gemm = *gemms.at(all.calls[index].problem.m);
       launches.push_back(gemm.bind(gemm.suggested().front(), buffers[index]));
@@ -119,12 +170,15 @@ StepOffer per_expert_offer(const GroupedStep& step, const Tensors& example, Cubl
       for (const Launch& launch : launches) launch(stream);
     };
   };
-  return {
+  StepOffer offer{
       .variant = "per-expert",
       .notes =
           {"a weak baseline: cuBLASLt's heuristic once for each expert, with the counts known on the host"},
+      .workspace_bytes = restates_at_launch(step) ? all.scales * sizeof(float) : 0,
       .extra_rows = all.extra_rows,
       .bind = bind};
+  if (step.in_layer() && step.wide_operands()) offer.notes.emplace_back(kOnlyGemms);
+  return offer;
 }
 
 }  // namespace fp8bench

@@ -8,9 +8,12 @@
 namespace fp8bench {
 
 // Adds a tensor with each expert's scales as the library wants them, and room for the rows that it pads.
+inline constexpr const char* kOnlyGemms = "only the layer's two GEMMs are timed, each on an input of its own";
+
 void make_room_for_experts(const GroupedStep& step, Pipeline& pipeline);
 
 // Each expert gets the heuristic's first candidate for its own number of rows.
-StepOffer per_expert_offer(const GroupedStep& step, const Tensors& example, CublasLt& library);
+StepOffer per_expert_offer(const GroupedStep& step, const Tensors& example, const LaunchOptions& options,
+                           CublasLt& library);
 
 }  // namespace fp8bench

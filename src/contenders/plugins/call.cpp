@@ -82,6 +82,7 @@ bool Call::feeds(const Step& step) const {
 }
 
 Call call_of_case(const Case& spec, const Pipeline& pipeline) {
+  if (pipeline.whole) return call_of(spec.op, spec, pipeline, {pipeline.whole->facts()});
   std::vector<StepFacts> steps;
   steps.reserve(pipeline.steps.size());
   for (const auto& step : pipeline.steps) steps.push_back(step->facts());
@@ -91,7 +92,7 @@ Call call_of_case(const Case& spec, const Pipeline& pipeline) {
 Call call_of_step(const Case& spec, const Pipeline& pipeline, const Step& step) {
   StepFacts facts = step.facts();
   facts.fields.emplace_back("op", facts.op);
-  Call call = call_of(facts.op, spec, pipeline, {facts});
+  Call call = call_of(facts.op, facts.as_case.value_or(spec), pipeline, {facts});
   for (const auto& field : facts.fields) {
     std::erase_if(call.fields, [&](const auto& other) { return other.first == field.first; });
     call.fields.push_back(field);

@@ -9,11 +9,23 @@ namespace fp8bench {
 // "swiglu_quantize" or "rmsnorm_quantize".
 std::string fused_op_name(Producer producer);
 
-class FusedStep : public Step {
- public:
-  // Adds "input", a norm's "weight", "residual" and "residual_out", and the result "x" with its scales.
-  FusedStep(Pipeline& pipeline, const Case& spec, Producer producer);
+// Every fusion that the claims allow, the likeliest first.
+std::vector<Fusion> claimed_fusions(Producer producer, bool residual, const Claims& claims);
+// The reverse: claims those of its options that concern the producer.
+void save_fusion(DumpWriter& dump, Producer producer, const Fusion& fusion);
 
+class FusedStep : public Step, public std::enable_shared_from_this<FusedStep> {
+ public:
+  // Adds a norm's "weight", "residual" and "residual_out", and the result with its scales. It adds the input
+  // too, unless an earlier step writes that.
+  FusedStep(Pipeline& pipeline, const Case& spec, Producer producer, std::string input = "input",
+            Link link = {.result = "x"});
+
+  [[nodiscard]] const FusedProblem& problem() const { return problem_; }
+  [[nodiscard]] const Fp8Operand& result() const { return x_; }
+  [[nodiscard]] virtual FusedBuffers buffers(const Tensors& tensors, void* workspace) const;
+  // Our pick, which lets the next GEMM fetch its weights while the previous kernel still runs.
+  [[nodiscard]] StepOffer bridging_offer(const LaunchOptions& options) const;
   [[nodiscard]] FusedInputs inputs(const Tensors& tensors) const;
   // Writes a right result, or else one that is wrong everywhere.
   void write_result(Backend& backend, const Tensors& tensors, bool right) const;
@@ -29,9 +41,13 @@ class FusedStep : public Step {
 
  private:
   [[nodiscard]] QuantizeClaim claim_for(const Origin& origin) const;
+  [[nodiscard]] std::vector<StepOffer> offers_for(const FusedProblem& problem,
+                                                  const LaunchOptions& options) const;
 
   Case spec_;
   FusedProblem problem_;
+  std::string input_;
+  Link link_;
   Fp8Operand x_;
 };
 

@@ -4,9 +4,7 @@
 #include "ops/fused/fused.hpp"
 
 namespace fp8bench {
-namespace {
 
-// Every fusion that the claims allow, the likeliest first.
 std::vector<Fusion> claimed_fusions(Producer producer, bool residual, const Claims& claims) {
   std::vector<Fusion> fusions{{.swiglu_limit = claims.swiglu_limit.value_or(kNoLimit), .residual = residual}};
   const auto branch = [&]<class T>(T Fusion::*option, const std::vector<T>& values) {
@@ -33,6 +31,8 @@ std::vector<Fusion> claimed_fusions(Producer producer, bool residual, const Clai
   branch(&Fusion::rounding, claimed_or_all(claims.rounding));
   return fusions;
 }
+
+namespace {
 
 struct StoredFusion {
   FusedInputs inputs;

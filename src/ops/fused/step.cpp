@@ -20,8 +20,20 @@ FusedProblem fused_problem(const Case& spec, Producer producer) {
 
 }  // namespace
 
-FusedStep::FusedStep(Pipeline& pipeline, const Case& spec, Producer producer)
-    : spec_(spec), problem_(fused_problem(spec, producer)), x_{"x", problem_.result} {
+void save_fusion(DumpWriter& dump, Producer producer, const Fusion& fusion) {
+  dump.claim("rounding", name_of(fusion.rounding));
+  if (producer == Producer::rmsnorm) return dump.claim("epsilon", fmt::format("{}", fusion.epsilon));
+  dump.claim("gate_layout", name_of(fusion.gate_layout));
+  dump.claim("activation", name_of(fusion.activation));
+  if (fusion.swiglu_limit != kNoLimit) dump.claim("swiglu_limit", fmt::format("{}", fusion.swiglu_limit));
+}
+
+FusedStep::FusedStep(Pipeline& pipeline, const Case& spec, Producer producer, std::string input, Link link)
+    : spec_(spec),
+      problem_(fused_problem(spec, producer)),
+      input_(std::move(input)),
+      link_(std::move(link)),
+      x_{link_.result, problem_.result} {
   QuantizeProblem of_input = problem_.result;
   of_input.columns = problem_.input_columns();
   const Matrix wide = wide_matrix(of_input, nullptr);
@@ -32,17 +44,14 @@ FusedStep::FusedStep(Pipeline& pipeline, const Case& spec, Producer producer)
     };
     return pipeline.tensors.emplace_back(TensorSpec{.name = name, .shape = shape, .fill = fill});
   };
-  add_input("input", wide, Operand::x).base_offset = spec.base_offset;
+  if (!pipeline.has(input_)) add_input(input_, wide, Operand::x).base_offset = spec.base_offset;
   if (producer == Producer::rmsnorm)
     add_input("weight", dense_matrix(nullptr, wide.type, 1, spec.k), Operand::bias).is_vector = true;
   if (problem_.fusion.residual) {
     add_input("residual", wide, Operand::w).base_offset = spec.base_offset;
     pipeline.tensors.push_back({"residual_out", wide, Use::output, "the residual's sum", spec.base_offset});
   }
-  const ScaledMatrix result = scaled_matrix(x_.problem, nullptr, nullptr);
-  pipeline.tensors.push_back({x_.name, result.values, Use::output, "the quantized values", spec.base_offset});
-  pipeline.tensors.push_back(
-      {x_.scale(), result.scales, x_.problem.static_scale ? Use::input : Use::output, "the scales"});
+  add_written(pipeline, spec, x_, link_.use);
   if (!x_.problem.static_scale) return;
   pipeline.tensors.back().fill = [step = *this](Backend& backend, const Tensors& tensors, auto&) {
     step.write_result(backend, tensors, true);
@@ -50,7 +59,7 @@ FusedStep::FusedStep(Pipeline& pipeline, const Case& spec, Producer producer)
 }
 
 FusedInputs FusedStep::inputs(const Tensors& tensors) const {
-  FusedInputs inputs{problem_.producer, problem_.fusion, tensors["input"]};
+  FusedInputs inputs{problem_.producer, problem_.fusion, tensors[input_]};
   if (problem_.producer == Producer::rmsnorm) inputs.weight = tensors["weight"];
   if (problem_.fusion.residual) inputs.residual = tensors["residual"];
   return inputs;
@@ -70,7 +79,7 @@ void FusedStep::write_result(Backend& backend, const Tensors& tensors, bool righ
 
 StepFacts FusedStep::facts() const {
   const bool is_norm = problem_.producer == Producer::rmsnorm;
-  StepFacts facts{is_norm ? "norm" : "SwiGLU", is_norm ? "the norm" : "SwiGLU", {"input"}, {x_.name}};
+  StepFacts facts{is_norm ? "norm" : "SwiGLU", is_norm ? "the norm" : "SwiGLU", {input_}, {x_.name}};
   (x_.problem.static_scale ? facts.reads : facts.writes).push_back(x_.scale());
   if (is_norm) facts.reads.emplace_back("weight");
   if (problem_.fusion.residual) {
@@ -78,20 +87,34 @@ StepFacts FusedStep::facts() const {
     facts.writes.emplace_back("residual_out");
   }
   facts.op = fused_op_name(problem_.producer);
-  facts.aliases = {{"quantized", x_.name}, {"scale", x_.scale()}};
+  facts.aliases = {{"input", input_}, {"quantized", x_.name}, {"scale", x_.scale()}};
+  if (link_.in_layer()) facts.as_case = spec_;
   return facts;
 }
 
+FusedBuffers FusedStep::buffers(const Tensors& tensors, void* workspace) const {
+  return {{tensors.data(input_), tensors.data(x_.name), tensors.data(x_.scale()), workspace},
+          tensors.data("weight"),
+          tensors.data("residual"),
+          tensors.data("residual_out")};
+}
+
 std::vector<StepOffer> FusedStep::own_offers(const LaunchOptions& options) const {
+  return offers_for(problem_, options);
+}
+
+StepOffer FusedStep::bridging_offer(const LaunchOptions& options) const {
+  FusedProblem bridging = problem_;
+  bridging.bridges = true;
+  return offers_for(bridging, options).front();
+}
+
+std::vector<StepOffer> FusedStep::offers_for(const FusedProblem& problem,
+                                             const LaunchOptions& options) const {
   std::vector<StepOffer> offers;
-  for (const Offer<QuantizeVariant>& offer : fused_offers(problem_, options.device)) {
-    const auto bind = [=, problem = problem_, x = x_](const Tensors& tensors, void* workspace) {
-      return fused_launch(offer.variant, problem,
-                          {{tensors.data("input"), tensors.data(x.name), tensors.data(x.scale()), workspace},
-                           tensors.data("weight"),
-                           tensors.data("residual"),
-                           tensors.data("residual_out")},
-                          options);
+  for (const Offer<QuantizeVariant>& offer : fused_offers(problem, options.device)) {
+    const auto bind = [=, step = shared_from_this()](const Tensors& tensors, void* workspace) {
+      return fused_launch(offer.variant, problem, step->buffers(tensors, workspace), options);
     };
     offers.push_back({.variant = offer.variant.name,
                       .refusal = offer.refusal,
@@ -102,7 +125,7 @@ std::vector<StepOffer> FusedStep::own_offers(const LaunchOptions& options) const
 }
 
 QuantizeClaim FusedStep::claim_for(const Origin& origin) const {
-  QuantizeClaim claim = quantize_claim(spec_, x_.problem, true);
+  QuantizeClaim claim = quantize_claim(spec_, x_.problem, !link_.in_layer());
   claim.required = origin.loosest(Match::bounded);
   // A case that names no recipe leaves the choice to another's kernel.
   if (origin.is_foreign && claim.recipe == Recipe::standard) claim.recipe.reset();
@@ -119,19 +142,13 @@ Step::Judge FusedStep::judge(Backend& backend, const Tensors& tensors) const {
 
 void FusedStep::save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const {
   const Fusion& fusion = problem_.fusion;
-  dump.add("input", tensors["input"]);
+  dump.add("input", tensors[input_]);
   save_quantized(dump, x_, tensors);
   save_quantize_claim(dump, x_.problem, claim_for(origin));
   dump.claim("op", fused_op_name(problem_.producer));
-  dump.claim("rounding", name_of(fusion.rounding));
-  if (problem_.producer == Producer::swiglu) {
-    dump.claim("gate_layout", name_of(fusion.gate_layout));
-    dump.claim("activation", name_of(fusion.activation));
-    if (fusion.swiglu_limit != kNoLimit) dump.claim("swiglu_limit", fmt::format("{}", fusion.swiglu_limit));
-    return;
-  }
+  save_fusion(dump, problem_.producer, fusion);
+  if (problem_.producer == Producer::swiglu) return;
   dump.add("weight", tensors["weight"]).shape = {spec_.k};
-  dump.claim("epsilon", fmt::format("{}", fusion.epsilon));
   if (!fusion.residual) return;
   for (const char* name : {"residual", "residual_out"}) dump.add(name, tensors[name]);
 }
@@ -145,15 +162,7 @@ Verdict FusedStep::predict(int /*sm*/) const {
   sample.row_padding = 0;
   Pipeline pipeline;
   const FusedStep step(pipeline, sample, problem_.producer);
-  std::vector<Memory> memory;
-  Tensors tensors;
-  std::vector<std::string> notes;
-  for (const TensorSpec& tensor : pipeline.tensors) {
-    Matrix& view = tensors.views[tensor.name] = tensor.shape;
-    const int64_t elements = view.rows * view.row_stride + view.columns * view.column_stride + 1;
-    view.data = memory.emplace_back(host_backend().allocate(elements * bytes_of(view.type))).get();
-    if (tensor.fill) tensor.fill(host_backend(), tensors, notes);
-  }
+  const HostTensors tensors(pipeline);
   step.write_result(host_backend(), tensors, true);
   const OwnedFusedValues values = produce(host_backend(), step.inputs(tensors));
   Verdict verdict{

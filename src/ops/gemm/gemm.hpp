@@ -9,8 +9,8 @@ namespace fp8bench {
 
 class GemmStep : public Step {
  public:
-  // Adds the tensors "w", "bias" and "out". The pipeline has `x` already.
-  GemmStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Fp8Operand w);
+  // Adds w, "bias" and the result. The pipeline has `x` already.
+  GemmStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Fp8Operand w, Link link = {});
 
   // The same product of 16-bit operands, which it adds to the pipeline unless they are there.
   [[nodiscard]] GemmStep unquantized(Pipeline& pipeline) const;
@@ -36,8 +36,13 @@ class GemmStep : public Step {
   GemmProblem problem_;
   Fp8Operand x_;
   Fp8Operand w_;
+  Link link_;
   std::optional<WideType> wide_operands_;
 };
+
+// Shows a product in a layer as the operation that `spec` has.
+void place_in_layer(StepFacts& facts, const Link& link, const Case& spec, const Fp8Operand& x,
+                    const Fp8Operand& w);
 
 // What is asked of a product in a case, and the same as a dump's metadata.
 GemmClaim claim_of(const Case& spec, const Origin& origin, bool wide_operands);

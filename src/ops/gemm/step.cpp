@@ -32,8 +32,18 @@ void save_product_claims(DumpWriter& dump, const Case& spec, const Origin& origi
   dump.claim("target_sm", std::to_string(origin.sm));
 }
 
-GemmStep::GemmStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Fp8Operand w)
-    : spec_(spec), problem_(gemm_problem(spec)), x_(std::move(x)), w_(std::move(w)) {
+void place_in_layer(StepFacts& facts, const Link& link, const Case& spec, const Fp8Operand& x,
+                    const Fp8Operand& w) {
+  if (!link.in_layer()) return;
+  facts.kernel = link.title;
+  facts.doing = "the " + link.title;
+  facts.aliases = {
+      {"x", x.name}, {"w", w.name}, {"x_scale", x.scale()}, {"w_scale", w.scale()}, {"out", link.result}};
+  facts.as_case = spec;
+}
+
+GemmStep::GemmStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Fp8Operand w, Link link)
+    : spec_(spec), problem_(gemm_problem(spec)), x_(std::move(x)), w_(std::move(w)), link_(std::move(link)) {
   add_operand(pipeline, spec, w_, Use::input);
   if (spec.bias) {
     const auto fill = [source = data_source(spec, Operand::bias, w_.problem)](
@@ -43,7 +53,7 @@ GemmStep::GemmStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Fp8Operan
     pipeline.tensors.push_back(
         {.name = "bias", .shape = bias_matrix(problem_, nullptr), .fill = fill, .is_vector = true});
   }
-  add_output(pipeline, spec, spec.n);
+  add_output(pipeline, spec, spec.n, link_);
 }
 
 GemmStep GemmStep::unquantized(Pipeline& pipeline) const {
@@ -63,15 +73,17 @@ GemmBuffers GemmStep::buffers(const Tensors& tensors) const {
           .x_scales = tensors.data<float>(x_.scale()),
           .w_scales = tensors.data<float>(w_.scale()),
           .bias = tensors.data("bias"),
-          .out = tensors.data("out")};
+          .out = tensors.data(link_.result)};
 }
 
 StepFacts GemmStep::facts() const {
   const double flop = 2 * static_cast<double>(spec_.m * spec_.n) * static_cast<double>(spec_.k);
-  StepFacts facts{"GEMM", "multiplying", {values_of(x_), values_of(w_)}, {"out"}, flop, !wide_operands_};
+  StepFacts facts{"GEMM",         "multiplying", {values_of(x_), values_of(w_)},
+                  {link_.result}, flop,          !wide_operands_};
   if (!wide_operands_) facts.reads.insert(facts.reads.end(), {x_.scale(), w_.scale()});
   if (spec_.bias) facts.reads.emplace_back("bias");
   facts.op = "gemm";
+  place_in_layer(facts, link_, spec_, x_, w_);
   return facts;
 }
 
@@ -91,10 +103,13 @@ std::vector<StepOffer> GemmStep::own_offers(const LaunchOptions& options) const 
 
 Step::Judge GemmStep::judge(Backend& backend, const Tensors& tensors) const {
   GemmInputs inputs{{tensors[values_of(x_)]}, {tensors[values_of(w_)]}};
-  if (!wide_operands_)
-    inputs = {x_.scaled(tensors), w_.scaled(tensors), {}, tensors[x_.wide()], tensors[w_.wide()]};
+  if (!wide_operands_) inputs = {x_.scaled(tensors), w_.scaled(tensors)};
+  if (!wide_operands_ && !link_.in_layer()) {
+    inputs.wide_x = tensors[x_.wide()];
+    inputs.wide_w = tensors[w_.wide()];
+  }
   if (spec_.bias) inputs.bias = tensors["bias"];
-  return [this, out = tensors["out"],
+  return [this, out = tensors[link_.result],
           judge = std::make_shared<GemmJudge>(backend, inputs)](const Origin& origin) {
     return judge->judge(out, claim_of(spec_, origin, wide_operands_.has_value()));
   };
@@ -106,7 +121,7 @@ void GemmStep::save(DumpWriter& dump, const Tensors& tensors, const Origin& orig
   dump.add("w", tensors[w_.name]);
   dump.add("x_scale", tensors[x_.scale()]);
   dump.add("w_scale", tensors[w_.scale()]);
-  dump.add("out", tensors["out"]);
+  dump.add("out", tensors[link_.result]);
   if (spec_.bias) dump.add("bias", tensors["bias"]).shape = {spec_.n};
   save_product_claims(dump, spec_, origin);
 }

@@ -1,5 +1,7 @@
 #include "ops/gemm/stored.hpp"
 
+#include <fmt/format.h>
+
 #include "core/errors.hpp"
 
 namespace fp8bench {
@@ -11,6 +13,19 @@ bool changes_along_k(const ScaledMatrix& x, const ScaledMatrix& w) {
 
 bool is_block_scaled(const ScaledMatrix& x, const ScaledMatrix& w) {
   return x.granularity == Granularity::group && w.granularity == Granularity::block;
+}
+
+// One expert's part of a tensor with E leading. A lone scale serves all experts.
+Tensor expert_part(const Tensor& tensor, int expert, int experts) {
+  if (tensor.elements() == 1 && tensor.shape.size() < 3) return tensor;
+  if (tensor.shape.empty() || tensor.shape.front() != experts)
+    throw InputError(
+        fmt::format("{} must have the {} experts as its first dimension", tensor.describe(), experts));
+  const std::size_t bytes = tensor.bytes.size() / experts;
+  return {tensor.name,
+          tensor.dtype,
+          {tensor.shape.begin() + 1, tensor.shape.end()},
+          tensor.bytes.subspan(expert * bytes, bytes)};
 }
 
 }  // namespace
@@ -31,6 +46,27 @@ ScaleOptions product_scale_options(const Tensor& values, std::optional<Granulari
   if (claimed == column) throw InputError("a GEMM has no column scales; those per output channel are `row`");
   return {.allowed = claimed ? std::vector{*claimed} : std::vector{tensor, row, group, block},
           .values_transposed = transposed};
+}
+
+int count_experts(const Tensor& w) {
+  if (w.shape[0] < 1 || w.shape[0] > kMaxExperts)
+    throw InputError(fmt::format("{} must have from 1 to {} experts", w.describe(), kMaxExperts));
+  return static_cast<int>(w.shape[0]);
+}
+
+std::vector<Granularities> read_parts(const Tensor& values, const Tensor& scales, int experts,
+                                      std::optional<Granularity> claimed, bool transposed,
+                                      const Claims& claims) {
+  const ScaleOptions options = product_scale_options(values, claimed, transposed);
+  if (experts == 0) return {read_scales(values, scales, options, claims).front()};
+  std::vector<Granularities> parts;
+  for (int expert = 0; expert < experts; ++expert) {
+    const Tensor own_scales = expert_part(scales, expert, experts);
+    naming("in each expert", [&] {
+      parts.push_back(read_scales(expert_part(values, expert, experts), own_scales, options, claims).front());
+    });
+  }
+  return parts;
 }
 
 std::vector<std::pair<std::size_t, std::size_t>> likely_pairings(const Granularities& xs,

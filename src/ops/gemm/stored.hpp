@@ -17,6 +17,14 @@ std::pair<std::optional<Granularity>, std::optional<Granularity>> claimed_granul
 // Throws InputError for what no GEMM takes.
 ScaleOptions product_scale_options(const Tensor& values, std::optional<Granularity> claimed, bool transposed);
 
+// Of weights with E leading. Throws InputError for too few or too many.
+int count_experts(const Tensor& w);
+
+// The readings of each expert's part, or with no `experts` of the whole. All parts have the same ones.
+std::vector<Granularities> read_parts(const Tensor& values, const Tensor& scales, int experts,
+                                      std::optional<Granularity> claimed, bool transposed,
+                                      const Claims& claims);
+
 // Indices into the two. Where the shapes allow a pairing that kernels offer, there is no other. Throws
 // InputError where none can have the claimed accumulation.
 std::vector<std::pair<std::size_t, std::size_t>> likely_pairings(const Granularities& xs,

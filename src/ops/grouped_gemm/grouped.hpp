@@ -10,6 +10,8 @@ class GroupedStep : public Step {
  public:
   // Adds the tensors "x", "w", the layout's counts and "out".
   GroupedStep(Pipeline& pipeline, const Case& spec);
+  // In a layer, where earlier steps write `x` and "offsets". Adds w and the result.
+  GroupedStep(Pipeline& pipeline, const Case& spec, const Fp8Operand& x, const Fp8Operand& w, Link link);
 
   // The same product of 16-bit operands, which it adds to the pipeline unless they are there.
   [[nodiscard]] GroupedStep unquantized(Pipeline& pipeline) const;
@@ -17,7 +19,12 @@ class GroupedStep : public Step {
   [[nodiscard]] const GroupedProblem& problem() const { return x_.problem; }
   // What the counts will be, which only a baseline that runs on the host may use.
   [[nodiscard]] const std::vector<ExpertRun>& planned_runs() const { return runs_; }
-  [[nodiscard]] const std::string& x_name() const { return x_.operand.name; }
+  [[nodiscard]] const Fp8Operand& x() const { return x_.operand; }
+  [[nodiscard]] const ExpertWeights& w() const { return w_; }
+  [[nodiscard]] bool in_layer() const { return link_.in_layer(); }
+  [[nodiscard]] GroupedBuffers buffers(const Tensors& tensors, void* workspace) const;
+  // For a layer whose steps are all ours: the counts are older than the previous kernel.
+  [[nodiscard]] GroupedStep reading_w_early() const;
   // Set where the step is unquantized.
   [[nodiscard]] std::optional<WideType> wide_operands() const { return wide_operands_; }
   [[nodiscard]] GroupedInputs inputs(const std::vector<ExpertRun>& runs, const Tensors& tensors) const;
@@ -38,6 +45,7 @@ class GroupedStep : public Step {
   ExpertWeights w_;
   std::vector<ExpertRun> runs_;
   std::optional<WideType> wide_operands_;
+  Link link_;
 };
 
 // Completes the case's mixture, as Operation::settle does the case.

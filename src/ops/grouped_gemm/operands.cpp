@@ -15,12 +15,13 @@ QuantizeBuffers buffers_of(const ExpertOperand& part) {
 }
 
 // Generates and quantizes one part of an operand. Each has values of its own.
-void fill_part(Backend& backend, const Case& spec, Operand which, int64_t part, QuantizeProblem problem,
+void fill_part(Backend& backend, const Case& spec, Fp8Operand operand, int64_t part,
                const ExpertOperand& views) {
   constexpr std::uint64_t kSeedStep = 0x9E3779B97F4A7C15U;
+  QuantizeProblem& problem = operand.problem;
   problem.rows = views.quantized.values.rows;
   problem.scale_strides = {views.quantized.scales.row_stride, views.quantized.scales.column_stride};
-  DataSource source = data_source(spec, which, problem);
+  DataSource source = operand.generated(spec);
   source.seed += kSeedStep * static_cast<std::uint64_t>(part);
   generate(backend, source, views.wide.value());
   quantize_operand(backend, spec, problem, buffers_of(views));
@@ -28,8 +29,7 @@ void fill_part(Backend& backend, const Case& spec, Operand which, int64_t part, 
 
 }  // namespace
 
-ExpertWeights::ExpertWeights(std::string name, const Case& spec)
-    : operand{std::move(name), w_problem(spec), Source::weights}, experts(spec.mixture.local_experts()) {
+ExpertWeights::ExpertWeights(Fp8Operand one, int count) : operand(std::move(one)), experts(count) {
   QuantizeProblem& problem = operand.problem;
   problem.scale_strides = {
       scale_shape(problem.granularity, problem.rows, problem.columns, kBlockSize).columns, 1};
@@ -44,7 +44,7 @@ void ExpertWeights::add_to(Pipeline& pipeline, const Case& spec) const {
   pipeline.tensor(operand.scale()).fill = [spec, *this](Backend& backend, const Tensors& tensors,
                                                         auto& /*notes*/) {
     for (int expert = 0; expert < experts; ++expert)
-      fill_part(backend, spec, Operand::w, expert, operand.problem, of(expert, tensors));
+      fill_part(backend, spec, operand, expert, of(expert, tensors));
   };
 }
 
@@ -92,13 +92,12 @@ void ExpertRows::fill(Backend& backend, const Case& spec, const std::vector<Expe
   if (operand.problem.granularity != Granularity::tensor) {
     spoil(tensors[operand.name]);
     spoil(tensors[operand.scale()]);
-    for (const ExpertRun& run : runs)
-      fill_part(backend, spec, Operand::x, run.expert, operand.problem, of(run, tensors));
+    for (const ExpertRun& run : runs) fill_part(backend, spec, operand, run.expert, of(run, tensors));
     return;
   }
   // The rows share their scale, so they are quantized together.
   const int64_t rows = problem.gemm.m;
-  fill_part(backend, spec, Operand::x, 0, operand.problem, of({0, 0, rows}, tensors));
+  fill_part(backend, spec, operand, 0, of({0, 0, rows}, tensors));
   int64_t end = 0;
   for (const ExpertRun& run : runs) {
     spoil(rows_of(tensors[operand.name], end, run.first - end));

@@ -14,8 +14,8 @@ struct ExpertWeights {
   Fp8Operand operand;
   int experts = 1;
 
-  // Those of a GEMM like the case's.
-  ExpertWeights(std::string name, const Case& spec);
+  // `one` is as a dense GEMM has it.
+  ExpertWeights(Fp8Operand one, int count);
 
   void add_to(Pipeline& pipeline, const Case& spec) const;
   [[nodiscard]] ExpertOperand of(int expert, const Tensors& tensors) const;

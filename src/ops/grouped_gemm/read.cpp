@@ -21,35 +21,6 @@ ExpertLayout layout_of(const DumpReader& dump) {
       found.empty() ? "none" : "several"));
 }
 
-// One expert's part of a tensor with E leading. A lone scale serves all experts.
-Tensor expert_part(const Tensor& tensor, int expert, int experts) {
-  if (tensor.elements() == 1 && tensor.shape.size() < 3) return tensor;
-  if (tensor.shape.empty() || tensor.shape.front() != experts)
-    throw InputError(
-        fmt::format("{} must have the {} experts as its first dimension", tensor.describe(), experts));
-  const std::size_t bytes = tensor.bytes.size() / experts;
-  return {tensor.name,
-          tensor.dtype,
-          {tensor.shape.begin() + 1, tensor.shape.end()},
-          tensor.bytes.subspan(expert * bytes, bytes)};
-}
-
-// The readings of each expert's part, or with no `experts` of the whole. All parts have the same ones.
-std::vector<Granularities> read_parts(const Tensor& values, const Tensor& scales, int experts,
-                                      std::optional<Granularity> claimed, bool transposed,
-                                      const Claims& claims) {
-  const ScaleOptions options = product_scale_options(values, claimed, transposed);
-  if (experts == 0) return {read_scales(values, scales, options, claims).front()};
-  std::vector<Granularities> parts;
-  for (int expert = 0; expert < experts; ++expert) {
-    const Tensor own_scales = expert_part(scales, expert, experts);
-    naming("in each expert", [&] {
-      parts.push_back(read_scales(expert_part(values, expert, experts), own_scales, options, claims).front());
-    });
-  }
-  return parts;
-}
-
 struct StoredExperts {
   ExpertLayout layout;
   std::vector<ExpertRun> runs;
@@ -72,9 +43,7 @@ struct StoredExperts {
 StoredExperts stored_experts(DumpReader& dump, const Tensor& x, const Tensor& w, const Claims& claims) {
   const ExpertLayout layout = layout_of(dump);
   const bool masked = layout == ExpertLayout::masked;
-  if (w.shape[0] < 1 || w.shape[0] > kMaxExperts)
-    throw InputError(fmt::format("{} must have from 1 to {} experts", w.describe(), kMaxExperts));
-  const auto experts = static_cast<int>(w.shape[0]);
+  const int experts = count_experts(w);
   const bool transposed = claims.is_transposed("w") || w.columns() != x.columns();
   if (w.shape[transposed ? 1 : 2] != x.columns())
     throw InputError(

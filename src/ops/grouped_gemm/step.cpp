@@ -16,18 +16,20 @@ Case with_rows(Case spec, int64_t rows) {
   return spec;
 }
 
-ExpertRows rows_of_x(const Case& spec, const std::vector<int64_t>& counts) {
+ExpertRows rows_of_x(const Case& spec, const Fp8Operand& x) {
   const Mixture& mixture = spec.mixture;
-  const Case padded = with_rows(spec, rows_with_padding(mixture.layout, counts));
   const double mean_rows = static_cast<double>(spec.m) * mixture.top_k / mixture.experts;
-  return {{"x", x_problem(padded)},
-          {gemm_problem(padded), mixture.local_experts(), mixture.layout, mean_rows}};
+  return {
+      x, {gemm_problem(with_rows(spec, x.problem.rows)), mixture.local_experts(), mixture.layout, mean_rows}};
 }
 
 }  // namespace
 
 GroupedStep::GroupedStep(Pipeline& pipeline, const Case& spec)
-    : spec_(spec), counts_(expert_counts(spec)), x_(rows_of_x(spec, counts_)), w_("w", spec) {
+    : spec_(spec),
+      counts_(expert_counts(spec)),
+      x_(rows_of_x(spec, {"x", x_problem(with_rows(spec, rows_with_padding(spec.mixture.layout, counts_)))})),
+      w_({"w", w_problem(spec), Source::weights}, problem().experts) {
   const ExpertLayout layout = problem().layout;
   const std::vector<std::int32_t> values = encode_counts(layout, counts_);
   runs_ = decode_counts(layout, values, problem().experts, problem().gemm.m);
@@ -43,6 +45,35 @@ GroupedStep::GroupedStep(Pipeline& pipeline, const Case& spec)
                               .is_vector = true});
   add_output(pipeline, with_rows(spec, problem().gemm.m), spec.n);
   if (layout == ExpertLayout::masked) pipeline.tensor("out").batches = problem().experts;
+}
+
+GroupedStep::GroupedStep(Pipeline& pipeline, const Case& spec, const Fp8Operand& x, const Fp8Operand& w,
+                         Link link)
+    : spec_(spec),
+      counts_(expert_counts(spec)),
+      x_(rows_of_x(spec, x)),
+      w_(w, problem().experts),
+      runs_(decode_counts(problem().layout, encode_counts(problem().layout, counts_), problem().experts,
+                          problem().gemm.m)),
+      link_(std::move(link)) {
+  w_.add_to(pipeline, spec);
+  add_output(pipeline, with_rows(spec, problem().gemm.m), spec.n, link_);
+}
+
+GroupedStep GroupedStep::reading_w_early() const {
+  GroupedStep step = *this;
+  step.x_.problem.reads_w_early = true;
+  return step;
+}
+
+GroupedBuffers GroupedStep::buffers(const Tensors& tensors, void* workspace) const {
+  return {{.x = tensors.data(x_.operand.name),
+           .w = tensors.data(w_.operand.name),
+           .x_scales = tensors.data<float>(x_.operand.scale()),
+           .w_scales = tensors.data<float>(w_.operand.scale()),
+           .out = tensors.data(link_.result)},
+          tensors.data<std::int32_t>(counts_name(problem().layout)),
+          workspace};
 }
 
 GroupedStep GroupedStep::unquantized(Pipeline& pipeline) const {
@@ -63,6 +94,7 @@ GroupedInputs GroupedStep::inputs(const std::vector<ExpertRun>& runs, const Tens
     inputs.w.push_back(wide_operands_
                            ? ExpertOperand{{slab_of(tensors[w_.operand.half()], expert, w_.experts)}}
                            : w_.of(expert, tensors));
+    if (in_layer()) inputs.w.back().wide.reset();
   }
   return inputs;
 }
@@ -77,9 +109,12 @@ double GroupedStep::idle_bytes() const {
   };
   const ExpertLoad load = load_of(counts_);
   const int64_t rows = problem().gemm.m;
-  return bytes(x_.operand, rows) - bytes(x_.operand, load.rows) +
-         static_cast<double>((rows - load.rows) * spec_.n) * bytes_of(spec_.dtype) +
-         static_cast<double>(w_.experts - load.active_experts) * bytes(w_.operand, spec_.n);
+  // What passes between a layer's steps is not counted in the first place.
+  const double of_x =
+      in_layer() && !wide_operands_ ? 0 : bytes(x_.operand, rows) - bytes(x_.operand, load.rows);
+  const double of_out =
+      in_layer() ? 0 : static_cast<double>((rows - load.rows) * spec_.n) * bytes_of(spec_.dtype);
+  return of_x + of_out + static_cast<double>(w_.experts - load.active_experts) * bytes(w_.operand, spec_.n);
 }
 
 StepFacts GroupedStep::facts() const {
@@ -87,29 +122,23 @@ StepFacts GroupedStep::facts() const {
       .kernel = "grouped GEMM",
       .doing = "multiplying",
       .reads = {x_.operand.name, w_.operand.name, x_.operand.scale(), w_.operand.scale()},
-      .writes = {"out"},
+      .writes = {link_.result},
       .flop = 2 * static_cast<double>(load_of(counts_).rows * spec_.n) * static_cast<double>(spec_.k),
       .fp8 = !wide_operands_,
       .op = "grouped_gemm",
       .idle_bytes = idle_bytes()};
   if (wide_operands_) facts.reads = {x_.operand.half(), w_.operand.half()};
   facts.reads.push_back(counts_name(problem().layout));
+  place_in_layer(facts, link_, spec_, x_.operand, w_.operand);
   return facts;
 }
 
 std::vector<StepOffer> GroupedStep::own_offers(const LaunchOptions& options) const {
+  const auto step = std::make_shared<GroupedStep>(*this);
   std::vector<StepOffer> offers;
   for (const Offer<GroupedVariant>& offer : grouped_offers(problem(), options.device)) {
-    const auto bind = [=, problem = problem(), x = x_.operand, w = w_.operand](const Tensors& tensors,
-                                                                               void* workspace) {
-      const GemmBuffers gemm{.x = tensors.data(x.name),
-                             .w = tensors.data(w.name),
-                             .x_scales = tensors.data<float>(x.scale()),
-                             .w_scales = tensors.data<float>(w.scale()),
-                             .out = tensors.data("out")};
-      return grouped_launch(offer.variant, problem,
-                            {gemm, tensors.data<std::int32_t>(counts_name(problem.layout)), workspace},
-                            options);
+    const auto bind = [=](const Tensors& tensors, void* workspace) {
+      return grouped_launch(offer.variant, step->problem(), step->buffers(tensors, workspace), options);
     };
     offers.push_back({.variant = offer.variant.name,
                       .refusal = offer.refusal,
@@ -122,10 +151,11 @@ std::vector<StepOffer> GroupedStep::own_offers(const LaunchOptions& options) con
 
 Step::Judge GroupedStep::judge(Backend& backend, const Tensors& tensors) const {
   const Matrix& counts = tensors[counts_name(problem().layout)];
-  std::vector<std::int32_t> values(counts.size());
-  if (!values.empty()) backend.copy(values.data(), counts.data, values.size() * sizeof values[0]);
-  const auto runs = decode_counts(problem().layout, values, problem().experts, problem().gemm.m);
-  return [this, out = tensors["out"],
+  const auto runs = wide_operands_ ? runs_
+                                   : decode_counts(problem().layout,
+                                                   fetch<std::int32_t>(backend, counts.data, counts.size()),
+                                                   problem().experts, problem().gemm.m);
+  return [this, out = tensors[link_.result],
           judge = std::make_shared<GroupedJudge>(backend, inputs(runs, tensors))](const Origin& origin) {
     return judge->judge(out, claim_of(spec_, origin, wide_operands_.has_value()));
   };
@@ -144,12 +174,12 @@ void GroupedStep::save(DumpWriter& dump, const Tensors& tensors, const Origin& o
         x_.of({expert, expert * problem().capacity(), problem().capacity()}, tensors).quantized;
     x.push_back(rows.values);
     x_scales.push_back(rows.scales);
-    out.push_back(slab_of(tensors["out"], expert, w_.experts));
+    out.push_back(slab_of(tensors[link_.result], expert, w_.experts));
   }
   dump.add("w", w);
   dump.add("w_scale", w_scales);
-  masked ? dump.add("x", x) : dump.add("x", tensors[x_name()]);
-  masked ? dump.add("out", out) : dump.add("out", tensors["out"]);
+  masked ? dump.add("x", x) : dump.add("x", tensors[x_.operand.name]);
+  masked ? dump.add("out", out) : dump.add("out", tensors[link_.result]);
   masked&& spec_.granularity != Granularity::tensor ? dump.add("x_scale", x_scales)
                                                     : dump.add("x_scale", tensors[x_.operand.scale()]);
   const Matrix& counts = tensors[counts_name(problem().layout)];

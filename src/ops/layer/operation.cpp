@@ -1,0 +1,31 @@
+// Which layers a config can ask for.
+#include <fmt/format.h>
+
+#include <climits>
+
+#include "kernels/routing/problem.hpp"
+#include "ops/gemm/gemm.hpp"
+#include "ops/grouped_gemm/grouped.hpp"
+#include "ops/layer/layer.hpp"
+
+namespace fp8bench {
+
+std::string LayerOperation::settle(Draft& draft) const {
+  Case& spec = draft.spec;
+  if (spec.weights) return fmt::format("{} takes no `weights`; `model` gives a model's shapes", spec.op);
+  if (spec.fusion.swiglu_limit == 0) return "swiglu_limit must be above 0; leave it out for none";
+  if (spec.n > INT_MAX / 2)
+    return fmt::format("gate and up make 2 x n rows, so n is at most {}", INT_MAX / 2);
+  if (!has_experts_) spec.mixture = {};
+  if (std::string conflict = has_experts_ ? settle_mixture(spec) : ""; !conflict.empty()) return conflict;
+  if (spec.mixture.top_k > kMaxTopK) return fmt::format("{} takes a top_k of at most {}", spec.op, kMaxTopK);
+  draft.against = draft.against.value_or(Against::input);
+  return settle_product(draft, false);
+}
+
+bool LayerOperation::recognizes(const DumpReader& dump) const {
+  return (dump.has(kGateUpWeights) || dump.has(kDownWeights)) && !dump.has("w") &&
+         has_experts_ == (dump.has("topk_ids") || dump.rank(kGateUpWeights) == 3);
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,77 @@
+// mlp: rmsnorm_quantize, the gate and up GEMM, swiglu_quantize, and the down GEMM.
+#include "ops/gemm/gemm.hpp"
+#include "ops/layer/parts.hpp"
+
+namespace fp8bench {
+namespace {
+
+class Mlp : public LayerOperation {
+ public:
+  Mlp() : LayerOperation(/*has_experts=*/false) {}
+
+  [[nodiscard]] std::string name() const override { return "mlp"; }
+  [[nodiscard]] std::vector<std::string> parameters() const override {
+    return {"x",       "weight",  "residual", "w_gate_up",   "w_gate_up_scale", "w_down", "w_down_scale",
+            "x_scale", "h_scale", "out",      "residual_out"};
+  }
+  [[nodiscard]] const std::vector<std::string_view>& keys() const override {
+    static const std::vector<std::string_view> kKeys{"n",
+                                                     "nk",
+                                                     "model",
+                                                     "tp",
+                                                     "weight_format",
+                                                     "weight_granularity",
+                                                     "accumulate",
+                                                     "batch_invariant",
+                                                     "gate_layout",
+                                                     "activation",
+                                                     "swiglu_limit",
+                                                     "rounding",
+                                                     "residual",
+                                                     "epsilon"};
+    return kKeys;
+  }
+  [[nodiscard]] std::string dump_tensors() const override {
+    return "mlp has x, weight, out, and w_gate_up and w_down, each with _scale";
+  }
+
+  [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
+    const Case first = step_case(spec, "gemm", 2 * spec.n, spec.k),
+               second = step_case(spec, "gemm", spec.k, spec.n);
+    Pipeline pipeline;
+    const auto norm =
+        std::make_shared<FusedStep>(pipeline, step_case(spec, fused_op_name(Producer::rmsnorm), 0, spec.k),
+                                    Producer::rmsnorm, kWideX, Link{"norm", "x", Use::intermediate});
+    const auto gate_up = std::make_shared<GemmStep>(pipeline, first, norm->result(),
+                                                    layer_weights(first, kGateUpWeights), kGateUpLink);
+    const auto swiglu = std::make_shared<FusedStep>(pipeline, swiglu_case(spec, spec.m), Producer::swiglu,
+                                                    kGateUpLink.result, kSwigluLink);
+    pipeline.steps = {norm, gate_up, swiglu,
+                      std::make_shared<GemmStep>(pipeline, second, swiglu->result(),
+                                                 layer_weights(second, kDownWeights), Link{"down GEMM"})};
+    pipeline.whole = std::make_shared<LayerStep>(pipeline, spec);
+    pipeline.shortcuts = [=](const LaunchOptions& options) {
+      Shortcuts shortcuts{{norm.get(), norm->bridging_offer(options)},
+                          {swiglu.get(), swiglu->bridging_offer(options)}};
+      const GroupedProblem dense{.gemm = gate_up->problem(),
+                                 .mean_rows = static_cast<double>(gate_up->problem().m),
+                                 .reads_w_early = true,
+                                 .is_dense = true};
+      const auto buffers = [gate_up](const Tensors& tensors, void* workspace) {
+        return GroupedBuffers{gate_up->buffers(tensors), nullptr, workspace};
+      };
+      fuse_swiglu(shortcuts, *gate_up, dense, buffers, swiglu, options);
+      return shortcuts;
+    };
+    return pipeline;
+  }
+};
+
+}  // namespace
+
+const Operation& mlp_operation() {
+  static const Mlp kOperation;
+  return kOperation;
+}
+
+}  // namespace fp8bench

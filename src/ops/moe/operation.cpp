@@ -1,0 +1,97 @@
+// moe: quantize x, send each token to its experts, their two GEMMs with SwiGLU between, and the weighted sum.
+#include "ops/grouped_gemm/grouped.hpp"
+#include "ops/moe/steps.hpp"
+
+namespace fp8bench {
+namespace {
+
+struct MoeSteps {
+  std::shared_ptr<const QuantizeStep> quantize;
+  std::shared_ptr<const DispatchStep> dispatch;
+  std::shared_ptr<const GroupedStep> gate_up;
+  std::shared_ptr<const ExpertSwigluStep> swiglu;
+  std::shared_ptr<const GroupedStep> down;
+
+  Shortcuts operator()(const LaunchOptions& options) const {
+    Shortcuts shortcuts;
+    if (const StepOffer both = dispatch->quantizing_offer(options); both.refusal.empty())
+      shortcuts = {{quantize.get(), deferred(quantize->own_offers(options).front())}, {dispatch.get(), both}};
+    // The first GEMM waits for the counts, and no later kernel starts before it has.
+    shortcuts[swiglu.get()] = swiglu->bridging_offer(options);
+    shortcuts[down.get()] = down->reading_w_early().own_offers(options).front();
+    const auto buffers = [step = gate_up](const Tensors& tensors, void* workspace) {
+      return step->buffers(tensors, workspace);
+    };
+    fuse_swiglu(shortcuts, *gate_up, gate_up->problem(), buffers, swiglu, options);
+    return shortcuts;
+  }
+};
+
+class Moe : public LayerOperation {
+ public:
+  Moe() : LayerOperation(/*has_experts=*/true) {}
+
+  [[nodiscard]] std::string name() const override { return "moe"; }
+  [[nodiscard]] std::vector<std::string> parameters() const override {
+    return {"x",      "topk_ids",     "topk_weights", "w_gate_up", "w_gate_up_scale",
+            "w_down", "w_down_scale", "x_scale",      "h_scale",   "out"};
+  }
+  [[nodiscard]] const std::vector<std::string_view>& keys() const override {
+    static const std::vector<std::string_view> kKeys{"n",
+                                                     "nk",
+                                                     "model",
+                                                     "tp",
+                                                     "weight_format",
+                                                     "weight_granularity",
+                                                     "accumulate",
+                                                     "experts",
+                                                     "top_k",
+                                                     "ep",
+                                                     "routing",
+                                                     "group_sizes",
+                                                     "rows",
+                                                     "active_experts",
+                                                     "gate_layout",
+                                                     "activation",
+                                                     "swiglu_limit",
+                                                     "rounding"};
+    return kKeys;
+  }
+  [[nodiscard]] std::string dump_tensors() const override {
+    return "moe has an mlp's, with topk_ids and topk_weights in place of weight";
+  }
+
+  [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
+    const Case first = step_case(spec, "grouped_gemm", 2 * spec.n, spec.k);
+    Case second = step_case(spec, "grouped_gemm", spec.k, spec.n);
+    if (second.granularity == Granularity::tensor)
+      second.granularity = Granularity::row;  // for the router's weights
+    second.scale_source = ScaleSource::dynamic;
+    const Link results{"down GEMM", "results", Use::intermediate};
+    Pipeline pipeline;
+    MoeSteps steps;
+    steps.quantize =
+        std::make_shared<QuantizeStep>(pipeline, spec, Fp8Operand{"x", x_problem(spec)}, Use::intermediate);
+    steps.dispatch = std::make_shared<DispatchStep>(pipeline, spec, steps.quantize->x());
+    steps.gate_up = std::make_shared<GroupedStep>(pipeline, first, steps.dispatch->rows(),
+                                                  layer_weights(first, kGateUpWeights), kGateUpLink);
+    steps.swiglu = std::make_shared<ExpertSwigluStep>(pipeline, spec);
+    steps.down = std::make_shared<GroupedStep>(pipeline, second, steps.swiglu->weighted(),
+                                               layer_weights(second, kDownWeights), results);
+    pipeline.steps = {steps.quantize, steps.dispatch,
+                      steps.gate_up,  steps.swiglu,
+                      steps.down,     std::make_shared<CombineStep>(pipeline, spec, results.result)};
+    pipeline.whole = std::make_shared<LayerStep>(pipeline, spec);
+    pipeline.shortcuts = steps;
+    return pipeline;
+  }
+};
+
+}  // namespace
+
+const Operation& moe_operation() {
+  static const Moe kOperation;
+  return kOperation;
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,84 @@
+// The steps that only a mixture of experts has. The rows of its tensors are the picks, sorted by expert.
+#pragma once
+
+#include "kernels/routing/catalog.hpp"
+#include "ops/layer/parts.hpp"
+
+namespace fp8bench {
+
+RoutingProblem routing_problem(const Case& spec);
+
+// It only moves or adds values, so it is no operation by itself, and has neither a dump nor an error to
+// predict.
+class RoutingStep : public Step {
+ public:
+  void poison(Backend& /*backend*/, const Tensors& /*tensors*/) const override {}
+  void save(DumpWriter& /*dump*/, const Tensors& /*tensors*/, const Origin& /*origin*/) const override {}
+  [[nodiscard]] Verdict predict(int /*sm*/) const override { return {.accuracy = Accuracy{}}; }
+};
+
+// Sorts the picks, and copies each token to its rows.
+class DispatchStep : public RoutingStep {
+ public:
+  // Adds "topk_ids" and "topk_weights", and the results "places", "offsets", "row_weights" and rows().
+  DispatchStep(Pipeline& pipeline, const Case& spec, Fp8Operand tokens);
+
+  [[nodiscard]] const Fp8Operand& rows() const { return rows_; }
+  // One that does the quantizer's step as well.
+  [[nodiscard]] StepOffer quantizing_offer(const LaunchOptions& options) const {
+    return offer_for(true, options);
+  }
+
+  [[nodiscard]] StepFacts facts() const override;
+  [[nodiscard]] std::vector<StepOffer> own_offers(const LaunchOptions& options) const override {
+    return {offer_for(false, options)};
+  }
+  [[nodiscard]] Judge judge(Backend& backend, const Tensors& tensors) const override;
+
+ private:
+  [[nodiscard]] StepOffer offer_for(bool quantizes, const LaunchOptions& options) const;
+
+  RoutingProblem routing_;
+  Fp8Operand tokens_;
+  Fp8Operand rows_;
+};
+
+// The SwiGLU of the rows that experts have. It also multiplies each row's scales by the router's weight,
+// which the down GEMM thus applies in fp32, before it rounds.
+class ExpertSwigluStep : public FusedStep {
+ public:
+  ExpertSwigluStep(Pipeline& pipeline, const Case& spec);
+
+  // The result, with those scales.
+  [[nodiscard]] const Fp8Operand& weighted() const { return weighted_; }
+
+  [[nodiscard]] FusedBuffers buffers(const Tensors& tensors, void* workspace) const override;
+  [[nodiscard]] StepFacts facts() const override;
+  [[nodiscard]] Judge judge(Backend& backend, const Tensors& tensors) const override;
+  void save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const override;
+
+ private:
+  // Views that end with the last expert's rows.
+  [[nodiscard]] Tensors real_rows(Tensors tensors) const;
+
+  Fp8Operand weighted_;
+  int experts_;
+  bool has_padding_;
+  int64_t rows_;
+};
+
+class CombineStep : public RoutingStep {
+ public:
+  // Adds "out".
+  CombineStep(Pipeline& pipeline, const Case& spec, std::string results);
+
+  [[nodiscard]] StepFacts facts() const override;
+  [[nodiscard]] std::vector<StepOffer> own_offers(const LaunchOptions& options) const override;
+  [[nodiscard]] Judge judge(Backend& backend, const Tensors& tensors) const override;
+
+ private:
+  CombineProblem problem_;
+  std::string results_;
+};
+
+}  // namespace fp8bench

@@ -1,0 +1,70 @@
+#include "core/routing.hpp"
+#include "ops/moe/steps.hpp"
+#include "reference/diagnosis.hpp"
+#include "reference/slices.hpp"
+
+namespace fp8bench {
+
+ExpertSwigluStep::ExpertSwigluStep(Pipeline& pipeline, const Case& spec)
+    : FusedStep(pipeline, swiglu_case(spec, routing_problem(spec).capacity()), Producer::swiglu,
+                kGateUpLink.result, kSwigluLink),
+      weighted_(result()),
+      experts_(spec.mixture.local_experts()),
+      has_padding_(spec.mixture.ep > 1),
+      rows_(load_of(expert_counts(spec)).rows) {
+  weighted_.scale_suffix = "_weighted_scale";
+  QuantizeProblem& problem = weighted_.problem;
+  problem.static_scale = false;
+  if (problem.granularity == Granularity::tensor) {
+    problem.granularity = Granularity::row;
+    problem.scale_strides = {1, 0};
+  }
+  pipeline.tensors.push_back({weighted_.scale(), scaled_matrix(problem, nullptr, nullptr).scales,
+                              Use::intermediate, "the weighted scales"});
+}
+
+FusedBuffers ExpertSwigluStep::buffers(const Tensors& tensors, void* workspace) const {
+  FusedBuffers buffers = FusedStep::buffers(tensors, workspace);
+  if (has_padding_) buffers.row_count = tensors.data<std::int32_t>("offsets") + experts_ - 1;
+  buffers.row_weights = tensors.data<float>("row_weights");
+  buffers.weighted_scales = tensors.data<float>(weighted_.scale());
+  return buffers;
+}
+
+StepFacts ExpertSwigluStep::facts() const {
+  StepFacts facts = FusedStep::facts();
+  facts.reads.insert(facts.reads.end(), {"offsets", "row_weights"});
+  facts.writes.push_back(weighted_.scale());
+  facts.op.clear();  // a plug-in's swiglu_quantize knows of no weights
+  return facts;
+}
+
+// The sort has passed by now, so the planned count is the one on the GPU.
+Tensors ExpertSwigluStep::real_rows(Tensors tensors) const {
+  for (const std::string& name : {kGateUpLink.result, result().name, weighted_.scale()})
+    tensors.views[name].rows = rows_;
+  if (result().problem.granularity != Granularity::tensor) tensors.views[result().scale()].rows = rows_;
+  return tensors;
+}
+
+Step::Judge ExpertSwigluStep::judge(Backend& backend, const Tensors& tensors) const {
+  if (rows_ == 0)
+    return [](const Origin& /*origin*/) { return Verdict{.accuracy = Accuracy{.match = Match::exact}}; };
+  const Tensors real = real_rows(tensors);
+  Matrix scales = real[result().scale()];
+  if (scales.rows < rows_) scales = {scales.data, scales.type, rows_, 1, 0, 0};
+  const ScaledMatrix products{scales, dense_matrix(tensors["row_weights"].data, Element::fp32, rows_, 1),
+                              Granularity::row};
+  return [&backend, survey = DequantizeSurvey{{ScaledValues(products), real[weighted_.scale()]}, true},
+          of_values = FusedStep::judge(backend, real)](const Origin& origin) {
+    Verdict verdict = of_values(origin);
+    require_right(verdict, backend, survey, "weighted scales");
+    return verdict;
+  };
+}
+
+void ExpertSwigluStep::save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const {
+  FusedStep::save(dump, real_rows(tensors), origin);
+}
+
+}  // namespace fp8bench
