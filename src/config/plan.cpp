@@ -75,6 +75,7 @@ class Planner {
       plan_.notes.push_back(fmt::format("left out {} case{}: {}", count, count == 1 ? "" : "s", reason));
     }
     plan_.notes.insert(plan_.notes.end(), remarks_.begin(), remarks_.end());
+    for (std::string& note : reader_.checkpoint_notes()) plan_.notes.push_back(std::move(note));
     plan_.inputs.assign(reader_.files().begin(), reader_.files().end());
     plan_.digest = cases_.digest();
     plan_.cases = std::move(cases_).take(request.filters);
@@ -173,7 +174,7 @@ class Planner {
                                          ? workload->obstacle
                                          : operation_named(draft.spec.op).settle(draft);
         if (conflict.empty()) {
-          if (draft.spec.group_size != group_size)
+          if (draft.spec.group_size != group_size && draft.spec.granularity != Granularity::group)
             remarks_.emplace("group_size affects only granularity group");
           add_case(draft, workload, *sweep.node);
           has_case = true;

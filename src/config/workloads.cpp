@@ -8,6 +8,7 @@
 #include "config/shipped.hpp"
 #include "core/errors.hpp"
 #include "os/files.hpp"
+#include "tensors/activations.hpp"
 #include "tensors/tensor.hpp"
 
 namespace fp8bench::config {
@@ -128,8 +129,18 @@ std::vector<Workload> WorkloadReader::layers(const Operation& op, const Setting&
 Checkpoint& WorkloadReader::open_checkpoint(const fs::path& path) {
   files_.insert(path);
   Checkpoint& checkpoint = checkpoints_.try_emplace(path, path).first->second;
-  if (!checkpoint.index().empty()) files_.insert(checkpoint.index());
+  for (const fs::path& file : {checkpoint.shards().index(), checkpoint.config_path()}) {
+    if (!file.empty()) files_.insert(file);
+  }
   return checkpoint;
+}
+
+std::vector<std::string> WorkloadReader::checkpoint_notes() const {
+  std::vector<std::string> notes;
+  for (const auto& [path, checkpoint] : checkpoints_) {
+    for (std::string& note : checkpoint.notes()) notes.push_back(std::move(note));
+  }
+  return notes;
 }
 
 std::vector<Workload> WorkloadReader::matrices(const Setting& weights, const Setting* globs,
@@ -142,11 +153,7 @@ std::vector<Workload> WorkloadReader::matrices(const Setting& weights, const Set
     const auto find = [&] { return checkpoint->matrices(std::get<std::string>(glob)); };
     for (const MatrixInfo& matrix : open_for(globs != nullptr ? *globs : weights, find)) {
       if (!names.insert(matrix.name).second) continue;
-      if (std::max(matrix.rows, matrix.columns) > INT_MAX) {
-        weights.node->fail(
-            fmt::format("{} has a size over the limit of {}", quoted_text(matrix.name), INT_MAX));
-      }
-      files_.insert(checkpoint->file_of(matrix.name).label());
+      files_.insert(checkpoint->shards().file_of(matrix.tensor_name).label());
       workloads.push_back({.weights = TensorSource{path, matrix.name}, .matrix = matrix});
     }
   }
@@ -156,11 +163,11 @@ std::vector<Workload> WorkloadReader::matrices(const Setting& weights, const Set
 
 void WorkloadReader::add_activations(const Setting& setting, std::vector<Workload>& workloads) {
   const fs::path path = path_of(setting, setting.values.front());
-  Checkpoint* inputs = open_for(setting, [&] { return &open_checkpoint(path); });
+  InputFinder inputs(open_for(setting, [&] { return &open_checkpoint(path); })->shards());
   std::string obstacle;  // the first, so that they make one note
   for (Workload& workload : workloads) {
     try {
-      const MatrixInfo input = inputs->activations_for(workload.matrix);
+      const MatrixInfo input = inputs.input_of(workload.matrix);
       workload.activations = TensorSource{path, input.name};
       workload.default_m = std::min<int64_t>(input.rows, INT_MAX);
     } catch (const InputError& error) {

@@ -47,6 +47,8 @@ class WorkloadReader {
   std::vector<Workload> layers(const Operation& op, const Setting& models, const Setting* tp);
   std::vector<Workload> matrices(const Setting& weights, const Setting* globs, const Setting* activations);
 
+  // On the tensors that were left out.
+  [[nodiscard]] std::vector<std::string> checkpoint_notes() const;
   [[nodiscard]] std::size_t model_count() const { return models_.size(); }
   [[nodiscard]] const std::set<std::filesystem::path>& files() const { return files_; }
 

@@ -109,6 +109,7 @@ struct Case {
   std::optional<Layer> layer;
   std::optional<TensorSource> weights;      // real values for w; for quantize and dequantize, for the input
   std::optional<TensorSource> activations;  // real values for x
+  bool sample = true;                       // a prediction may take a part of a large case for the whole
 };
 
 // The kernels' view of a case.

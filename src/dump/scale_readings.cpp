@@ -7,6 +7,7 @@
 #include "core/errors.hpp"
 #include "core/names.hpp"
 #include "reference/operands.hpp"
+#include "reference/slices.hpp"
 #include "text/text.hpp"
 #include "weights/views.hpp"
 
@@ -14,10 +15,6 @@ namespace fp8bench {
 namespace {
 
 constexpr int kScalesPerWord = 4;
-
-Matrix transpose(const Matrix& matrix) {
-  return {matrix.data, matrix.type, matrix.columns, matrix.rows, matrix.column_stride, matrix.row_stride};
-}
 
 // Libraries round a size up to a multiple of a power of two.
 bool pads(int64_t stored, int64_t needed, int64_t largest_multiple) {
@@ -33,7 +30,7 @@ class ScaleReader {
       : values_(values),
         scales_(scales),
         options_(options),
-        matrix_(options.values_transposed ? transpose(matrix_of(values)) : matrix_of(values)) {}
+        matrix_(options.values_transposed ? transposed(matrix_of(values)) : matrix_of(values)) {}
 
   // Those that use every stored scale, or else those that leave some as padding.
   [[nodiscard]] Granularities in_order(bool transposed, bool padded) const {
@@ -81,7 +78,7 @@ class ScaleReader {
   [[nodiscard]] Matrix stored(bool transposed) const {
     const Matrix matrix = dense_matrix(scales_.bytes.data(), is_packed() ? Element::int32 : type(),
                                        scales_.rows(), scales_.columns());
-    return transposed || scales_.shape.size() == 1 ? transpose(matrix) : matrix;
+    return transposed || scales_.shape.size() == 1 ? fp8bench::transposed(matrix) : matrix;
   }
 
   [[nodiscard]] bool fits(const ScaleLayout& layout, bool transposed, bool padded) const {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/sampled.hpp"
 #include "json/fields.hpp"
 #include "record/roles.hpp"
 
@@ -65,6 +66,7 @@ void fields(Either<Row> auto& it, auto& field) {
       .or_else("control", it.control, is_control_by_name(it));
   field("status", it.verdict.status).or_default("reason", it.verdict.reason);
   field.if_set("notes", it.verdict.notes)("accuracy", it.verdict.accuracy);
+  field.derived("sampled", is_sampled(it.verdict) ? std::optional(true) : std::nullopt);
   field("time_us", it.time_us)("sm_clock_mhz", it.sm_clock_mhz)("tflops", it.tflops)("gbps", it.gbps);
   field("speedup", it.speedup)("speedup_low", it.speedup_low)("speedup_high", it.speedup_high);
   field.if_set("variant_alone", it.variant_alone)("time_alone_us", it.time_alone_us);

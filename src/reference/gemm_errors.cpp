@@ -40,7 +40,7 @@ Accuracy quantization_cost(Expectations& expectations) {
   Accuracy accuracy;
   if (!has_wide_values(expectations.inputs())) return accuracy;
   accuracy.quantization_error =
-      relative_error(expectations.compare({}, {.found = Version::exact, .expected = Version::input}));
+      finite_error(expectations.compare({}, {.found = Version::exact, .expected = Version::input}));
   expectations.drop_input_product();
   return accuracy;
 }

@@ -1,31 +1,15 @@
 // Runs the reference's jobs on the host's cores.
 #include <algorithm>
-#include <atomic>
 #include <cstdlib>
 #include <functional>
 #include <new>
-#include <thread>
 #include <vector>
 
 #include "reference/jobs.hpp"
+#include "reference/parallel.hpp"
 
 namespace fp8bench {
 namespace {
-
-// `work` is a rough count of operations, which tells whether threads are worth starting.
-void in_parallel(int64_t tasks, double work, const std::function<void(int64_t)>& task) {
-  constexpr double kWorkPerThread = 1 << 20;
-  std::atomic<int64_t> next = 0;
-  const auto take_tasks = [&] {
-    for (int64_t index = next++; index < tasks; index = next++) task(index);
-  };
-  std::vector<std::jthread> helpers;
-  if (const double wanted = std::min(static_cast<double>(tasks), work / kWorkPerThread); wanted >= 2) {
-    const auto threads = static_cast<int>(std::min<double>(wanted, std::thread::hardware_concurrency()));
-    for (int started = 1; started < threads; ++started) helpers.emplace_back(take_tasks);
-  }
-  take_tasks();
-}
 
 // Inlining everything, on a private copy of the job, lets the compiler keep the job's fields in registers.
 template <class Work>

@@ -4,12 +4,19 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 #include <vector>
 
+#include "core/errors.hpp"
 #include "core/names.hpp"
+#include "core/sampled.hpp"
 #include "reference/gemm_errors.hpp"
+#include "reference/host_operand.hpp"
 #include "reference/quantize_judge.hpp"
 #include "reference/round_trip.hpp"
+#include "reference/slices.hpp"
+#include "reference/weighted_backend.hpp"
 
 namespace fp8bench {
 namespace {
@@ -19,47 +26,59 @@ constexpr int64_t kMostElements = int64_t{1} << 20;  // of a generated operand
 constexpr int64_t kMostMultiplyAdds = int64_t{1} << 24;
 constexpr int64_t kMostOutputs = int64_t{1} << 18;
 constexpr int64_t kMostK = int64_t{1} << 17;  // of generated operands; it leaves 8 x 8 outputs
+// Real rows differ, so more of them are needed for the same confidence.
+constexpr int64_t kRealFactor = 4;
 
-// An operand in host memory, wide and quantized.
-struct HostOperand {
-  std::vector<Memory> memory;
-  Matrix wide;
-  ScaledMatrix quantized;
-  QuantizeProblem problem;
-};
-
-// Generated rows are alike, so the first ones stand for all. `spec` is already cut down to those.
-HostOperand make_operand(const Case& spec, Operand operand, const QuantizeProblem& whole,
-                         const std::optional<Matrix>& real) {
-  Backend& host = host_backend();
-  QuantizeProblem problem = whole;
-  problem.rows = operand == Operand::x ? spec.m : spec.n;
-  problem.columns = spec.k;
-  const ScaleShape shape =
-      scale_shape(problem.granularity, problem.rows, problem.columns, problem.group_size);
-  problem.wide_stride = problem.fp8_stride = problem.columns;
-  problem.scale_strides = {shape.columns, 1};
-  const OwnedMatrix wide = allocate_matrix(host, element_of(problem.wide), problem.rows, problem.columns);
-  const Memory fp8 = host.allocate(wide.view.size());
-  const Memory scales = host.allocate(shape.rows * shape.columns * bytes_of(problem.scale_type));
-  if (real) {
-    convert(host, *real, wide.view);
-  } else {
-    generate(host, data_source(spec, operand, problem), wide.view);
-  }
-  quantize_operand(host, spec, problem,
-                   {wide.memory.get(), static_cast<std::uint8_t*>(fp8.get()), scales.get()});
-  return {{wide.memory, fp8, scales}, wide.view, scaled_matrix(problem, fp8.get(), scales.get()), problem};
+void require_small_enough(const Case& spec) {
+  constexpr int64_t kLimit = int64_t{1} << 32;
+  if (spec.sample || std::max({spec.m * spec.k, spec.n * spec.k, spec.m * spec.n}) <= kLimit) return;
+  throw CannotRun("a matrix of over 2^32 elements is too large to predict with `sample` false");
 }
 
 // How many rows of x and of w to multiply: as many as the limits allow, as near a square as the shape allows.
-Extent sample_extent(int64_t m, int64_t n, int64_t k) {
+Extent sample_extent(int64_t m, int64_t n, int64_t k, int64_t factor) {
   const int64_t depth = std::max<int64_t>(k, 1);
-  const int64_t outputs = std::clamp<int64_t>(kMostMultiplyAdds / depth, 1, kMostOutputs);
-  const int64_t most_rows = std::clamp<int64_t>(kMostElements / depth, 1, outputs);
+  const int64_t outputs = std::clamp<int64_t>(factor * kMostMultiplyAdds / depth, 1, kMostOutputs);
+  const int64_t most_rows = std::clamp<int64_t>(factor * kMostElements / depth, 1, outputs);
   const int64_t fewer = std::min({m, n, most_rows, static_cast<int64_t>(std::sqrt(outputs))});
   const int64_t more = std::min({std::max(m, n), most_rows, outputs / std::max<int64_t>(fewer, 1)});
   return m <= n ? Extent{fewer, more} : Extent{more, fewer};
+}
+
+// Where a few tokens hold the energy, their channels are worth more than further tokens.
+int64_t tokens_worth_taking(const std::vector<double>& shares) {
+  constexpr double kMargin = 8;
+  return std::llround(kMargin / std::inner_product(shares.begin(), shares.end(), shares.begin(), 0.0));
+}
+
+// Of x and of w.
+std::pair<RowSample, RowSample> choose_rows(const Case& spec, const std::optional<ScaledMatrix>& x,
+                                            const std::optional<ScaledMatrix>& w) {
+  if (!spec.sample) return {{spec.m}, {spec.n}};
+  const int64_t factor = x || w ? kRealFactor : 1;
+  Extent extent = sample_extent(spec.m, spec.n, spec.k, factor);
+  if (extent.rows * extent.columns == spec.m * spec.n) return {{extent.rows}, {extent.columns}};
+  const Element wide = element_of(spec.dtype);
+  RowSample of_x{extent.rows};
+  if (x) {
+    const std::vector<double> shares = row_shares(*x, w, wide);
+    const int64_t tokens = extent.columns < spec.n ? std::min(spec.m, tokens_worth_taking(shares)) : spec.m;
+    extent = sample_extent(tokens, spec.n, spec.k, factor);
+    of_x = sample_by_share(shares, sample_extent(spec.m, extent.columns, spec.k, factor).rows);
+  }
+  if (!w || extent.columns == spec.n) return {of_x, {extent.columns}};
+  return {of_x, sample_by_share(row_shares(*w, x, wide), extent.columns)};
+}
+
+// As a row. `sample` picks among the case's N values.
+OwnedMatrix bias_for(const Case& spec, const QuantizeProblem& of_w, const RowSample& sample) {
+  const Element type = element_of(gemm_problem(spec).bias_type());
+  const OwnedMatrix all =
+      allocate_matrix(host_backend(), type, 1, sample.rows.empty() ? sample.count : spec.n);
+  generate(host_backend(), data_source(spec, Operand::bias, of_w), all.view);
+  OwnedMatrix bias = gather_rows(transposed(all.view), sample, type);
+  bias.view = transposed(bias.view);
+  return bias;
 }
 
 Verdict judge_model(const Case& spec, int sm, Expectations& expectations) {
@@ -80,65 +99,74 @@ Verdict judge_model(const Case& spec, int sm, Expectations& expectations) {
 
 }  // namespace
 
+std::optional<ScaledMatrix> RealValues::x_for(const Case& spec) const {
+  return x ? std::optional(ScaledMatrix{rows_of(*x, 0, std::min(spec.m, x->rows))}) : std::nullopt;
+}
+
+std::optional<ScaledMatrix> RealValues::any_w() const {
+  return w && !quantized_w ? ScaledMatrix{*w} : quantized_w;
+}
+
 Verdict predict_gemm(const Case& whole, const QuantizeProblem& of_x, const QuantizeProblem& of_w, int sm,
                      const RealValues& real) {
-  const bool real_w = real.w || real.quantized_w;
+  require_small_enough(whole);
+  const std::optional<ScaledMatrix> real_x = real.x_for(whole);
+  const std::optional<ScaledMatrix> real_w = real.any_w();
   Case spec = whole;
-  if (real.x) spec.m = std::min(spec.m, real.x->rows);
-  if (!real.x && !real_w) spec.k = std::min(spec.k, kMostK);
-  const Extent sampled = sample_extent(spec.m, spec.n, spec.k);
-  if (!real.x) spec.m = sampled.rows;
-  if (!real_w) spec.n = sampled.columns;
+  if (real_x) spec.m = real_x->values.rows;
+  if (!real_x && !real_w && spec.sample) spec.k = std::min(spec.k, kMostK);
+  const auto [rows, columns] = choose_rows(spec, real_x, real_w);
 
-  const HostOperand x = make_operand(spec, Operand::x, of_x, real.x);
-  const HostOperand w = real.quantized_w ? HostOperand{.quantized = *real.quantized_w}
-                                         : make_operand(spec, Operand::w, of_w, real.w);
-  GemmInputs inputs{.x = x.quantized, .w = w.quantized, .wide_x = x.wide};
-  if (!real.quantized_w) inputs.wide_w = w.wide;
-  const OwnedMatrix bias =
-      allocate_matrix(host_backend(), element_of(gemm_problem(spec).bias_type()), 1, spec.n);
-  if (spec.bias) {
-    generate(host_backend(), data_source(spec, Operand::bias, of_w), bias.view);
-    inputs.bias = bias.view;
-  }
+  const HostOperand x = host_operand(spec, Operand::x, of_x, real_x, rows);
+  const HostOperand w = host_operand(spec, Operand::w, of_w, real_w, columns);
+  GemmInputs inputs{.x = x.quantized, .w = w.quantized, .wide_x = x.wide, .wide_w = w.wide};
+  const OwnedMatrix bias = spec.bias ? bias_for(spec, of_w, columns) : OwnedMatrix{};
+  if (spec.bias) inputs.bias = bias.view;
 
-  GemmSample sample(host_backend(), inputs, Lattice::over(spec.m, sampled.rows),
-                    Lattice::over(spec.n, sampled.columns));
-  Verdict verdict = judge_model(spec, sm, sample.expectations());
-  note_lost_weights(*verdict.accuracy, host_backend(), inputs);
-  if (sampled.rows * sampled.columns < whole.m * whole.n) {
-    verdict.notes.push_back(
-        fmt::format("predicted from a sample of {} x {} outputs", sampled.rows, sampled.columns));
-  }
-  if (spec.k < whole.k) verdict.notes.push_back(fmt::format("predicted from the first {} of K", spec.k));
+  WeightedBackend backend(rows, columns);
+  Expectations expectations(backend, inputs);
+  Verdict verdict = judge_model(spec, sm, expectations);
+  note_lost_weights(*verdict.accuracy, backend, inputs);
+  if (rows.count * columns.count < spec.m * spec.n)
+    note_sample(verdict, fmt::format("a sample of {} x {} outputs", rows.count, columns.count));
+  if (spec.k < whole.k) note_sample(verdict, fmt::format("the first {} of K", spec.k));
   return verdict;
 }
 
 Verdict predict_round_trip(const Case& whole, const QuantizeProblem& problem, bool is_result,
                            const std::optional<Matrix>& real) {
+  require_small_enough(whole);
   Case spec = whole;
-  if (!real && spec.m > 0 && spec.k > 0) {
+  if (!real && (spec.m == 0 || spec.k == 0)) {
+    spec.m = std::min<int64_t>(spec.m, 1);
+    spec.k = std::min<int64_t>(spec.k, 1);
+  } else if (!real && spec.sample) {
     // A sample keeps long the direction in which scales are shared.
     const int64_t least_columns =
         spec.granularity == Granularity::column ? kBlockSize : kMostElements / kBlockSize;
     spec.k = std::min(spec.k, std::max(least_columns, kMostElements / spec.m));
     spec.m = std::min(spec.m, kMostElements / spec.k);
-  } else if (!real) {
-    spec.m = std::min<int64_t>(spec.m, 1);
-    spec.k = std::min<int64_t>(spec.k, 1);
   }
-  const HostOperand x = make_operand(spec, Operand::x, problem, real);
+  const std::optional<ScaledMatrix> values = real ? std::optional(ScaledMatrix{*real}) : std::nullopt;
+  RowSample rows{spec.m};
+  if (constexpr int64_t kMost = kRealFactor * kMostElements; values && spec.sample && real->size() > kMost) {
+    constexpr int64_t kLeastRows = 16;
+    rows = sample_by_share(row_shares(*values, {}, element_of(spec.dtype)),
+                           std::max(kMost / spec.k, kLeastRows));
+  }
+  const HostOperand x = host_operand(spec, Operand::x, problem, values, rows);
+  const Matrix& wide = *x.wide;
   Verdict verdict{.accuracy =
-                      Accuracy{.arithmetic = std::string(name_of(spec.recipe)), .checked = x.wide.size()}};
+                      Accuracy{.arithmetic = std::string(name_of(spec.recipe)), .checked = wide.size()}};
   if (const QuantizeClaim claim = quantize_claim(spec, x.problem, is_result); claim.representable) {
-    verdict = judge_quantize(host_backend(), x.wide, x.quantized, claim);
+    verdict = judge_quantize(host_backend(), wide, x.quantized, claim);
     verdict.accuracy->match.reset();
   } else {
-    judge_round_trip(verdict, host_backend(), x.quantized, x.wide.type, x.wide, spec.tolerance);
+    WeightedBackend backend(rows, rows);
+    judge_round_trip(verdict, backend, x.quantized, wide.type, wide, spec.tolerance);
   }
-  if (x.wide.size() < whole.m * whole.k) {
-    verdict.notes.push_back(fmt::format("predicted from a sample of {} x {} elements", spec.m, spec.k));
-  }
+  if (wide.size() < whole.m * whole.k)
+    note_sample(verdict, fmt::format("a sample of {} x {} elements", rows.count, spec.k));
   return verdict;
 }
 

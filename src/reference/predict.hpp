@@ -15,11 +15,15 @@ struct RealValues {
   std::optional<Matrix> x;                  // K columns; the first M rows are used, or all if there are fewer
   std::optional<Matrix> w;                  // N x K
   std::optional<ScaledMatrix> quantized_w;  // an FP8 checkpoint's weights with their own scales
+
+  // The rows of x that the case uses, and w in whichever form it is given.
+  [[nodiscard]] std::optional<ScaledMatrix> x_for(const Case& spec) const;
+  [[nodiscard]] std::optional<ScaledMatrix> any_w() const;
 };
 
 // The verdicts have no `match`, and are judged by the limit on `kernel_error` or by the tolerance. A large
-// case is sampled, and a note says how; real weights are always quantized whole. The problems say how the
-// operands are quantized, and the case how large they are.
+// case is sampled if it allows that, and a note says how. The problems say how the operands are quantized,
+// and the case how large they are.
 Verdict predict_gemm(const Case& whole, const QuantizeProblem& of_x, const QuantizeProblem& of_w, int sm,
                      const RealValues& real = {});
 // `is_result` is as for quantize_claim().

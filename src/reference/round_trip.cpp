@@ -13,7 +13,7 @@ void judge_round_trip(Verdict& verdict, Backend& backend, const ScaledMatrix& qu
   RoundTripSurvey survey{ScaledValues(quantized), wide, input.value_or(Matrix{})};
   if (input) {
     const Facts facts = backend.run({survey});
-    verdict.accuracy->quantization_error = relative_error(facts);
+    verdict.accuracy->quantization_error = finite_error(facts);
     verdict.accuracy->non_finite = facts.non_finite;
     note_lost_values(*verdict.accuracy, facts);
   }

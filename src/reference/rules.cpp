@@ -58,6 +58,11 @@ void fail_match(Verdict& verdict, Match required, const std::string& misses) {
 
 double relative_error(const Facts& facts) { return root_ratio(facts.error_squares, facts.expected_squares); }
 
+std::optional<double> finite_error(const Facts& facts) {
+  if (facts.checked > 0 && facts.non_finite == facts.checked) return std::nullopt;
+  return relative_error(facts);
+}
+
 double kernel_error(const Facts& facts) {
   return root_ratio(facts.error_squares, kernel_norm_squared(facts));
 }

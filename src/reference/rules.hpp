@@ -21,6 +21,8 @@ void fail_match(Verdict& verdict, Match required, const std::string& misses);
 
 // The norm of the errors over the norm of the expected values. 0/0 is 0.
 double relative_error(const Facts& facts);
+// The same, or nothing where every element is NaN or infinite.
+std::optional<double> finite_error(const Facts& facts);
 // For a result against the exact product. Sums that cancel do not inflate it.
 double kernel_error(const Facts& facts);
 double default_kernel_error_limit(const Facts& facts);

@@ -12,6 +12,10 @@ inline int64_t bytes_spanned(const Matrix& matrix) {
   return (last + 1) * bytes_of(matrix.type);
 }
 
+inline Matrix transposed(const Matrix& matrix) {
+  return {matrix.data, matrix.type, matrix.columns, matrix.rows, matrix.column_stride, matrix.row_stride};
+}
+
 inline Matrix rows_of(Matrix matrix, int64_t first, int64_t count) {
   matrix.data = static_cast<const char*>(matrix.data) + first * matrix.row_stride * bytes_of(matrix.type);
   matrix.rows = count;

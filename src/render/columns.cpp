@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "core/names.hpp"
+#include "core/sampled.hpp"
 #include "record/groups.hpp"
 #include "record/launching.hpp"
 #include "text/text.hpp"
@@ -47,6 +48,11 @@ Cell accuracy_figure(const Row& row) {
   return row.verdict.accuracy ? kCell((*row.verdict.accuracy).*kMember) : Cell{};
 }
 
+template <auto kMember>
+Cell error_figure(const Row& row) {
+  return marked(accuracy_figure<kMember, error_cell>(row), is_sampled(row.verdict));
+}
+
 template <Launching kWay, auto kMember>
 Cell time_figure(const Row& row) {
   return time_of(row, kWay) ? time_cell((*time_of(row, kWay)).*kMember) : Cell{};
@@ -80,9 +86,8 @@ constexpr std::array kColumns = std::to_array<Column>({
      [](const Row& row) { return Cell{row.verdict.accuracy ? row.verdict.accuracy->arithmetic : ""}; }},
     {"checked", "", Room::csv, accuracy_figure<&Accuracy::checked>},
     {"mismatches", "", Room::csv, accuracy_figure<&Accuracy::mismatches>},
-    {"kernel_error", "error", Room::terminal, accuracy_figure<&Accuracy::kernel_error, error_cell>},
-    {"quantization_error", "quant", Room::terminal,
-     accuracy_figure<&Accuracy::quantization_error, error_cell>},
+    {"kernel_error", "error", Room::terminal, error_figure<&Accuracy::kernel_error>},
+    {"quantization_error", "quant", Room::terminal, error_figure<&Accuracy::quantization_error>},
     {"flushed_share", "", Room::csv, accuracy_figure<&Accuracy::flushed_share>},
     {"saturated_share", "", Room::csv, accuracy_figure<&Accuracy::saturated_share>},
     {"time_alone_us", "µs", Room::terminal, time_figure<alone, &TimeUs::median>, Place::csv_end, alone},
@@ -112,6 +117,9 @@ constexpr std::array kColumns = std::to_array<Column>({
      chained},
     {"cause", "cause", Room::page,
      [](const Row& row) { return Cell{row.verdict.accuracy ? row.verdict.accuracy->cause : ""}; },
+     Place::csv_end},
+    {"sampled", "", Room::csv,
+     [](const Row& row) { return row.verdict.accuracy ? flag_cell(is_sampled(row.verdict)) : Cell{}; },
      Place::csv_end},
     {"reason", "reason", Room::page, [](const Row& row) { return Cell{row.verdict.reason}; }},
     {"notes", "notes", Room::page, [](const Row& row) { return Cell{joined(row.verdict.notes, "; ")}; }},
@@ -220,6 +228,11 @@ Cell time_cell(std::optional<double> time_us) {
 Cell error_cell(std::optional<double> error) {
   if (!error) return {};
   return {*error == 0 ? "0" : fmt::format("{:.1e}", *error), error};
+}
+
+Cell marked(Cell figure, bool sampled) {
+  if (figure.value) figure.text.insert(0, sample_mark(sampled));
+  return figure;
 }
 
 Cell share_cell(std::optional<double> share, int decimals) {

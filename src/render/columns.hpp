@@ -28,6 +28,7 @@ std::string column_title(const std::string& figure, Launching way, bool both_way
 inline doc::Cell flag_cell(bool flag) { return {flag ? "true" : "false"}; }
 doc::Cell time_cell(std::optional<double> time_us);
 doc::Cell error_cell(std::optional<double> error);
+doc::Cell marked(doc::Cell figure, bool sampled);
 doc::Cell share_cell(std::optional<double> share, int decimals);
 doc::Cell speedup_cell(std::optional<double> speedup);
 doc::Cell status_cell(Status status);

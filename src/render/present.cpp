@@ -7,7 +7,9 @@
 #include <iterator>
 
 #include "core/names.hpp"
+#include "core/sampled.hpp"
 #include "gate/json.hpp"
+#include "record/groups.hpp"
 #include "render/changes.hpp"
 #include "render/charts.hpp"
 #include "render/columns.hpp"
@@ -53,6 +55,11 @@ doc::Paragraph method_of(const Report& report) {
 }
 
 Blocks legend_of(const Report& report) {
+  if (!rows_where(report, [](const Row& row) { return is_sampled(row.verdict); }).empty())
+    return {
+        doc::Paragraph{"~ marks a figure from a sample. With `--sample false`, a gemm, linear, quantize or "
+                       "dequantize is predicted whole.",
+                       doc::Tone::muted}};
   if (!timed_both_ways(report)) return {};
   return {doc::Paragraph{fmt::format("{} Rates and roof are chained.", kLaunchingLegend), doc::Tone::muted}};
 }

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <concepts>
+#include <limits>
 #include <map>
 #include <set>
 
+#include "core/sampled.hpp"
 #include "record/groups.hpp"
 #include "record/ruling.hpp"
 #include "record/statistics.hpp"
@@ -263,29 +265,43 @@ Blocks forward_pass_summary(const Report& report) {
 }
 
 Blocks tensor_summary(const Report& report) {
-  const RowList rows = rows_where(report, [](const Row& row) {
-    return row.verdict.accuracy && row.verdict.accuracy->quantization_error &&
+  // An error, if the report has one, leaves NaN and infinity out.
+  const auto is_destroyed = [](const Accuracy& accuracy) {
+    return accuracy.non_finite > 0 && accuracy.match != Match::none;
+  };
+  const RowList rows = rows_where(report, [&](const Row& row) {
+    const auto& accuracy = row.verdict.accuracy;
+    return accuracy && (accuracy->quantization_error || is_destroyed(*accuracy)) &&
            row.role != Row::Role::unquantized && !text_field(row, "tensor").empty();
   });
-  const auto passed_error = [](const Row* row) {
-    return std::pair(row->verdict.status == Status::pass, row->verdict.accuracy->quantization_error);
+  const auto badness = [&](const Row* row) {
+    return std::tuple(is_destroyed(*row->verdict.accuracy), row->verdict.status == Status::pass,
+                      row->verdict.accuracy->quantization_error);
   };
   doc::Table table{{"tensor", "mode", "quantization error", "flushed to zero", "saturated"}};
+  std::vector<std::string> remarks;
   for (const RowGroup& group :
        group_by(rows, [](const Row& row) { return text_field(row, "tensor") + " " + settings_of(row); })) {
     // Of several M and contenders, the worst that passed: a wrong kernel's error is not the format's.
-    const Row& row = **std::max_element(
-        group.rows.begin(), group.rows.end(),
-        [&](const Row* left, const Row* right) { return passed_error(left) < passed_error(right); });
+    const Row& row =
+        **std::max_element(group.rows.begin(), group.rows.end(),
+                           [&](const Row* left, const Row* right) { return badness(left) < badness(right); });
     const Accuracy& accuracy = *row.verdict.accuracy;
-    table.rows.push_back({{text_field(row, "tensor")},
-                          {settings_of(row)},
-                          share_cell(accuracy.quantization_error, 3),
-                          share_cell(accuracy.flushed_share, 4),
-                          share_cell(accuracy.saturated_share, 4)});
+    const auto figure = [&](std::optional<double> share, int decimals) {
+      return marked(share_cell(share, decimals), is_sampled(row.verdict));
+    };
+    std::vector<Cell>& cells =
+        table.rows.emplace_back(std::vector<Cell>{{text_field(row, "tensor")}, {settings_of(row)}});
+    if (is_destroyed(accuracy)) {
+      cells.insert(cells.end(), {{"destroyed", std::numeric_limits<double>::max(), Tone::bad}, {}, {}});
+      remarks = {"A destroyed tensor gives NaN or infinity, so it has no error."};
+    } else {
+      cells.insert(cells.end(), {figure(accuracy.quantization_error, 3), figure(accuracy.flushed_share, 4),
+                                 figure(accuracy.saturated_share, 4)});
+    }
   }
   sort_descending(table, 2);
-  return section("Quantization by tensor, worst first", std::move(table));
+  return section("Quantization by tensor, worst first", std::move(table), remarks);
 }
 
 }  // namespace fp8bench

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "os/files.hpp"
-#include "tensors/checkpoint.hpp"
+#include "tensors/activations.hpp"
 
 namespace fp8bench {
 namespace {
@@ -18,16 +18,20 @@ std::string digest_of(std::string_view bytes) {
 
 // Reading only these tensors keeps a few cases on a large checkpoint quick to start.
 std::string digest_of_tensors(const std::string& path, const std::set<std::string>& weights,
-                              std::set<std::string> names) {
+                              const std::set<std::string>& activations) {
   Checkpoint checkpoint(path);
+  std::set<std::string> names;
   for (const std::string& name : weights) {
-    names.insert(name);
-    if (const auto fp8 = checkpoint.matrix(name).fp8) names.insert({fp8->scale_name, fp8->input_scale_name});
+    const MatrixInfo matrix = checkpoint.matrix(name);
+    names.insert(matrix.tensor_name);
+    if (matrix.fp8) names.insert({matrix.fp8->scale_name, matrix.fp8->input_scale_name});
   }
+  for (const std::string& name : activations)
+    names.insert(input_named(checkpoint.shards(), name).tensor_name);
   names.erase("");
   std::string parts;
   for (const std::string& name : names) {
-    const SafetensorsFile& file = checkpoint.file_of(name);
+    const SafetensorsFile& file = checkpoint.shards().file_of(name);
     const Tensor& tensor = file.at(name);
     parts += tensor.describe() +
              digest_of({reinterpret_cast<const char*>(tensor.bytes.data()), tensor.bytes.size()});

@@ -10,6 +10,7 @@
 #include "os/clock.hpp"
 #include "record/json_fields.hpp"
 #include "sweep/activity.hpp"
+#include "weights/destroyed.hpp"
 #include "worker/signals.hpp"
 #include "worker/worker.hpp"
 
@@ -38,7 +39,8 @@ class Supervisor {
     channel.send("");
     for (std::size_t index = next_; index < cases_.size(); ++index) {
       activity.begin_case();
-      const std::vector<Row> rows = runner->run(*cases_[index], now_running, std::exchange(left_out, {}));
+      std::vector<Row> rows = runner->run(*cases_[index], now_running, std::exchange(left_out, {}));
+      for (Row& row : rows) note_destroyed(row.verdict, *cases_[index]);
       activity.now_running("");
       channel.send(json_text(json_of(rows)));
     }

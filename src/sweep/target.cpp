@@ -10,6 +10,7 @@
 #include "contenders/lineup.hpp"
 #include "contenders/plugin.hpp"
 #include "core/errors.hpp"
+#include "core/sampled.hpp"
 #include "ops/operation.hpp"
 #include "os/messages.hpp"
 #include "record/json_fields.hpp"
@@ -89,6 +90,8 @@ class CpuRunner : public Runner {
       rows.push_back(row_without_result(spec, kernel, Status::skip, "a plug-in needs a GPU"));
     rows.front().verdict = operation_named(spec.op).pipeline(spec).steps.back()->predict(
         spec.target_sm.empty() ? kDefaultSm : spec.target_sm.front());
+    if (Verdict& verdict = rows.front().verdict; verdict.status == Status::fail && is_sampled(verdict))
+      verdict.reason += " (in a sample)";
     return rows;
   }
 
@@ -115,6 +118,15 @@ double default_time_limit_s(const TimingMethod& timing, const Contenders& conten
   double limit_s = kCheckingS;
   for (const auto& contender : contenders) limit_s += kMargin * each_s + contender->compile_limit_s();
   return std::ceil(limit_s);
+}
+
+// Several times what one core takes to predict a case whole.
+double unsampled_time_s(const Case& spec) {
+  constexpr double kProductS = 1e-7;
+  constexpr double kElementS = 1e-6;
+  if (spec.sample) return 0;
+  const auto [m, n, k] = std::tuple<double, double, double>(spec.m, spec.n, spec.k);
+  return std::ceil(m * n * k * kProductS + ((m + n) * k + m * n) * kElementS);
 }
 
 }  // namespace
@@ -151,7 +163,8 @@ Bench make_bench(const Target& target, const RunOptions& options, std::optional<
           .time_limit_s =
               [=](const Case& spec) {
                 return case_timeout_s ? *case_timeout_s
-                                      : default_time_limit_s(options.timing, options.line_up(spec));
+                                      : default_time_limit_s(options.timing, options.line_up(spec)) +
+                                            (target.device.is_cpu() ? unsampled_time_s(spec) : 0);
               }};
 }
 

@@ -1,2 +1,3 @@
 fp8bench_library(tensors DEPENDS fp8bench_os
-  SOURCES checkpoint.cpp header.cpp safetensors.cpp scale_layout.cpp tensor.cpp)
+  SOURCES activations.cpp checkpoint.cpp checkpoint_config.cpp header.cpp safetensors.cpp scale_layout.cpp
+    shards.cpp stored_scales.cpp tensor.cpp tensor_names.cpp)

@@ -3,201 +3,208 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
 
 #include "core/errors.hpp"
-#include "os/files.hpp"
-#include "tensors/header.hpp"
-#include "tensors/scale_layout.hpp"
+#include "tensors/stored_scales.hpp"
+#include "tensors/tensor_names.hpp"
 #include "text/text.hpp"
 
 namespace fp8bench {
 namespace {
 
-namespace fs = std::filesystem;
-
-constexpr std::string_view kIndexSuffix = ".safetensors.index.json";
-
-std::vector<fs::path> files_ending_in(const fs::path& folder, std::string_view suffix) {
-  std::vector<fs::path> files;
-  std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-    const std::string name = entry.path().filename();
-    if (name.ends_with(suffix) && !name.starts_with('.')) files.push_back(entry.path());
-  }
-  if (error) throw InputError(fmt::format("{}: cannot read it: {}", folder.string(), error.message()));
-  std::sort(files.begin(), files.end());
-  return files;
+// Kernels of 1-D convolutions and tables of positions have three dimensions too.
+bool is_stack(const Tensor& tensor) {
+  constexpr int64_t kMostExperts = 1 << 16;
+  constexpr int64_t kLeastSide = 16;
+  const std::vector<int64_t>& shape = tensor.shape;
+  if (shape.size() != 3 || tensor.elements() == 0 || shape[0] > kMostExperts) return false;
+  if (glob_matches("*conv*", lower_case(tensor.name))) return false;
+  return mentions_experts(tensor.name) || projection_of(tensor.name) ||
+         (shape[0] > 1 && std::min(shape[1], shape[2]) >= kLeastSide);
 }
 
-bool is_scale_name(std::string_view name) { return name.ends_with("_scale") || name.ends_with("_scale_inv"); }
-
-// "model.layers.0.mlp.up_proj.weight" without ".weight".
-std::string layer_of(const std::string& name) {
-  constexpr std::string_view kSuffix = ".weight";
-  return name.ends_with(kSuffix) ? name.substr(0, name.size() - kSuffix.size()) : name;
+// Empty for a weight.
+std::string_view other_kind(const Tensor& tensor) {
+  if (is_bias_name(tensor.name)) return "biases";
+  if (is_scale_name(tensor.name)) return "scales and zero points that no FP8 matrix uses";
+  if (!tensor.wide_type() && !tensor.fp8_format()) return "types other than bf16, fp16, fp32 and FP8";
+  return tensor.shape.size() == 2 || is_stack(tensor) ? "" : "neither matrices nor stacks of experts";
 }
 
-bool is_matrix(const Tensor& tensor) {
-  return tensor.shape.size() == 2 && (tensor.wide_type() || tensor.fp8_format());
+// Gate and up are [E,2I,H] beside a down of [E,H,I], or else [E,H,2I] beside [E,I,H].
+std::optional<Stacking> stacking_of_pair(const Tensor& gate_up, const Tensor& down) {
+  const std::vector<int64_t>& first = gate_up.shape;
+  const std::vector<int64_t>& second = down.shape;
+  if (first.size() != 3 || second.size() != 3) return std::nullopt;
+  if (first[1] == 2 * second[2] && first[2] == second[1]) return Stacking::plain;
+  if (first[2] == 2 * second[1] && first[1] == second[2]) return Stacking::transposed;
+  return std::nullopt;
+}
+
+// `size` is known to be N, or else K.
+std::optional<Stacking> stacking_by_size(const Tensor& stack, int64_t size, bool is_n) {
+  if ((stack.shape[1] == size) == (stack.shape[2] == size)) return std::nullopt;
+  return (stack.shape[1] == size) == is_n ? Stacking::plain : Stacking::transposed;
+}
+
+MatrixInfo slab_info(MatrixInfo stack, int64_t index) {
+  stack.name = Slab{stack.tensor_name, index}.name();
+  stack.slab = index;
+  return stack;
 }
 
 }  // namespace
 
-Checkpoint::Checkpoint(const fs::path& path) : label_(path.string()) {
+Checkpoint::Checkpoint(const std::filesystem::path& path) : shards_(path) {
   std::error_code error;
-  if (!fs::is_directory(path, error)) {
-    path.extension() == ".json" ? read_index(path) : add_file(path);
-    return;
-  }
-  if (const std::vector<fs::path> indexes = files_ending_in(path, kIndexSuffix); !indexes.empty()) {
-    const fs::path usual = path / fmt::format("model{}", kIndexSuffix);
-    read_index(fs::exists(usual, error) ? usual : indexes.front());
-    return;
-  }
-  const std::vector<fs::path> files = files_ending_in(path, ".safetensors");
-  if (files.empty()) throw InputError(fmt::format("{}: this folder holds no .safetensors file", label_));
-  for (const fs::path& file : files) add_file(file);
+  const auto beside =
+      (std::filesystem::is_directory(path, error) ? path : path.parent_path()) / "config.json";
+  if (std::filesystem::is_regular_file(beside, error)) config_path_ = beside;
 }
 
-void Checkpoint::read_index(const fs::path& index) {
-  index_ = index;
-  const std::string text = read_file(index, kMaxHeaderBytes);
-  try {
-    for (const auto& [name, shard] : parse_shard_index(text)) {
-      // A downloaded index must not send us to other files of the user's.
-      const fs::path relative = fs::path(shard).lexically_normal();
-      if (relative.empty() || relative.is_absolute() || *relative.begin() == "..") {
-        throw InputError(
-            fmt::format("the shard {} lies outside the checkpoint's folder", quoted_text(shard)));
-      }
-      shard_of_[name] = index.parent_path() / relative;
-    }
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: not a valid checkpoint index: {}", index.string(), error.what()));
+const CheckpointConfig& Checkpoint::config() {
+  if (!config_) config_ = config_path_.empty() ? CheckpointConfig{} : read_checkpoint_config(config_path_);
+  return *config_;
+}
+
+Stacking Checkpoint::stacking_of(const Tensor& stack, const Tensor* scales) {
+  const std::optional<Projection> projection = projection_of(stack.name);
+  std::optional<Stacking> found;
+  if (const Tensor* partner = projection ? shards_.find(projection->partner) : nullptr)
+    found = projection->is_down ? stacking_of_pair(*partner, stack) : stacking_of_pair(stack, *partner);
+  if (const Tensor* bias = found ? nullptr : shards_.find_first(bias_names(stack.name)))
+    found = stacking_by_size(stack, bias->columns(), /*is_n=*/true);
+  if (!found && scales != nullptr) {
+    const StoredScales stored(stack, *scales, config().covers);
+    if (stored.fit(false) != stored.fit(true))
+      found = stored.fit(true) ? Stacking::transposed : Stacking::plain;
   }
+  if (!found && projection) found = stacking_by_size(stack, config().hidden_size, projection->is_down);
+  return found.value_or(Stacking::assumed);
 }
 
-void Checkpoint::add_file(const fs::path& path) {
-  for (const Tensor& tensor : open_shards_.try_emplace(path, path).first->second.tensors()) {
-    if (const auto [first, added] = shard_of_.emplace(tensor.name, path); !added) {
-      throw InputError(fmt::format("{} and {} both hold {}; give the file that you mean",
-                                   first->second.string(), path.string(), quoted_text(tensor.name)));
-    }
-  }
-}
-
-const SafetensorsFile& Checkpoint::file_of(const std::string& name) {
-  const auto shard = shard_of_.find(name);
-  if (shard == shard_of_.end()) {
-    throw InputError(fmt::format("{}: the tensor {} is missing", label_, quoted_text(name)));
-  }
-  return open_shards_.try_emplace(shard->second, shard->second).first->second;
-}
-
-const Tensor* Checkpoint::find(const std::string& name) {
-  return shard_of_.contains(name) ? &file_of(name).at(name) : nullptr;
-}
-
-StoredFp8 Checkpoint::stored_fp8(const Tensor& weight) {
-  const auto fault = [&](const std::string& cause) {
-    return InputError(fmt::format("{}: {}: {}", label_, weight.describe(), cause));
-  };
-  const Tensor* scales = find(weight.name + "_scale_inv");
-  if (scales == nullptr) scales = find(weight.name + "_scale");
+StoredFp8 Checkpoint::stored_fp8(const Tensor& weight, const Tensor* scales, bool transposed) {
   if (scales == nullptr) {
-    throw fault(fmt::format("its scales are missing: there is no {} or {}",
-                            quoted_text(weight.name + "_scale"), quoted_text(weight.name + "_scale_inv")));
+    throw InputError(fmt::format("its scales are missing: there is no {}, {} or the like",
+                                 quoted_text(weight.name + "_scale"),
+                                 quoted_text(weight.name + "_scale_inv")));
   }
-  if (!holds_scales(*scales)) throw fault(scales->describe() + " is not fp32, fp16, bf16 or E8M0");
-  std::vector<ScaleLayout> layouts = scale_layouts(*scales, weight.rows(), weight.columns());
-  std::erase_if(layouts, [](const ScaleLayout& layout) {
-    return layout.granularity == Granularity::column || layout.granularity == Granularity::group;
-  });
-  if (layouts.empty()) {
-    throw fault(scales->describe() + " is not one scale, one for each row, or one for each 128x128 block");
-  }
-  // A matrix of one block has one scale, and its name tells the family.
-  const bool blocks = scales->name.ends_with("_inv") && layouts.back().granularity == Granularity::block;
-  StoredFp8 stored{*weight.fp8_format(), (blocks ? layouts.back() : layouts.front()).granularity,
-                   scales->name};
-  if (const Tensor* input_scale = find(layer_of(weight.name) + ".input_scale")) {
-    if (!holds_scales(*input_scale) || input_scale->elements() != 1) {
-      throw fault(input_scale->describe() + " is not one floating-point scale");
-    }
+  if (!holds_scales(*scales) && scales->dtype != "U8")
+    throw InputError(scales->describe() + " is not fp32, fp16, bf16 or E8M0");
+  const ScaleLayout layout = StoredScales(weight, *scales, config().covers).layout(transposed);
+  StoredFp8 stored{*weight.fp8_format(), layout.granularity, layout.group_size, scales->name};
+  if (config().scales_inputs_dynamically) return stored;
+  if (const Tensor* input_scale = shards_.find_first(input_scale_names(weight.name))) {
+    const bool for_each_expert = weight.shape.size() == 3 && input_scale->elements() == weight.shape[0];
+    if (!holds_scales(*input_scale) || (input_scale->elements() != 1 && !for_each_expert))
+      throw InputError(input_scale->describe() + " is not one floating-point scale");
     stored.input_scale_name = input_scale->name;
   }
   return stored;
 }
 
+// Of a stack, what its experts have in common.
+MatrixInfo Checkpoint::describe(const Tensor& tensor) {
+  return naming(fmt::format("{}: {}", shards_.label(), tensor.describe()), [&] {
+    if (!other_kind(tensor).empty()) throw InputError("it is no weight matrix in bf16, fp16, fp32 or FP8");
+    MatrixInfo info{tensor.name, tensor.shape.end()[-2], tensor.columns(), tensor.wide_type(), {},
+                    tensor.name};
+    if (std::max(info.rows, info.columns) > INT_MAX)
+      throw InputError(fmt::format("it has a size over the limit of {}", INT_MAX));
+    const Tensor* scales = info.wide ? nullptr : shards_.find_first(scale_names(tensor.name));
+    if (is_stack(tensor)) info.stacking = stacking_of(tensor, scales);
+    const bool transposed = info.stacking == Stacking::transposed;
+    if (transposed) std::swap(info.rows, info.columns);
+    if (!info.wide) info.fp8 = stored_fp8(tensor, scales, transposed);
+    return info;
+  });
+}
+
 MatrixInfo Checkpoint::matrix(const std::string& name) {
-  const Tensor& tensor = file_of(name).at(name);
-  MatrixInfo info{name, tensor.rows(), tensor.columns(), tensor.wide_type()};
-  if (tensor.fp8_format()) info.fp8 = stored_fp8(tensor);
-  if (!info.wide && !info.fp8) {
-    throw InputError(fmt::format("{}: {} is not bf16, fp16, fp32 or FP8", label_, tensor.describe()));
+  const std::optional<Slab> slab = shards_.find(name) == nullptr ? as_slab(name) : std::nullopt;
+  const Tensor& tensor = shards_.at(slab ? slab->stack : name);
+  if (slab ? !is_stack(tensor) || slab->index >= tensor.shape[0] : is_stack(tensor)) {
+    throw InputError(
+        fmt::format("{}: {} has no matrix called {}", shards_.label(), tensor.describe(), quoted_text(name)));
   }
-  return info;
+  return slab ? slab_info(describe(tensor), slab->index) : describe(tensor);
+}
+
+std::optional<Checkpoint::LeftOut> Checkpoint::add_matrices(const std::string& name, const std::string& glob,
+                                                            std::vector<MatrixInfo>& found) {
+  const auto matches = [&](const std::string& text) { return text == glob || glob_matches(glob, text); };
+  const bool whole = matches(name);
+  // Only its shard can tell whether it is a stack, and most patterns need few shards.
+  const bool by_expert = matches(Slab{name, 0}.name()) || glob.starts_with(name + ".");
+  if (!whole && !by_expert && (!mentions_experts(name) || is_of_one_expert(name))) return std::nullopt;
+  std::vector<int64_t> experts;
+  try {
+    const Tensor& tensor = shards_.at(name);
+    for (int64_t index = 0, count = is_stack(tensor) ? tensor.shape[0] : 0; index < count; ++index) {
+      if (whole || matches(Slab{name, index}.name())) experts.push_back(index);
+    }
+    if (!whole && experts.empty()) return std::nullopt;
+    if (const std::string_view kind = other_kind(tensor); !kind.empty())
+      return LeftOut{kind, tensor.describe()};
+    const MatrixInfo info = describe(tensor);
+    if (info.fp8) scales_in_use_.insert({info.fp8->scale_name, info.fp8->input_scale_name});
+    if (experts.empty()) found.push_back(info);
+    for (const int64_t index : experts) found.push_back(slab_info(info, index));
+  } catch (const InputError& error) {
+    if (whole || by_expert || !experts.empty()) return LeftOut{"unreadable", error.what(), true};
+  }
+  return std::nullopt;
 }
 
 std::vector<MatrixInfo> Checkpoint::matrices(const std::string& glob) {
-  std::vector<std::string> names;
-  const Tensor* passed_over = nullptr;
-  for (const auto& [name, shard] : shard_of_) {
-    if (name != glob && !glob_matches(glob, name)) continue;
-    const Tensor* tensor = find(name);
-    if (is_matrix(*tensor) && !is_scale_name(name)) {
-      names.push_back(name);
-    } else if (passed_over == nullptr) {
-      passed_over = tensor;
-    }
-  }
-  if (names.empty()) throw InputError(fmt::format("{}: {}", label_, why_no_matrix(glob, passed_over)));
-  std::sort(names.begin(), names.end(), [](const std::string& left, const std::string& right) {
-    return strverscmp(left.c_str(), right.c_str()) < 0;
-  });
   std::vector<MatrixInfo> found;
-  found.reserve(names.size());
-  for (const std::string& name : names) found.push_back(matrix(name));
+  std::optional<LeftOut> telling;  // the first fault, or else the first of any kind
+  for (const auto& [name, shard] : shards_.paths_by_name()) {
+    const std::optional<LeftOut> left_out = add_matrices(name, glob, found);
+    if (!left_out) continue;
+    left_out_[name] = *left_out;
+    if (!telling || (left_out->is_fault && !telling->is_fault)) telling = left_out;
+  }
+  if (found.empty()) throw InputError(why_no_matrix(glob, telling));
+  std::sort(found.begin(), found.end(), [](const MatrixInfo& left, const MatrixInfo& right) {
+    return strverscmp(left.name.c_str(), right.name.c_str()) < 0;
+  });
   return found;
 }
 
-std::string Checkpoint::why_no_matrix(const std::string& glob, const Tensor* passed_over) const {
-  if (shard_of_.empty()) return "it holds no tensor";
-  if (passed_over != nullptr) {
-    return fmt::format("{} matches no weight matrix in bf16, fp16, fp32 or FP8, only tensors such as {}",
-                       quoted_text(glob), passed_over->describe());
+std::string Checkpoint::why_no_matrix(const std::string& glob, const std::optional<LeftOut>& left_out) const {
+  if (left_out && left_out->is_fault) return left_out->detail;
+  if (!shards_.skipped_files().empty()) return shards_.skipped_files().front();
+  if (shards_.paths_by_name().empty()) return shards_.label() + ": it holds no tensor";
+  if (left_out) {
+    return fmt::format("{}: {} matches no weight matrix in bf16, fp16, fp32 or FP8, only tensors such as {}",
+                       shards_.label(), quoted_text(glob), left_out->detail);
   }
   constexpr std::size_t kMostCompared = 2000;
   std::vector<std::string> names;
-  for (auto entry = shard_of_.begin(); entry != shard_of_.end() && names.size() < kMostCompared; ++entry) {
-    names.push_back(entry->first);
+  for (const auto& [name, shard] : shards_.paths_by_name()) {
+    if (names.size() < kMostCompared) names.push_back(name);
   }
-  return fmt::format("no tensor matches {}; the pattern must match a whole name, such as {}",
-                     quoted_text(glob), quoted_text(nearest_choice(glob, names)));
+  return fmt::format("{}: no tensor matches {}; the pattern must match a whole name, such as {}",
+                     shards_.label(), quoted_text(glob), quoted_text(nearest_choice(glob, names)));
 }
 
-MatrixInfo Checkpoint::activations_for(const MatrixInfo& weight) {
-  const auto usable = [&](const Tensor& tensor) {
-    return tensor.wide_type() && tensor.columns() == weight.columns && tensor.rows() > 0;
+std::vector<std::string> Checkpoint::notes() const {
+  std::map<std::string_view, std::vector<const std::string*>> details;
+  for (const auto& [name, left_out] : left_out_) {
+    if (!scales_in_use_.contains(name)) details[left_out.kind].push_back(&left_out.detail);
+  }
+  std::vector<std::string> notes;
+  notes.reserve(details.size() + 1);
+  const auto add = [&](const std::string& count, std::string_view kind, const std::string& first) {
+    notes.push_back(fmt::format("left out {}: {} (the first: {})", count, kind, first));
   };
-  const std::string layer = layer_of(weight.name);
-  for (const std::string& name : {layer + ".input", layer, weight.name}) {
-    const Tensor* tensor = find(name);
-    if (tensor == nullptr) continue;
-    if (usable(*tensor)) return matrix(name);
-    throw InputError(
-        fmt::format("{}: {} cannot be the input of {}, which needs rows of {} values in bf16, fp16 or fp32",
-                    label_, tensor->describe(), quoted_text(weight.name), weight.columns));
-  }
-  std::vector<std::string> fitting;
-  for (const auto& [name, shard] : shard_of_) {
-    if (usable(*find(name))) fitting.push_back(name);
-  }
-  if (fitting.size() == 1) return matrix(fitting.front());
-  throw InputError(fmt::format(
-      "{}: no activations for {}: there is no tensor {}, and {} others have rows of {} values", label_,
-      quoted_text(weight.name), quoted_text(layer + ".input"), fitting.size(), weight.columns));
+  for (const auto& [kind, some] : details) add(counted(some.size(), "tensor"), kind, *some.front());
+  if (const auto& files = shards_.skipped_files(); !files.empty())
+    add(counted(files.size(), "file"), "unreadable", files.front());
+  return notes;
 }
 
 }  // namespace fp8bench

@@ -4,61 +4,76 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "tensors/safetensors.hpp"
+#include "tensors/checkpoint_config.hpp"
+#include "tensors/shards.hpp"
 
 namespace fp8bench {
 
 // How an FP8 checkpoint stores a matrix.
 struct StoredFp8 {
   Fp8Format format = Fp8Format::e4m3;
-  Granularity granularity = Granularity::tensor;  // tensor, row or block
+  Granularity granularity = Granularity::tensor;  // tensor, row, group or block
+  int group_size = kBlockSize;
   std::string scale_name;
   std::string input_scale_name;  // the layer's static, per-tensor input scale; empty where it has none
 };
 
+// How a 3-D tensor holds its experts: [E,N,K], [E,K,N], or taken for the first since nothing tells.
+enum class Stacking : std::uint8_t { plain, transposed, assumed };
+
 struct MatrixInfo {
-  std::string name;
+  std::string name;              // of an expert in a stack, STACK.INDEX
   int64_t rows = 0;              // N, or M of activations
   int64_t columns = 0;           // K
   std::optional<WideType> wide;  // one of these two is set
   std::optional<StoredFp8> fp8;
+  std::string tensor_name;      // that holds it
+  std::optional<int64_t> slab;  // of that tensor, if it is a stack
+  Stacking stacking = Stacking::plain;
 };
 
-// Opens a shard only when one of its tensors is asked for. Every function throws InputError on a fault.
+// Every function throws InputError on a fault.
 class Checkpoint {
  public:
-  // A safetensors file, a `*.safetensors.index.json`, or a folder that holds either.
+  // As Shards. A config.json in the same folder is read when a tensor needs it.
   explicit Checkpoint(const std::filesystem::path& path);
 
-  // The wide and FP8 matrices whose names match, in natural order (layer 2 before layer 10). Scales and
-  // tensors of another rank or type are passed over. Finding none is an error.
+  // The wide and FP8 weights whose names match, or whose stack's name does, in natural order (layer 2 before
+  // layer 10). Other tensors, and those that cannot be read, are left out. Finding none is an error.
   std::vector<MatrixInfo> matrices(const std::string& glob);
   MatrixInfo matrix(const std::string& name);
+  // A line for each kind of tensor that was left out so far, with their count and the first of them.
+  [[nodiscard]] std::vector<std::string> notes() const;
 
-  // In a file of activations, the input of `weight`: the tensor named after its layer, or else the only one
-  // of its width. Leading dimensions count as rows.
-  MatrixInfo activations_for(const MatrixInfo& weight);
-
-  // The file that holds the tensor.
-  const SafetensorsFile& file_of(const std::string& name);
-
-  // Empty where the checkpoint has no index.
-  [[nodiscard]] const std::filesystem::path& index() const { return index_; }
+  Shards& shards() { return shards_; }
+  // Empty where there is none.
+  [[nodiscard]] const std::filesystem::path& config_path() const { return config_path_; }
 
  private:
-  void read_index(const std::filesystem::path& index);
-  void add_file(const std::filesystem::path& path);
-  const Tensor* find(const std::string& name);
-  StoredFp8 stored_fp8(const Tensor& weight);
-  [[nodiscard]] std::string why_no_matrix(const std::string& glob, const Tensor* passed_over) const;
+  struct LeftOut {
+    std::string_view kind;
+    std::string detail;
+    bool is_fault = false;
+  };
 
-  std::string label_;
-  std::filesystem::path index_;
-  std::map<std::string, std::filesystem::path> shard_of_;  // by tensor name
-  std::map<std::filesystem::path, SafetensorsFile> open_shards_;
+  std::optional<LeftOut> add_matrices(const std::string& name, const std::string& glob,
+                                      std::vector<MatrixInfo>& found);
+  MatrixInfo describe(const Tensor& tensor);
+  Stacking stacking_of(const Tensor& stack, const Tensor* scales);
+  StoredFp8 stored_fp8(const Tensor& weight, const Tensor* scales, bool transposed);
+  const CheckpointConfig& config();
+  [[nodiscard]] std::string why_no_matrix(const std::string& glob,
+                                          const std::optional<LeftOut>& left_out) const;
+
+  Shards shards_;
+  std::filesystem::path config_path_;
+  std::optional<CheckpointConfig> config_;
+  std::map<std::string, LeftOut> left_out_;  // by tensor name
+  std::set<std::string> scales_in_use_;
 };
 
 }  // namespace fp8bench

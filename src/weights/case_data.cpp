@@ -6,6 +6,9 @@
 
 #include "core/errors.hpp"
 #include "core/names.hpp"
+#include "reference/operands.hpp"
+#include "reference/slices.hpp"
+#include "tensors/activations.hpp"
 #include "weights/views.hpp"
 
 namespace fp8bench {
@@ -34,24 +37,42 @@ CaseData::~CaseData() {
 }
 
 const Tensor& CaseData::tensor(const std::string& path, const std::string& name) {
-  return files_.emplace_back(&checkpoint_at(path).file_of(name))->at(name);
+  return files_.emplace_back(&checkpoint_at(path).shards().file_of(name))->at(name);
+}
+
+Matrix CaseData::part_for(const MatrixInfo& info, const Tensor& tensor, ScaleShape shape) {
+  const bool has_slabs = tensor.elements() > shape.rows * shape.columns;
+  const Matrix all = dense_matrix(tensor.bytes.data(), element_of(tensor), shape.rows, shape.columns);
+  const Matrix part = rows_of(all, has_slabs ? info.slab.value_or(0) * shape.rows : 0, shape.rows);
+  if (info.stacking != Stacking::transposed) return part;
+  const OwnedMatrix copy = allocate_matrix(host_backend(), part.type, shape.rows, shape.columns);
+  convert(host_backend(), transposed(dense_matrix(part.data, part.type, shape.columns, shape.rows)),
+          copy.view);
+  copies_.push_back(copy.memory);
+  return copy.view;
 }
 
 void CaseData::read_weights(const TensorSource& source) {
   const MatrixInfo info = checkpoint_at(source.path).matrix(source.name);
-  const Tensor& values = tensor(source.path, source.name);
+  const Tensor& values = tensor(source.path, info.tensor_name);
   if (info.rows != (as_layer_ ? spec_.n : spec_.m) || info.columns != spec_.k) throw misfit(source, values);
-  if (info.fp8) return read_fp8(source, *info.fp8);
-  wide_ = matrix_of(values);
+  if (info.stacking == Stacking::transposed) notes_.emplace_back("the experts are stored as [E,K,N]");
+  if (info.stacking == Stacking::assumed)
+    notes_.emplace_back("nothing tells which way round the experts are stored, so they were read as [E,N,K]");
+  const Matrix matrix = part_for(info, values, {info.rows, info.columns});
+  if (info.fp8) return read_fp8(source, info, matrix);
+  wide_ = matrix;
   if (info.wide != spec_.dtype && spec_.dtype != WideType::fp32) {
     notes_.push_back(
         fmt::format("the {} weights were first rounded to {}", name_of(*info.wide), name_of(spec_.dtype)));
   }
 }
 
-void CaseData::read_fp8(const TensorSource& source, const StoredFp8& stored) {
-  fp8_ = scaled_matrix_of(tensor(source.path, source.name), tensor(source.path, stored.scale_name),
-                          {stored.granularity});
+void CaseData::read_fp8(const TensorSource& source, const MatrixInfo& info, const Matrix& values) {
+  const StoredFp8& stored = *info.fp8;
+  const ScaleShape grid = scale_shape(stored.granularity, info.rows, info.columns, stored.group_size);
+  fp8_ = {values, part_for(info, tensor(source.path, stored.scale_name), grid), stored.granularity,
+          stored.group_size};
   as_stored_ =
       as_layer_ && stored.format == spec_.weight_format && stored.granularity == spec_.weight_granularity;
   if (!as_stored_) {
@@ -62,7 +83,7 @@ void CaseData::read_fp8(const TensorSource& source, const StoredFp8& stored) {
   notes_.emplace_back(
       "w is the checkpoint's FP8 with its own scales, so the quantization error is that of x alone");
   if (stored.input_scale_name.empty() || spec_.scale_source != ScaleSource::calibrated) return;
-  input_scale_ = matrix_of(tensor(source.path, stored.input_scale_name)).at(0, 0);
+  input_scale_ = part_for(info, tensor(source.path, stored.input_scale_name), {1, 1}).at(0, 0);
   if (!std::isnormal(*input_scale_) || *input_scale_ < 0) {
     throw InputError(fmt::format("{}: {} is {}, and a scale must be finite and above 0", source.path,
                                  quoted_text(stored.input_scale_name), *input_scale_));
@@ -74,9 +95,19 @@ void CaseData::read_fp8(const TensorSource& source, const StoredFp8& stored) {
 }
 
 void CaseData::read_activations(const TensorSource& source) {
-  const Tensor& values = tensor(source.path, source.name);
-  if (!values.wide_type() || values.rows() == 0 || values.columns() != spec_.k) throw misfit(source, values);
-  activations_ = matrix_of(values);
+  const MatrixInfo info = input_named(checkpoint_at(source.path).shards(), source.name);
+  const Tensor& values = tensor(source.path, info.tensor_name);
+  if (!info.wide || info.rows == 0 || info.columns != spec_.k) throw misfit(source, values);
+  activations_ = part_for(info, values, {info.rows, info.columns});
+}
+
+RealValues CaseData::real_values() {
+  return {activations_, as_stored_ ? std::nullopt : wide_weights(), stored_weights()};
+}
+
+Verdict CaseData::with_notes(Verdict verdict) const {
+  verdict.notes.insert(verdict.notes.end(), notes_.begin(), notes_.end());
+  return verdict;
 }
 
 Case CaseData::with_input_scale() const {
@@ -98,7 +129,7 @@ std::optional<Matrix> CaseData::wide_weights() {
                     values.at(row, column) * fp8_->scales.at(row >> row_shift, column >> column_shift));
     }
   }
-  dequantized_ = wide.memory;
+  copies_.push_back(wide.memory);
   return wide_ = wide.view;
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/case.hpp"
 #include "reference/backend.hpp"
+#include "reference/predict.hpp"
 #include "tensors/checkpoint.hpp"
 
 namespace fp8bench {
@@ -28,21 +29,27 @@ class CaseData {
     return as_stored_ ? fp8_ : std::nullopt;
   }
   [[nodiscard]] std::optional<Matrix> activations() const { return activations_; }
+  // All of the above, as a prediction takes them.
+  RealValues real_values();
   // The case, with the checkpoint's scale for x where it asks for a static one.
   [[nodiscard]] Case with_input_scale() const;
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
+  [[nodiscard]] Verdict with_notes(Verdict verdict) const;
 
  private:
   const Tensor& tensor(const std::string& path, const std::string& name);
+  // The dense matrix of this shape that belongs to `info`: of its values or scales, and of a stack its own
+  // slab.
+  Matrix part_for(const MatrixInfo& info, const Tensor& tensor, ScaleShape shape);
   void read_weights(const TensorSource& source);
-  void read_fp8(const TensorSource& source, const StoredFp8& stored);
+  void read_fp8(const TensorSource& source, const MatrixInfo& info, const Matrix& values);
   void read_activations(const TensorSource& source);
 
   const Case& spec_;
   bool as_layer_;
   std::vector<const SafetensorsFile*> files_;
   std::optional<Matrix> wide_;
-  Memory dequantized_;
+  std::vector<Memory> copies_;
   std::optional<ScaledMatrix> fp8_;
   bool as_stored_ = false;
   std::optional<Matrix> activations_;

@@ -6,7 +6,7 @@
 
 namespace fp8bench {
 
-// The tensor is wide, FP8 or E8M0.
+// The tensor is wide, FP8 or E8M0, which may be stored as U8.
 inline Element element_of(const Tensor& tensor) {
   if (const auto wide = tensor.wide_type()) return element_of(*wide);
   if (const auto format = tensor.fp8_format()) return element_of(*format);
@@ -15,13 +15,6 @@ inline Element element_of(const Tensor& tensor) {
 
 inline Matrix matrix_of(const Tensor& tensor) {
   return dense_matrix(tensor.bytes.data(), element_of(tensor), tensor.rows(), tensor.columns());
-}
-
-// `layout` is one of the scale_layouts() of these tensors.
-inline ScaledMatrix scaled_matrix_of(const Tensor& values, const Tensor& scales, ScaleLayout layout) {
-  const ScaleShape grid = scale_shape(layout.granularity, values.rows(), values.columns(), layout.group_size);
-  return {matrix_of(values), dense_matrix(scales.bytes.data(), element_of(scales), grid.rows, grid.columns),
-          layout.granularity, layout.group_size};
 }
 
 }  // namespace fp8bench

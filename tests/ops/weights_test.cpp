@@ -55,8 +55,8 @@ TEST_F(Weights, ALargeMatrixIsSampledAndSaysSo) {
   spec.op = "quantize";
   spec.m = std::exchange(spec.n, 0);
   const Verdict verdict = predicted(spec);
-  EXPECT_EQ(verdict.accuracy.value().checked, 128 * 16385);
-  EXPECT_EQ(verdict.notes.back(), "predicted from a sample of 128 x 16385 of the weights");
+  EXPECT_EQ(verdict.accuracy.value().checked, 255 * 16385);
+  EXPECT_EQ(verdict.notes.back(), "predicted from a sample of 255 x 16385 elements");
 }
 
 TEST_F(Weights, WideValuesAreConvertedAndActivationsRepeat) {
@@ -109,6 +109,29 @@ TEST_F(Weights, AStaticCaseTakesTheCheckpointsInputScale) {
   tensors["l.input_scale"] = floats({}, {0});
   spec.weights = case_on(tensors, Granularity::tensor).weights;
   EXPECT_TRUE(refused([&] { predicted(spec); }, "finite and above 0"));
+}
+
+TEST_F(Weights, AnExpertHasItsOwnValuesScalesAndInput) {
+  // Two experts of 3 x 2, stored as [E,K,N]. The codes are 1, 2, 4, 8, 16 and 32.
+  const TensorMap tensors{
+      {"l.weight", floats({3, 2}, {0})},
+      {"experts.up_proj", {"F8_E4M3", {2, 2, 3}, {0, 0, 0, 0, 0, 0, 0x38, 0x40, 0x48, 0x50, 0x58, 0x60}}},
+      {"experts.up_proj_scale", {"U8", {2, 1, 3}, {0, 0, 0, 127, 128, 126}}},
+      {"experts.up_proj_input_scale", floats({2}, {1, 0.25F})},
+      {"experts.up_proj.input", floats({2, 1, 2}, {0, 0, 5, 6})}};
+  Case spec = case_on(tensors, Granularity::tensor);
+  const std::string path = spec.weights.value().path;
+  spec.m = 1;
+  spec.weights = {path, "experts.up_proj.1"};
+  spec.activations = {path, "experts.up_proj.input.1"};
+  spec.weight_granularity = Granularity::row;
+  spec.scale_source = ScaleSource::calibrated;
+  const HostCase host(spec);
+  EXPECT_EQ(host.values("w"), (std::vector<float>{1, 8, 2, 16, 4, 32}));
+  EXPECT_EQ(host.values("w_wide"), (std::vector<float>{1, 8, 4, 32, 2, 16}));
+  EXPECT_EQ(host.values("x_wide"), (std::vector<float>{5, 6}));
+  EXPECT_EQ(host.values("x_scale").front(), 0.25F);
+  EXPECT_EQ(host.notes.front(), "the experts are stored as [E,K,N]");
 }
 
 TEST_F(Weights, AFileThatDoesNotFitTheCaseIsRefused) {

@@ -250,7 +250,7 @@ TEST(Csv, LaterColumnsFollowTheCasesKeys) {
       "saturated_share,time_us,time_low_us,time_high_us,tflops,gbps,roofline_share,speedup,speedup_low,"
       "speedup_high,sm_clock_mhz,cache_resident,variant,reason,notes,op,m,n,k,dtype,granularity,accumulate,"
       "time_alone_us,time_alone_low_us,time_alone_high_us,energy_uj,speedup_alone,speedup_alone_low,"
-      "speedup_alone_high,steady,disturbed,variant_alone,cause");
+      "speedup_alone_high,steady,disturbed,variant_alone,cause,sampled");
   EXPECT_TRUE(lines[1].ends_with(",20,19.96,20.04,7,1,,,false,true,plain,")) << lines[1];
 }
 

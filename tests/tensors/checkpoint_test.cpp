@@ -2,9 +2,11 @@
 
 #include <gtest/gtest.h>
 
+#include "core/names.hpp"
 #include "support/paths.hpp"
 #include "support/refusal.hpp"
 #include "support/tensor_files.hpp"
+#include "tensors/activations.hpp"
 #include "tensors/scale_layout.hpp"
 
 namespace fp8bench::test {
@@ -22,8 +24,31 @@ class CheckpointTest : public testing::Test {
     return Checkpoint(scratch.write("model.safetensors", file_content(tensors)));
   }
 
+  // Such as "block", "group 32" or the refusal.
+  std::string layout_of(const std::vector<int64_t>& weight, const std::vector<int64_t>& scales) {
+    try {
+      const StoredFp8 stored = open({{"w", filled("F8_E4M3", weight)}, {"w_scale", filled("F32", scales)}})
+                                   .matrices("w")
+                                   .front()
+                                   .fp8.value();
+      const bool is_group = stored.granularity == Granularity::group;
+      return std::string(name_of(stored.granularity)) +
+             (is_group ? " " + std::to_string(stored.group_size) : "");
+    } catch (const InputError& error) {
+      return error.what();
+    }
+  }
+
+  void declare(const std::string& scheme) {
+    scratch.write("config.json", R"({"limit": Infinity, "quantization_config": )" + scheme + "}");
+  }
+
   ScratchDirectory scratch;
 };
+
+bool has_text(const std::string& text, const std::string& part) {
+  return text.find(part) != std::string::npos;
+}
 
 TEST_F(CheckpointTest, ListsWeightMatricesInNaturalOrder) {
   Checkpoint checkpoint = open({{"h.10.weight", filled("BF16", {4, 8})},
@@ -50,6 +75,10 @@ TEST_F(CheckpointTest, KnowsTheScalesOfEveryFamily) {
       {"l.weight_scale", filled("F32", {}), Granularity::tensor},
       {"l.weight_scale", filled("F32", {130}), Granularity::row},
       {"l.weight_scale", filled("F32", {2, 1, 3, 1}), Granularity::block},
+      {"l.weight_scale_inv", filled("U8", {130, 10}), Granularity::group},
+      {"l.scale", filled("F8_E8M0", {2, 3}), Granularity::block},
+      {"l.qscale_weight", filled("BF16", {}), Granularity::tensor},
+      {"l.scale_weight", filled("F32", {1}), Granularity::tensor},
   };
   for (const auto& [name, scales, granularity] : families) {
     const StoredFp8 stored =
@@ -61,6 +90,115 @@ TEST_F(CheckpointTest, KnowsTheScalesOfEveryFamily) {
     EXPECT_EQ(stored.scale_name, name);
     EXPECT_EQ(stored.input_scale_name, "l.input_scale");
   }
+}
+
+TEST_F(CheckpointTest, KnowsTheInputScalesOfEveryFamily) {
+  for (const char* name : {"l.activation_scale", "l.qscale_act", "l.scale_input"}) {
+    Checkpoint checkpoint = open({{"l.weight", filled("F8_E4M3", {4, 8})},
+                                  {"l.weight_scale_inv", floats({}, {1})},
+                                  {name, floats({1, 1}, {1})}});
+    const std::vector<MatrixInfo> found = checkpoint.matrices("*");
+    ASSERT_EQ(found.size(), 1U);
+    EXPECT_EQ(found[0].fp8.value().granularity, Granularity::tensor);
+    EXPECT_EQ(found[0].fp8.value().input_scale_name, name);
+    EXPECT_TRUE(checkpoint.notes().empty());
+  }
+}
+
+TEST_F(CheckpointTest, MatchesScalesByTheirWholeShape) {
+  // Each of these has one scale for each row, by count.
+  EXPECT_EQ(layout_of({128, 16384}, {1, 1, 128, 1}), "block");
+  EXPECT_EQ(layout_of({128, 16384}, {1, 128}), "block");
+  EXPECT_EQ(layout_of({256, 16384}, {2, 1, 128, 1}), "block");
+  EXPECT_EQ(layout_of({128, 16384}, {128, 1}), "row");
+  EXPECT_EQ(layout_of({128, 16384}, {128}), "row");
+  EXPECT_EQ(layout_of({128, 256}, {1, 128}), "row");
+  EXPECT_PRED2(has_text, layout_of({128, 1024}, {4, 32}), "is not one scale");
+  EXPECT_PRED2(has_text, layout_of({128, 1024}, {128, 1, 1, 1}), "is not one scale");
+  EXPECT_PRED2(has_text, layout_of({256, 256}, {1, 256}), "is not one scale");
+  EXPECT_PRED2(has_text, layout_of({256, 256}, {4}), "is not one scale");
+  EXPECT_EQ(layout_of({16, 128}, {16, 4}), "group 32");
+  // Stacks, the first two with as many experts as rows.
+  EXPECT_EQ(layout_of({16, 16, 256}, {16}), "tensor");
+  EXPECT_EQ(layout_of({16, 16, 256}, {16, 16}), "row");
+  EXPECT_EQ(layout_of({2, 256, 384}, {}), "tensor");
+  EXPECT_EQ(layout_of({2, 256, 384}, {2, 2, 3}), "block");
+  EXPECT_PRED2(has_text, layout_of({2, 256, 384}, {2, 3}), "is not one scale");
+}
+
+TEST_F(CheckpointTest, FollowsTheQuantizationConfig) {
+  declare(R"({"weight_block_size": [96, 96]})");
+  EXPECT_PRED2(has_text, layout_of({192, 192}, {2, 2}), "each 96x96 block, which no kernel");
+  declare(R"({"weight_block_size": [128, 128]})");
+  EXPECT_EQ(layout_of({100, 100}, {1, 1}), "block");
+  EXPECT_EQ(layout_of({256, 256}, {}), "tensor");
+  EXPECT_PRED2(has_text, layout_of({128, 16384}, {128}), "as the quantization_config in config.json says");
+  declare(R"({"config_groups": {"a": {"weights": {"type": "float", "num_bits": 8, "strategy": "channel"}},
+                                "b": {"weights": {"type": "int", "num_bits": 4, "strategy": "group", "group_size": 128}}}})");
+  EXPECT_EQ(layout_of({128, 16384}, {1, 128}), "row");
+  EXPECT_PRED2(has_text, layout_of({4, 256}, {4, 2}), "is not one for each row, as");
+  declare(R"({"weight_block_size": [128, 0]})");
+  EXPECT_PRED2(has_text, layout_of({4, 4}, {}), "config.json: its weight_block_size has a size");
+  declare("{");
+  EXPECT_PRED2(has_text, layout_of({4, 4}, {}), "config.json: it is not a valid JSON object");
+
+  declare(R"({"activation_scheme": "dynamic"})");
+  Checkpoint checkpoint = open({{"l.weight", filled("F8_E4M3", {4, 8})},
+                                {"l.weight_scale", floats({}, {1})},
+                                {"l.input_scale", floats({}, {1})}});
+  EXPECT_EQ(checkpoint.matrices("*").front().fp8.value().input_scale_name, "");
+  EXPECT_PRED2(has_text, checkpoint.notes().at(0), "l.input_scale");
+}
+
+TEST_F(CheckpointTest, TellsWhichWayRoundExpertsAreStacked) {
+  const auto shape_of = [&](const TensorMap& tensors, const std::string& name) {
+    const MatrixInfo info = open(tensors).matrix(name);
+    return std::tuple(info.rows, info.columns, info.stacking);
+  };
+  const auto stack = [](int64_t rows, int64_t columns) { return filled("BF16", {2, rows, columns}); };
+  using enum Stacking;
+  // The hidden size is 8, and so is the intermediate one: the down projection is square.
+  const TensorMap by_rows{{"e.gate_up_proj", stack(16, 8)}, {"e.down_proj", stack(8, 8)}};
+  const TensorMap by_columns{{"e.gate_up_proj", stack(8, 16)}, {"e.down_proj", stack(8, 8)}};
+  EXPECT_EQ(shape_of(by_rows, "e.gate_up_proj.1"), std::tuple(16, 8, plain));
+  EXPECT_EQ(shape_of(by_rows, "e.down_proj.1"), std::tuple(8, 8, plain));
+  EXPECT_EQ(shape_of(by_columns, "e.gate_up_proj.1"), std::tuple(16, 8, transposed));
+  EXPECT_EQ(shape_of(by_columns, "e.down_proj.1"), std::tuple(8, 8, transposed));
+  EXPECT_EQ(shape_of({{"e.w1", stack(8, 6)}, {"e.w1_bias", filled("BF16", {2, 6})}}, "e.w1.0"),
+            std::tuple(6, 8, transposed));
+  EXPECT_EQ(shape_of({{"e.w1", stack(8, 6)}}, "e.w1.0"), std::tuple(8, 6, assumed));
+  scratch.write("config.json", R"({"text_config": {"hidden_size": 8}})");
+  EXPECT_EQ(shape_of({{"e.w1", stack(8, 6)}}, "e.w1.0"), std::tuple(6, 8, transposed));
+  EXPECT_EQ(shape_of({{"e.w2", stack(8, 6)}}, "e.w2.0"), std::tuple(8, 6, plain));
+}
+
+TEST_F(CheckpointTest, GlobsPickAStackOrSomeOfItsExperts) {
+  Checkpoint checkpoint = open({{"experts.w", filled("BF16", {3, 4, 8})}});
+  EXPECT_EQ(names_of(checkpoint.matrices("*.w")), "experts.w.0 experts.w.1 experts.w.2 ");
+  EXPECT_EQ(names_of(checkpoint.matrices("*.w.[12]")), "experts.w.1 experts.w.2 ");
+  EXPECT_TRUE(refused([&] { checkpoint.matrices("*.w.3"); }, "no tensor matches"));
+  EXPECT_TRUE(refused([&] { checkpoint.matrix("experts.w.3"); }, "has no matrix called"));
+}
+
+TEST_F(CheckpointTest, CountsWhatItLeavesOut) {
+  TensorMap tensors{
+      {"good.weight", filled("BF16", {4, 8})},   {"bare.weight", filled("F8_E4M3", {4, 8})},
+      {"awq.qweight", filled("I32", {4, 8})},    {"nvfp4.weight_scale", filled("F8_E4M3", {4, 8})},
+      {"norm.weight", filled("BF16", {8})},      {"conv1.weight", filled("BF16", {32, 32, 32})},
+      {"positions", filled("BF16", {1, 32, 32})}};
+  for (const char* name :
+       {"awq.scales", "hqq.zero", "mlx.biases", "experts.down_proj_bias", "w.weight_zero_point"})
+    tensors[name] = filled("F16", {4, 8});
+  scratch.write("a.safetensors", file_content(tensors));
+  scratch.write("b.safetensors", "cut");
+  Checkpoint checkpoint(scratch.path());
+  for (const char* glob : {"*", "*.weight"}) EXPECT_EQ(names_of(checkpoint.matrices(glob)), "good.weight ");
+  const std::vector<std::string> expected{"2 tensors: biases",      "3 tensors: neither matrices",
+                                          "4 tensors: scales",      "1 tensor: types other than",
+                                          "its scales are missing", "1 file: unreadable"};
+  ASSERT_EQ(checkpoint.notes().size(), expected.size());
+  for (std::size_t at = 0; at < expected.size(); ++at)
+    EXPECT_PRED2(has_text, checkpoint.notes()[at], expected[at]);
 }
 
 TEST_F(CheckpointTest, RefusesScalesThatDoNotFit) {
@@ -87,6 +225,8 @@ TEST_F(CheckpointTest, OpensOnlyTheShardsInUse) {
   EXPECT_EQ(checkpoint.matrices("w*").front().fp8.value().format, Fp8Format::e5m2);
   EXPECT_TRUE(refused([&] { checkpoint.matrices("v"); }, "absent.safetensors: cannot read it"));
   EXPECT_TRUE(refused([&] { checkpoint.matrices("u"); }, "a.safetensors: the tensor 'u' is missing"));
+  EXPECT_EQ(names_of(checkpoint.matrices("*")), "w ");
+  EXPECT_PRED2(has_text, checkpoint.notes().at(0), "left out 2 tensors: unreadable");
 }
 
 TEST_F(CheckpointTest, RefusesABadFolder) {
@@ -105,13 +245,41 @@ TEST_F(CheckpointTest, RefusesABadFolder) {
   }
 }
 
+MatrixInfo weight_of_width(const std::string& name, int64_t columns) {
+  return {.name = name, .rows = 1, .columns = columns, .tensor_name = name};
+}
+
 TEST_F(CheckpointTest, FindsActivationsByNameOrElseByWidth) {
-  Checkpoint inputs = open(
+  Checkpoint file = open(
       {{"up.input", filled("BF16", {2, 3, 8})}, {"a", filled("F32", {5, 8})}, {"b", filled("F16", {7, 4})}});
-  EXPECT_EQ(inputs.activations_for({"up.weight", 1, 8}).rows, 6);
-  EXPECT_EQ(inputs.activations_for({"down.weight", 1, 4}).name, "b");
-  EXPECT_TRUE(refused([&] { inputs.activations_for({"gate.weight", 1, 8}); }, "no tensor 'gate.input'"));
-  EXPECT_TRUE(refused([&] { inputs.activations_for({"up.weight", 1, 4}); }, "needs rows of 4 values"));
+  InputFinder inputs(file.shards());
+  EXPECT_EQ(inputs.input_of(weight_of_width("up.weight", 8)).rows, 6);
+  EXPECT_EQ(inputs.input_of(weight_of_width("down.weight", 4)).name, "b");
+  EXPECT_TRUE(refused([&] { inputs.input_of(weight_of_width("gate.weight", 8)); }, "no tensor 'gate.input'"));
+  EXPECT_TRUE(refused([&] { inputs.input_of(weight_of_width("up.weight", 4)); }, "needs rows of 4 values"));
+}
+
+TEST_F(CheckpointTest, FindsTheActivationsOfRoutedExperts) {
+  Checkpoint file = open({{"mlp.experts.gate_up_proj.1.input", filled("BF16", {5, 8})},
+                          {"mlp.experts.down_proj.input", filled("BF16", {2, 3, 4})},
+                          {"attention.input", filled("BF16", {9, 8})}});
+  InputFinder inputs(file.shards());
+  const auto input_of = [&](const std::string& stack, int64_t expert, int64_t columns) {
+    return inputs.input_of({.name = stack + "." + std::to_string(expert),
+                            .columns = columns,
+                            .tensor_name = stack,
+                            .slab = expert});
+  };
+  EXPECT_EQ(input_of("mlp.experts.gate_up_proj", 1, 8).rows, 5);
+  EXPECT_EQ(input_of("mlp.experts.down_proj", 1, 4).name, "mlp.experts.down_proj.input.1");
+  EXPECT_EQ(input_of("mlp.experts.down_proj", 1, 4).rows, 3);
+  EXPECT_EQ(inputs.input_of(weight_of_width("mlp.experts.1.up_proj.weight", 8)).rows, 5);
+  EXPECT_EQ(inputs.input_of(weight_of_width("block_sparse_moe.experts.1.w3.weight", 8)).rows, 5);
+  // An expert that got no token takes nobody else's.
+  EXPECT_TRUE(refused([&] { input_of("mlp.experts.gate_up_proj", 0, 8); }, "no activations"));
+  EXPECT_TRUE(refused([&] { inputs.input_of(weight_of_width("mlp.experts.0.up_proj.weight", 8)); },
+                      "no activations"));
+  EXPECT_TRUE(refused([&] { input_of("mlp.experts.down_proj", 2, 4); }, "no rows for expert 2"));
 }
 
 TEST(ScaleLayouts, FollowTheShapeAsItStandsFirst) {

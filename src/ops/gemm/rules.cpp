@@ -47,8 +47,8 @@ std::string product_conflict(const Case& spec, bool scale_serves_w) {
 
 const std::vector<std::string_view>& product_keys() {
   static const std::vector<std::string_view> kKeys{
-      "n",          "nk",   "model",          "tp", "activations", "weight_format", "weight_granularity",
-      "accumulate", "bias", "batch_invariant"};
+      "n",          "nk",   "model",           "tp",    "activations", "weight_format", "weight_granularity",
+      "accumulate", "bias", "batch_invariant", "sample"};
   return kKeys;
 }
 

@@ -5,7 +5,7 @@
 #include "reference/gemm_judge.hpp"
 #include "reference/operands.hpp"
 #include "reference/predict.hpp"
-#include "weights/sampled_case.hpp"
+#include "weights/case_data.hpp"
 
 namespace fp8bench {
 
@@ -112,10 +112,9 @@ void GemmStep::save(DumpWriter& dump, const Tensors& tensors, const Origin& orig
 }
 
 Verdict GemmStep::predict(int sm) const {
-  SampledCase sampled(spec_, /*as_layer=*/true);
-  RealValues real{.x = sampled.activations(x_.problem.granularity), .quantized_w = sampled.stored_weights()};
-  if (!real.quantized_w) real.w = sampled.weights(w_.problem.granularity, &Case::n);
-  return sampled.with_notes(predict_gemm(sampled.spec(), x_.problem, w_.problem, sm, real));
+  CaseData data(spec_, /*as_layer=*/true);
+  return data.with_notes(
+      predict_gemm(data.with_input_scale(), x_.problem, w_.problem, sm, data.real_values()));
 }
 
 }  // namespace fp8bench

@@ -29,7 +29,7 @@ void flatten(Case& spec) {
 }  // namespace
 
 const std::vector<std::string_view>& TensorOperation::keys() const {
-  static const std::vector<std::string_view> kKeys{"group_size"};
+  static const std::vector<std::string_view> kKeys{"group_size", "sample"};
   return kKeys;
 }
 
@@ -38,6 +38,7 @@ std::string TensorOperation::settle(Draft& draft) const {
   if (const StoredFp8* stored = draft.stored_weights) {
     spec.format = stored->format;
     draft.granularity = stored->granularity;
+    if (stored->granularity == Granularity::group) spec.group_size = stored->group_size;
     draft.per_channel = false;
   }
   take_choices(draft, Against::input);

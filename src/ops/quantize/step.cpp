@@ -3,7 +3,7 @@
 #include "core/names.hpp"
 #include "ops/quantize/quantize.hpp"
 #include "reference/predict.hpp"
-#include "weights/sampled_case.hpp"
+#include "weights/case_data.hpp"
 
 namespace fp8bench {
 
@@ -88,9 +88,8 @@ void save_quantize_claim(DumpWriter& dump, const QuantizeProblem& problem, const
 }
 
 Verdict predict_tensor(const Case& spec, const Fp8Operand& x, bool is_result) {
-  SampledCase sampled(spec, /*as_layer=*/false);
-  const std::optional<Matrix> real = sampled.weights(x.problem.granularity, &Case::m);
-  return sampled.with_notes(predict_round_trip(sampled.spec(), x.problem, is_result, real));
+  CaseData data(spec, /*as_layer=*/false);
+  return data.with_notes(predict_round_trip(spec, x.problem, is_result, data.wide_weights()));
 }
 
 }  // namespace fp8bench

@@ -1,0 +1,34 @@
+#include "reference/lines.hpp"
+
+#include <array>
+#include <numeric>
+
+namespace fp8bench {
+namespace {
+
+constexpr std::size_t kLanes = 32;
+
+}  // namespace
+
+Line line_for(const Matrix& matrix) { return Line(round_up(matrix.columns, kLanes)); }
+
+[[gnu::flatten]] void read_line(const ScaledMatrix& matrix, int64_t row, Line& line) {
+  const ScaledMatrix copy = matrix;  // which the stores cannot alias
+  const int64_t columns = copy.values.columns;
+  for (int64_t column = 0; column < columns; ++column) line[column] = copy.values.at(row, column);
+  if (copy.scales.data == nullptr) return;
+  const auto [row_shift, column_shift] = copy.sharing();
+  for (int64_t column = 0; column < columns; ++column)
+    line[column] *= copy.scales.at(row >> row_shift, column >> column_shift);
+}
+
+float dot(const Line& left, const Line& right) {
+  std::array<float, kLanes> sums{};
+  for (std::size_t at = 0; at < left.size(); at += kLanes) {
+#pragma GCC unroll 32
+    for (std::size_t lane = 0; lane < kLanes; ++lane) sums[lane] += left[at + lane] * right[at + lane];
+  }
+  return std::accumulate(sums.begin(), sums.end(), 0.0F);
+}
+
+}  // namespace fp8bench

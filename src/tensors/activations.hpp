@@ -1,0 +1,33 @@
+// Finds the inputs of a checkpoint's weights in a file of activations.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tensors/checkpoint.hpp"
+
+namespace fp8bench {
+
+// A tensor, whose leading dimensions count as rows, or one slab of a stack. Throws InputError.
+MatrixInfo input_named(Shards& inputs, const std::string& name);
+
+class InputFinder {
+ public:
+  explicit InputFinder(Shards& inputs) : inputs_(inputs) {}
+
+  // The tensor named after the weight's layer, or else the only one of its width. Throws InputError.
+  MatrixInfo input_of(const MatrixInfo& weight);
+
+ private:
+  std::optional<std::string> name_for(const MatrixInfo& weight);
+  void list_widths();
+
+  Shards& inputs_;
+  std::map<int64_t, std::vector<std::string>> names_by_width_;  // of those that are not one expert's
+  bool has_experts_ = false;
+  bool is_listed_ = false;
+};
+
+}  // namespace fp8bench

@@ -1,0 +1,22 @@
+// What the config.json beside a checkpoint says of its tensors.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "kernels/problems.hpp"
+
+namespace fp8bench {
+
+struct CheckpointConfig {
+  // The rows and columns that one scale of an FP8 weight covers. Layers may differ; empty where it does not
+  // say.
+  std::vector<ScaleShape> covers;
+  bool scales_inputs_dynamically = false;  // so a stored input scale is not in use
+  int64_t hidden_size = 0;                 // 0 where it does not say
+};
+
+// Throws InputError, naming the file.
+CheckpointConfig read_checkpoint_config(const std::filesystem::path& path);
+
+}  // namespace fp8bench
