@@ -85,7 +85,7 @@ Blocks best_variants(const Report& report, Launching way, const std::string& hea
 // One contender's sum over a forward pass.
 struct PassTime {
   std::optional<double> time_us;  // absent where a layer is lacking
-  std::int64_t gemms = 0;
+  std::int64_t layers = 0;
   std::vector<std::string> lacking;
 };
 
@@ -95,7 +95,7 @@ PassTime pass_time(const RowList& rows, std::set<std::string> lacking, Launching
   for (const Row* row : rows) {
     const std::optional<double> time_us = median_us(*row, way);
     if (!has_sound_time(*row) || !time_us || lacking.erase(text_field(*row, "layer")) == 0) continue;
-    pass.gemms += whole_field(*row, "layer_count");
+    pass.layers += whole_field(*row, "layer_count");
     sum_us += *time_us * static_cast<double>(whole_field(*row, "layer_count"));
   }
   if (lacking.empty()) pass.time_us = sum_us;
@@ -103,15 +103,28 @@ PassTime pass_time(const RowList& rows, std::set<std::string> lacking, Launching
   return pass;
 }
 
-void add_passes(doc::Table& table, const RowGroup& model, const std::vector<Launching>& ways) {
+// One GEMM for each expert is not how a model runs, and at a rounded mean M it does not even cover their
+// rows.
+bool is_per_expert(const Row& row) {
+  return field_or(row.fields, "expert", false) || (row.is_yardstick() && whole_field(row, "experts") > 0);
+}
+
+std::set<std::string> layers_of_op(const RowList& rows, const std::string& op) {
   std::set<std::string> layers;
-  for (const Row* row : model.rows) layers.insert(text_field(*row, "layer"));
+  for (const Row* row : rows) {
+    if (text_field(*row, "op") == op) layers.insert(text_field(*row, "layer"));
+  }
+  return layers;
+}
+
+void add_passes(doc::Table& table, const RowGroup& model, const std::vector<Launching>& ways) {
   auto passes = group_by(model.rows, [](const Row& row) {
     return fmt::format("{:020} {}", whole_field(row, "tokens"), settings_of(row));
   });
   std::sort(passes.begin(), passes.end(),
             [](const RowGroup& left, const RowGroup& right) { return left.name < right.name; });
   for (const RowGroup& pass : passes) {
+    const std::set<std::string> layers = layers_of_op(model.rows, text_field(*pass.rows.front(), "op"));
     const std::vector<RowGroup> contenders = group_by(pass.rows, &Row::kernel);
     std::optional<double> baseline_us;
     for (const RowGroup& contender : contenders) {
@@ -125,7 +138,7 @@ void add_passes(doc::Table& table, const RowGroup& model, const std::vector<Laun
                               whole_cell(whole_field(first, "tokens")),
                               {settings_of(first)},
                               {contender.name},
-                              chained.time_us ? whole_cell(chained.gemms) : Cell{}};
+                              chained.time_us ? whole_cell(chained.layers) : Cell{}};
       std::vector<Cell> speedups;
       for (const Launching way : ways) {
         const std::optional<double> time_us = pass_time(contender.rows, layers, way).time_us;
@@ -241,10 +254,12 @@ Blocks variant_summary(const Report& report) {
 }
 
 Blocks forward_pass_summary(const Report& report) {
-  const RowList rows = rows_where(report, [](const Row& row) { return whole_field(row, "layer_count") > 0; });
-  const auto any = [&](auto test) { return std::any_of(rows.begin(), rows.end(), test); };
-  if (!any([](const Row* row) { return has_sound_time(*row); })) return {};
-  doc::Table table{{"model", "tokens", "mode", "kernel", "GEMMs"}};
+  RowList rows = rows_where(report, [](const Row& row) { return whole_field(row, "layer_count") > 0; });
+  const bool lacks_experts = std::any_of(
+      rows.begin(), rows.end(), [](const Row* row) { return field_or(row->fields, "expert", false); });
+  const bool leaves_out = std::erase_if(rows, [](const Row* row) { return is_per_expert(*row); }) > 0;
+  if (std::none_of(rows.begin(), rows.end(), [](const Row* row) { return has_sound_time(*row); })) return {};
+  doc::Table table{{"model", "tokens", "mode", "kernel", "layers"}};
   const std::vector<Launching> ways = launchings_of(report);
   add_titles(table, "ms", ways);
   add_titles(table, "speedup", ways);
@@ -253,15 +268,25 @@ Blocks forward_pass_summary(const Report& report) {
     return fmt::format("{} tp {}", text_field(row, "model"), whole_field(row, "tp"));
   };
   for (const RowGroup& model : group_by(rows, model_of)) add_passes(table, model, ways);
-  std::vector<std::string> remarks{"Each sum is one GPU's time in the linear layers alone."};
-  if (any([](const Row* row) { return field_or(row->fields, "expert", false); })) {
-    remarks.emplace_back("Experts are timed as single GEMMs at their mean M.");
+  std::vector<std::string> sums;
+  for (const RowGroup& op : group_by(rows, [](const Row& row) { return text_field(row, "op"); })) {
+    const std::set<std::string> layers = layers_of_op(op.rows, op.name);
+    sums.push_back(fmt::format("for {}: {}", op.name, joined({layers.begin(), layers.end()})));
+  }
+  std::vector<std::string> remarks{
+      fmt::format("Each sum is one GPU's time in these layers alone, {}. `advise` times a whole pass.",
+                  joined(sums, "; "))};
+  if (leaves_out) {
+    remarks.emplace_back(
+        "One GEMM for each expert is not how a model runs, so such rows are in no sum or speedup here.");
   }
   if (!report.filters.empty() || report.shard || !report.complete) {
     remarks.emplace_back(
         "This report holds only part of its sweep, so whole layers may be left out of the sums.");
   }
-  return section("One forward pass", std::move(table), remarks);
+  return section(
+      lacks_experts ? "Part of a forward pass: without the routed experts" : "Sums over a forward pass",
+      std::move(table), remarks);
 }
 
 Blocks tensor_summary(const Report& report) {

@@ -28,7 +28,8 @@ Blocks speedup_summary(const Report& report);
 // Where variants raced: the best of each case, and how far the planner's pick is behind it.
 Blocks variant_summary(const Report& report);
 
-// The time of one forward pass through a model's linear layers, per token count, mode and contender.
+// The time that one forward pass spends in the report's layers of a model, per token count, mode and
+// contender.
 Blocks forward_pass_summary(const Report& report);
 
 // What quantizing costs on each real tensor, the worst first.

@@ -184,14 +184,13 @@ TEST(Summaries, AForwardPassSumsOnlyContendersWithEveryLayer) {
   Report report = gemm_report({90, 190, 90, 190});
   for (std::size_t index = 0; index < report.rows.size(); ++index) {
     Row& row = report.rows[index];
-    const bool expert = index % 4 >= 2;
+    const bool down = index % 4 >= 2;
     if (index >= 4) row.id += "/format=e5m2";
     row.fields.insert(row.fields.end(), {{"model", "m"},
                                          {"tp", 2},
                                          {"tokens", 90},
-                                         {"expert", expert},
-                                         {"layer", expert ? "down" : "qkv"},
-                                         {"layer_count", expert ? 20 : 10}});
+                                         {"layer", down ? "down" : "qkv"},
+                                         {"layer_count", down ? 20 : 10}});
   }
   set_status(report.rows.back(), Status::skip, "cannot");
   const Blocks summary = forward_pass_summary(report);
@@ -201,7 +200,31 @@ TEST(Summaries, AForwardPassSumsOnlyContendersWithEveryLayer) {
                 "m tp 2|90|gemm tensor precise bf16|cublaslt|30|6.250|||",
                 "m tp 2|90|gemm tensor precise bf16 format=e5m2|fp8bench|30|5.000|||",
                 "m tp 2|90|gemm tensor precise bf16 format=e5m2|cublaslt||||no time for down|"}));
-  EXPECT_TRUE(has(std::get<doc::Paragraph>(summary.back()).text, "single GEMMs at their mean M"));
+  EXPECT_TRUE(has(std::get<doc::Paragraph>(summary.back()).text, "for gemm: down, qkv."));
+}
+
+TEST(Summaries, AForwardPassNeverSumsOneGemmForEachExpert) {
+  const auto summary_with = [](const CaseFields& of_experts) {
+    Report report = gemm_report({90, 190});
+    for (Row& row : report.rows) {
+      const bool routed = row.id == report.rows.back().id;
+      if (routed) row.fields.insert(row.fields.begin(), of_experts.begin(), of_experts.end());
+      row.fields.insert(row.fields.end(), {{"model", "m"},
+                                           {"tp", 1},
+                                           {"tokens", 90},
+                                           {"layer", routed ? "experts" : "qkv"},
+                                           {"layer_count", 10}});
+    }
+    return forward_pass_summary(report);
+  };
+  std::vector<std::string> rows{"m tp 1|90|gemm tensor precise bf16|fp8bench|10|1.000|1.25||",
+                                "m tp 1|90|gemm tensor precise bf16|cublaslt|10|1.250|||"};
+  const Blocks single = summary_with({{"expert", true}});
+  EXPECT_EQ(rows_of(single), rows);
+  EXPECT_TRUE(has(std::get<doc::Heading>(single.front()).text, "without the routed experts"));
+  // A whole layer has a sum of its own, but cuBLASLt's GEMM for each expert is no baseline for it.
+  rows.emplace_back("m tp 1|90|moe tensor precise bf16|fp8bench|10|2.000|||");
+  EXPECT_EQ(rows_of(summary_with({{"op", "moe"}, {"experts", 8}})), rows);
 }
 
 TEST(BothWays, AloneComesFirstInTheTableTheSummariesAndTheCharts) {
