@@ -136,11 +136,13 @@ void Grid::for_each_point(const Visitor& visit) const {
   do {
     Draft draft{.spec = {.op = op_->name()}};
     const Workload* workload = nullptr;
+    for (std::size_t axis = 0; axis < settings_.size(); ++axis) {
+      if (gives_workloads(*settings_[axis])) workload = &workloads_[indices[axis]];
+    }
+    if (workload != nullptr) draft.spec.fusion = workload->fusion;
     for (const Level level : {Level::top, Level::sweep, Level::flag}) {
       for (std::size_t axis = 0; axis < settings_.size(); ++axis) {
-        if (settings_[axis]->level != level) continue;
-        apply(*settings_[axis], indices[axis], draft);
-        if (gives_workloads(*settings_[axis])) workload = &workloads_[indices[axis]];
+        if (settings_[axis]->level == level) apply(*settings_[axis], indices[axis], draft);
       }
     }
     if (workload != nullptr) workload->apply(draft, has_m_);

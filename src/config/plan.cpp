@@ -64,7 +64,7 @@ class Planner {
       : top_node_(top),
         top_(read_settings(top, Level::top)),
         flags_(read_flags(request, flag_sources_)),
-        reader_(folder_of(request.config)) {}
+        reader_(folder_of(request.config), request.whole_pass) {}
 
   Plan plan(const PlanRequest& request, const std::function<bool()>& has_gpu) && {
     read_top_level(request, has_gpu);
@@ -76,6 +76,7 @@ class Planner {
     }
     plan_.notes.insert(plan_.notes.end(), remarks_.begin(), remarks_.end());
     for (std::string& note : reader_.checkpoint_notes()) plan_.notes.push_back(std::move(note));
+    plan_.notes.insert(plan_.notes.end(), layer_remarks_.begin(), layer_remarks_.end());
     plan_.inputs.assign(reader_.files().begin(), reader_.files().end());
     plan_.digest = cases_.digest();
     plan_.cases = std::move(cases_).take(request.filters);
@@ -195,7 +196,11 @@ class Planner {
     spec.id = case_id(spec, {.target_sm = plan_.on_cpu, .model = names_model});
     if (spec.layer && spec.layer->expert) {
       remarks_.emplace("experts are timed as single GEMMs at their mean M, not as one grouped GEMM");
+      layer_remarks_.emplace(
+          "the sum of a pass leaves the routed experts out; `--op moe` times them as a whole layer, and "
+          "`advise` a whole pass");
     }
+    if (workload != nullptr) layer_remarks_.insert(workload->notes.begin(), workload->notes.end());
     if (draft.stored_weights != nullptr)
       remarks_.emplace("FP8 weights keep their stored format, granularity and scales");
     cases_.add(std::move(spec), sweep);
@@ -212,6 +217,7 @@ class Planner {
   CaseList cases_;
   std::map<std::string, int64_t> left_out_;  // by reason
   std::set<std::string> remarks_;
+  std::set<std::string> layer_remarks_;
   Plan plan_;
 };
 

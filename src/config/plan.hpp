@@ -25,6 +25,12 @@ struct DeviceChoice {
   std::string uuid;  // "GPU-" or "MIG-" and lower-case digits; it may be only the start of a UUID
 };
 
+// The cases of `linear`, `mlp` and `moe` make up one forward pass of a model, with no layer twice and none
+// that engines leave unquantized. As in engines, the GPUs of `ep` are among those of `tp`.
+struct WholePass {
+  int64_t ep = 1;
+};
+
 // What the command line asks for.
 struct PlanRequest {
   std::optional<std::string> config;  // a path, or the name of a shipped config
@@ -32,6 +38,7 @@ struct PlanRequest {
   std::map<std::string, std::vector<std::string>, std::less<>> flags;
   std::vector<std::string>
       filters;  // globs on ids, of which a case must match one; no match at all is an error
+  std::optional<WholePass> whole_pass;
 };
 
 struct Plan {

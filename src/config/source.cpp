@@ -10,6 +10,7 @@
 #include "core/errors.hpp"
 #include "tensors/tensor.hpp"
 #include "text/encoding.hpp"
+#include "text/python_json.hpp"
 
 namespace fp8bench::config {
 namespace {
@@ -49,7 +50,9 @@ std::string syntax_cause(std::string_view complaint, std::string_view text, std:
 // Receives the parser's events. The parser tells no positions, so they come from how much it has read.
 class TreeBuilder {
  public:
-  TreeBuilder(std::string_view label, const std::string& text) : label_(label), text_(text), stream_(text) {}
+  // The parser reads `parsed`, but a number keeps the spelling that `text` has in the same place.
+  TreeBuilder(std::string_view label, const std::string& text, const std::string& parsed)
+      : label_(label), text_(text), stream_(parsed) {}
 
   Node build() && {
     nlohmann::json::sax_parse(stream_, this, nlohmann::json::input_format_t::json, /*strict=*/true,
@@ -163,17 +166,32 @@ std::string path_to(const Node& target, const Node& root) {
 
 }  // namespace
 
+const Node* Node::member(std::string_view name) const {
+  const Node* found = nullptr;
+  for (const Node& child : children) {
+    if (child.key != name) continue;
+    if (found != nullptr) child.fail("repeated key: it is given twice");
+    found = &child;
+  }
+  return found != nullptr && found->kind != Kind::null ? found : nullptr;
+}
+
+bool Node::has_null(std::string_view name) const {
+  return std::any_of(children.begin(), children.end(),
+                     [&](const Node& child) { return child.key == name && child.kind == Kind::null; });
+}
+
 void Node::fail(std::string_view cause) const {
   const std::string place = source->place_of(*this);
   throw InputError(fmt::format("{}{}{}", place, place.empty() ? "" : ": ", cause));
 }
 
-Source::Source(std::string label, std::string_view bytes) : label_(std::move(label)) {
+Source::Source(std::string label, std::string_view bytes, Dialect dialect) : label_(std::move(label)) {
   if (bytes.size() > kMaxFileBytes) throw InputError(label_ + ": larger than the limit of 16 MiB");
   std::optional<std::string> text = decode_text(bytes);
   if (!text) throw InputError(label_ + ": not JSON text in UTF-8, UTF-16 or UTF-32");
   text_ = std::move(*text);
-  root_ = TreeBuilder(label_, text_).build();
+  root_ = TreeBuilder(label_, text_, dialect == Dialect::python ? with_finite_numbers(text_) : text_).build();
   adopt(root_, this);
 }
 

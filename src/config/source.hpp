@@ -22,6 +22,9 @@ struct Node {
   std::string text;  // of a scalar: a string's content, or a number or boolean as written
   std::vector<Node> children;
 
+  // An object's member, if it is there and is not null. Throws InputError for a repeated one.
+  [[nodiscard]] const Node* member(std::string_view name) const;
+  [[nodiscard]] bool has_null(std::string_view name) const;
   // Throws InputError with this node's place and the cause.
   [[noreturn]] void fail(std::string_view cause) const;
 };
@@ -29,8 +32,11 @@ struct Node {
 // A file or a flag. Its nodes point at it, so it never moves.
 class Source {
  public:
+  // Python's has the bare words Infinity and NaN.
+  enum class Dialect : std::uint8_t { plain, python };
+
   // Parses a file's JSON, in any encoding and with comments. Throws InputError.
-  Source(std::string label, std::string_view bytes);
+  Source(std::string label, std::string_view bytes, Dialect dialect = Dialect::plain);
   // Adopts the values that were made from a flag's text.
   Source(std::string label, Node root);
   Source(const Source&) = delete;

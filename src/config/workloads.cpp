@@ -95,7 +95,8 @@ const ModelFile& WorkloadReader::open_model(const Setting& setting, const Assign
   const std::string name = model_name(fs::absolute(path, error).lexically_normal());
   ModelFile& model = models_[name];
   if (!model.source) {
-    model = {name, is_shipped, path, std::make_unique<Source>(path, read_file(path, kMaxFileBytes))};
+    model = {name, is_shipped, path,
+             std::make_unique<Source>(path, read_file(path, kMaxFileBytes), Source::Dialect::python)};
     files_.insert(path);
   } else if (path != model.path && !fs::equivalent(path, model.path, error)) {
     throw InputError(fmt::format("{} and {} are both called {}; rename one", model.path.string(),
@@ -104,22 +105,40 @@ const ModelFile& WorkloadReader::open_model(const Setting& setting, const Assign
   return model;
 }
 
+std::vector<Workload> WorkloadReader::layers_of(const Operation& op, const ModelFile& file, int tp) const {
+  const int64_t ep = whole_pass_.value_or(WholePass{}).ep;
+  if (tp % ep != 0 && ep % tp != 0)
+    throw InputError(fmt::format("tp {} and ep {} share their GPUs, so one must divide the other", tp, ep));
+  const Model model = read_model(file.source->root(), tp, std::max<int64_t>(tp / ep, 1));
+  const bool is_whole = op.takes("activation");
+  const bool routes = op.takes("experts");
+  Workload workload{.model = &file, .tp = tp};
+  for (const std::string& note : model.notes) workload.notes.push_back(quoted_text(file.name) + " " + note);
+  if (is_whole) workload.fusion = model.fusion;
+  if (is_whole && !model.other_activation.empty()) {
+    workload.notes.push_back(fmt::format("{} has the activation {}, for which SiLU stands in",
+                                         quoted_text(file.name), quoted_text(model.other_activation)));
+  }
+  std::vector<Workload> workloads;
+  for (const ModelLayer& layer : is_whole ? model.mlps : model.gemms) {
+    const bool is_wanted = is_whole || routes ? routes == (layer.experts > 0)
+                                              : !whole_pass_ || layer.part == ModelLayer::Part::projection;
+    workload.layer = layer;
+    if (is_wanted) workloads.push_back(workload);
+  }
+  if (!workloads.empty()) return workloads;
+  return {{.model = &file,
+           .obstacle = fmt::format("{} has no {} for {}", quoted_text(file.name),
+                                   routes ? "experts" : "dense MLPs or shared experts", op.name())}};
+}
+
 std::vector<Workload> WorkloadReader::layers(const Operation& op, const Setting& models, const Setting* tp) {
   std::vector<Workload> workloads;
   for (const Assignment& value : models.values) {
     const ModelFile* model = open_for(models, [&] { return &open_model(models, value); });
     for (const FieldValue& each : values_or(tp, "tp")) {
-      const auto gpus = static_cast<int>(std::get<int64_t>(each));
-      std::vector<ModelLayer> layers = model_layers(model->source->root(), gpus);
-      if (op.takes("experts"))
-        std::erase_if(layers, [](const ModelLayer& layer) { return layer.experts == 0; });
-      for (ModelLayer& layer : layers)
-        workloads.push_back({.model = model, .tp = gpus, .layer = std::move(layer)});
-      if (layers.empty()) {
-        workloads.push_back(
-            {.model = model,
-             .obstacle = fmt::format("{} has no experts for {}", quoted_text(model->name), op.name())});
-      }
+      for (Workload& workload : layers_of(op, *model, static_cast<int>(std::get<int64_t>(each))))
+        workloads.push_back(std::move(workload));
       if (workloads.size() > kMaxCases) refuse_too_many_cases(*models.node);
     }
   }

@@ -27,6 +27,8 @@ struct Workload {
   const ModelFile* model = nullptr;
   int tp = 1;
   ModelLayer layer;
+  Fusion fusion;                   // the model's, which keys may change
+  std::vector<std::string> notes;  // for the user
   std::optional<TensorSource> weights;
   MatrixInfo matrix;
   std::optional<TensorSource> activations;
@@ -41,7 +43,8 @@ struct Workload {
 class WorkloadReader {
  public:
   // Paths in the config are relative to `config_folder`.
-  explicit WorkloadReader(std::filesystem::path config_folder) : config_folder_(std::move(config_folder)) {}
+  WorkloadReader(std::filesystem::path config_folder, std::optional<WholePass> whole_pass)
+      : config_folder_(std::move(config_folder)), whole_pass_(whole_pass) {}
 
   // The other settings may be null.
   std::vector<Workload> layers(const Operation& op, const Setting& models, const Setting* tp);
@@ -55,10 +58,12 @@ class WorkloadReader {
  private:
   [[nodiscard]] std::filesystem::path path_of(const Setting& setting, const Assignment& value) const;
   const ModelFile& open_model(const Setting& setting, const Assignment& value);
+  [[nodiscard]] std::vector<Workload> layers_of(const Operation& op, const ModelFile& file, int tp) const;
   Checkpoint& open_checkpoint(const std::filesystem::path& path);
   void add_activations(const Setting& setting, std::vector<Workload>& workloads);
 
   std::filesystem::path config_folder_;
+  std::optional<WholePass> whole_pass_;
   std::map<std::string, ModelFile> models_;  // by name
   std::map<std::filesystem::path, Checkpoint> checkpoints_;
   std::set<std::filesystem::path> files_;
