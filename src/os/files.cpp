@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <random>
 
 #include "core/errors.hpp"
 
@@ -34,8 +35,10 @@ fs::path resolved(fs::path path) {
   return error ? path : target;
 }
 
+// A process id would not do: containers that share a folder all have the same one.
 fs::path temporary_beside(const fs::path& path) {
-  return path.parent_path() / fmt::format(".fp8bench-{}.tmp", getpid());
+  std::random_device random;
+  return path.parent_path() / fmt::format(".fp8bench-{:08x}{:08x}.tmp", random(), random());
 }
 
 // A device or a pipe cannot be replaced by renaming.
@@ -58,13 +61,20 @@ std::string read_file(const fs::path& path, std::size_t max_bytes) {
   };
   const File file(std::fopen(path.c_str(), "rb"));
   if (!file) throw unreadable();
+  const auto require_within_limit = [&](std::uintmax_t bytes) {
+    if (bytes > max_bytes)
+      throw InputError(fmt::format("{}: larger than the limit of {} MiB", path.string(), max_bytes >> 20));
+  };
   std::string content;
+  std::error_code unsized;  // as a pipe is
+  if (const std::uintmax_t bytes = fs::file_size(path, unsized); !unsized) {
+    require_within_limit(bytes);
+    content.reserve(bytes);
+  }
   std::array<char, 1 << 16> chunk{};
   while (const std::size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get())) {
+    require_within_limit(content.size() + count);
     content.append(chunk.data(), count);
-    if (content.size() > max_bytes) {
-      throw InputError(fmt::format("{}: larger than the limit of {} MiB", path.string(), max_bytes >> 20));
-    }
   }
   if (std::ferror(file.get()) != 0) throw unreadable();
   return content;

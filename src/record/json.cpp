@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "os/files.hpp"
 #include "record/json_fields.hpp"
 #include "record/row_index.hpp"
@@ -11,7 +13,7 @@ namespace fp8bench {
 namespace {
 
 constexpr int kSchema = 1;
-constexpr std::size_t kMaxReportBytes = std::size_t{4} << 30;
+constexpr std::size_t kMaxReportBytes = std::size_t{1} << 30;  // three times that of the largest sweep
 
 std::string checked_kind(std::string_view text) {
   const Json header = peek_json(text, {"schema", "kind"});
@@ -48,7 +50,8 @@ Report read_report(std::string_view text) {
 // PowerShell saves redirected output as UTF-16. A report in UTF-8 may be huge, and is not copied.
 std::string report_text(const std::filesystem::path& path) {
   std::string text = read_file(path, kMaxReportBytes);
-  if (text.substr(0, 4).find('\0') == std::string::npos) return text;
+  const auto zeros = std::ranges::count(text.substr(0, 4), '\0');
+  if (zeros == 0 || zeros == 4) return text;  // no encoding opens with four, but a crash can leave them
   return decode_text(text).value_or(text);
 }
 
