@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "text/text.hpp"
+
 namespace fp8bench {
 namespace {
 
@@ -21,6 +23,12 @@ bool inside_word(std::string_view text, std::size_t at) {
     return std::isalnum(static_cast<unsigned char>(text[index])) != 0;
   };
   return at > 0 && at + 1 < text.size() && is_letter(at - 1) && is_letter(at + 1);
+}
+
+// At the colon of "https://" or the dot of "www.", by which Markdown takes bare text for a link.
+bool opens_link(std::string_view text, std::size_t at) {
+  return text.substr(at).starts_with("://") ||
+         (text[at] == '.' && at >= 3 && lower_case(std::string(text.substr(at - 3, 3))) == "www");
 }
 
 }  // namespace
@@ -80,11 +88,22 @@ std::string escape_markdown(std::string_view text) {
       result += escape_markup({&letter, 1});
     } else if (letter == '@') {
       result += "@&#8203;";  // or a comment would notify whoever has that name
+    } else if (opens_link(line, at)) {
+      result.append("&#8203;") += letter;
     } else {
       const bool special = std::string_view("\\`*[]|~#$").find(letter) != std::string_view::npos;
       if (special || (letter == '_' && !inside_word(line, at))) result += '\\';
       result += letter;
     }
+  }
+  return result;
+}
+
+std::string escape_label(std::string_view text) {
+  std::string result;
+  for (const char letter : printable(text)) {
+    if (letter == '"' || letter == '\\') result += '\\';
+    result += letter;
   }
   return result;
 }

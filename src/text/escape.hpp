@@ -22,6 +22,9 @@ std::string escape_markup(std::string_view text);
 
 std::string escape_markdown(std::string_view text);
 
+// For the value of a Prometheus label, between its quotes.
+std::string escape_label(std::string_view text);
+
 // A CSV field that no spreadsheet takes for a formula.
 std::string escape_csv(std::string_view text);
 

@@ -33,6 +33,8 @@ TEST(Escape, EachFormatKeepsTextAsText) {
   EXPECT_EQ(escape_markup("<a href='x'>&\"]]>"), "&lt;a href=&#39;x&#39;&gt;&amp;&quot;]]&gt;");
   EXPECT_EQ(escape_markdown("a|b <i> `c` *d* _e_ gate_up [f](g) \\ #1 @team"),
             R"(a\|b &lt;i&gt; \`c\` \*d\* \_e\_ gate_up \[f\](g) \\ \#1 @&#8203;team)");
+  EXPECT_EQ(escape_markdown("https://a.example ftp://b WWW.c.example ww.d: e"),
+            "https&#8203;://a.example ftp&#8203;://b WWW&#8203;.c.example ww.d: e");
   EXPECT_EQ(escape_csv("=SUM(A1,\"b\")"), "\"'=SUM(A1,\"\"b\"\")\"");
   EXPECT_EQ(escape_csv("a;=1"), "\"a;=1\"");
   for (const std::string start : {"+", "-", "@", " ="}) EXPECT_EQ(escape_csv(start + "1"), "'" + start + "1");
