@@ -4,25 +4,11 @@
 
 #include <algorithm>
 
+#include "device/peak_rate.hpp"
 #include "record/statistics.hpp"
 
 namespace fp8bench {
 namespace {
-
-// Dense FP8 at the highest clock; 0 where the architecture's rate is not known.
-double peak_tflops(const Gpu& gpu) {
-  const auto flop_per_cycle = [&] {
-    switch (gpu.info.sm) {
-      case 89:
-      case 120: return 2048;
-      case 90: return 8192;
-      case 100:
-      case 103: return 16384;
-      default: return 0;
-    }
-  };
-  return flop_per_cycle() * gpu.info.sm_count * gpu.max_sm_clock_mhz / 1e6;
-}
 
 void note_if_over(Row& row, double rate, double limit, const char* unit) {
   if (limit <= 0 || rate <= limit) return;
@@ -42,7 +28,7 @@ void add_figures(Row& row, const Samples& samples, const Work& work, bool from_m
   const double gbps = work.bytes / time.median / 1e3;
   if (work.flop > 0) row.tflops = tflops;
   row.gbps = gbps;
-  note_if_over(row, tflops, peak_tflops(gpu), "TFLOPS");
+  note_if_over(row, tflops, peak_fp8_tflops(gpu.info.sm, gpu.info.sm_count, gpu.max_sm_clock_mhz), "TFLOPS");
   if (from_memory) note_if_over(row, gbps, gpu.peak_memory_gbps, "GB/s");
 
   const std::optional<Ceilings>& ceilings = gpu.info.ceilings;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/errors.hpp"
 
 namespace fp8bench::bringup {
@@ -38,6 +40,10 @@ std::string describe_method(const BurnPlan& plan, double duration_s) {
   return fmt::format(
       "{}x{}x{} by {} {} for {:g} s", plan.problem.m, plan.problem.n, plan.problem.k, plan.variant.name,
       plan.kind == BurnKind::hopper ? "on full-range data" : "and cuBLASLt on exact sums", duration_s);
+}
+
+std::string_view duration_in(std::string_view method) {
+  return method.substr(std::min(method.rfind(" for "), method.size()));
 }
 
 }  // namespace fp8bench::bringup

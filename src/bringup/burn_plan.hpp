@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "kernels/catalog.hpp"
 #include "reference/numbers.hpp"
@@ -35,6 +36,9 @@ inline constexpr std::int64_t kBurnK = 32768;
 BurnPlan plan_burn(BurnKind kind, const DeviceLimits& device, std::int64_t k = kBurnK);
 
 std::string describe_method(const BurnPlan& plan, double duration_s);
+
+// The end of such a description, from " for " on.
+std::string_view duration_in(std::string_view method);
 
 // Over kBurnSeeds * sm_count passes, each seed meets each rotation once.
 constexpr int rotation_of_pass(std::int64_t pass, int sm_count) {

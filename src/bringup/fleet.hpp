@@ -1,6 +1,7 @@
 // Ranks the GPUs of many bring-up reports, and finds those that stand out.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,13 +11,25 @@
 
 namespace fp8bench::bringup {
 
+// What the survey needs of a GPU's inventory, and a fleet view does not keep.
+struct CardSetup {
+  std::string pci_address;
+  int sm_count = 0;
+  std::string driver;
+  std::optional<bool> ecc;
+  std::optional<bool> mig;
+  bool runs_differently = false;  // from most of its model, by a setting that changes its speed
+};
+
 struct FleetGpu {
   std::string node;
   std::string file;
+  std::string started;
   int index = 0;
   std::string uuid;
   std::string name;
   std::optional<double> power_limit_w;
+  CardSetup card;
   std::string method;
   std::optional<double> tflops;  // both are absent where the speeds are not comparable
   std::optional<double> memory_gbps;
@@ -32,14 +45,23 @@ struct FleetGpu {
 struct FleetNode {
   std::string node;
   std::string file;
+  std::string started;
   Grade verdict = Grade::pass;
   std::vector<std::string> reasons;
 };
 
+// To a FleetGpu or a FleetNode.
+void add_finding(auto& result, Grade grade, const std::string& reason) {
+  result.verdict = std::max(result.verdict, grade);
+  result.reasons.push_back(reason);
+}
+
 // All that the fleet view keeps of one report.
 struct ReportDigest {
   FleetNode node;
-  std::string started;
+  double start_s = 0;  // Unix time
+  double end_s = 0;
+  std::optional<int> usable_gpus;
   bool injected = false;
   std::vector<FleetGpu> gpus;
 };
@@ -47,17 +69,24 @@ struct ReportDigest {
 ReportDigest digest_of(const NodeReport& report, const std::string& file);
 
 struct Fleet {
+  bool mixed = false;  // on purpose
   std::int64_t reports = 0;
   std::int64_t injected_reports = 0;  // left out
   std::int64_t superseded_gpus = 0;   // results that gave way to a later one for the same GPU
   std::int64_t nodes = 0;
   std::vector<std::string> missing_nodes;
   std::vector<FleetNode> troubled_nodes;
-  std::vector<SpeedGroup> groups;  // also the baseline
-  std::vector<FleetGpu> gpus;      // the worst verdicts first, and among equals the slowest
+  std::vector<SpeedGroup> groups;       // also the baseline
+  std::vector<FleetGpu> gpus;           // the worst verdicts first, and among equals the slowest
+  std::vector<FleetGpu> replaced_gpus;  // their last results, which no longer count
 };
 
-Fleet survey_fleet(std::vector<ReportDigest> digests, const std::vector<std::string>& expected_nodes);
+struct FleetOptions {
+  std::vector<std::string> expected_nodes;
+  bool mixed = false;  // no setting is unusual, and each power limit and SM count has its own group
+};
+
+Fleet survey_fleet(std::vector<ReportDigest> digests, const FleetOptions& options);
 
 // A missing node leaves the fleet undecided.
 Grade grade_of(const Fleet& fleet);

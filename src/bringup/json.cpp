@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "bringup/rating.hpp"
 #include "bringup/speed.hpp"
 #include "record/json_fields.hpp"
 
@@ -15,12 +16,21 @@ void fields(Either<Inventory> auto& it, auto& field) {
   field("index", it.index)("name", it.name)("uuid", it.uuid)("serial", it.serial);
   field("pci_address", it.pci_address)("sm", it.sm)("sm_count", it.sm_count)("memory_bytes", it.memory_bytes);
   field("driver", it.driver)("power_limit_w", it.power_limit_w)("ecc", it.ecc)("mig", it.mig);
+  field("default_power_limit_w", it.default_power_limit_w)("max_sm_clock_mhz", it.max_sm_clock_mhz);
+  field("peak_memory_gbps", it.peak_memory_gbps);
 }
 
 void fields(Either<Counters> auto& it, auto& field) {
   field("corrected_ecc_errors", it.corrected_ecc_errors);
   field("uncorrectable_ecc_errors", it.uncorrectable_ecc_errors);
   field("row_remap_pending", it.row_remap_pending)("row_remap_failed", it.row_remap_failed);
+  field("lifetime_corrected_ecc_errors", it.lifetime_corrected_ecc_errors);
+  field("lifetime_uncorrectable_ecc_errors", it.lifetime_uncorrectable_ecc_errors);
+  field("sram_threshold_exceeded", it.sram_threshold_exceeded);
+  field("corrected_remapped_rows", it.corrected_remapped_rows);
+  field("uncorrectable_remapped_rows", it.uncorrectable_remapped_rows);
+  field("channel_repair_pending", it.channel_repair_pending)("tpc_repair_pending", it.tpc_repair_pending);
+  field("recovery_action", it.recovery_action);
 }
 
 void fields(Either<KnownAnswer> auto& it, auto& field) {
@@ -58,10 +68,13 @@ void fields(Either<Series> auto& it, auto& field) {
 void fields(Either<GpuRecord> auto& it, auto& field) {
   field.derived("verdict", grade_of(it.checks)).derived("reasons", reasons_of(it.checks));
   field.derived("tflops", sustained(it.series.tflops)).derived("share_of_unchecked", share_of_unchecked(it));
+  field.derived("share_of_peak_tflops", share_of_peak_tflops(it));
+  field.derived("share_of_peak_gbps", share_of_peak_gbps(it));
   field("inventory", it.inventory)("shared", it.shared)("disturbed", it.disturbed);
   field("worker_pid", it.worker_pid);
   field("stage", it.stage)("ending", it.ending)("ending_detail", it.ending_detail)("method", it.method);
   field("memory_gbps", it.memory_gbps)("unchecked_tflops", it.unchecked_tflops)("slowdowns", it.slowdowns);
+  field.if_set("hardware_slowdown_readings", it.hardware_slowdown_readings);
   field("counters_before", it.counters_before)("counters_after", it.counters_after);
   field("corruption", it.corruption)("checks", it.checks)("known_answers", it.known_answers);
   field("series", it.series);
@@ -87,18 +100,19 @@ void fields(Either<FleetGpu> auto& it, auto& field) {
   field("tflops", it.tflops)("tflops_share", it.tflops_share);
   field("memory_gbps", it.memory_gbps)("memory_share", it.memory_share)("reasons", it.reasons);
   field("name", it.name)("power_limit_w", it.power_limit_w)("method", it.method);
-  field("uuid", it.uuid)("file", it.file);
+  field("uuid", it.uuid)("file", it.file).if_set("started", it.started);
 }
 
 void fields(Either<FleetNode> auto& it, auto& field) {
-  field("node", it.node)("verdict", it.verdict)("reasons", it.reasons)("file", it.file);
+  field("node", it.node)("verdict", it.verdict)("reasons", it.reasons)("file", it.file)
+      .if_set("started", it.started);
 }
 
 void fields(Either<Fleet> auto& it, auto& field) {
-  field.derived("verdict", grade_of(it))("reports", it.reports);
+  field.derived("verdict", grade_of(it)).or_default("mixed", it.mixed)("reports", it.reports);
   field("injected_reports", it.injected_reports)("superseded_gpus", it.superseded_gpus);
   field("nodes", it.nodes)("missing_nodes", it.missing_nodes)("troubled_nodes", it.troubled_nodes);
-  field("groups", it.groups)("gpus", it.gpus);
+  field("groups", it.groups).or_default("replaced_gpus", it.replaced_gpus)("gpus", it.gpus);
 }
 
 namespace {
@@ -134,7 +148,8 @@ Fleet fleet_from_json(std::string_view text, const std::string& source) {
 Baseline baseline_from(const SavedReport& saved) {
   Baseline baseline;
   if (saved.kind == kNodeKind) {
-    baseline = survey_fleet({digest_of(node_from_json(saved.text, saved.path), saved.path)}, {}).groups;
+    const ReportDigest digest = digest_of(node_from_json(saved.text, saved.path), saved.path);
+    baseline = survey_fleet({digest}, {.mixed = true}).groups;
   } else if (saved.kind == kFleetKind || saved.kind == kBaselineKind) {
     naming(saved.path, [&] { FieldReader(parse_json(saved.text), "report")("groups", baseline); });
   } else {

@@ -9,10 +9,12 @@
 #include <cstdlib>
 #include <iterator>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "core/errors.hpp"
 #include "text/encoding.hpp"
+#include "text/escape.hpp"
 #include "text/text.hpp"
 
 namespace fp8bench::bringup {
@@ -109,9 +111,53 @@ std::string this_node() {
   return name.data();
 }
 
-std::string node_key(std::string_view name) {
+std::string parse_node_name(const std::string& name, const std::string& where) {
+  if (name.find_first_not_of(' ') == std::string::npos) throw InputError(where + ": the name is empty");
+  if (name.size() > kLongestName || printable(name) != name) {
+    throw InputError(fmt::format("{}: a name has at most {} bytes of UTF-8, and no control character", where,
+                                 kLongestName));
+  }
+  return name;
+}
+
+std::string full_node_key(std::string_view name) {
+  if (name.ends_with('.')) name.remove_suffix(1);
+  return lower_case(std::string(name));
+}
+
+std::string short_node_key(std::string_view name) {
   const bool is_address = name.find_first_not_of("0123456789.") == std::string_view::npos;
-  return lower_case(std::string(is_address ? name : name.substr(0, name.find('.'))));
+  return full_node_key(is_address ? name : name.substr(0, name.find('.')));
+}
+
+std::vector<std::string> missing_nodes(const std::vector<std::string>& expected,
+                                       const std::vector<std::vector<std::string>>& reported) {
+  std::set<std::string> settled;  // names that a node has, or that are already listed as missing
+  for (const std::vector<std::string>& names : reported) {
+    for (const std::string& name : names) {
+      const std::string key = full_node_key(name);
+      for (std::size_t end = short_node_key(name).size(); end <= key.size(); ++end) {
+        if (end == key.size() || key[end] == '.') settled.insert(key.substr(0, end));
+      }
+    }
+  }
+  // A node's fullest name may stand for one longer name.
+  std::set<std::string> extensible;
+  for (const std::vector<std::string>& names : reported)
+    extensible.insert(full_node_key(std::ranges::max(names, {}, &std::string::size)));
+  const auto extends_a_name = [&](const std::string& key) {
+    for (std::size_t end = key.rfind('.'); end != std::string::npos && end > 0;
+         end = key.rfind('.', end - 1)) {
+      if (extensible.erase(key.substr(0, end)) > 0) return true;
+    }
+    return false;
+  };
+  std::vector<std::string> missing;
+  for (const std::string& name : expected) {
+    const std::string key = full_node_key(name);
+    if (settled.insert(key).second && !extends_a_name(key)) missing.push_back(name);
+  }
+  return missing;
 }
 
 std::vector<std::string> expand_node_list(std::string_view list, const std::string& where) {

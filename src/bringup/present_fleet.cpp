@@ -4,6 +4,7 @@
 #include <map>
 
 #include "bringup/json.hpp"
+#include "bringup/metrics.hpp"
 #include "bringup/present.hpp"
 #include "bringup/present_parts.hpp"
 #include "bringup/speed.hpp"
@@ -34,14 +35,26 @@ Paragraph summary_of(const Fleet& fleet) {
       tone_of(grade)};
 }
 
-List node_findings(const Fleet& fleet) {
+List node_findings(const Fleet& fleet, std::size_t most) {
   List list;
   if (!fleet.missing_nodes.empty()) {
     list.items.push_back({"No report from: " + joined(fleet.missing_nodes, ", "), Tone::warning});
   }
-  for (const FleetNode& node : fleet.troubled_nodes) {
-    list.items.push_back({node.node + ": " + joined(node.reasons, "; "), tone_of(node.verdict)});
-  }
+  const auto add_first = [&](const auto& items, const char* what, const auto& describe) {
+    for (std::size_t at = 0; at < std::min(most, items.size()); ++at)
+      list.items.push_back(describe(items[at]));
+    if (items.size() > most)
+      list.items.push_back(
+          {fmt::format("More {}, which --json lists: {}", what, items.size() - most), Tone::muted});
+  };
+  add_first(fleet.troubled_nodes, "nodes with findings", [](const FleetNode& node) {
+    return Paragraph{node.node + ": " + joined(node.reasons, "; "), tone_of(node.verdict)};
+  });
+  add_first(fleet.replaced_gpus, "replaced GPUs", [](const FleetGpu& gpu) {
+    return Paragraph{fmt::format("{}: GPU {} ({}) was replaced after a {}", gpu.node, gpu.index, gpu.uuid,
+                                 name_of(gpu.verdict)),
+                     Tone::muted};
+  });
   if (fleet.injected_reports > 0) {
     list.items.push_back(
         {fmt::format("Injected reports, left out: {}", fleet.injected_reports), Tone::muted});
@@ -101,7 +114,7 @@ Chart ranking_chart(const Fleet& fleet) {
       "outliers are below", {{1, limit}, {static_cast<double>(ranked), limit}}, Mark::guide};
   return {"ranking",
           "Throughput by rank",
-          "Each GPU against the median of those with its model, power limit and method.",
+          "Each GPU against the median of its group.",
           {Plot{"", {"rank"}, {"% of the median"}, {std::move(dots), guide}}}};
 }
 
@@ -120,10 +133,12 @@ void add_tests(Document& document, const Fleet& fleet) {
   }
 }
 
+std::size_t most_rows(OutputFormat format) {
+  return format == OutputFormat::terminal ? kTerminalRows : kPageRows;
+}
+
 void add_ranking(Document& document, const Fleet& fleet, OutputFormat format) {
-  const std::size_t most = format == OutputFormat::csv        ? fleet.gpus.size()
-                           : format == OutputFormat::terminal ? kTerminalRows
-                                                              : kPageRows;
+  const std::size_t most = format == OutputFormat::csv ? fleet.gpus.size() : most_rows(format);
   const std::size_t rows = std::min(most, fleet.gpus.size());
   document.blocks.emplace_back(ranking_table(fleet, rows, format == OutputFormat::csv));
   if (rows == fleet.gpus.size()) return;
@@ -134,7 +149,7 @@ void add_ranking(Document& document, const Fleet& fleet, OutputFormat format) {
 }
 
 Document document_of(const Fleet& fleet, OutputFormat format) {
-  Document document{"Fleet", {summary_of(fleet), node_findings(fleet)}};
+  Document document{"Fleet", {summary_of(fleet), node_findings(fleet, most_rows(format))}};
   if (!fleet.groups.empty()) {
     document.blocks.insert(document.blocks.end(), {groups_table(fleet.groups), ranking_chart(fleet)});
   }
@@ -146,7 +161,8 @@ Document document_of(const Fleet& fleet, OutputFormat format) {
 }  // namespace
 
 Presentation present(const Fleet& fleet) {
-  return {[&] { return to_json(fleet); }, [&](OutputFormat format) { return document_of(fleet, format); }};
+  return {[&] { return to_json(fleet); }, [&](OutputFormat format) { return document_of(fleet, format); },
+          [&] { return to_metrics(fleet); }};
 }
 
 Presentation present(const Baseline& baseline) {

@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "bringup/json.hpp"
+#include "bringup/metrics.hpp"
 #include "bringup/present.hpp"
 #include "bringup/present_parts.hpp"
+#include "bringup/rating.hpp"
 #include "bringup/speed.hpp"
 #include "text/text.hpp"
 
@@ -55,6 +57,7 @@ Table results_table(const NodeReport& report, bool for_csv) {
                           "Passes", "Mismatches"},
               .main = true};
   if (for_csv) table.columns.insert(table.columns.end(), {"Node", "Name", "UUID", "Injected", "Reasons"});
+  table.columns.insert(table.columns.end(), {"Of peak", "GB/s of peak"});
   for (const GpuRecord& gpu : report.gpus) {
     std::vector<Cell> row{{label_of(report, gpu)},
                           cell_of(grade_of(gpu.checks)),
@@ -75,6 +78,7 @@ Table results_table(const NodeReport& report, bool for_csv) {
                              {report.injected_sm ? "yes" : "no"},
                              {joined(reasons_of(gpu.checks), "; ")}});
     }
+    row.insert(row.end(), {percent(share_of_peak_tflops(gpu)), percent(share_of_peak_gbps(gpu))});
     table.rows.push_back(std::move(row));
   }
   return table;
@@ -190,7 +194,8 @@ Document document_of(const NodeReport& report, OutputFormat format) {
 }  // namespace
 
 Presentation present(const NodeReport& report) {
-  return {[&] { return to_json(report); }, [&](OutputFormat format) { return document_of(report, format); }};
+  return {[&] { return to_json(report); }, [&](OutputFormat format) { return document_of(report, format); },
+          [&] { return to_metrics(report); }};
 }
 
 }  // namespace fp8bench::bringup

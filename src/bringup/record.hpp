@@ -60,16 +60,27 @@ struct Inventory {
   std::int64_t memory_bytes = 0;
   std::string driver;
   std::optional<double> power_limit_w;
+  std::optional<double> default_power_limit_w;
+  std::optional<double> max_sm_clock_mhz;
+  std::optional<double> peak_memory_gbps;  // from the memory's clock and width
   std::optional<bool> ecc;
   std::optional<bool> mig;
 };
 
 // What cannot be read is absent.
 struct Counters {
-  std::optional<std::int64_t> corrected_ecc_errors;
+  std::optional<std::int64_t> corrected_ecc_errors;  // these two since the driver was loaded
   std::optional<std::int64_t> uncorrectable_ecc_errors;
+  std::optional<std::int64_t> lifetime_corrected_ecc_errors;
+  std::optional<std::int64_t> lifetime_uncorrectable_ecc_errors;
+  std::optional<bool> sram_threshold_exceeded;
+  std::optional<std::int64_t> corrected_remapped_rows;
+  std::optional<std::int64_t> uncorrectable_remapped_rows;
   std::optional<bool> row_remap_pending;
   std::optional<bool> row_remap_failed;
+  std::optional<bool> channel_repair_pending;
+  std::optional<bool> tpc_repair_pending;
+  std::optional<std::string> recovery_action;
 };
 
 struct KnownAnswer {
@@ -144,7 +155,8 @@ struct GpuRecord {
   std::optional<double> unchecked_tflops;  // measured straight after the series
   Counters counters_before;
   std::optional<Counters> counters_after;
-  std::optional<std::vector<std::string>> slowdowns;  // every kind seen at any time; absent if unreadable
+  std::optional<std::vector<std::string>> slowdowns;  // every kind that counts; absent if unreadable
+  int hardware_slowdown_readings = 0;                 // also those that did not last
   std::vector<Check> checks;
 };
 

@@ -30,12 +30,6 @@ std::optional<double> mean_of_last(const std::vector<double>& readings, std::siz
 
 bool had_gpu_to_itself(const GpuRecord& gpu) { return !gpu.shared && !gpu.disturbed.value_or(false); }
 
-CheckStatus status_of(double share, const Limits& limits) {
-  const double shortfall = 1 - share + kRounding;
-  if (shortfall >= limits.fail) return CheckStatus::fail;
-  return shortfall >= limits.warn ? CheckStatus::warn : CheckStatus::pass;
-}
-
 std::string describe_gap(double value, double expected, const char* unit) {
   return fmt::format("{:.0f} {} is {:.1f}% {} {:.0f}", value, unit, 100 * std::abs(value / expected - 1),
                      value < expected ? "under" : "over", expected);
@@ -70,6 +64,12 @@ Speeds median_speeds(const std::vector<Speeds>& speeds) {
     gbps.push_back(one.memory_gbps);
   }
   return {median(std::move(tflops)), median(std::move(gbps))};
+}
+
+CheckStatus status_of(double share, const Limits& limits) {
+  const double shortfall = 1 - share + kRounding;
+  if (shortfall >= limits.fail) return CheckStatus::fail;
+  return shortfall >= limits.warn ? CheckStatus::warn : CheckStatus::pass;
 }
 
 Check check_speeds(std::string name, const Speeds& speeds, const Speeds& expected, const Limits& limits,

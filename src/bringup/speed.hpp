@@ -33,6 +33,9 @@ struct Limits {
 inline constexpr Limits kPeerLimits{0.05, 0.10};
 inline constexpr Limits kBaselineLimits{0.05, 0.05};
 
+// Of a speed that is `share` of what was expected.
+CheckStatus status_of(double share, const Limits& limits);
+
 // Judges the worse of the two speeds. `yardstick` is such as "the node's median".
 Check check_speeds(std::string name, const Speeds& speeds, const Speeds& expected, const Limits& limits,
                    const std::string& yardstick);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <csignal>
 #include <memory>
 #include <utility>
@@ -29,7 +30,9 @@ GpuRecord record_of(const Gpu& gpu) {
                         .sm_count = gpu.info.sm_count,
                         .memory_bytes = gpu.memory_bytes,
                         .driver = gpu.info.driver,
-                        .power_limit_w = gpu.info.power_limit_w}};
+                        .power_limit_w = gpu.info.power_limit_w,
+                        .max_sm_clock_mhz = gpu.max_sm_clock_mhz,
+                        .peak_memory_gbps = std::round(gpu.peak_memory_gbps)}};
 }
 
 // A message is the whole record, but of the series only what is new, so its size does not grow with the run.

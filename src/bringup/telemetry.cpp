@@ -8,24 +8,41 @@ namespace fp8bench::bringup {
 namespace {
 
 Counters read_counters(const NvmlDevice& device) {
-  Counters counters{device.corrected_ecc_errors(), device.uncorrectable_ecc_errors()};
+  using enum nvml::ErrorKind;
+  using enum nvml::Counter;
+  Counters counters{.corrected_ecc_errors = device.ecc_errors(corrected, since_driver_load),
+                    .uncorrectable_ecc_errors = device.ecc_errors(uncorrected, since_driver_load),
+                    .lifetime_corrected_ecc_errors = device.ecc_errors(corrected, lifetime),
+                    .lifetime_uncorrectable_ecc_errors = device.ecc_errors(uncorrected, lifetime),
+                    .sram_threshold_exceeded = device.sram_threshold_exceeded(),
+                    .recovery_action = device.recovery_action()};
   if (const std::optional<RowRemaps> remaps = device.row_remaps()) {
+    counters.corrected_remapped_rows = remaps->corrected_rows;
+    counters.uncorrectable_remapped_rows = remaps->uncorrectable_rows;
     counters.row_remap_pending = remaps->pending;
     counters.row_remap_failed = remaps->failed;
+  }
+  if (const std::optional<PendingRepairs> repairs = device.pending_repairs()) {
+    counters.channel_repair_pending = repairs->channel;
+    counters.tpc_repair_pending = repairs->tpc;
   }
   return counters;
 }
 
-void note_slowdowns(const NvmlDevice& device, GpuRecord& record) {
+void note_slowdown(const char* kind, GpuRecord& record) {
+  std::vector<std::string>& seen = *record.slowdowns;
+  if (std::find(seen.begin(), seen.end(), kind) == seen.end()) seen.emplace_back(kind);
+}
+
+// Notes those that count at first sight. Returns whether the hardware's bit is set, which does not.
+bool read_slowdowns(const NvmlDevice& device, GpuRecord& record) {
   const std::optional<Slowdowns> now = device.slowdowns();
-  if (!now) return;
-  std::vector<std::string>& seen = record.slowdowns ? *record.slowdowns : record.slowdowns.emplace();
-  const auto note = [&](bool active, const char* name) {
-    if (active && std::find(seen.begin(), seen.end(), name) == seen.end()) seen.emplace_back(name);
-  };
-  note(now->hardware, "hardware");
-  note(now->thermal, "thermal");
-  note(now->power_brake, "power-brake");
+  if (!now) return false;
+  if (!record.slowdowns) record.slowdowns.emplace();
+  if (now->thermal) note_slowdown("thermal", record);
+  if (now->power_brake) note_slowdown("power-brake", record);
+  if (now->hardware) ++record.hardware_slowdown_readings;
+  return now->hardware;
 }
 
 void keep(std::vector<double>& readings, std::optional<double> reading) {
@@ -44,22 +61,25 @@ double take_mean(std::vector<double>& readings) {
 
 void read_initial_state(const NvmlDevice& device, GpuRecord& record) {
   record.inventory.serial = device.serial();
+  record.inventory.default_power_limit_w = device.default_power_limit_w();
   record.inventory.ecc = device.ecc_enabled();
   record.inventory.mig = device.mig_enabled();
   record.counters_before = read_counters(device);
-  note_slowdowns(device, record);
+  read_slowdowns(device, record);
 }
 
 void read_final_counters(const NvmlDevice& device, GpuRecord& record) {
   record.counters_after = read_counters(device);
-  note_slowdowns(device, record);
+  read_slowdowns(device, record);
 }
 
 void Sampler::sample() {
   keep(clocks_mhz_, device_.sm_clock_mhz());
   keep(powers_w_, device_.power_w());
   keep(temperatures_c_, device_.temperature_c());
-  note_slowdowns(device_, record_);
+  slowed_ <<= 1;
+  slowed_[0] = read_slowdowns(device_, record_);
+  if (2 * slowed_.count() >= slowed_.size()) note_slowdown("hardware", record_);
 }
 
 void Sampler::close_entry(double time_s, double tflops) {

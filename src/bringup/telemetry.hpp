@@ -1,16 +1,19 @@
 // Puts NVML's readings into a GPU's record. Only workers call these, since a sick card can make NVML hang.
 #pragma once
 
+#include <bitset>
+
 #include "bringup/record.hpp"
 #include "device/nvml.hpp"
 
 namespace fp8bench::bringup {
 
-// The serial number, the ECC and MIG states, and the counters before the test.
+// The serial number, the default power limit, the ECC and MIG states, and the counters before the test.
 void read_initial_state(const NvmlDevice& device, GpuRecord& record);
 void read_final_counters(const NvmlDevice& device, GpuRecord& record);
 
-// Gathers readings under load, and turns them into one entry of the series at a time.
+// Gathers readings under load, and turns them into one entry of the series at a time. NVML also reports
+// a hardware slowdown while the clock changes, so one counts only if half of ten readings in a row show it.
 class Sampler {
  public:
   Sampler(const NvmlDevice& device, GpuRecord& record) : device_(device), record_(record) {}
@@ -21,6 +24,7 @@ class Sampler {
  private:
   const NvmlDevice& device_;
   GpuRecord& record_;
+  std::bitset<10> slowed_;  // the latest readings, which span about a second
   std::vector<double> clocks_mhz_;
   std::vector<double> powers_w_;
   std::vector<double> temperatures_c_;

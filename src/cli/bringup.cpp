@@ -37,6 +37,7 @@ constexpr double kDiscoveryS = 60;      // a driver that is not resident takes s
 constexpr int kMostWorkers = 64;
 
 struct BringupFlags {
+  std::optional<std::string> node;
   std::optional<std::string> duration;
   std::optional<std::string> watchdog;
   std::string gpus = "all";
@@ -45,10 +46,11 @@ struct BringupFlags {
   std::optional<std::string> inject;
   bool quick = false;
   bool strict = false;
-  Output output;
+  Output output = Output::with_metrics();
 };
 
 struct Request {
+  std::string node;
   double duration_s = kDurationS;
   double watchdog_s = kWatchdogS;
   double time_limit_s = INFINITY;
@@ -81,7 +83,8 @@ int parse_injection(const std::string& text) {
 }
 
 Request parse_request(const BringupFlags& flags) {
-  Request request{.selectors = parse_gpus(flags.gpus)};
+  Request request{.node = flags.node ? parse_node_name(*flags.node, "--node") : this_node(),
+                  .selectors = parse_gpus(flags.gpus)};
   if (flags.quick && flags.duration)
     throw InputError("--quick sets the duration, so it cannot go with --duration");
   if (flags.quick) {
@@ -173,7 +176,7 @@ class Session {
   const Request& request_;
   std::optional<std::filesystem::path> save_path_;
   double started_s_ = steady_seconds();
-  NodeReport report_{.node = this_node(),
+  NodeReport report_{.node = request_.node,
                      .started = utc_now(),
                      .tool = tool_info(),
                      .injected_sm = request_.injected_sm,
@@ -212,6 +215,8 @@ Command bringup_command() {
                     {"--expect-gpus", &flags->expect_gpus, "Fail if fewer GPUs with FP8 are visible", "N"},
                     {"--baseline", &flags->baseline,
                      "Fail at 5% under the speeds in this baseline or bring-up report", "FILE"},
+                    {"--node", &flags->node, "The node's name (default: Slurm's, or else the host name)",
+                     "NAME"},
                     {"--watchdog", &flags->watchdog,
                      "Fail a GPU whose worker is silent this long (default 30s)", "TIME"},
                     {"--inject", &flags->inject, "Make one SM flip bits, to watch the check find it", "sm=N"},

@@ -21,8 +21,9 @@ struct FleetFlags {
   std::optional<std::string> expect_nodes;
   std::optional<std::string> expect_nodes_file;
   std::optional<std::string> write_baseline;
+  bool mixed = false;
   bool strict = false;
-  Output output;
+  Output output = Output::with_metrics();
 };
 
 std::vector<std::string> expected_nodes(const FleetFlags& flags) {
@@ -53,7 +54,7 @@ int run(const FleetFlags& flags) {
   if (flags.write_baseline) require_writable(*flags.write_baseline, inputs);
   flags.output.validate(inputs);
 
-  const Fleet fleet = survey_fleet(std::move(digests), expected);
+  const Fleet fleet = survey_fleet(std::move(digests), {expected, flags.mixed});
   bool written = flags.output.write(present(fleet));
   if (flags.write_baseline) written &= try_writing([&] { write_baseline(fleet, *flags.write_baseline); });
   return exit_code_of(ruling_of(grade_of(fleet), flags.strict), written);
@@ -99,6 +100,8 @@ Command fleet_command() {
                     {"--expect-nodes-file", &flags->expect_nodes_file, "The same, from a file", "FILE"},
                     {"--write-baseline", &flags->write_baseline,
                      "Save the median speeds, for bringup --baseline", "FILE"},
+                    {"--mixed", &flags->mixed,
+                     "The nodes differ on purpose: in power limit, SMs, number of GPUs, driver, ECC or MIG"},
                     {"--strict", &flags->strict, "Exit 1 on a WARN"}},
       .run = [flags] { return run(*flags); }};
   flags->output.add_arguments(command.arguments);

@@ -51,13 +51,22 @@ double parse_slowdown(const std::string& text) {
 
 }  // namespace
 
+Output Output::with_metrics() {
+  Output output;
+  output.takes_metrics_ = true;
+  return output;
+}
+
 void Output::add_arguments(std::vector<Argument>& arguments) {
   arguments.push_back({"-o,--output", &paths_,
-                       "Write a .json, .csv, .md, .xml (JUnit), .html or .svg file; may repeat", "FILE"});
+                       fmt::format("Write a .json, .csv, .md, .xml (JUnit), {}.html or .svg file; may repeat",
+                                   takes_metrics_ ? ".prom (Prometheus), " : ""),
+                       "FILE"});
   arguments.push_back({"--json", &json_, "Print JSON in place of the table"});
 }
 
 void Output::validate(const std::vector<std::filesystem::path>& inputs) const {
+  if (!takes_metrics_) refuse_metrics();
   for (const std::string& path : paths_) {
     output_format_of(path);
     require_writable(path, inputs);
@@ -69,6 +78,13 @@ void Output::allow_only_json(const std::string& option) {
   for (const std::string& path : paths_) {
     if (output_format_of(path) != OutputFormat::json)
       throw InputError(fmt::format("{}: {} writes only .json", path, option));
+  }
+}
+
+void Output::refuse_metrics() const {
+  for (const std::string& path : paths_) {
+    if (output_format_of(path) == OutputFormat::prometheus)
+      throw InputError(path + ": only the results of `bringup` and `fleet` can be written as .prom");
   }
 }
 

@@ -16,6 +16,9 @@ namespace fp8bench {
 // -o and --json.
 class Output {
  public:
+  // For a command whose result may also go to a .prom file.
+  static Output with_metrics();
+
   // Appends the flags, which point into this object.
   void add_arguments(std::vector<Argument>& arguments);
 
@@ -26,6 +29,9 @@ class Output {
   // For a result that has no other form: prints JSON, and throws InputError for a file of another format.
   void allow_only_json(const std::string& option);
 
+  // For a result that has no metrics: throws InputError for a .prom file.
+  void refuse_metrics() const;
+
   // The first .json file given to -o.
   [[nodiscard]] std::optional<std::filesystem::path> json_path() const;
 
@@ -34,6 +40,7 @@ class Output {
   [[nodiscard]] bool write(const Presentation& result) const;
 
  private:
+  bool takes_metrics_ = false;
   bool json_ = false;
   std::vector<std::string> paths_;
 };

@@ -20,7 +20,7 @@ namespace {
 struct ReportFlags {
   std::vector<std::string> paths;
   Strictness strictness;
-  Output output;
+  Output output = Output::with_metrics();
 };
 
 Rendered report_runs(std::vector<SavedReport> files, const Output& output, bool allow_declined) {
@@ -54,6 +54,8 @@ int report(const ReportFlags& flags) {
                                    path, file.kind, files.front().path, files.front().kind));
     }
   }
+  if (files.front().kind != bringup::kNodeKind && files.front().kind != bringup::kFleetKind)
+    flags.output.refuse_metrics();
   const Rendered rendered =
       is_bringup_kind(files.front().kind)
           ? report_bringup(files, flags.output)

@@ -1,147 +1,146 @@
 #include "device/nvml.hpp"
 
-#include <dlfcn.h>
-
 #include <array>
 
 namespace fp8bench {
 namespace {
 
-// The values of NVML's enumerators and flags that are used here.
-constexpr int kSuccess = 0;
-constexpr int kSmClock = 1;
-constexpr int kDieSensor = 0;
-constexpr int kCorrected = 0;
-constexpr int kUncorrected = 1;
-constexpr int kSinceDriverLoad = 0;
-constexpr unsigned long long kHardwareSlowdown = 0x08;
-constexpr unsigned long long kThermalSlowdown = 0x20 | 0x40;
-constexpr unsigned long long kPowerBrakeSlowdown = 0x80;
-
 constexpr double kMilliwattsPerWatt = 1000;
 using Text = std::array<char, 96>;
 
-// Each function's signature follows from the arguments, so their types must be exactly those that NVML
-// declares.
-template <class... Arguments>
-bool call_in(void* library, const char* name, Arguments... arguments) {
-  void* function = library == nullptr ? nullptr : dlsym(library, name);
-  return function != nullptr && reinterpret_cast<int (*)(Arguments...)>(function)(arguments...) == kSuccess;
+bool call(auto* function, auto... arguments) {
+  return function != nullptr && function(arguments...) == nvml::Result::success;
 }
 
-void* loaded_library() {
-  static void* const library = [] {
-    void* opened = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
-    return call_in(opened, "nvmlInit_v2") ? opened : nullptr;
-  }();
-  return library;
-}
-
-template <class... Arguments>
-bool call(const char* name, Arguments... arguments) {
-  return call_in(loaded_library(), name, arguments...);
+bool ask(nvml::Device* device, auto* function, auto... arguments) {
+  return device != nullptr && call(function, device, arguments...);
 }
 
 // Calls a function that takes a device, then `selectors`, then the address of its one result.
-template <class Value, class... Selectors>
-std::optional<Value> query(void* device, const char* name, Selectors... selectors) {
+template <class Value>
+std::optional<Value> query(nvml::Device* device, auto* function, auto... selectors) {
   Value value{};
-  if (device == nullptr || !call(name, device, selectors..., &value)) return std::nullopt;
+  if (!ask(device, function, selectors..., &value)) return std::nullopt;
   return value;
 }
 
-std::optional<bool> current_mode(void* device, const char* name) {
+std::optional<bool> current_mode(nvml::Device* device, auto* function) {
   unsigned current = 0;
   unsigned pending = 0;
-  if (device == nullptr || !call(name, device, &current, &pending)) return std::nullopt;
+  if (!ask(device, function, &current, &pending)) return std::nullopt;
   return current != 0;
 }
 
-std::optional<double> watts(std::optional<unsigned> milliwatts) {
+std::optional<double> watts(nvml::Device* device, auto* function) {
+  const auto milliwatts = query<unsigned>(device, function);
   if (!milliwatts) return std::nullopt;
   return *milliwatts / kMilliwattsPerWatt;
 }
 
-void* device_by_uuid(const std::string& uuid) {
-  void* device = nullptr;
-  return call("nvmlDeviceGetHandleByUUID", uuid.c_str(), &device) ? device : nullptr;
+nvml::Device* device_by_uuid(const nvml::Functions& api, const std::string& uuid) {
+  nvml::Device* device = nullptr;
+  return call(api.DeviceGetHandleByUUID, uuid.c_str(), &device) ? device : nullptr;
 }
 
 }  // namespace
 
-std::string nvml_driver_version() {
+std::string nvml_driver_version(const nvml::Functions& api) {
   Text text{};
-  return call("nvmlSystemGetDriverVersion", text.data(), unsigned{text.size()}) ? text.data() : "";
+  return call(api.SystemGetDriverVersion, text.data(), unsigned{text.size()}) ? text.data() : "";
 }
 
-NvmlDevice::NvmlDevice(const std::string& uuid) : handle_(device_by_uuid(uuid)) {
+NvmlDevice::NvmlDevice(const std::string& uuid, const nvml::Functions& api)
+    : api_(&api), handle_(device_by_uuid(api, uuid)) {
   if (handle_ != nullptr || !uuid.starts_with("GPU-")) return;
   // CUDA gives a MIG instance's UUID as bare bytes, like that of a whole GPU.
-  void* instance = device_by_uuid("MIG" + uuid.substr(3));
-  handle_ = query<void*>(instance, "nvmlDeviceGetDeviceHandleFromMigDeviceHandle").value_or(nullptr);
+  nvml::Device* instance = device_by_uuid(api, "MIG" + uuid.substr(3));
+  handle_ = query<nvml::Device*>(instance, api.DeviceGetDeviceHandleFromMigDeviceHandle).value_or(nullptr);
 }
 
 std::optional<std::string> NvmlDevice::serial() const {
   Text text{};
-  if (handle_ == nullptr || !call("nvmlDeviceGetSerial", handle_, text.data(), unsigned{text.size()})) {
-    return std::nullopt;
-  }
+  if (!ask(handle_, api_->DeviceGetSerial, text.data(), unsigned{text.size()})) return std::nullopt;
   return text.data();
 }
 
 std::optional<double> NvmlDevice::power_limit_w() const {
-  return watts(query<unsigned>(handle_, "nvmlDeviceGetEnforcedPowerLimit"));
+  return watts(handle_, api_->DeviceGetEnforcedPowerLimit);
 }
 
-std::optional<bool> NvmlDevice::ecc_enabled() const { return current_mode(handle_, "nvmlDeviceGetEccMode"); }
+std::optional<double> NvmlDevice::default_power_limit_w() const {
+  return watts(handle_, api_->DeviceGetPowerManagementDefaultLimit);
+}
 
-std::optional<bool> NvmlDevice::mig_enabled() const { return current_mode(handle_, "nvmlDeviceGetMigMode"); }
+std::optional<bool> NvmlDevice::ecc_enabled() const { return current_mode(handle_, api_->DeviceGetEccMode); }
+
+std::optional<bool> NvmlDevice::mig_enabled() const { return current_mode(handle_, api_->DeviceGetMigMode); }
 
 std::optional<double> NvmlDevice::sm_clock_mhz() const {
-  return query<unsigned>(handle_, "nvmlDeviceGetClockInfo", kSmClock);
+  return query<unsigned>(handle_, api_->DeviceGetClockInfo, nvml::Clock::sm);
 }
 
-std::optional<double> NvmlDevice::power_w() const {
-  return watts(query<unsigned>(handle_, "nvmlDeviceGetPowerUsage"));
-}
+std::optional<double> NvmlDevice::power_w() const { return watts(handle_, api_->DeviceGetPowerUsage); }
 
 std::optional<double> NvmlDevice::energy_j() const {
-  const auto millijoules = query<unsigned long long>(handle_, "nvmlDeviceGetTotalEnergyConsumption");
+  const auto millijoules = query<unsigned long long>(handle_, api_->DeviceGetTotalEnergyConsumption);
   if (!millijoules) return std::nullopt;
   return static_cast<double>(*millijoules) / 1e3;
 }
 
 std::optional<double> NvmlDevice::temperature_c() const {
-  return query<unsigned>(handle_, "nvmlDeviceGetTemperature", kDieSensor);
+  if (const auto reading = query<nvml::Temperature>(handle_, api_->DeviceGetTemperatureV))
+    return reading->celsius;
+  return query<unsigned>(handle_, api_->DeviceGetTemperature, nvml::Sensor::die);
 }
 
 std::optional<Slowdowns> NvmlDevice::slowdowns() const {
-  auto reasons = query<unsigned long long>(handle_, "nvmlDeviceGetCurrentClocksEventReasons");
-  if (!reasons) reasons = query<unsigned long long>(handle_, "nvmlDeviceGetCurrentClocksThrottleReasons");
+  auto reasons = query<unsigned long long>(handle_, api_->DeviceGetCurrentClocksEventReasons);
+  if (!reasons) reasons = query<unsigned long long>(handle_, api_->DeviceGetCurrentClocksThrottleReasons);
   if (!reasons) return std::nullopt;
-  return Slowdowns{.hardware = (*reasons & kHardwareSlowdown) != 0,
-                   .thermal = (*reasons & kThermalSlowdown) != 0,
-                   .power_brake = (*reasons & kPowerBrakeSlowdown) != 0};
+  return Slowdowns{.hardware = (*reasons & nvml::kHardwareSlowdown) != 0,
+                   .thermal = (*reasons & nvml::kThermalSlowdown) != 0,
+                   .power_brake = (*reasons & nvml::kPowerBrakeSlowdown) != 0};
 }
 
-std::optional<std::int64_t> NvmlDevice::corrected_ecc_errors() const {
-  return query<unsigned long long>(handle_, "nvmlDeviceGetTotalEccErrors", kCorrected, kSinceDriverLoad);
+std::optional<std::int64_t> NvmlDevice::ecc_errors(nvml::ErrorKind kind, nvml::Counter counter) const {
+  return query<unsigned long long>(handle_, api_->DeviceGetTotalEccErrors, kind, counter);
 }
 
-std::optional<std::int64_t> NvmlDevice::uncorrectable_ecc_errors() const {
-  return query<unsigned long long>(handle_, "nvmlDeviceGetTotalEccErrors", kUncorrected, kSinceDriverLoad);
+std::optional<bool> NvmlDevice::sram_threshold_exceeded() const {
+  const auto status = query<nvml::SramStatus>(handle_, api_->DeviceGetSramEccErrorStatus);
+  if (!status) return std::nullopt;
+  return status->threshold_exceeded != 0;
 }
 
 std::optional<RowRemaps> NvmlDevice::row_remaps() const {
-  unsigned corrected_rows = 0;
-  unsigned uncorrected_rows = 0;
+  RowRemaps remaps;
   unsigned pending = 0;
   unsigned failed = 0;
-  if (handle_ == nullptr ||
-      !call("nvmlDeviceGetRemappedRows", handle_, &corrected_rows, &uncorrected_rows, &pending, &failed)) {
+  if (!ask(handle_, api_->DeviceGetRemappedRows, &remaps.corrected_rows, &remaps.uncorrectable_rows, &pending,
+           &failed)) {
     return std::nullopt;
   }
-  return RowRemaps{.pending = pending != 0, .failed = failed != 0};
+  remaps.pending = pending != 0;
+  remaps.failed = failed != 0;
+  return remaps;
+}
+
+std::optional<PendingRepairs> NvmlDevice::pending_repairs() const {
+  const auto status = query<nvml::RepairStatus>(handle_, api_->DeviceGetRepairStatus);
+  if (!status) return std::nullopt;
+  return PendingRepairs{.channel = status->channel_pending != 0, .tpc = status->tpc_pending != 0};
+}
+
+std::optional<std::string> NvmlDevice::recovery_action() const {
+  constexpr std::array kActions{"none",      "GPU reset",       "node reboot",
+                                "drain P2P", "drain and reset", "recover IMEX domain",
+                                "bus reset", "system reboot"};
+  nvml::FieldValue reading{.field = nvml::Field::recovery_action};
+  // The call also succeeds for a field that the driver does not know.
+  if (!ask(handle_, api_->DeviceGetFieldValues, 1, &reading) || reading.result != nvml::Result::success)
+    return std::nullopt;
+  const auto action = static_cast<unsigned>(reading.value);
+  return action < kActions.size() ? kActions[action] : "action " + std::to_string(action);
 }
 
 }  // namespace fp8bench

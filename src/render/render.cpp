@@ -46,14 +46,16 @@ std::vector<doc::ShownColumn> doc::shown_columns(const Table& table) {
 
 OutputFormat output_format_of(const std::filesystem::path& path) {
   if (const auto format = from_name<OutputFormat>(lower_case(path.extension()))) return *format;
-  throw InputError(fmt::format(
-      "{}: the extension picks the format, and must be .json, .csv, .md, .xml (JUnit), .html or .svg",
-      path.string()));
+  throw InputError(
+      fmt::format("{}: the extension picks the format, and must be .json, .csv, .md, .xml (JUnit), .html, "
+                  ".svg or, for a bring-up, .prom",
+                  path.string()));
 }
 
 std::string render_file(const Presentation& result, const std::filesystem::path& path) {
   const OutputFormat format = output_format_of(path);
   if (format == OutputFormat::json) return result.json();
+  if (format == OutputFormat::prometheus) return result.metrics();
   const doc::Document document = result.document(format);
   switch (format) {
     case OutputFormat::csv: return to_csv(document);

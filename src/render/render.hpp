@@ -10,7 +10,7 @@
 
 namespace fp8bench {
 
-enum class OutputFormat : std::uint8_t { terminal, json, csv, markdown, junit, html, svg };
+enum class OutputFormat : std::uint8_t { terminal, json, csv, markdown, junit, html, svg, prometheus };
 
 constexpr auto names_of(OutputFormat /*tag*/) {
   using enum OutputFormat;
@@ -20,7 +20,8 @@ constexpr auto names_of(OutputFormat /*tag*/) {
                               {markdown, ".md"},
                               {junit, ".xml"},
                               {html, ".html"},
-                              {svg, ".svg"}});
+                              {svg, ".svg"},
+                              {prometheus, ".prom"}});
 }
 
 // By the extension, in any letter case. Throws InputError for an unknown one.
@@ -30,6 +31,7 @@ OutputFormat output_format_of(const std::filesystem::path& path);
 struct Presentation {
   std::function<std::string()> json;
   std::function<doc::Document(OutputFormat)> document;  // may ignore the format
+  std::function<std::string()> metrics;                 // only where the command takes .prom
 };
 
 // The content of the file `path`.

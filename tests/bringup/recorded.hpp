@@ -1,6 +1,8 @@
 // A real bring-up of one H100 (less its serial number), and nodes made of copies of that GPU.
 #pragma once
 
+#include <gtest/gtest.h>
+
 #include <string>
 
 #include "bringup/json.hpp"
@@ -23,8 +25,17 @@ inline NodeReport recorded_node(const std::string& name = "node", int gpus = 1) 
   for (int index = 0; index < gpus; ++index) {
     report.gpus[index].inventory.index = index;
     report.gpus[index].inventory.uuid = "GPU-" + name + "-" + std::to_string(index);
+    report.gpus[index].inventory.pci_address = "0000:0" + std::to_string(index) + ":00.0";
   }
   return report;
+}
+
+inline Check check_named(const std::vector<Check>& checks, const std::string& name) {
+  for (const Check& check : checks) {
+    if (check.name == name) return check;
+  }
+  ADD_FAILURE() << "no check is called " << name;
+  return {};
 }
 
 inline void scale_throughput(GpuRecord& gpu, double factor) {

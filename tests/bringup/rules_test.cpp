@@ -17,14 +17,6 @@ namespace {
 using test::contains;
 using enum CheckStatus;
 
-Check check_named(const std::vector<Check>& checks, const std::string& name) {
-  for (const Check& check : checks) {
-    if (check.name == name) return check;
-  }
-  ADD_FAILURE() << "no check is called " << name;
-  return {};
-}
-
 Baseline recorded_baseline() { return baseline_from({"recorded", recorded_text(), "bringup"}); }
 
 TEST(Rules, TheRecordedH100Passes) {

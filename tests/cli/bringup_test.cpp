@@ -39,6 +39,35 @@ TEST(Bringup, AnExpectedGpuThatIsMissingFails) {
   EXPECT_TRUE(contains(outcome.out, "0 of 8 expected GPUs")) << outcome.out;
 }
 
+TEST(Bringup, NamesItsNodeAndWritesMetricsThatReportRepeats) {
+  const ScratchDirectory folder;
+  run_program({"bringup", "--node", "gpu7", "--expect-gpus", "8", "-o", folder.path("a.json"), "-o",
+               folder.path("a.prom")},
+              {kNoGpu.front(), "SLURMD_NODENAME=other"});
+  EXPECT_TRUE(
+      contains(folder.read("a.prom"), "\nfp8bench_bringup_check{check=\"gpu_count\",node=\"gpu7\"} 3\n"));
+  EXPECT_EQ(run_program({"report", folder.path("a.json"), "-o", folder.path("b.prom")}).exit_code, 0);
+  EXPECT_EQ(folder.read("b.prom"), folder.read("a.prom"));
+}
+
+TEST(Bringup, NoOtherResultIsWrittenAsMetrics) {
+  const ScratchDirectory folder;
+  for (Words words :
+       std::vector<Words>{{"run", "smoke"},
+                          {"info"},
+                          {"report", source_path("tests/data/reports/gate_h100.json")},
+                          {"report", source_path("tests/compat/inputs/reports/baseline.json")}}) {
+    words.insert(words.end(), {"-o", folder.path("a.prom")});
+    const Outcome outcome = run_program(words, kNoGpu);
+    EXPECT_EQ(outcome.exit_code, 2) << words[1];
+    EXPECT_TRUE(contains(outcome.err, "only the results of `bringup` and `fleet`")) << outcome.err;
+  }
+}
+
+TEST(Bringup, ThePublishedReportHasNoSerialNumber) {
+  EXPECT_EQ(values_of(read_file(source_path("results/h100/bringup.json"), 1 << 20), "serial"), Words{});
+}
+
 TEST(Bringup, BadFlagsAreRefusedByName) {
   for (Words words : std::vector<Words>{{"--duration", "0"},
                                         {"--duration", "5s", "--quick"},
@@ -46,6 +75,8 @@ TEST(Bringup, BadFlagsAreRefusedByName) {
                                         {"--gpus", "0,"},
                                         {"--gpus", "cpu"},
                                         {"--expect-gpus", "0"},
+                                        {"--node", " "},
+                                        {"--node", "a\nb"},
                                         {"--inject", "17"},
                                         {"--inject", "sm=-1"}}) {
     words.insert(words.begin(), "bringup");
@@ -89,6 +120,26 @@ TEST_F(FleetCommand, AWarningFailsOnlyUnderStrict) {
       add_node("gpu1", "\"worker\", \"status\": \"pass\"", "\"worker\", \"status\": \"warn\"");
   EXPECT_EQ(run_program({"fleet", file}).exit_code, 0);
   EXPECT_EQ(run_program({"fleet", file, "--strict"}).exit_code, 1);
+}
+
+TEST_F(FleetCommand, ADifferenceFailsUnderStrictUnlessTheFleetIsMixedOnPurpose) {
+  add_node("gpu1");
+  add_node("gpu2", "580.178.04", "570.86.15");
+  const Outcome outcome = run_program({"fleet", folder_.path(), "--strict"});
+  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_TRUE(contains(outcome.out, "gpu2: the driver is 570.86.15")) << outcome.out;
+  EXPECT_EQ(run_program({"fleet", folder_.path(), "--strict", "--mixed"}).exit_code, 0);
+}
+
+TEST_F(FleetCommand, AHugeReportIsRefusedUnread) {
+  const std::string file = add_node("gpu1");
+  std::filesystem::resize_file(file, std::uintmax_t{5} << 30);  // a hole, which takes no space
+  for (const Words& words :
+       {Words{"fleet", file}, {"report", file}, {"compare", file, file}, {"bringup", "--baseline", file}}) {
+    const Outcome outcome = run_program(words, kNoGpu);
+    EXPECT_EQ(outcome.exit_code, 2) << words[0];
+    EXPECT_TRUE(contains(outcome.err, "gpu1.json: larger than the limit of 1024 MiB")) << outcome.err;
+  }
 }
 
 TEST_F(FleetCommand, BadInputIsRefusedAndNoReportIsOverwritten) {
