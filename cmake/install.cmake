@@ -5,7 +5,7 @@ install(TARGETS fp8bench_hosted LIBRARY DESTINATION lib/fp8bench/python)
 install(DIRECTORY src/python/ DESTINATION lib/fp8bench/python FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY include/ DESTINATION include)
 install(DIRECTORY configs examples DESTINATION share/fp8bench PATTERN build EXCLUDE PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY scripts/slurm DESTINATION share/fp8bench USE_SOURCE_PERMISSIONS)
+install(DIRECTORY scripts/slurm scripts/kubernetes DESTINATION share/fp8bench USE_SOURCE_PERMISSIONS)
 install(DIRECTORY docs DESTINATION share/doc/fp8bench)
 install(FILES README.md DESTINATION share/doc/fp8bench)
 

@@ -25,3 +25,5 @@ add_test(NAME Install.WorksAwayFromTheCheckout COMMAND bash ${CMAKE_CURRENT_SOUR
 
 add_test(NAME Slurm.RunsTheBatchScripts COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/slurm/slurm_test.sh $<TARGET_FILE:fp8bench>)
 set_tests_properties(Slurm.RunsTheBatchScripts PROPERTIES LABELS slurm SKIP_RETURN_CODE 77 TIMEOUT 300)
+
+add_test(NAME Kubernetes.LeavesAReportOfEachNode COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/kubernetes/kubernetes_test.sh $<TARGET_FILE:fp8bench>)

@@ -27,6 +27,7 @@ check_tree() {
   [[ $libraries != *libfmt* || $libraries == *"=> $prefix/bin/../lib/fp8bench/libfmt"* ]]
   [[ $libraries != *libcuda* && $libraries != *libcublas* && $libraries != *libnvidia* ]]
   [[ -f $prefix/share/doc/fp8bench/docs/commands.md && -d $prefix/share/fp8bench/slurm ]]
+  [[ -x $prefix/share/fp8bench/kubernetes/bringup.sh && -f $prefix/share/fp8bench/kubernetes/job.yaml ]]
   "$cxx" -x c -std=c99 -pedantic -Wall -Werror -fsyntax-only "$prefix/include/fp8bench/plugin.h"
 }
 
