@@ -43,11 +43,13 @@ Launch fused_launch(const QuantizeVariant& variant, const FusedProblem& problem,
                             quantizer::AmaxTable(buffers.result.workspace, 1),
                             static_cast<unsigned>(plan.segments),
                             1.0F / static_cast<float>(result.columns),
-                            std::countr_zero(static_cast<unsigned>(result.group_size))};
+                            std::countr_zero(static_cast<unsigned>(result.group_size)),
+                            plan.meets};
   Arguments measuring = arguments;
   measuring.measuring = true;
   return [=](cudaStream_t stream) {
-    if (measures_first(arguments.problem.result)) enqueue(kernel, grid, stream, measuring);
+    if (measures_first(arguments.problem.result) && !arguments.meets)
+      enqueue(kernel, grid, stream, measuring);
     enqueue(kernel, grid, stream, arguments);
   };
 }

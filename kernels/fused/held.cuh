@@ -174,7 +174,7 @@ __global__ __launch_bounds__(quantizer::kMaxThreads) void fused_held(
   RowScaling scaling(arguments, places.row);
   Vector values[kVectors];
   if constexpr (kProducer == Producer::swiglu) {
-    if (!produce_swiglu<kWide>(arguments, places, scaling, values)) return;
+    if (!produce_swiglu<kWide>(arguments, places, scaling, values)) return scaling.sit_out();
   } else {
     produce_rmsnorm<kWide>(arguments, places, scaling, values);
   }

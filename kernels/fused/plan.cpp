@@ -14,10 +14,12 @@ namespace {
 struct Holding {
   std::string_view name;
   int vectors;
+  bool meets = false;
 };
 
 constexpr Holding kSpread{"fused-spread", 1};
 constexpr Holding kHeld{"fused-held", kManyVectors};
+constexpr Holding kMeeting{"fused-meeting", 0, true};
 constexpr Holding kLooped{"fused-looped", 0};
 
 constexpr int kWarpThreads = 32;
@@ -25,6 +27,11 @@ constexpr int kSegmentThreads = 128;
 
 bool needs_whole_rows(const FusedProblem& problem) {
   return problem.producer == Producer::rmsnorm || problem.result.granularity == Granularity::row;
+}
+
+FusedProblem with_row_scales(FusedProblem problem) {
+  problem.result.granularity = Granularity::row;
+  return problem;
 }
 
 Plan cover(int vectors, const FusedProblem& problem) {
@@ -57,14 +64,30 @@ std::string_view holding_refusal(int vectors, const FusedProblem& problem, const
   return grid_refusal(result.rows * plan.segments);
 }
 
+// A block takes a whole row, in as few vectors a thread as will do.
+Plan meeting_plan(const FusedProblem& problem) {
+  const bool fits_in_one = problem.result.columns <= int64_t{quantizer::kMaxThreads} * kVectorElements;
+  Plan plan = cover(fits_in_one ? 1 : kManyVectors, with_row_scales(problem));
+  plan.meets = true;
+  return plan;
+}
+
+std::string_view refusal_of(const Holding& holding, const FusedProblem& problem, const DeviceLimits& device) {
+  if (!holding.meets) return holding_refusal(holding.vectors, problem, device);
+  if (!measures_first(problem.result)) return "it is for a dynamic tensor scale";
+  if (problem.result.rows > std::min(device.sm_count, kMostMeetingBlocks))
+    return "it takes 128 rows at most, each on an SM of its own";
+  return holding_refusal(meeting_plan(problem).vectors, with_row_scales(problem), device);
+}
+
 }  // namespace
 
 Plan plan_for(std::string_view variant, const FusedProblem& problem, const DeviceLimits& device) {
   std::string_view reason = "this operation has no such variant";
-  for (const Holding& holding : {kSpread, kHeld, kLooped}) {
+  for (const Holding& holding : {kSpread, kHeld, kMeeting, kLooped}) {
     if (holding.name != variant) continue;
-    reason = holding_refusal(holding.vectors, problem, device);
-    if (reason.empty()) return cover(holding.vectors, problem);
+    reason = refusal_of(holding, problem, device);
+    if (reason.empty()) return holding.meets ? meeting_plan(problem) : cover(holding.vectors, problem);
   }
   throw not_offered(variant, reason);
 }
@@ -82,9 +105,10 @@ std::vector<Offer<QuantizeVariant>> fused_offers(const FusedProblem& problem, co
   const std::size_t workspace_bytes =
       measures_first(problem.result) ? 3 * sizeof(float) : 0;  // see AmaxTable
   std::vector<Offer<QuantizeVariant>> offers;
-  for (const Holding& holding : {few ? kSpread : kHeld, few ? kHeld : kSpread, kLooped}) {
-    offers.push_back({{std::string(holding.name), workspace_bytes},
-                      std::string(holding_refusal(holding.vectors, problem, device))});
+  for (const Holding& holding : {kMeeting, few ? kSpread : kHeld, few ? kHeld : kSpread, kLooped}) {
+    offers.push_back({{std::string(holding.name),
+                       holding.meets ? kMostMeetingBlocks * sizeof(std::uint64_t) : workspace_bytes},
+                      std::string(refusal_of(holding, problem, device))});
   }
   std::stable_partition(offers.begin(), offers.end(),
                         [](const auto& offer) { return offer.refusal.empty(); });

@@ -9,15 +9,17 @@ namespace fp8bench::fused {
 
 inline constexpr int kVectorElements = 8;
 inline constexpr int kManyVectors = 4;
+inline constexpr int kMostMeetingBlocks = 128;
 
 // A block takes one segment of one row.
 struct Plan {
   int vectors = 0;  // that a thread holds: 1 or kManyVectors; or 0 where it loops over its elements
   int threads = 0;
   int segments = 1;
+  bool meets = false;  // its blocks wait for each other's amax, which spares the second launch
 };
 
-// A dynamic scale for the whole tensor takes a second launch, which computes the values again.
+// A dynamic scale for the whole tensor usually takes a second launch, which computes the values again.
 constexpr bool measures_first(const QuantizeProblem& result) {
   return result.granularity == Granularity::tensor && !result.static_scale;
 }

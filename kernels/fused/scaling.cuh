@@ -1,7 +1,7 @@
 // From a block's values to their scales, for both fused kernels.
 #pragma once
 
-#include "kernels/fused/plan.hpp"
+#include "kernels/fused/meeting.cuh"
 #include "kernels/fused/values.cuh"
 #include "kernels/quantize/recipe.cuh"
 
@@ -17,6 +17,7 @@ struct Arguments {
   unsigned segments = 1;
   float inverse_columns = 0;
   int group_shift = 0;
+  bool meets = false;
   bool measuring = false;  // this launch only adds its amax to the table
 
   // Comes before the wait for the previous kernel.
@@ -64,33 +65,39 @@ class RowScaling {
 
   [[nodiscard]] __device__ bool by_group() const { return result_.granularity == Granularity::group; }
   [[nodiscard]] __device__ bool needs_amax() const {
-    return arguments_.measuring || result_.granularity == Granularity::row;
+    return arguments_.measuring || arguments_.meets || result_.granularity == Granularity::row;
   }
 
-  // Starts to fetch the row's weight, and a static scale or the amax that the launch before measured.
+  // Starts to fetch the row's weight, and a static scale, the amax that the launch before measured or the
+  // meeting's turn.
   __device__ void load() {
     if (is_weighted()) weight_ = __ldcg(arguments_.buffers.row_weights + row_);
-    if (result_.granularity != Granularity::tensor || arguments_.measuring) return;
+    if (arguments_.meets && threadIdx.x < 32) known_ = meeting().turn();
+    if (result_.granularity != Granularity::tensor || arguments_.measuring || arguments_.meets) return;
     known_ = result_.static_scale ? __float_as_uint(__ldcg(scales_)) : arguments_.table.at(0);
   }
 
   [[nodiscard]] __device__ float of_tensor() const {
-    const float scale =
-        result_.static_scale ? __uint_as_float(known_) : arguments_.rule.near_scale_for(known_);
-    if (!result_.static_scale) {
-      arguments_.table.end_turn();
-      if (blockIdx.x == 0 && threadIdx.x == 0) *scales_ = scale;
-    }
-    if (is_weighted() && threadIdx.x == 0) arguments_.buffers.weighted_scales[row_] = scale * weight_;
-    return factor_for(scale);
+    if (result_.static_scale) return take_of_tensor(__uint_as_float(known_));
+    arguments_.table.end_turn();
+    return take_of_tensor(arguments_.rule.near_scale_for(known_));
   }
 
   // From every thread, where needs_amax().
   [[nodiscard]] __device__ float of_block(Amax own) const {
     const Amax amax = quantizer::amax_of_block(own);
+    if (arguments_.meets) {
+      meeting().tell(known_, amax);
+      return take_of_tensor(arguments_.rule.near_scale_for(meeting().largest(known_, amax)));
+    }
     if (!arguments_.measuring) return take(amax, threadIdx.x == 0, 0);
     if (threadIdx.x == 0) arguments_.table.add(arguments_.table.turn(), 0, amax, blockIdx.x == 0);
     return 0;
+  }
+
+  // In place of all else, for a row that is not there.
+  __device__ void sit_out() const {
+    if (arguments_.meets && threadIdx.x == 0) meeting().tell(meeting().turn(), 0);
   }
 
   // Lanes that each hold `count` values of the row.
@@ -104,7 +111,17 @@ class RowScaling {
   }
 
  private:
-  [[nodiscard]] __device__ bool is_weighted() const { return arguments_.buffers.row_weights != nullptr; }
+  // An empty tensor has a block too.
+  [[nodiscard]] __device__ bool is_weighted() const {
+    return arguments_.buffers.row_weights != nullptr && result_.rows > 0;
+  }
+  [[nodiscard]] __device__ Meeting meeting() const { return Meeting(arguments_.buffers.result.workspace); }
+
+  [[nodiscard]] __device__ float take_of_tensor(float scale) const {
+    if (!result_.static_scale && blockIdx.x == 0 && threadIdx.x == 0) *scales_ = scale;
+    if (is_weighted() && threadIdx.x == 0) arguments_.buffers.weighted_scales[row_] = scale * weight_;
+    return factor_for(scale);
+  }
 
   [[nodiscard]] __device__ float take(Amax amax, bool stores, int64_t index) const {
     const float scale = arguments_.rule.near_scale_for(amax);

@@ -73,11 +73,16 @@ Offer<GroupedVariant> gated_offer(const GatedProblem& problem, const DeviceLimit
   return {variant, std::string(refusal.empty() ? refusal_of(variant, problem.product, device) : refusal)};
 }
 
+// A block's work comes in pairs of whole tiles, of which it needs several for the last not to count. It reads
+// its x twice, so the x of all the tiles in work must stay in L2.
 bool gating_pays(const GatedProblem& problem, const DeviceLimits& device) {
+  constexpr double kLeastPairsPerSm = 3.5;
   const GroupedProblem& product = problem.product;
-  const double pairs = product.experts * std::ceil(product.mean_rows / kGroupedTileRows) *
-                       static_cast<double>(problem.swiglu.result.columns / kGroupedTileColumns);
-  return product.mean_rows > 64 && pairs >= 3 * device.sm_count;
+  const double columns = static_cast<double>(problem.swiglu.result.columns) / kGroupedTileColumns;
+  const double pairs = product.experts * std::ceil(product.mean_rows / kGroupedTileRows) * columns;
+  const double x_bytes = device.sm_count / columns * kGroupedTileRows * static_cast<double>(product.gemm.k);
+  return product.mean_rows > kGroupedTileRows / 3.0 && pairs >= kLeastPairsPerSm * device.sm_count &&
+         2 * x_bytes <= static_cast<double>(device.l2_bytes);
 }
 
 std::string grouped_refusal(const GroupedVariant& variant, const GroupedProblem& problem,

@@ -59,6 +59,7 @@ class Quantized {
  public:
   __device__ Quantized(const Arguments& arguments, int64_t token, int segment)
       : arguments_(arguments),
+        token_(token),
         from_(static_cast<const std::uint16_t*>(arguments.buffers.tokens.wide) +
               token * arguments.problem.tokens.wide_stride),
         first_(segment * kSegmentColumns + static_cast<int>(threadIdx.x) * kVectorElements) {}
@@ -73,7 +74,6 @@ class Quantized {
 
   __device__ void store(const Places& places) {
     using namespace quantizer;
-    constexpr int kGroupLanes = kBlockSize / kVectorElements;
     const int lane = static_cast<int>(threadIdx.x) % kGroupLanes;
     const Scale scale = arguments_.rule.scale_for(amax_of_groups<kWide>(vectors_, kGroupLanes));
 #pragma unroll
@@ -81,14 +81,7 @@ class Quantized {
       encode_vector<kWide>(vectors_[i], SameFactor{__shfl_sync(~0U, scale.factor, i, kThreadVectors)},
                            arguments_.rule.encoding());
     }
-    // The lanes of a group all have one of its four scales, and share out the rows.
-    const ScaleStrides to = arguments_.problem.row_scale_strides;
-    const int group = column(lane % kThreadVectors) / kBlockSize;
-    for (int slot = lane / kThreadVectors; slot < arguments_.problem.routing.top_k;
-         slot += kGroupLanes / kThreadVectors) {
-      if (places[slot] != kElsewhere && group * kBlockSize < arguments_.problem.tokens.columns)
-        arguments_.buffers.row_scales[places[slot] * to.row + group * to.column] = scale.stored;
-    }
+    store_scale(places, lane, scale.stored);
     for_each_row(arguments_, places, [&](int64_t row) {
       std::uint8_t* bytes = arguments_.buffers.rows + row * arguments_.problem.tokens.fp8_stride;
 #pragma unroll
@@ -99,6 +92,24 @@ class Quantized {
   }
 
  private:
+  static constexpr int kGroupLanes = kBlockSize / kVectorElements;
+
+  // The lanes of a group each have one of its four scales, and share out the rows.
+  __device__ void store_scale(const Places& places, int lane, float scale) const {
+    const int group = column(lane % kThreadVectors) / kBlockSize;
+    if (group * kBlockSize >= arguments_.problem.tokens.columns) return;
+    if (arguments_.workspace.keeps_scales) {
+      if (lane < kThreadVectors) arguments_.kept_scales(token_)[group] = scale;
+      return;
+    }
+    const ScaleStrides to = arguments_.problem.row_scale_strides;
+    for (int slot = lane / kThreadVectors; slot < arguments_.problem.routing.top_k;
+         slot += kGroupLanes / kThreadVectors) {
+      if (places[slot] != kElsewhere)
+        arguments_.buffers.row_scales[places[slot] * to.row + group * to.column] = scale;
+    }
+  }
+
   [[nodiscard]] __device__ int column(int vector) const {
     return first_ + vector * kThreads * kVectorElements;
   }
@@ -107,6 +118,7 @@ class Quantized {
   }
 
   const Arguments& arguments_;
+  int64_t token_;
   const std::uint16_t* from_;
   int first_;
   quantizer::Words<4> vectors_[kThreadVectors];
@@ -131,6 +143,10 @@ __global__ __launch_bounds__(kThreads) void dispatch(const __grid_constant__ Arg
   const int first_pick = token * routing.top_k;
   const bool sorted = arguments.sort.runs > 0;
   Segment segment(arguments, token, part);
+  // Behind a sort, x is older than the previous kernel. But of many tokens, those with no expert here are
+  // never read.
+  const bool loads_early = sorted && !arguments.sort.counts_first;
+  if (loads_early) segment.load();
   quantizer::take_turn_in_stream();
   if (blockIdx.x == 0 && thread == 0 && arguments.problem.tokens.granularity == Granularity::tensor)
     *buffers.row_scales = __ldcg(static_cast<const float*>(buffers.tokens.scales));
@@ -150,15 +166,38 @@ __global__ __launch_bounds__(kThreads) void dispatch(const __grid_constant__ Arg
     __syncthreads();
   } else {
     const int place = has_slot ? places[thread] = __ldcg(buffers.places + first_pick + thread) : kElsewhere;
-    // A token that has no expert here is never read.
     if (__syncthreads_or(place != kElsewhere) == 0) return;
-    segment.load();
+    if (!loads_early) segment.load();
   }
   if (has_slot && part == 0) {
     if (!sorted) buffers.places[first_pick + thread] = places[thread];
     if (places[thread] != kElsewhere) buffers.row_weights[places[thread]] = weight;
+    if (places[thread] != kElsewhere && arguments.workspace.keeps_scales)
+      arguments.row_tokens()[places[thread]] = token;
   }
   segment.store(places);
+}
+
+// A thread takes one row, and one sector of its token's scales.
+constexpr int kGatheredScales = 8;
+
+__global__ __launch_bounds__(kThreads) void gather_scales(const __grid_constant__ Arguments arguments) {
+  const auto groups = static_cast<int>(ceil_div(arguments.problem.tokens.columns, kBlockSize));
+  const unsigned sectors = ceil_div(groups, kGatheredScales);
+  const int64_t row = int64_t{blockIdx.x / sectors} * kThreads + threadIdx.x;
+  const int first = static_cast<int>(blockIdx.x % sectors) * kGatheredScales;
+  const ScaleStrides to = arguments.problem.row_scale_strides;
+  quantizer::take_turn_in_stream();
+  if (row >= __ldcg(arguments.buffers.offsets + arguments.problem.routing.experts - 1)) return;
+  const auto* from =
+      reinterpret_cast<const float4*>(arguments.kept_scales(__ldcg(arguments.row_tokens() + row)) + first);
+  const float4 low = __ldcg(from), high = first + 4 < groups ? __ldcg(from + 1) : float4{};
+  const float scales[kGatheredScales] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+#pragma unroll
+  for (int index = 0; index < kGatheredScales; ++index) {
+    if (first + index < groups)
+      arguments.buffers.row_scales[row * to.row + (first + index) * to.column] = scales[index];
+  }
 }
 
 auto kernel_for(const DispatchProblem& problem) {
@@ -199,6 +238,7 @@ Launch dispatch_launch(const DispatchProblem& problem, const DispatchBuffers& bu
       buffers,
       quantizer::ScaleRule(problem.tokens),
       SortPlan(problem.routing),
+      Workspace(problem),
       static_cast<int>(problem.routing.picks()),
       static_cast<int>(problem.routing.capacity()),
       static_cast<unsigned>(std::max<int64_t>(ceil_div(problem.tokens.columns, kSegmentColumns), 1))};
@@ -207,10 +247,14 @@ Launch dispatch_launch(const DispatchProblem& problem, const DispatchBuffers& bu
   const Grid grid = grid_of(problem.routing.tokens * arguments.segments +
                                 (sort.runs > 0 ? 0 : ceil_div(problem.routing.experts, kWarps)),
                             options);
+  const Grid of_scales = grid_of(
+      ceil_div(arguments.capacity, kThreads) * ceil_div(problem.tokens.columns, kBlockSize * kGatheredScales),
+      options);
   return [=, kernel = kernel_for(problem)](cudaStream_t stream) {
     if (arguments.sort.counts_first) enqueue(count_picks, runs, stream, arguments);
     if (arguments.sort.runs > 0) enqueue(place_picks, runs, stream, arguments);
     enqueue(kernel, grid, stream, arguments);
+    if (arguments.workspace.keeps_scales) enqueue(gather_scales, of_scales, stream, arguments);
   };
 }
 

@@ -32,10 +32,9 @@ std::string_view dispatch_refusal(const DispatchProblem& problem, const DeviceLi
 }  // namespace
 
 Offer<QuantizeVariant> dispatch_offer(const DispatchProblem& problem, const DeviceLimits& device) {
-  const routing::SortPlan sort(problem.routing);
-  return {{problem.quantizes ? "quantize-dispatch" : "dispatch",
-           sort.counts_first ? sizeof(int) * sort.runs * problem.routing.experts : 0},
-          std::string(dispatch_refusal(problem, device))};
+  return {
+      {problem.quantizes ? "quantize-dispatch" : "dispatch", sizeof(int) * routing::Workspace(problem).words},
+      std::string(dispatch_refusal(problem, device))};
 }
 
 Offer<QuantizeVariant> combine_offer(const CombineProblem& problem) {

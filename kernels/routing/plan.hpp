@@ -30,4 +30,27 @@ struct SortPlan {
   }
 };
 
+// The workspace, in 4-byte words. It begins with each run's counts.
+//
+// Scales lie by columns, so a token's would each take a store of their own. Where there are many, they wait
+// here by token, and a last launch gathers them for whole rows at a time.
+struct Workspace {
+  bool keeps_scales = false;
+  int64_t scales_per_token = 0;
+  int64_t token_scales = 0;
+  int64_t row_tokens = 0;
+  int64_t words = 0;
+
+  constexpr explicit Workspace(const DispatchProblem& problem) {
+    const SortPlan sort(problem.routing);
+    if (sort.counts_first) words = round_up(int64_t{sort.runs} * problem.routing.experts, 4);
+    keeps_scales = problem.quantizes && sort.counts_first && problem.tokens.columns > 0;
+    if (!keeps_scales) return;
+    scales_per_token = round_up(ceil_div(problem.tokens.columns, kBlockSize), 4);
+    token_scales = words;
+    row_tokens = token_scales + problem.routing.tokens * scales_per_token;
+    words = row_tokens + problem.routing.capacity();
+  }
+};
+
 }  // namespace fp8bench::routing

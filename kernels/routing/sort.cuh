@@ -12,6 +12,7 @@ struct Arguments {
   DispatchBuffers buffers;
   quantizer::ScaleRule rule;
   SortPlan sort;
+  Workspace workspace;
   int picks;
   int capacity;
   unsigned segments;  // of a token
@@ -24,6 +25,13 @@ struct Arguments {
   }
   [[nodiscard]] __device__ int* run_counts(int run) const {
     return static_cast<int*>(buffers.workspace) + run * problem.routing.experts;
+  }
+  [[nodiscard]] __device__ float* kept_scales(int64_t token) const {
+    return static_cast<float*>(buffers.workspace) + workspace.token_scales +
+           token * workspace.scales_per_token;
+  }
+  [[nodiscard]] __device__ int* row_tokens() const {
+    return static_cast<int*>(buffers.workspace) + workspace.row_tokens;
   }
   [[nodiscard]] __device__ int place_if(bool is_local, int place) const {
     return is_local && place < capacity ? place : kElsewhere;

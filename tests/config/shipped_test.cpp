@@ -36,6 +36,7 @@ TEST(ShippedConfigs, AllLoad) {
                                                     {"experts-more", 50},
                                                     {"fused", 32},
                                                     {"gate", 50},
+                                                    {"layers", 79},
                                                     {"models/deepseek-v3", 10},
                                                     {"models/llama-3-70b", 4},
                                                     {"models/llama-3-8b", 4},

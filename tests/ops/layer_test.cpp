@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "bench/chain.hpp"
 #include "core/names.hpp"
@@ -16,14 +17,14 @@ namespace {
 Case layer_case(Case spec, Granularity granularity = Granularity::block) {
   spec.m = spec.m == 0 ? 24 : spec.m;
   spec.n = 256;
-  spec.k = 384;
+  spec.k = 256;
   Draft draft{.spec = spec, .granularity = granularity};
   EXPECT_EQ(operation_named(spec.op).settle(draft), "");
   return draft.spec;
 }
 
 const Case kDense{.op = "mlp", .fusion = {.residual = true}};
-const Case kMixture{.op = "moe", .mixture = {.experts = 8, .top_k = 4}};
+const Case kMixture{.op = "moe", .mixture = {.experts = 4, .top_k = 3}};
 
 // How an engine computes the layer.
 struct Engine {
@@ -80,17 +81,17 @@ struct Computed : HostCase {
     return values;
   }
 
-  static Values times(const ScaledMatrix& matrix, const Values& vector) {
-    const ScaledValues weights(matrix);
-    Values product(matrix.values.rows);
-    for (int64_t at = 0; at < matrix.values.size(); ++at) {
-      const int64_t row = at / matrix.values.columns, column = at % matrix.values.columns;
-      product[row] += weights.dequantized(row, column) * vector[column];
-    }
+  Values times(const ScaledMatrix& matrix, const Values& vector) {
+    Values& weights = dequantized[matrix.values.data];
+    for (int64_t at = std::ssize(weights); at < matrix.values.size(); ++at)
+      weights.push_back(ScaledValues(matrix).dequantized(at / std::ssize(vector), at % std::ssize(vector)));
+    Values product;
+    for (auto row = weights.begin(); row != weights.end(); row += std::ssize(vector))
+      product.push_back(std::inner_product(vector.begin(), vector.end(), row, 0.0F));
     return product;
   }
 
-  [[nodiscard]] Values through(const ExpertMatrices& expert, const Values& x) const {
+  [[nodiscard]] Values through(const ExpertMatrices& expert, const Values& x) {
     Values h = times(expert.gate_up, x);
     for (int64_t column = 0; column < spec.n; ++column)
       h[column] *= h[spec.n + column] / (1 + std::exp(-h[column]));
@@ -105,6 +106,7 @@ struct Computed : HostCase {
 
   Case spec;
   Engine engine;
+  std::map<const void*, Values> dequantized;
   LayerInputs inputs = dynamic_cast<const LayerStep&>(*pipeline.whole).inputs(host_backend(), tensors);
 };
 
@@ -199,7 +201,7 @@ TEST(Layers, CheckJudgesTheirDumpsWithNoClaims) {
     for (const Granularity granularity : {Granularity::tensor, Granularity::block}) {
       const Row row = checked_row(Computed(layer_case(layer, granularity), {}).saved());
       EXPECT_EQ(row.verdict.status, Status::pass) << row.verdict.reason;
-      EXPECT_TRUE(row.id.starts_with(layer.op + "/24x256x384/" + std::string(name_of(granularity))))
+      EXPECT_TRUE(row.id.starts_with(layer.op + "/24x256x256/" + std::string(name_of(granularity))))
           << row.id;
     }
     EXPECT_EQ(checked_row(Computed(layer_case(layer), {.gain = 1.02}).saved()).verdict.accuracy->cause,
@@ -227,10 +229,10 @@ TEST(Layers, CheckNamesWhatIsWrongWithAFile) {
     if (tensor.dtype.empty()) tensors.erase(name);
     return check_refusal(tensors);
   };
-  EXPECT_PRED2(contains, refusal_with("w_down", filled("F8_E4M3", {8, 256, 384})), "must be [8, 384, 256]");
-  EXPECT_PRED2(contains, refusal_with("w_gate_up", filled("F8_E4M3", {512, 384})), "must be [E, 2N, K]");
-  EXPECT_PRED2(contains, refusal_with("topk_weights", filled("F32", {24, 3})), "must be [24, 4]");
-  EXPECT_PRED2(contains, refusal_with("topk_ids", filled("I32", {24, 4}, 0xF0)), "topk_ids holds -");
+  EXPECT_PRED2(contains, refusal_with("w_down", filled("F8_E4M3", {4, 256, 128})), "must be [4, 256, 256]");
+  EXPECT_PRED2(contains, refusal_with("w_gate_up", filled("F8_E4M3", {512, 256})), "must be [E, 2N, K]");
+  EXPECT_PRED2(contains, refusal_with("topk_weights", filled("F32", {24, 4})), "must be [24, 3]");
+  EXPECT_PRED2(contains, refusal_with("topk_ids", filled("I32", {24, 3}, 0xF0)), "topk_ids holds -");
   EXPECT_PRED2(contains, refusal_with("topk_ids", {}), "'topk_ids' is missing");
   EXPECT_PRED2(contains, refusal_with("w_down_scale", {}), "'w_down_scale' is missing");
 }
@@ -242,8 +244,8 @@ TEST(Layers, CountTheirOwnInputsAndOutputsAndTheWeightsOfExpertsWithARow) {
     EXPECT_EQ(pipeline.work_of({pipeline.whole}).bytes, pipeline.work_of(pipeline.steps).bytes);
     return pipeline.work_of(pipeline.steps);
   };
-  constexpr double kWeights = 3 * 256 * 384, kTokens = 2 * 384 * 2;
-  EXPECT_EQ(work(kDense).bytes, kWeights + 8 + 4 * kTokens + 384 * 2);
+  constexpr double kWeights = 3 * 256 * 256, kTokens = 2 * 256 * 2;
+  EXPECT_EQ(work(kDense).bytes, kWeights + 8 + 4 * kTokens + 256 * 2);
   const Work mixture = work({.op = "moe", .mixture = {.experts = 8, .routing = Routing::balanced}});
   EXPECT_EQ(mixture.bytes, 2 * (kWeights + 8) + 2 * kTokens + 2 * 8);
   EXPECT_EQ(mixture.flop, 2 * 2 * kWeights);

@@ -90,7 +90,9 @@ StepFacts GemmStep::facts() const {
 std::vector<StepOffer> GemmStep::own_offers(const LaunchOptions& options) const {
   const auto step = std::make_shared<GemmStep>(*this);
   std::vector<StepOffer> offers;
-  for (const Offer<GemmVariant>& offer : gemm_offers(problem_, options.device, options.dependent_launch)) {
+  // The planner's chain is one of copies, and in a layer the neighbours are others.
+  const bool chained = options.dependent_launch && !link_.in_layer();
+  for (const Offer<GemmVariant>& offer : gemm_offers(problem_, options.device, chained)) {
     offers.push_back({.variant = offer.variant.name,
                       .refusal = offer.refusal,
                       .arithmetic = offer.variant.arithmetic,

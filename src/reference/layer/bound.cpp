@@ -113,6 +113,13 @@ class LayerBound {
     token_concentration_ = of_rows(ideal_.x.view);
     for (double& each : token_concentration_) each *= 2;  // x's gain goes into both gate and up
     row_concentration_ = of_rows(ideal_.h.view);
+    // Values that are nearly equal all round the same way, so nothing averages out. A SwiGLU of zero-mean
+    // data has a kurtosis of about 20.
+    constexpr double kLeastKurtosis = 1.5;
+    const auto width = static_cast<double>(ideal_.h.view.columns);
+    coherent_ = std::ranges::any_of(row_concentration_,
+                                    [&](double it) { return it > 0 && it * width < kLeastKurtosis; });
+    if (coherent_) std::ranges::fill(row_concentration_, 1);
     const Figures of_x = token_concentration_;
     for (int64_t row = 0; row < routes_.rows(); ++row) {
       const std::int32_t token = routes_.tokens[row];
@@ -168,7 +175,9 @@ class LayerBound {
     const double gain = mean_share(along_);
     const double noise =
         concentration < 0.5 ? std::sqrt(mean_share(across) / (1 - concentration)) : least_noise_;
-    const double limit = kGainFloor + kGainDeviations * noise * std::sqrt(concentration / counted_);
+    const double limit =
+        kGainFloor +
+        kGainDeviations * (coherent_ ? least_noise_ : noise * std::sqrt(concentration / counted_));
     // `fast` sums shrink, and the ideal layer's do not.
     const bool may_shrink = inputs_.accumulate == Accumulate::fast && !near_model_;
     const double shrinking = may_shrink ? std::max(-mean_share(dots({model_, center_}, {center_})), 0.0) : 0;
@@ -225,6 +234,7 @@ class LayerBound {
   double counted_ = 0;  // tokens
   Figures token_concentration_;
   Figures row_concentration_;
+  bool coherent_ = false;
   bool near_model_ = false;
   Matrix center_;  // whichever of the model and the ideal is nearer to the result
   Figures center_sizes_;

@@ -115,9 +115,9 @@ TEST_F(GpuLayers, AreRightOnSmallCases) {
   const std::string variants = expect_right(R"(
       {"op": "mlp", "m": 9, "n": 256, "k": 384, "granularity": ["tensor", "row", "block"], "residual": true},
       {"op": "moe", "m": [9, 300], "n": 128, "k": 256, "experts": 12, "top_k": 4, "ep": 2, "granularity": ["tensor", "block"]},
-      {"op": "moe", "m": 2100, "n": 16, "k": 32, "experts": 5, "top_k": 4, "granularity": "row"},
-      {"op": "mlp", "m": 3900, "n": 2688, "k": 128, "kernels": "fp8bench"},
-      {"op": "moe", "m": 2400, "n": 1536, "k": 128, "experts": 36, "top_k": 2, "kernels": "fp8bench"})",
+      {"op": "moe", "m": 2100, "n": 16, "k": 32, "experts": 5, "top_k": 4, "granularity": ["row", "block"]},
+      {"op": "mlp", "m": 3900, "n": 2944, "k": 128, "kernels": "fp8bench"},
+      {"op": "moe", "m": 2400, "n": 1664, "k": 128, "experts": 36, "top_k": 2, "kernels": "fp8bench"})",
                                             RunDepth::once);
   EXPECT_EQ(contains(variants, "-swiglu+persistent") && contains(variants, "-swiglu+grouped"), on_hopper())
       << variants;
@@ -138,13 +138,15 @@ TEST_F(GpuLayers, AreRightWithEveryKeyAndOnEdgeShapes) {
       {"op": ["mlp", "moe"], "experts": 4, "top_k": 2, "m": 28, "n": 128, "k": 256, "data": ["hazards", "zeros", "outliers", "uniform"],
        "recipe": ["default", "sglang", "deepgemm"], "kernels": "fp8bench"},
       {"op": "moe", "m": [1, 40, 3000], "n": 64, "k": 128, "experts": 2048, "ep": 2, "top_k": [1, 11], "routing": "skewed", "kernels": "fp8bench"},
+      {"op": "moe", "m": 1100, "n": 16, "k": [1288, 8328], "experts": 16, "top_k": 8, "ep": 2, "kernels": "fp8bench"},
+      {"op": "moe", "m": 12, "n": 128, "k": 128, "experts": 16, "top_k": 2, "ep": [4, 16], "granularity": "tensor"},
       {"op": "moe", "group_sizes": [0, 200, 1, 0], "n": 128, "k": 256, "granularity": ["tensor", "row", "block"]})");
 }
 
 TEST_F(GpuLayers, SwigluInTheEpilogueTakesEveryKey) {
   const std::string variants = expect_right(R"(
-      {"op": "mlp", "m": 3900, "n": 2688, "k": 272, "granularity": ["tensor", "block"], "scale": "static", "accumulate": ["fast", "precise"]},
-      {"op": "mlp", "m": 3900, "n": 2688, "k": 272, "gate_layout": "up_first", "activation": "gpt-oss", "swiglu_limit": 1.5,
+      {"op": "mlp", "m": 3900, "n": 2944, "k": 272, "granularity": ["tensor", "block"], "scale": "static", "accumulate": ["fast", "precise"]},
+      {"op": "mlp", "m": 3900, "n": 2944, "k": 272, "gate_layout": "up_first", "activation": "gpt-oss", "swiglu_limit": 1.5,
        "rounding": "each", "scale_format": "ue8m0", "dtype": "fp16"},
       {"op": "moe", "m": 9000, "n": 1408, "k": 256, "experts": 64, "top_k": 4, "ep": 2, "routing": "skewed", "kernels": "fp8bench"},
       {"op": "moe", "m": 4000, "n": 1536, "k": 256, "experts": 40, "top_k": 1, "granularity": "tensor", "scale": "static", "kernels": "fp8bench"})");
@@ -168,7 +170,7 @@ TEST_F(GpuLayers, AFailureNamesItsStep) {
 TEST_F(GpuLayers, TwoThousandReplaysOnAlternatingInputsGiveTheSameBits) {
   for (const Case& spec : layer_cases(R"(
       {"op": "mlp", "m": [1, 16, 128], "n": 3584, "k": 4096, "granularity": ["tensor", "row", "block"], "residual": true},
-      {"op": "mlp", "m": 4000, "n": 2688, "k": 512},
+      {"op": "mlp", "m": 4000, "n": 2944, "k": 512},
       {"op": "moe", "m": [8, 512, 4096], "n": 768, "k": 1024, "experts": 128, "top_k": 8, "ep": [1, 2], "granularity": ["tensor", "block"]})"))
     expect_steady_replays(spec);
 }
