@@ -1,7 +1,6 @@
 #include "reference/lines.hpp"
 
 #include <array>
-#include <numeric>
 
 namespace fp8bench {
 namespace {
@@ -28,7 +27,11 @@ float dot(const Line& left, const Line& right) {
 #pragma GCC unroll 32
     for (std::size_t lane = 0; lane < kLanes; ++lane) sums[lane] += left[at + lane] * right[at + lane];
   }
-  return std::accumulate(sums.begin(), sums.end(), 0.0F);
+  // A single chain of additions would take as long as a short line's products.
+  std::array<float, 4> few{};
+#pragma GCC unroll 32
+  for (std::size_t lane = 0; lane < kLanes; ++lane) few[lane % few.size()] += sums[lane];
+  return (few[0] + few[1]) + (few[2] + few[3]);
 }
 
 }  // namespace fp8bench

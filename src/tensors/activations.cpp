@@ -38,7 +38,7 @@ std::optional<std::string> InputFinder::name_for(const MatrixInfo& weight) {
   for (const Slab& slab : weight.slab ? std::vector{Slab{layer, *weight.slab}} : stacked_forms(weight.name)) {
     if (const Tensor* own = inputs_.find(slab.name() + ".input")) return own->name;
     if (const Tensor* all = inputs_.find_first({slab.stack + ".input", slab.stack}))
-      return all->shape.size() == 3 ? Slab{all->name, slab.index}.name() : all->name;
+      return all->shape.size() == 3 && all->shape[0] > 1 ? Slab{all->name, slab.index}.name() : all->name;
   }
   return std::nullopt;
 }
