@@ -53,9 +53,10 @@ TEST_F(GpuReference, GeneratesAndQuantizesAsTheHostDoes) {
     const QuantizeClaim claim = quantize_claim(spec, host.problem, true);
     const Verdict verdict = judge_quantize(cuda_backend(), device.wide, device.quantized, claim);
     EXPECT_EQ(verdict.reason, "");
-    EXPECT_NEAR(
-        *verdict.accuracy->quantization_error,
-        *judge_quantize(host_backend(), host.wide, host.quantized, claim).accuracy->quantization_error, 1e-9);
+    // There is no error where an infinity ruins the one scale.
+    const Accuracy on_host = *judge_quantize(host_backend(), host.wide, host.quantized, claim).accuracy;
+    EXPECT_NEAR(verdict.accuracy->quantization_error.value_or(-1), on_host.quantization_error.value_or(-1),
+                1e-9);
 
     dequantize(cuda_backend(), device.problem, device.buffers);
     dequantize(host_backend(), host.problem, host.buffers);
