@@ -251,7 +251,7 @@ TEST(Csv, LaterColumnsFollowTheCasesKeys) {
       "speedup_high,sm_clock_mhz,cache_resident,variant,reason,notes,op,m,n,k,dtype,granularity,accumulate,"
       "time_alone_us,time_alone_low_us,time_alone_high_us,energy_uj,speedup_alone,speedup_alone_low,"
       "speedup_alone_high,steady,disturbed,variant_alone,cause,sampled");
-  EXPECT_TRUE(lines[1].ends_with(",20,19.96,20.04,7,1,,,false,true,plain,")) << lines[1];
+  EXPECT_TRUE(lines[1].ends_with(",20,19.96,20.04,7,1,,,false,true,plain,,false")) << lines[1];
 }
 
 TEST(Svg, OnlyComputeBoundCasesAreDrawnInTflops) {
