@@ -21,7 +21,7 @@ Line line_for(const Matrix& matrix) { return Line(round_up(matrix.columns, kLane
     line[column] *= copy.scales.at(row >> row_shift, column >> column_shift);
 }
 
-float dot(const Line& left, const Line& right) {
+float inner(const Line& left, const Line& right) {
   std::array<float, kLanes> sums{};
   for (std::size_t at = 0; at < left.size(); at += kLanes) {
 #pragma GCC unroll 32

@@ -13,6 +13,6 @@ using Line = std::vector<float>;  // padded with zeros, so that loops over it ar
 Line line_for(const Matrix& matrix);
 // Applies the scales, if there are any. The matrix lies in host memory.
 void read_line(const ScaledMatrix& matrix, int64_t row, Line& line);
-float dot(const Line& left, const Line& right);
+float inner(const Line& left, const Line& right);
 
 }  // namespace fp8bench

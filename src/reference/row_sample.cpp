@@ -21,7 +21,7 @@ class Sketch {
     std::mt19937_64 draw;
     for (int64_t row = 0; row < matrix.values.rows; ++row) {
       read_line(matrix, row, line);
-      const float squares = dot(line, line);
+      const float squares = inner(line, line);
       if (!std::isnormal(squares)) continue;
       const std::uint64_t random = draw();
       const float factor = ((random & 1) == 0 ? 1.0F : -1.0F) / (rows_alike ? std::sqrt(squares) : 1);
@@ -36,14 +36,14 @@ class Sketch {
   // Of the line's outputs.
   [[nodiscard]] double energy(const Line& line) const {
     double squares = 0;
-    for (const Line& sum : sums_) squares += std::pow(dot(line, sum), 2);
+    for (const Line& sum : sums_) squares += std::pow(inner(line, sum), 2);
     return squares;
   }
 
   // Of the single products, which is what rounding errors grow with. It squares the line.
   [[nodiscard]] double spread(Line& line) const {
     for (float& value : line) value *= value;
-    return dot(line, column_squares_);
+    return inner(line, column_squares_);
   }
 
  private:
@@ -75,7 +75,7 @@ std::vector<double> row_shares(const ScaledMatrix& operand, const std::optional<
   Line line = line_for(operand.values);
   for (int64_t row = 0; row < operand.values.rows; ++row) {
     read_line(operand, row, line);
-    const double squares = dot(line, line);
+    const double squares = inner(line, line);
     const bool is_lost = overflows(line, squares, wide);
     energies[row] = sketch ? sketch->energy(line) : squares;
     spreads[row] = sketch ? sketch->spread(line) : 0;

@@ -69,8 +69,8 @@ std::vector<Squares> output_squares(const std::vector<BothWays>& tokens, const H
         held.push_back(both_ways(w, channel));
       for (std::size_t token = 0; token < tokens.size(); ++token) {
         for (int64_t at = 0; at < std::ssize(held); ++at) {
-          const double output = dot(tokens[token].wide, held[at].wide);
-          const double error = dot(tokens[token].quantized, held[at].quantized) - output;
+          const double output = inner(tokens[token].wide, held[at].wide);
+          const double error = inner(tokens[token].quantized, held[at].quantized) - output;
           sums[part][token].error += channels.weight(first + at) * error * error;
           sums[part][token].output += channels.weight(first + at) * output * output;
         }
