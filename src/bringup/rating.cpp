@@ -13,7 +13,7 @@ namespace {
 
 using enum CheckStatus;
 
-// Healthy H100s keep 79 to 81% of the tensor cores' peak. They read 95 to 96% of the memory's, as an H200
+// Healthy H100s keep 79 to 80% of the tensor cores' peak. They read 95 to 96% of the memory's, as an H200
 // does.
 constexpr Limits kPeakTflopsLimits{0.30, 0.40};
 constexpr Limits kPeakGbpsLimits{0.15, 0.25};
