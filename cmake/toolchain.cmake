@@ -18,7 +18,11 @@ endif()
 
 set(FP8BENCH_HAS_CUDA OFF CACHE INTERNAL "")  # the scripts read it too
 if(FP8BENCH_CUDA)
+  # For a project that requires 3.25, Debian 12's CMake deprecates nvToolsExt, and fails as the toolkit has none.
+  set(required_cmake ${CMAKE_MINIMUM_REQUIRED_VERSION})
+  set(CMAKE_MINIMUM_REQUIRED_VERSION 3.24)
   find_package(CUDAToolkit 12.9 QUIET)
+  set(CMAKE_MINIMUM_REQUIRED_VERSION ${required_cmake})
 endif()
 if(NOT FP8BENCH_CUDA OR NOT CUDAToolkit_FOUND)
   if(FP8BENCH_REQUIRE_CUDA)
