@@ -190,7 +190,8 @@ void follow_moved_gpus(std::vector<NodeState>& nodes) {
 std::vector<NodeState> follow_nodes(std::vector<ReportDigest> digests) {
   // Of reports from the same second, the one with the later file name counts as the later.
   std::sort(digests.begin(), digests.end(), [](const ReportDigest& a, const ReportDigest& b) {
-    return std::tie(a.node.started, a.node.file) < std::tie(b.node.started, b.node.file);
+    return std::tie(a.start_s, a.node.started, a.node.file) <
+           std::tie(b.start_s, b.node.started, b.node.file);
   });
   const std::vector<std::size_t> first = first_of_same_node(digests);
   std::map<std::string, History> histories;

@@ -15,9 +15,10 @@ std::string utc_now() { return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nu
 
 std::optional<double> unix_seconds(const std::string& utc) {
   std::tm time{};
-  const char* end = strptime(utc.c_str(), "%Y-%m-%dT%H:%M:%SZ", &time);
+  const char* end = strptime(utc.c_str(), "%Y-%m-%dT%H:%M:%S%z", &time);
   if (end == nullptr || *end != '\0') return std::nullopt;
-  return static_cast<double>(timegm(&time));
+  const long offset_s = time.tm_gmtoff;  // which timegm() clears
+  return static_cast<double>(timegm(&time) - offset_s);
 }
 
 }  // namespace fp8bench

@@ -111,6 +111,8 @@ TEST(Fleet, ARerunReplacesAResultButNotTheMemoryOfAFailure) {
   EXPECT_EQ(fleet.gpus[0].reasons, Names{"it failed earlier, in 1.json"});
   std::swap(runs[0].started, runs[1].started);
   EXPECT_EQ(survey(runs).gpus[0].verdict, Grade::fail);
+  runs[0].started = "2030-01-01T23:00:00-05:00";
+  EXPECT_EQ(survey(runs).gpus[0].verdict, Grade::warn);
 }
 
 TEST(Fleet, TheWorstOfSeveralWorkersSpeaksForTheirGpu) {
