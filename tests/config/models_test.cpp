@@ -9,6 +9,7 @@
 
 #include "config/families.hpp"
 #include "config/plans.hpp"
+#include "core/routing.hpp"
 #include "support/program.hpp"
 #include "text/text.hpp"
 
@@ -139,6 +140,24 @@ TEST(Models, OfEveryFamilyHaveTheLayersThatTransformersBuilds) {
   EXPECT_EQ(unchecked, std::set<std::string_view>{});
 }
 
+TEST(Models, GiveMlpAndMoeTheirBlocks) {
+  const Plan plan =
+      plan_of(R"({"op":["mlp","moe"],"model":"deepseek-v3","tp":8,"m":32,"granularity":"block"})");
+  EXPECT_EQ(ids_of(plan),
+            (Ids{"mlp/32x2304x7168/block/bf16/layer=mlp/model=deepseek-v3/residual=true/tp=8",
+                 "mlp/32x256x7168/block/bf16/layer=shared/model=deepseek-v3/residual=true/tp=8",
+                 "moe/32x256x7168/block/bf16/experts=256/layer=experts/model=deepseek-v3/top_k=8/tp=8"}));
+  std::vector<int64_t> counts;
+  for (const Case& spec : plan.cases) counts.push_back(spec.layer.value_or(Layer{}).count);
+  EXPECT_EQ(counts, (std::vector<int64_t>{3, 58, 58}));
+  EXPECT_EQ(load_of(expert_counts(plan.cases.back())).rows, 256);
+
+  const Plan dense = plan_of(R"({"op":["mlp","moe"],"model":"llama-3-8b","m":1,"residual":false})");
+  EXPECT_EQ(ids_of(dense), Ids{"mlp/1x14336x4096/tensor/bf16/epsilon=1e-05/layer=mlp/model=llama-3-8b"});
+  EXPECT_PRED2(contains, dense.notes.at(0), "has no experts for moe");
+  EXPECT_PRED2(contains, refusal_of(R"({"op":"mlp","model":"qwen3-235b-a22b"})"), "has no dense MLPs");
+}
+
 class ModelConfig : public testing::Test {
  protected:
   [[nodiscard]] Flags flags(const std::string& members, const std::string& tp = "1") const {
@@ -179,6 +198,22 @@ TEST_F(ModelConfig, GivesEachShapeOfALayerItsOwnName) {
                          kSmallModel)),
       "qkv 1x192x64*4, o 1x64x64*4, gate_up 1x192x64*3, down 1x64x96*3, gate_up_2 1x16x64*1, down_2 "
       "1x64x8*1");
+}
+
+TEST_F(ModelConfig, GivesWholeLayersItsActivationOrNotesAStandIn) {
+  EXPECT_EQ(
+      ids_of(plan_of(R"({"op":"moe"})", flags(R"("model_type":"gpt_oss")"))),
+      Ids{"moe/1x2880x2880/tensor/bf16/activation=gpt-oss/experts=128/gate_layout=interleaved/layer=experts/"
+          "swiglu_limit=7/top_k=4"});
+  const auto limit_of = [&](const std::string& sweep, const std::string& limit) {
+    return plan_of(sweep, flags(R"("model_type":"gpt_oss","swiglu_limit":)" + limit))
+        .cases.at(0)
+        .fusion.swiglu_limit;
+  };
+  EXPECT_EQ(limit_of(R"({"op":"moe"})", "Infinity"), kNoLimit);
+  EXPECT_EQ(limit_of(R"({"op":"moe","swiglu_limit":3})", "5"), 3);
+  EXPECT_PRED2(contains, joined(plan_of(R"({"op":"mlp"})", flags(R"("model_type":"gemma2")")).notes),
+               "'gelu_pytorch_tanh', for which SiLU stands in");
 }
 
 TEST_F(ModelConfig, NotesATpThatCutsAScaleBlock) {
