@@ -4,8 +4,8 @@ include(GoogleTest)
 # The code under test is optimized in its own libraries; optimizing the tests would only slow the build.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O0>")
 
-foreach(folder support os worker record gate render tensors reference config check kernels ops bench
-    contenders sweep plugins bringup cli compat)
+foreach(folder support os worker record gate render tensors reference config check advise kernels ops
+    bench contenders sweep plugins bringup cli compat)
   add_subdirectory(${folder})
 endforeach()
 

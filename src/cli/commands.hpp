@@ -9,6 +9,7 @@ namespace fp8bench {
 
 Command run_command();
 Command plan_command();
+Command advise_command();
 Command check_command();
 Command compare_command();
 Command report_command();
@@ -18,8 +19,8 @@ Command info_command();
 
 inline std::vector<Command> all_commands() {
   return {
-      run_command(),    plan_command(),    check_command(), compare_command(),
-      report_command(), bringup_command(), fleet_command(), info_command(),
+      run_command(),    plan_command(),    advise_command(), check_command(), compare_command(),
+      report_command(), bringup_command(), fleet_command(),  info_command(),
   };
 }
 

@@ -5,6 +5,8 @@
 #include <memory>
 #include <utility>
 
+#include "advise/json.hpp"
+#include "advise/present.hpp"
 #include "cli/bringup.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
@@ -43,6 +45,12 @@ Rendered report_runs(std::vector<SavedReport> files, const Output& output, bool 
   return {own, output.write(present(merged.report))};
 }
 
+Rendered report_advice(const std::vector<SavedReport>& files, const Output& output) {
+  if (files.size() > 1) throw InputError("advice cannot be merged; render each file on its own");
+  const advise::Advice advice = advise::advice_from_json(files.front().text, files.front().path);
+  return {advice.ruling, output.write(present_advice(advice))};
+}
+
 int report(const ReportFlags& flags) {
   flags.strictness.validate();
   flags.output.validate({flags.paths.begin(), flags.paths.end()});
@@ -57,8 +65,9 @@ int report(const ReportFlags& flags) {
   if (files.front().kind != bringup::kNodeKind && files.front().kind != bringup::kFleetKind)
     flags.output.refuse_metrics();
   const Rendered rendered =
-      is_bringup_kind(files.front().kind)
-          ? report_bringup(files, flags.output)
+      is_bringup_kind(files.front().kind) ? report_bringup(files, flags.output)
+      : files.front().kind == advise::kAdviceKind
+          ? report_advice(files, flags.output)
           : report_runs(std::move(files), flags.output, flags.strictness.allow_declined);
   return exit_code_of(flags.strictness.strict ? rendered.strict_ruling : Ruling::passed, rendered.written);
 }

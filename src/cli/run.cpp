@@ -84,20 +84,6 @@ void check_outputs(const RunFlags& flags, const Plan& plan) {
   require_writable(fs::path(*flags.dump_failures) / "dump.safetensors", {});
 }
 
-// `search` is the one that the device `auto` has caused, if any.
-Target choose_target(const Plan& plan, std::optional<GpuSearch> search, bool with_ceilings) {
-  if (plan.on_cpu) {
-    if (search) tell_user("no usable GPU, so the device is `cpu`: errors are predicted, and no kernel runs");
-    return cpu_target();
-  }
-  if (!search) {
-    const bool by_uuid = plan.device.kind == DeviceChoice::Kind::uuid;
-    search = search_gpu(by_uuid ? plan.device.uuid : std::to_string(plan.device.index), with_ceilings);
-  }
-  if (search->found) return *search->found;
-  throw CannotRun(search->why_not + "\nWithout a GPU, `--device cpu` predicts each case's error.");
-}
-
 Report begin_report(const RunFlags& flags, const Plan& plan, const Target& target, const Contenders& plugins,
                     std::optional<Shard> shard) {
   Report report{.complete = false,

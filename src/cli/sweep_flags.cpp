@@ -3,6 +3,8 @@
 #include "config/describe.hpp"
 #include "config/keys.hpp"
 #include "config/spelling.hpp"
+#include "core/errors.hpp"
+#include "os/messages.hpp"
 #include "text/text.hpp"
 
 namespace fp8bench {
@@ -47,20 +49,37 @@ std::set<std::string> kernels_named_in(const Plan& plan) {
   return names;
 }
 
+Argument key_argument(std::string_view name, PlanRequest& request) {
+  const Key& key = key_named(name);
+  return {.names = key.flag() + (key.name == "granularity" ? ",--scale-granularity" : ""),
+          .target = &request.flags[std::string(key.name)],
+          .help = help_text(key),
+          .value_name = value_name(key),
+          .group = heading(key),
+          .value_optional = key.type == Type::boolean};
+}
+
 void add_sweep_arguments(Command& command, PlanRequest& request) {
   std::vector<Argument>& arguments = command.arguments;
   arguments.push_back(
       {"config", &request.config, "A JSON config, or the name of a shipped one, such as smoke", "CONFIG"});
   arguments.push_back({"--filter", &request.filters, "Keep the cases whose id matches; may repeat", "GLOB"});
   for (const Key& key : all_keys()) {
-    if (key.flag().empty()) continue;
-    arguments.push_back({.names = key.flag() + (key.name == "granularity" ? ",--scale-granularity" : ""),
-                         .target = &request.flags[std::string(key.name)],
-                         .help = help_text(key),
-                         .value_name = value_name(key),
-                         .group = heading(key),
-                         .value_optional = key.type == Type::boolean});
+    if (!key.flag().empty()) arguments.push_back(key_argument(key.name, request));
   }
+}
+
+Target choose_target(const Plan& plan, std::optional<GpuSearch> search, bool with_ceilings) {
+  if (plan.on_cpu) {
+    if (search) tell_user("no usable GPU, so the device is `cpu`: errors are predicted, and no kernel runs");
+    return cpu_target();
+  }
+  if (!search) {
+    const bool by_uuid = plan.device.kind == DeviceChoice::Kind::uuid;
+    search = search_gpu(by_uuid ? plan.device.uuid : std::to_string(plan.device.index), with_ceilings);
+  }
+  if (search->found) return *search->found;
+  throw CannotRun(search->why_not + "\nWithout a GPU, `--device cpu` predicts each case's error.");
 }
 
 }  // namespace fp8bench

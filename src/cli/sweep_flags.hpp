@@ -1,4 +1,4 @@
-// The arguments that `plan` and `run` share.
+// The arguments that `plan`, `run` and `advise` share, and what they pick.
 #pragma once
 
 #include <set>
@@ -6,12 +6,18 @@
 
 #include "cli/command.hpp"
 #include "config/plan.hpp"
+#include "sweep/target.hpp"
 
 namespace fp8bench {
 
 // Appends the positional CONFIG, --filter, --device and a flag for each sweep and timing key. They fill
 // `request`, which must outlive the command and stay where it is.
 void add_sweep_arguments(Command& command, PlanRequest& request);
+// The flag of one key.
+Argument key_argument(std::string_view name, PlanRequest& request);
+
+// `search` is the one that the device `auto` has caused, if any.
+Target choose_target(const Plan& plan, std::optional<GpuSearch> search, bool with_ceilings);
 
 std::set<std::string> kernels_named_in(const Plan& plan);
 

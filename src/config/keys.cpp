@@ -374,9 +374,7 @@ std::vector<Key> top_keys() {
 std::string Key::served(std::string_view conjunction) const {
   std::vector<std::string> names = operation_names();
   std::erase_if(names, [&](const std::string& op) { return !serves(operation_named(op)); });
-  const std::string last = names.back();
-  names.pop_back();
-  return names.empty() ? last : fmt::format("{} {} {}", joined(names), conjunction, last);
+  return joined_with(names, conjunction);
 }
 
 std::string Key::flag() const {

@@ -64,7 +64,8 @@ class Planner {
       : top_node_(top),
         top_(read_settings(top, Level::top)),
         flags_(read_flags(request, flag_sources_)),
-        reader_(folder_of(request.config), request.whole_pass) {}
+        reader_(folder_of(request.config), request.whole_pass),
+        is_whole_pass_(request.whole_pass.has_value()) {}
 
   Plan plan(const PlanRequest& request, const std::function<bool()>& has_gpu) && {
     read_top_level(request, has_gpu);
@@ -179,6 +180,9 @@ class Planner {
             remarks_.emplace("group_size affects only granularity group");
           add_case(draft, workload, *sweep.node);
           has_case = true;
+        } else if (is_whole_pass_) {
+          // A model need not have every kind of layer, but a pass must have all that it has.
+          if (workload == nullptr || workload->obstacle.empty()) throw InputError(conflict);
         } else {
           ++left_out_[conflict];
           if (first_conflict.empty()) first_conflict = conflict;
@@ -203,6 +207,7 @@ class Planner {
     if (workload != nullptr) layer_remarks_.insert(workload->notes.begin(), workload->notes.end());
     if (draft.stored_weights != nullptr)
       remarks_.emplace("FP8 weights keep their stored format, granularity and scales");
+    plan_.has_fp8_weights |= draft.stored_weights != nullptr;
     cases_.add(std::move(spec), sweep);
   }
 
@@ -211,6 +216,7 @@ class Planner {
   Settings top_;
   Settings flags_;
   WorkloadReader reader_;
+  bool is_whole_pass_;
   std::deque<Sweep> sweeps_;
   std::set<const Setting*> used_flags_;
   double points_ = 0;

@@ -54,6 +54,7 @@ struct Plan {
   // else.
   std::vector<Case> cases;
   std::vector<std::string> notes;             // for the user: what was left out or assumed, and why
+  bool has_fp8_weights = false;               // some case takes a checkpoint's weights that are FP8 already
   std::string digest;                         // of every case, before the filters
   std::vector<std::filesystem::path> inputs;  // the files that were read, or that the cases will read
 };

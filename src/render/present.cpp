@@ -31,29 +31,6 @@ std::string title_of(const Report& report, std::string_view command) {
   return report.device.name.empty() ? title : title + " on " + report.device.name;
 }
 
-// How the figures came about.
-doc::Paragraph method_of(const Report& report) {
-  std::vector<std::string> facts;
-  const auto add = [&](std::string_view name, const std::string& value) {
-    if (!value.empty()) facts.push_back(fmt::format("{} {}", name, value));
-  };
-  if (const auto& timing = report.timing; timing && !report.device.is_cpu()) {
-    facts.push_back(fmt::format("{} cache, {}, dependent launch {}", name_of(timing->cache),
-                                name_of(timing->mode), timing->dependent_launch ? "on" : "off"));
-  } else if (report.kind == "run") {
-    facts.emplace_back(report.device.is_cpu()
-                           ? "errors predicted on the CPU: no kernel ran and nothing was timed"
-                           : "not timed");
-  }
-  add("power limit", doc::number(report.device.power_limit_w, 0, " W").text);
-  add("driver", report.device.driver);
-  add("cuBLASLt", report.tool.cublaslt);
-  add("fp8bench", report.tool.version);
-  add("commit", report.tool.commit);
-  add("started", report.started);
-  return {joined(facts, "; "), doc::Tone::muted};
-}
-
 Blocks legend_of(const Report& report) {
   if (!rows_where(report, [](const Row& row) { return is_sampled(row.verdict); }).empty())
     return {
@@ -180,6 +157,28 @@ doc::Document changes_document(const Comparison& comparison, const Report& curre
 }
 
 }  // namespace
+
+doc::Paragraph method_of(const Report& report) {
+  std::vector<std::string> facts;
+  const auto add = [&](std::string_view name, const std::string& value) {
+    if (!value.empty()) facts.push_back(fmt::format("{} {}", name, value));
+  };
+  if (const auto& timing = report.timing; timing && !report.device.is_cpu()) {
+    facts.push_back(fmt::format("{} cache, {}, dependent launch {}", name_of(timing->cache),
+                                name_of(timing->mode), timing->dependent_launch ? "on" : "off"));
+  } else if (report.kind == "run") {
+    facts.emplace_back(report.device.is_cpu()
+                           ? "errors predicted on the CPU: no kernel ran and nothing was timed"
+                           : "not timed");
+  }
+  add("power limit", doc::number(report.device.power_limit_w, 0, " W").text);
+  add("driver", report.device.driver);
+  add("cuBLASLt", report.tool.cublaslt);
+  add("fp8bench", report.tool.version);
+  add("commit", report.tool.commit);
+  add("started", report.started);
+  return {joined(facts, "; "), doc::Tone::muted};
+}
 
 Presentation present(const Report& report) {
   return {[&] { return report_to_json(report); },

@@ -10,6 +10,9 @@ namespace fp8bench {
 
 std::string joined(const std::vector<std::string>& parts, std::string_view separator = ", ");
 
+// Such as "a, b or c". `parts` is not empty.
+std::string joined_with(std::vector<std::string> parts, std::string_view conjunction);
+
 std::string lower_case(std::string text);
 
 // Shell-style matching, in which `*` also matches `/`.
