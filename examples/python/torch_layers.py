@@ -1,4 +1,4 @@
-"""Whole layers in plain PyTorch, with row scales. `moe` runs every expert on every token, so it is for small cases."""
+"""Whole layers in plain PyTorch, with row scales. `moe` runs every expert on every token, and so is slow."""
 
 from typing import Any
 

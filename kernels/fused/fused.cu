@@ -34,14 +34,18 @@ Launch fused_launch(const QuantizeVariant& variant, const FusedProblem& problem,
   const Kernel kernel = problem.producer == Producer::swiglu
                             ? kernel_for<Producer::swiglu>(result.wide, plan.vectors)
                             : kernel_for<Producer::rmsnorm>(result.wide, plan.vectors);
-  const Grid grid{.blocks = dim3(static_cast<unsigned>(std::max<int64_t>(result.rows, 1) * plan.segments)),
-                  .threads = plan.threads,
-                  .dependent = launches_dependently(options)};
+  const Grid grid{
+      .blocks =
+          dim3(static_cast<unsigned>(ceil_div(std::max<int64_t>(result.rows, 1), plan.rows) * plan.segments)),
+      .threads = plan.threads * plan.rows,
+      .dependent = launches_dependently(options)};
   const Arguments arguments{problem,
                             buffers,
                             quantizer::ScaleRule(result),
                             quantizer::AmaxTable(buffers.result.workspace, 1),
                             static_cast<unsigned>(plan.segments),
+                            static_cast<unsigned>(plan.threads),
+                            static_cast<unsigned>(plan.rows),
                             1.0F / static_cast<float>(result.columns),
                             std::countr_zero(static_cast<unsigned>(result.group_size)),
                             plan.meets};

@@ -19,18 +19,23 @@ __device__ void unpack(const uint4& words, Vector& values) {
   }
 }
 
-// A thread's vectors lie a block's width apart. Past the end of the row they are zero.
+// A thread's vectors lie `step` apart. Past the end of the row they are zero.
 template <int kVectors>
 struct Places {
+  int step;
   int64_t row;
   int first;
   int count;       // of the row's vectors
   int64_t corner;  // of the row in the input, in vectors
   uint2* bytes;    // the row's FP8 values
 
-  __device__ Places(const Arguments& arguments, unsigned segments)
-      : row(blockIdx.x / segments),
-        first(static_cast<int>(blockIdx.x % segments * kVectors * blockDim.x + threadIdx.x)),
+  __device__ Places(const Arguments& arguments, bool whole_row)
+      : step(static_cast<int>(whole_row ? blockDim.x : arguments.row_threads)),
+        row(whole_row ? blockIdx.x
+                      : blockIdx.x / arguments.segments * arguments.block_rows + threadIdx.x / step),
+        first(static_cast<int>(whole_row
+                                   ? threadIdx.x
+                                   : blockIdx.x % arguments.segments * kVectors * step + threadIdx.x % step)),
         count(static_cast<int>(arguments.problem.result.columns >> 3)),
         corner(row * (arguments.problem.result.wide_stride >> 3)),
         bytes(reinterpret_cast<uint2*>(arguments.buffers.result.fp8 +
@@ -38,7 +43,7 @@ struct Places {
     static_assert(kVectorElements == 1 << 3);
   }
 
-  [[nodiscard]] __device__ int at(int vector) const { return first + vector * static_cast<int>(blockDim.x); }
+  [[nodiscard]] __device__ int at(int vector) const { return first + vector * step; }
   [[nodiscard]] __device__ bool has(int vector) const { return at(vector) < count; }
 
   // The condition always holds. It keeps the assembler from moving the arithmetic above behind the wait.
@@ -170,7 +175,7 @@ template <Producer kProducer, WideType kWide, int kVectors>
 __global__ __launch_bounds__(quantizer::kMaxThreads) void fused_held(
     const __grid_constant__ Arguments arguments) {
   arguments.start_next_if_bridging();
-  const Places<kVectors> places(arguments, kProducer == Producer::swiglu ? arguments.segments : 1);
+  const Places<kVectors> places(arguments, /*whole_row=*/kProducer == Producer::rmsnorm);
   RowScaling scaling(arguments, places.row);
   Vector values[kVectors];
   if constexpr (kProducer == Producer::swiglu) {

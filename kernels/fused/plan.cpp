@@ -31,6 +31,7 @@ bool needs_whole_rows(const FusedProblem& problem) {
 
 FusedProblem with_row_scales(FusedProblem problem) {
   problem.result.granularity = Granularity::row;
+  problem.result.scale_strides = {1, 0};
   return problem;
 }
 
@@ -40,8 +41,10 @@ Plan cover(int vectors, const FusedProblem& problem) {
   if (vectors == 0 || needs_whole_rows(problem))
     return {vectors, static_cast<int>(std::min<int64_t>(lanes, quantizer::kMaxThreads))};
   const int64_t segments = ceil_div(lanes, kSegmentThreads);
-  return {vectors, static_cast<int>(round_up(ceil_div(lanes, segments), kWarpThreads)),
-          static_cast<int>(segments)};
+  const auto threads = static_cast<int>(round_up(ceil_div(lanes, segments), kWarpThreads));
+  // Thousands of tiny blocks take longer to start than to run, and groups need no barrier.
+  const bool shares = segments == 1 && problem.result.granularity == Granularity::group;
+  return {vectors, threads, static_cast<int>(segments), shares ? 2 * kSegmentThreads / threads : 1};
 }
 
 std::string_view holding_refusal(int vectors, const FusedProblem& problem, const DeviceLimits& device) {

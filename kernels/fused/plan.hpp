@@ -11,11 +11,12 @@ inline constexpr int kVectorElements = 8;
 inline constexpr int kManyVectors = 4;
 inline constexpr int kMostMeetingBlocks = 128;
 
-// A block takes one segment of one row.
+// A block takes one segment of one row, or several short rows.
 struct Plan {
   int vectors = 0;  // that a thread holds: 1 or kManyVectors; or 0 where it loops over its elements
-  int threads = 0;
+  int threads = 0;  // for each of its rows
   int segments = 1;
+  int rows = 1;
   bool meets = false;  // its blocks wait for each other's amax, which spares the second launch
 };
 

@@ -15,6 +15,8 @@ struct Arguments {
   quantizer::ScaleRule rule;
   quantizer::AmaxTable table;
   unsigned segments = 1;
+  unsigned row_threads = 0;
+  unsigned block_rows = 1;
   float inverse_columns = 0;
   int group_shift = 0;
   bool meets = false;
@@ -26,7 +28,8 @@ struct Arguments {
   }
   // Comes after it.
   [[nodiscard]] __device__ bool lacks(int64_t row) const {
-    return buffers.row_count != nullptr && row >= __ldcg(buffers.row_count);
+    return (block_rows > 1 && row >= problem.result.rows) ||
+           (buffers.row_count != nullptr && row >= __ldcg(buffers.row_count));
   }
 };
 

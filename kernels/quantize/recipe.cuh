@@ -173,11 +173,10 @@ __device__ void encode_vector(Words<4>& vector, Factors factors, Encoding encodi
   for (int e = 0; e < kElements; e += 4) vector.word[e / 4] = to_fp8x4(encoding, &values[e]);
 }
 
-// Converts and stores a strand. `factors_of(vector)[element]` is an element's Scale::factor. The usual
-// encoding has straight code, and all the others share a loop.
+// `factors_of(vector)[element]` is an element's Scale::factor. The usual encoding has straight code, and all
+// the others share a loop.
 template <WideType kWide, class FactorsOf>
-__device__ void encode_strand(const Strand<kWide>& strand, Words<4> (&vectors)[kThreadVectors],
-                              Encoding encoding, FactorsOf factors_of) {
+__device__ void encode_vectors(Words<4> (&vectors)[kThreadVectors], Encoding encoding, FactorsOf factors_of) {
   constexpr Encoding kUsual = {Fp8Format::e4m3, Apply::multiply};
   if (encoding.format == kUsual.format && encoding.apply == kUsual.apply) {
 #pragma unroll
@@ -186,6 +185,13 @@ __device__ void encode_strand(const Strand<kWide>& strand, Words<4> (&vectors)[k
     update_in_a_loop(vectors,
                      [&](int i, Words<4>& vector) { encode_vector<kWide>(vector, factors_of(i), encoding); });
   }
+}
+
+// Converts and stores a strand.
+template <WideType kWide, class FactorsOf>
+__device__ void encode_strand(const Strand<kWide>& strand, Words<4> (&vectors)[kThreadVectors],
+                              Encoding encoding, FactorsOf factors_of) {
+  encode_vectors<kWide>(vectors, encoding, factors_of);
   typename Strand<kWide>::Fp8Vector bytes[kThreadVectors];
 #pragma unroll
   for (int i = 0; i < kThreadVectors; ++i) {

@@ -27,14 +27,19 @@ template <WideType kWide, int kLoads>
 __global__ __launch_bounds__(kThreads) void combine_vectors(const __grid_constant__ Sum sum) {
   const int64_t column = sum.first_column() + threadIdx.x * kVectorElements;
   const std::uint16_t* results = static_cast<const std::uint16_t*>(sum.buffers.results) + column;
+  if (!sum.problem.reads_places_early) ptx::wait_for_previous_kernel();
+  int places[kLoads];
+  const auto load_places = [&](int first) {
+#pragma unroll
+    for (int load = 0; load < kLoads; ++load) places[load] = sum.place(first + load);
+  };
+  load_places(0);
   quantizer::take_turn_in_stream();
   if (column >= sum.problem.columns) return;
   float totals[kVectorElements] = {};
   for (int first = 0; first < sum.problem.routing.top_k; first += kLoads) {
-    int places[kLoads];
     quantizer::Words<4> vectors[kLoads] = {};
-#pragma unroll
-    for (int load = 0; load < kLoads; ++load) places[load] = sum.place(first + load);
+    if (first > 0) load_places(first);
 #pragma unroll
     for (int load = 0; load < kLoads; ++load) {
       if (places[load] != kElsewhere)

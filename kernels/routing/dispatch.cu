@@ -73,14 +73,13 @@ class Quantized {
   }
 
   __device__ void store(const Places& places) {
-    using namespace quantizer;
+    using quantizer::SameFactor;
     const int lane = static_cast<int>(threadIdx.x) % kGroupLanes;
-    const Scale scale = arguments_.rule.scale_for(amax_of_groups<kWide>(vectors_, kGroupLanes));
-#pragma unroll
-    for (int i = 0; i < kThreadVectors; ++i) {
-      encode_vector<kWide>(vectors_[i], SameFactor{__shfl_sync(~0U, scale.factor, i, kThreadVectors)},
-                           arguments_.rule.encoding());
-    }
+    const quantizer::Scale scale =
+        arguments_.rule.scale_for(quantizer::amax_of_groups<kWide>(vectors_, kGroupLanes));
+    quantizer::encode_vectors<kWide>(vectors_, arguments_.rule.encoding(), [&](int vector) {
+      return SameFactor{__shfl_sync(~0U, scale.factor, vector, kThreadVectors)};
+    });
     store_scale(places, lane, scale.stored);
     for_each_row(arguments_, places, [&](int64_t row) {
       std::uint8_t* bytes = arguments_.buffers.rows + row * arguments_.problem.tokens.fp8_stride;

@@ -46,8 +46,9 @@ struct CombineProblem {
   RoutingProblem routing;
   WideType type = WideType::bf16;
   int64_t columns = 0;
-  int64_t stride = 0;   // of the results and of the output
-  bool aligned = true;  // both start at a multiple of 16 bytes
+  int64_t stride = 0;               // of the results and of the output
+  bool aligned = true;              // both start at a multiple of 16 bytes
+  bool reads_places_early = false;  // while the previous kernel still runs
 };
 
 struct CombineBuffers {

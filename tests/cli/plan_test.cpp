@@ -54,7 +54,7 @@ TEST(PlanCommand, RefusesBadInputWithExit2) {
       {{"plan", scratch.path()}, "directory"},
       {{"plan", scratch.write("bad.json", R"({"m": "many"})")}, "bad.json:1:2: m: 'many'"},
       {{"plan", source_path("tests/data/reports/gate_h100.json")}, "a report, not a config"},
-      {{"plan", "--model", "llama-3-8b", "--op", "quantize"}, "only gemm, linear and grouped_gemm"},
+      {{"plan", "--model", "llama-3-8b", "--op", "quantize"}, "only gemm, linear, grouped_gemm, mlp and moe"},
       {{"plan", good, "--dtype", "fp64"}, "--dtype: 'fp64' is not a choice"},
       {{"plan", good, "--kernels", "fp8bench:portabel"}, "did you mean 'fp8bench:portable'"},
       {{"plan", "--schema", "-o", scratch.path("schema.md")}, "only .json"},

@@ -10,6 +10,12 @@ CombineStep::CombineStep(Pipeline& pipeline, const Case& spec, std::string resul
   add_output(pipeline, spec, spec.k);
 }
 
+CombineStep CombineStep::reading_places_early() const {
+  CombineStep step = *this;
+  step.problem_.reads_places_early = true;
+  return step;
+}
+
 StepFacts CombineStep::facts() const {
   return {"weighted sum", "the weighted sum", {results_, "places"}, {"out"}};
 }

@@ -11,6 +11,7 @@ struct MoeSteps {
   std::shared_ptr<const GroupedStep> gate_up;
   std::shared_ptr<const ExpertSwigluStep> swiglu;
   std::shared_ptr<const GroupedStep> down;
+  std::shared_ptr<const CombineStep> combine;
 
   Shortcuts operator()(const LaunchOptions& options) const {
     Shortcuts shortcuts;
@@ -19,6 +20,7 @@ struct MoeSteps {
     // The first GEMM waits for the counts, and no later kernel starts before it has.
     shortcuts[swiglu.get()] = swiglu->bridging_offer(options);
     shortcuts[down.get()] = down->reading_w_early().own_offers(options).front();
+    shortcuts[combine.get()] = combine->reading_places_early().own_offers(options).front();
     const auto buffers = [step = gate_up](const Tensors& tensors, void* workspace) {
       return step->buffers(tensors, workspace);
     };
@@ -78,9 +80,8 @@ class Moe : public LayerOperation {
     steps.swiglu = std::make_shared<ExpertSwigluStep>(pipeline, spec);
     steps.down = std::make_shared<GroupedStep>(pipeline, second, steps.swiglu->weighted(),
                                                layer_weights(second, kDownWeights), results);
-    pipeline.steps = {steps.quantize, steps.dispatch,
-                      steps.gate_up,  steps.swiglu,
-                      steps.down,     std::make_shared<CombineStep>(pipeline, spec, results.result)};
+    steps.combine = std::make_shared<CombineStep>(pipeline, spec, results.result);
+    pipeline.steps = {steps.quantize, steps.dispatch, steps.gate_up, steps.swiglu, steps.down, steps.combine};
     pipeline.whole = std::make_shared<LayerStep>(pipeline, spec);
     pipeline.shortcuts = steps;
     return pipeline;

@@ -72,6 +72,9 @@ class CombineStep : public RoutingStep {
   // Adds "out".
   CombineStep(Pipeline& pipeline, const Case& spec, std::string results);
 
+  // For a layer whose steps are all ours: the places are older than the previous kernel.
+  [[nodiscard]] CombineStep reading_places_early() const;
+
   [[nodiscard]] StepFacts facts() const override;
   [[nodiscard]] std::vector<StepOffer> own_offers(const LaunchOptions& options) const override;
   [[nodiscard]] Judge judge(Backend& backend, const Tensors& tensors) const override;
