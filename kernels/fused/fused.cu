@@ -11,15 +11,18 @@ namespace {
 using Kernel = void (*)(Arguments);
 
 template <Producer kProducer, WideType kWide>
-Kernel held_kernel(int vectors) {
-  return vectors == 1 ? fused_held<kProducer, kWide, 1> : fused_held<kProducer, kWide, kManyVectors>;
+Kernel held_kernel(int vectors, bool plain) {
+  if (vectors == 1)
+    return plain ? fused_held<kProducer, kWide, 1, true> : fused_held<kProducer, kWide, 1, false>;
+  return plain ? fused_held<kProducer, kWide, kManyVectors, true>
+               : fused_held<kProducer, kWide, kManyVectors, false>;
 }
 
 template <Producer kProducer>
-Kernel kernel_for(WideType wide, int vectors) {
+Kernel kernel_for(WideType wide, int vectors, bool plain) {
   if (vectors == 0) return fused_looped;
-  return wide == WideType::bf16 ? held_kernel<kProducer, WideType::bf16>(vectors)
-                                : held_kernel<kProducer, WideType::fp16>(vectors);
+  return wide == WideType::bf16 ? held_kernel<kProducer, WideType::bf16>(vectors, plain)
+                                : held_kernel<kProducer, WideType::fp16>(vectors, plain);
 }
 
 }  // namespace
@@ -31,9 +34,6 @@ Launch fused_launch(const QuantizeVariant& variant, const FusedProblem& problem,
   const QuantizeProblem& result = problem.result;
   const Plan plan = plan_for(variant.name, problem, options.device);
   if (result.rows == 0 && !measures_first(result)) return [](cudaStream_t) {};
-  const Kernel kernel = problem.producer == Producer::swiglu
-                            ? kernel_for<Producer::swiglu>(result.wide, plan.vectors)
-                            : kernel_for<Producer::rmsnorm>(result.wide, plan.vectors);
   const Grid grid{
       .blocks =
           dim3(static_cast<unsigned>(ceil_div(std::max<int64_t>(result.rows, 1), plan.rows) * plan.segments)),
@@ -49,6 +49,9 @@ Launch fused_launch(const QuantizeVariant& variant, const FusedProblem& problem,
                             1.0F / static_cast<float>(result.columns),
                             std::countr_zero(static_cast<unsigned>(result.group_size)),
                             plan.meets};
+  const Kernel kernel = problem.producer == Producer::swiglu
+                            ? kernel_for<Producer::swiglu>(result.wide, plan.vectors, arguments.is_plain())
+                            : kernel_for<Producer::rmsnorm>(result.wide, plan.vectors, arguments.is_plain());
   Arguments measuring = arguments;
   measuring.measuring = true;
   return [=](cudaStream_t stream) {

@@ -58,14 +58,14 @@ struct Places {
 };
 
 // Returns whether there is such a row.
-template <WideType kWide, int kVectors>
+template <WideType kWide, int kVectors, bool kPlain>
 __device__ bool produce_swiglu(const Arguments& arguments, const Places<kVectors>& places,
-                               RowScaling& scaling, Vector (&values)[kVectors]) {
+                               RowScaling<kPlain>& scaling, Vector (&values)[kVectors]) {
   const Fusion& fusion = arguments.problem.fusion;
   const uint4* input = static_cast<const uint4*>(arguments.buffers.result.wide) + places.corner;
   uint4 gates[kVectors], ups[kVectors];
   places.take_turn_in_stream();
-  if (arguments.lacks(places.row)) return false;
+  if (!kPlain && arguments.lacks(places.row)) return false;
   if (fusion.gate_layout != GateLayout::interleaved) {
     const bool gate_first = fusion.gate_layout == GateLayout::gate_first;
     places.load(input + (gate_first ? 0 : places.count), gates);
@@ -94,9 +94,9 @@ __device__ bool produce_swiglu(const Arguments& arguments, const Places<kVectors
   return true;
 }
 
-template <WideType kWide, int kVectors>
+template <WideType kWide, int kVectors, bool kPlain>
 __device__ void produce_rmsnorm(const Arguments& arguments, const Places<kVectors>& places,
-                                RowScaling& scaling, Vector (&z)[kVectors]) {
+                                RowScaling<kPlain>& scaling, Vector (&z)[kVectors]) {
   const Fusion& fusion = arguments.problem.fusion;
   const FusedBuffers& buffers = arguments.buffers;
   const auto load_weight = [&](int vector) {
@@ -140,8 +140,8 @@ __device__ void produce_rmsnorm(const Arguments& arguments, const Places<kVector
 }
 
 // With four vectors, the reduction leaves lane i with the amax of vector i % 4, as in quantize_groups().
-template <int kVectors>
-__device__ void find_group_factors(const RowScaling& scaling, const Places<kVectors>& places,
+template <int kVectors, bool kPlain>
+__device__ void find_group_factors(const RowScaling<kPlain>& scaling, const Places<kVectors>& places,
                                    const Vector (&values)[kVectors], float (&factors)[kVectors]) {
   using quantizer::amax_of_either;
   const int lanes = scaling.group_lanes(kVectorElements);
@@ -171,12 +171,12 @@ __device__ void store_bytes(const Places<kVectors>& places, Vector (&values)[kVe
   }
 }
 
-template <Producer kProducer, WideType kWide, int kVectors>
+template <Producer kProducer, WideType kWide, int kVectors, bool kPlain>
 __global__ __launch_bounds__(quantizer::kMaxThreads) void fused_held(
     const __grid_constant__ Arguments arguments) {
   arguments.start_next_if_bridging();
   const Places<kVectors> places(arguments, /*whole_row=*/kProducer == Producer::rmsnorm);
-  RowScaling scaling(arguments, places.row);
+  RowScaling<kPlain> scaling(arguments, places.row);
   Vector values[kVectors];
   if constexpr (kProducer == Producer::swiglu) {
     if (!produce_swiglu<kWide>(arguments, places, scaling, values)) return scaling.sit_out();

@@ -93,7 +93,7 @@ class LoopedRow {
 __global__ __launch_bounds__(quantizer::kMaxThreads) void fused_looped(
     const __grid_constant__ Arguments arguments) {
   LoopedRow row(arguments);
-  RowScaling scaling(arguments, blockIdx.x);
+  RowScaling<false> scaling(arguments, blockIdx.x);
   arguments.start_next_if_bridging();
   quantizer::take_turn_in_stream();
   if (arguments.lacks(blockIdx.x)) return;

@@ -22,6 +22,10 @@ struct Arguments {
   bool meets = false;
   bool measuring = false;  // this launch only adds its amax to the table
 
+  // Where this holds, a kernel is spared some tests, which take 0.15 µs of a launch on few rows.
+  [[nodiscard]] bool is_plain() const {
+    return !meets && block_rows == 1 && buffers.row_count == nullptr && buffers.row_weights == nullptr;
+  }
   // Comes before the wait for the previous kernel.
   __device__ void start_next_if_bridging() const {
     if (problem.bridges) ptx::let_next_kernel_start();
@@ -58,6 +62,7 @@ __device__ inline float sum_of_block(float value) {
 
 // Finds and stores one row's scales. Each call gives the factor that takes values to FP8's range: an
 // approximate reciprocal, whatever the recipe, since the values are approximate too.
+template <bool kPlain>
 class RowScaling {
  public:
   __device__ RowScaling(const Arguments& arguments, int64_t row)
@@ -68,15 +73,15 @@ class RowScaling {
 
   [[nodiscard]] __device__ bool by_group() const { return result_.granularity == Granularity::group; }
   [[nodiscard]] __device__ bool needs_amax() const {
-    return arguments_.measuring || arguments_.meets || result_.granularity == Granularity::row;
+    return arguments_.measuring || meets() || result_.granularity == Granularity::row;
   }
 
   // Starts to fetch the row's weight, and a static scale, the amax that the launch before measured or the
   // meeting's turn.
   __device__ void load() {
     if (is_weighted()) weight_ = __ldcg(arguments_.buffers.row_weights + row_);
-    if (arguments_.meets && threadIdx.x < 32) known_ = meeting().turn();
-    if (result_.granularity != Granularity::tensor || arguments_.measuring || arguments_.meets) return;
+    if (meets() && threadIdx.x < 32) known_ = meeting().turn();
+    if (result_.granularity != Granularity::tensor || arguments_.measuring || meets()) return;
     known_ = result_.static_scale ? __float_as_uint(__ldcg(scales_)) : arguments_.table.at(0);
   }
 
@@ -89,7 +94,7 @@ class RowScaling {
   // From every thread, where needs_amax().
   [[nodiscard]] __device__ float of_block(Amax own) const {
     const Amax amax = quantizer::amax_of_block(own);
-    if (arguments_.meets) {
+    if (meets()) {
       meeting().tell(known_, amax);
       return take_of_tensor(arguments_.rule.near_scale_for(meeting().largest(known_, amax)));
     }
@@ -100,7 +105,7 @@ class RowScaling {
 
   // In place of all else, for a row that is not there.
   __device__ void sit_out() const {
-    if (arguments_.meets && threadIdx.x == 0) meeting().tell(meeting().turn(), 0);
+    if (meets() && threadIdx.x == 0) meeting().tell(meeting().turn(), 0);
   }
 
   // Lanes that each hold `count` values of the row.
@@ -114,9 +119,10 @@ class RowScaling {
   }
 
  private:
+  [[nodiscard]] __device__ bool meets() const { return !kPlain && arguments_.meets; }
   // An empty tensor has a block too.
   [[nodiscard]] __device__ bool is_weighted() const {
-    return arguments_.buffers.row_weights != nullptr && result_.rows > 0;
+    return !kPlain && arguments_.buffers.row_weights != nullptr && result_.rows > 0;
   }
   [[nodiscard]] __device__ Meeting meeting() const { return Meeting(arguments_.buffers.result.workspace); }
 
