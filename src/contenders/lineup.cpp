@@ -116,7 +116,8 @@ class CaseLineUp {
                          : std::make_shared<Skipped>(contender->kernel, contender->role, refusal_));
   }
 
-  // The matching variants of the last step that can run it, or else one row that says why none can.
+  // The matching variants of the last product, or else the last step, that can run it, or else one row that
+  // says why none can.
   void add_pinned(const std::string& pin) {
     const auto ours = std::count_if(spec_.kernels.begin(), spec_.kernels.end(),
                                     [](const std::string& name) { return name.starts_with(Ours::kName); });
@@ -126,7 +127,10 @@ class CaseLineUp {
                               const std::string& why_not) {
       add(std::make_shared<Ours>(lone ? Ours::kName : name, variant, why_not));
     };
-    std::vector<StepOffer> offers = steps_.back()->own_offers(options_);
+    const auto product =
+        std::find_if(steps_.rbegin(), steps_.rend(), [](auto& step) { return step->facts().flop > 0; });
+    std::vector<StepOffer> offers =
+        (product == steps_.rend() ? steps_.back() : *product)->own_offers(options_);
     std::erase_if(offers, [&](const StepOffer& offer) { return !pins(pin, offer.variant); });
     if (offers.empty()) return add_ours(pin, "", fmt::format("{} is no variant of {}", pin, spec_.op));
     const std::string& why_not = offers.front().refusal;

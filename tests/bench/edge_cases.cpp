@@ -167,7 +167,7 @@ std::vector<Case> small_cases() {
   std::vector<Case> cases;
   add_gemms({{7, 72, 1040}}, 3, cases);
   add_quantizers({{9, 0, 256}, {3, 0, 17}}, cases);
-  add_fused({{3, 0, 1160}}, cases);
+  add_fused({{3, 0, 1160}, {2, 0, 64}}, cases);
   add_experts({3, 0, 20, 70}, 136, 784, cases);
   return cases;
 }
@@ -176,7 +176,7 @@ std::vector<Case> large_cases() {
   std::vector<Case> cases;
   add_gemms({{3100, 3336, 400}, {40, 20000, 1168}}, 3, cases);
   add_quantizers({{2100, 0, 4104}}, cases);
-  add_fused({{2100, 0, 4104}}, cases);
+  add_fused({{2100, 0, 4104}, {128, 0, 14336}, {100, 0, 7168}}, cases);
   add_experts({1500, 7, 0, 900}, 4104, 400, cases);
   return cases;
 }

@@ -83,7 +83,7 @@ TEST(Lineup, WhatCannotRunKeepsARowWithTheReason) {
 }
 
 TEST(Lineup, ANameThatMatchesNothingIsRefused) {
-  const std::string pin = "fp8bench:" + operations().back()->kernels().back().variants.front();
+  const std::string pin = "fp8bench:" + operation_named("gemm").kernels().back().variants.front();
   EXPECT_NO_THROW(require_known_kernels({"fp8bench", "cublaslt-control", "fp8bench:*", pin}));
   for (const char* name : {"cublas", "fp8bench:", "fp8bench:nothing*", "*"}) {
     EXPECT_THROW(require_known_kernels({name}), InputError) << name;

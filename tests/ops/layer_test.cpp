@@ -251,6 +251,11 @@ TEST(Layers, CountTheirOwnInputsAndOutputsAndTheWeightsOfExpertsWithARow) {
   EXPECT_EQ(mixture.flop, 2 * 2 * kWeights);
 }
 
+TEST(Layers, AModelsResidualIsNotItsExperts) {
+  EXPECT_FALSE(
+      layer_case({.op = "moe", .mixture = {.experts = 2}, .fusion = {.residual = true}}).fusion.residual);
+}
+
 TEST(Layers, AChainIsNoBetterThanItsWorstStep) {
   const Verdict verdict = chain_verdict(
       {{"first",

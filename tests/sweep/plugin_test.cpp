@@ -150,7 +150,7 @@ TEST(Plugin, EveryOperationHasAParameterForEachTensorOfItsSteps) {
                        .mixture = {.experts = 2}});
     std::set<std::string> used;
     std::set<std::string> passed;
-    for (const auto& step : asked.pipeline.steps) {
+    for (const auto& step : asked.pipeline.whole ? Steps{asked.pipeline.whole} : asked.pipeline.steps) {
       const StepFacts facts = step->facts();
       used.insert(facts.reads.begin(), facts.reads.end());
       used.insert(facts.writes.begin(), facts.writes.end());

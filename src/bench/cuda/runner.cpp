@@ -19,6 +19,8 @@
 namespace fp8bench {
 namespace {
 
+constexpr const char* kOthersAreOurs = "the layer's other steps are fp8bench's";
+
 // What lasts from case to case.
 struct Rig {
   Gpu gpu;
@@ -163,7 +165,8 @@ class CaseRun {
       StepOffer offer = theirs ? open.contender->offer(request) : step->own_offers(options).front();
       if (!offer.refusal.empty() && foreign) throw Declined(offer.refusal);
       if (!offer.refusal.empty()) return offer.refusal;
-      if (!theirs) offer.notes = {open.contender->stand_in_note(step->facts())};
+      if (!theirs)
+        offer.notes = {pipeline_.whole ? kOthersAreOurs : open.contender->stand_in_note(step->facts())};
       entrant.add(step, std::move(offer), foreign);
     }
     entrant.kernel = open.row.kernel;

@@ -65,8 +65,6 @@ bool CublasLtContender::takes(const Step& step) const {
 }
 
 std::string CublasLtContender::stand_in_note(const StepFacts& step) const {
-  if (step.as_case || step.op.empty())
-    return "the GEMMs are cuBLASLt's, and the kernels around them fp8bench's";
   return fmt::format("the time is of fp8bench's {} followed by cuBLASLt", step.kernel);
 }
 

@@ -16,7 +16,9 @@ std::string LayerOperation::settle(Draft& draft) const {
   if (spec.fusion.swiglu_limit == 0) return "swiglu_limit must be above 0; leave it out for none";
   if (spec.n > INT_MAX / 2)
     return fmt::format("gate and up make 2 x n rows, so n is at most {}", INT_MAX / 2);
+  // A model's defaults are for both kinds of layer.
   if (!has_experts_) spec.mixture = {};
+  spec.fusion.residual = spec.fusion.residual && !has_experts_;
   if (std::string conflict = has_experts_ ? settle_mixture(spec) : ""; !conflict.empty()) return conflict;
   if (spec.mixture.top_k > kMaxTopK) return fmt::format("{} takes a top_k of at most {}", spec.op, kMaxTopK);
   draft.against = draft.against.value_or(Against::input);

@@ -36,6 +36,7 @@ class LayerBound {
         sizes_(squares({ideal.out.view})),
         result_sizes_(squares({ideal.results.view})) {
     measure_noise();
+    coherent_ = has_common_part();
     measure_concentration();
     const auto distance = [&](const Matrix& center) { return mean_share(squares({out, center})); };
     near_model_ = distance(model) < distance(ideal.out.view);
@@ -101,6 +102,16 @@ class LayerBound {
     }
   }
 
+  // Weights whose mean is not zero give all of a token's values a common part, and so a common error, which
+  // does not average out.
+  [[nodiscard]] bool has_common_part() const {
+    constexpr double kMostShare = 0.25;
+    const auto one = put(backend_, std::vector{1.0F});
+    Figures sums = dots({{one.get(), Element::fp32, out_.rows, out_.columns, 0, 0}}, {ideal_.out.view});
+    for (double& sum : sums) sum *= sum / static_cast<double>(out_.columns);
+    return mean_share(sums) > kMostShare;
+  }
+
   // The share of the noise's square that lies along the signal: 1 / n where n equal values carry that.
   void measure_concentration() {
     const auto of_rows = [&](const Matrix& values) {
@@ -113,12 +124,6 @@ class LayerBound {
     token_concentration_ = of_rows(ideal_.x.view);
     for (double& each : token_concentration_) each *= 2;  // x's gain goes into both gate and up
     row_concentration_ = of_rows(ideal_.h.view);
-    // Values that are nearly equal all round the same way, so nothing averages out. A SwiGLU of zero-mean
-    // data has a kurtosis of about 20.
-    constexpr double kLeastKurtosis = 1.5;
-    const auto width = static_cast<double>(ideal_.h.view.columns);
-    coherent_ = std::ranges::any_of(row_concentration_,
-                                    [&](double it) { return it > 0 && it * width < kLeastKurtosis; });
     if (coherent_) std::ranges::fill(row_concentration_, 1);
     const Figures of_x = token_concentration_;
     for (int64_t row = 0; row < routes_.rows(); ++row) {
