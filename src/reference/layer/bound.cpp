@@ -169,6 +169,7 @@ class LayerBound {
 
   // The noise along the output is estimated from the noise across it, which this result shows.
   std::string wrong_gain(Verdict& verdict) const {
+    constexpr double kMostConcentration = 0.8;
     Figures across = errors_;
     double concentration = 0;
     for (std::size_t token = 0; token < across.size(); ++token) {
@@ -178,14 +179,16 @@ class LayerBound {
     }
     if (counted_ == 0) return "";
     const double gain = mean_share(along_);
-    const double noise =
-        concentration < 0.5 ? std::sqrt(mean_share(across) / (1 - concentration)) : least_noise_;
-    const double limit =
-        kGainFloor +
-        kGainDeviations * (coherent_ ? least_noise_ : noise * std::sqrt(concentration / counted_));
+    const double along_share = std::min(concentration, kMostConcentration);
+    const double noise = std::sqrt(mean_share(across) / (1 - along_share));
+    const double model_gain = near_model_ ? 0 : mean_share(dots({model_, center_}, {center_}));
+    double limit =
+        kGainFloor + kGainDeviations * (coherent_ ? least_noise_ : noise * std::sqrt(along_share / counted_));
+    // Where one value carries a token, its rounding may leave no trace across the output. The model shows its
+    // size.
+    if (concentration > kMostConcentration) limit += std::fabs(model_gain);
     // `fast` sums shrink, and the ideal layer's do not.
-    const bool may_shrink = inputs_.accumulate == Accumulate::fast && !near_model_;
-    const double shrinking = may_shrink ? std::max(-mean_share(dots({model_, center_}, {center_})), 0.0) : 0;
+    const double shrinking = inputs_.accumulate == Accumulate::fast ? std::max(-model_gain, 0.0) : 0;
     if (gain <= limit && gain >= -limit - shrinking) {
       note_bound_width(verdict, {.gain_room = limit - gain, .loss_room = limit + shrinking + gain});
       return "";
