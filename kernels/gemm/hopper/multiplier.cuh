@@ -155,9 +155,6 @@ class Multiplier {
     }
     const int stage = leave_stage(k_block);
     ptx::wgmma_wait<0>();
-    // `wgmma` keeps the lanes together, but racecheck, which sees the grouped kernel's copies of scales, does
-    // not know.
-    if constexpr (Config::kSkewed && Config::kScaled) __syncwarp();
     release_(stage);
     promote(part, Config::kWidth - kPartColumns, factors, sums);
   }
