@@ -42,6 +42,14 @@ struct Work {
   int k_end;
 };
 
+// racecheck credits an arrival to its own lane alone, even after __syncwarp(). So in a debug build all lanes
+// arrive.
+#ifdef NDEBUG
+inline constexpr int kArrivingLanes = 1;
+#else
+inline constexpr int kArrivingLanes = 32;
+#endif
+
 // One thread's position in the ring.
 template <class Config>
 class Ring {
@@ -57,7 +65,7 @@ class Ring {
     const int stage = static_cast<int>(threadIdx.x);
     if (stage < stages_) {
       ptx::barrier_init(full(stage), 2);
-      ptx::barrier_init(empty(stage), Config::kWarpsPerTile * sharers);
+      ptx::barrier_init(empty(stage), Config::kWarpsPerTile * sharers * kArrivingLanes);
       ptx::publish_barriers();
     }
     __syncthreads();
@@ -132,15 +140,23 @@ class Release {
     const int lane = static_cast<int>(threadIdx.x % 32);
     tells_ = lane < sharers;
     first_barrier_ = sharers > 1 && tells_ ? ptx::in_block(first_barrier, lane) : first_barrier;
+    if constexpr (kArrivingLanes > 1) sharers_ = sharers;
   }
 
   __device__ void operator()(int stage) const {
-    ptx::barrier_arrive_if(tells_, first_barrier_ + stage * SharedLayout::kBarrierPairBytes);
+    const uint32_t barrier = first_barrier_ + stage * SharedLayout::kBarrierPairBytes;
+    if constexpr (kArrivingLanes == 1) {
+      ptx::barrier_arrive_if(tells_, barrier);
+    } else {
+      for (int rank = 0; rank < sharers_; ++rank)
+        ptx::barrier_arrive_if(true, sharers_ > 1 ? ptx::in_block(barrier, rank) : barrier);
+    }
   }
 
  private:
   uint32_t first_barrier_;
   bool tells_;
+  int sharers_ = 0;
 };
 
 // Where a math thread's sums lie in a slab's result.
