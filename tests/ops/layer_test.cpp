@@ -233,6 +233,7 @@ TEST(Layers, CheckNamesWhatIsWrongWithAFile) {
   EXPECT_PRED2(contains, refusal_with("w_gate_up", filled("F8_E4M3", {512, 256})), "must be [E, 2N, K]");
   EXPECT_PRED2(contains, refusal_with("topk_weights", filled("F32", {24, 4})), "must be [24, 3]");
   EXPECT_PRED2(contains, refusal_with("topk_ids", filled("I32", {24, 3}, 0xF0)), "topk_ids holds -");
+  EXPECT_PRED2(contains, refusal_with("topk_ids", filled("I32", {24, 65})), "over the limit of 64");
   EXPECT_PRED2(contains, refusal_with("topk_ids", {}), "'topk_ids' is missing");
   EXPECT_PRED2(contains, refusal_with("w_down_scale", {}), "'w_down_scale' is missing");
 }

@@ -4,6 +4,7 @@
 
 #include "core/errors.hpp"
 #include "core/names.hpp"
+#include "kernels/routing/problem.hpp"
 #include "ops/gemm/stored.hpp"
 #include "ops/layer/layer.hpp"
 #include "reference/jobs.hpp"
@@ -122,7 +123,7 @@ class StoredLayer {
 
   void read_norm(DumpReader& dump, const std::string& because_of) {
     inputs_.norm_weight = dump.wide("weight", 1, spec.k, because_of);
-    inputs_.routes = dense_routes(spec.m);
+    inputs_.routes = dense_routes(spec.k == 0 ? 0 : spec.m);  // an empty x may claim any number of rows
     spec.fusion.residual = dump.has("residual") || dump.has("residual_out");
     if (spec.fusion.residual) inputs_.residual = dump.wide("residual", spec.m, spec.k, because_of);
     if (dump.has("residual_out")) residual_out_ = dump.wide("residual_out", spec.m, spec.k, because_of);
@@ -130,6 +131,9 @@ class StoredLayer {
 
   void read_picks(DumpReader& dump, const std::string& because_of) {
     const int64_t top_k = dump.columns("topk_ids");
+    if (top_k > kMaxTopK)
+      throw InputError(
+          fmt::format("topk_ids has {} picks for each token, over the limit of {}", top_k, kMaxTopK));
     const std::vector<std::int32_t> ids = dump.integers("topk_ids", spec.m * top_k, because_of);
     if (const auto least = std::ranges::min_element(ids); least != ids.end() && *least < -1)
       throw InputError(fmt::format("topk_ids holds {}; an id is an expert's, or -1 for none", *least));
@@ -151,6 +155,8 @@ class StoredLayer {
     const Granularity usual =
         inputs_.x_scale || inputs_.h_scale ? Granularity::tensor : spec.weight_granularity;
     const Granularity own = claims_.granularity.value_or(x_granularity_.value_or(usual));
+    if (claims_.format == Fp8Format::e4m3fnuz)
+      throw InputError("no GPU that fp8bench models multiplies e4m3fnuz");
     if (own == Granularity::column) throw InputError("a layer's activations have no column scales");
     if ((inputs_.x_scale || inputs_.h_scale) && own != Granularity::tensor)
       throw InputError(fmt::format("static scales go with granularity tensor, not {}", name_of(own)));

@@ -125,7 +125,7 @@ Verdict LayerStep::predict(int /*sm*/) const {
   judge.measure(verdict, judge.model(), {.tolerance = spec_.tolerance, .baseline = judge.model()});
   if (spec_.tolerance && spec_.tolerance->against == Against::cublaslt)
     verdict.notes.emplace_back("the tolerance against `cublaslt` needs a GPU, and was not tested");
-  if (small.m * small.n * small.k < spec_.m * spec_.n * spec_.k ||
+  if (small.m < spec_.m || small.n < spec_.n || small.k < spec_.k ||
       small.mixture.experts < spec_.mixture.experts)
     verdict.notes.push_back(
         fmt::format("predicted from a smaller layer, of {} x {} x {}", small.m, small.n, small.k));
