@@ -9,6 +9,9 @@ namespace fp8bench {
 // "swiglu_quantize" or "rmsnorm_quantize".
 std::string fused_op_name(Producer producer);
 
+// Why a config cannot ask for this fusion, or nothing where it can.
+std::string fusion_conflict(const Fusion& fusion);
+
 // Every fusion that the claims allow, the likeliest first.
 std::vector<Fusion> claimed_fusions(Producer producer, bool residual, const Claims& claims);
 // The reverse: claims those of its options that concern the producer.

@@ -48,6 +48,9 @@ class GroupedStep : public Step {
   Link link_;
 };
 
+// For an operation that takes no real weights: why the case cannot exist, or nothing where it can.
+std::string weights_conflict(const Case& spec);
+
 // Completes the case's mixture, as Operation::settle does the case.
 std::string settle_mixture(Case& spec);
 

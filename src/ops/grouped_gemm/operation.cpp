@@ -58,10 +58,14 @@ class GroupedGemm : public Operation {
 
 }  // namespace
 
+std::string weights_conflict(const Case& spec) {
+  return spec.weights ? fmt::format("{} takes no `weights`; `model` gives a model's shapes", spec.op) : "";
+}
+
 std::string settle_mixture(Case& spec) {
   Mixture& mixture = spec.mixture;
   mixture.planned_seed = spec.seed;
-  if (spec.weights) return fmt::format("{} takes no `weights`; `model` gives a model's shapes", spec.op);
+  if (std::string conflict = weights_conflict(spec); !conflict.empty()) return conflict;
   if (!mixture.group_sizes.empty()) {
     mixture.experts = static_cast<int>(mixture.group_sizes.size());
     spec.m = std::accumulate(mixture.group_sizes.begin(), mixture.group_sizes.end(), int64_t{0});

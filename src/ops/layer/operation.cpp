@@ -12,8 +12,8 @@ namespace fp8bench {
 
 std::string LayerOperation::settle(Draft& draft) const {
   Case& spec = draft.spec;
-  if (spec.weights) return fmt::format("{} takes no `weights`; `model` gives a model's shapes", spec.op);
-  if (spec.fusion.swiglu_limit == 0) return "swiglu_limit must be above 0; leave it out for none";
+  if (std::string conflict = weights_conflict(spec); !conflict.empty()) return conflict;
+  if (std::string conflict = fusion_conflict(spec.fusion); !conflict.empty()) return conflict;
   if (spec.n > INT_MAX / 2)
     return fmt::format("gate and up make 2 x n rows, so n is at most {}", INT_MAX / 2);
   // A model's defaults are for both kinds of layer.
