@@ -18,6 +18,7 @@ struct DeviceLimits {
   int shared_bytes_per_sm = 233472;
   int shared_bytes_per_block = 232448;  // with opt-in
   int64_t l2_bytes = 52428800;
+  double peak_memory_gbps = 3352.32;  // from the memory's clock and width; 0 if unknown
 };
 
 enum class GemmKernel : std::uint8_t { persistent, low_latency, portable };

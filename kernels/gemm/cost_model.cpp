@@ -1,9 +1,7 @@
 // A launch takes as long as the slowest of the SMs' work, memory and L2, plus what cannot overlap with them.
 //
-// The terms say what binds. Their constants were fitted together, on an H100, to rank the variants well:
-// about 11,000 timings of about 500 problems with M from 1 to 4096. So no constant is a measurement by
-// itself, and the estimates are off by about 15%. `--kernels 'fp8bench,fp8bench:*'` shows how good the
-// ranking is.
+// The terms say what binds, and cost_constants.hpp weighs them. The estimates are off by about 15%.
+// `--kernels 'fp8bench,fp8bench:*'` shows how good the ranking is.
 #include "kernels/gemm/cost_model.hpp"
 
 #include <cmath>
@@ -27,13 +25,16 @@ double soft_max(std::initializer_list<double> values, double sharpness) {
 class Estimate {
  public:
   Estimate(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device,
-           bool dependent_launch)
-      : variant_(variant),
+           bool dependent_launch, const CostConstants& constants)
+      : fit_(constants),
+        variant_(variant),
         problem_(problem),
         tile_(kTileShapes[variant.shape_index]),
         promotion_(promotion_of(problem)),
         schedule_(schedule_for(variant, problem, device, dependent_launch)),
         dependent_launch_(dependent_launch),
+        memory_speed_(device.peak_memory_gbps > 0 ? device.peak_memory_gbps / DeviceLimits{}.peak_memory_gbps
+                                                  : 1),
         splits_(variant.arithmetic.k_splits),
         tiles_(static_cast<double>(schedule_.order.count()) * variant.cluster_m * splits_),
         tiles_per_pair_(2 * tiles_ / device.sm_count),
@@ -44,7 +45,7 @@ class Estimate {
         outputs_(static_cast<double>(std::min<int64_t>(tile_.m, problem.m) * tile_.n)) {}
 
   [[nodiscard]] double total_us() const {
-    return soft_max({sm_us(), memory_us(), l2_us()}, 2.38) + start_us() + finish_us();
+    return soft_max({sm_us(), memory_us(), l2_us()}, fit_.launch_sharpness) + start_us() + finish_us();
   }
 
  private:
@@ -57,22 +58,26 @@ class Estimate {
     const int parts = promotes ? tile_.parts() : 1;
     const int scale_step = tile_.swapped() ? 8 : std::gcd(width, kBlockSize);
     const int scale_steps = promotion_ == Promotion::scaled ? width / scale_step : 0;
-    const double tensor_core = tile_.m * tile_.n / 32.0 + 5.76 * scale_steps;
+    const double tensor_core = tile_.m * tile_.n / 32.0 + fit_.tensor_core_per_scale_step * scale_steps;
     const double shared_memory =
-        1.05 * tile_.warpgroups() * (kWgmmaRows * parts + width) + 0.478 * (x_rows_ + tile_.n);
+        fit_.shared_per_row_read * tile_.warpgroups() * (kWgmmaRows * parts + width) +
+        fit_.shared_per_row_written * (x_rows_ + tile_.n);
+    const double promotion = fit_.promotion_per_part * parts + fit_.promotion_per_column * width +
+                             fit_.promotion_per_scale_step * scale_steps;
     // A warpgroup's own round trip, and the ring's. Blocks that share an SM hide each other's.
-    const double warpgroup =
-        2.0 * width + (promotes ? 139 * parts + 0.086 * width + 6.74 * scale_steps : 118);
-    const double ring = 312.0 / schedule_.shared.stages;
+    const double warpgroup = 2.0 * width + (promotes ? promotion : fit_.fast_round_trip);
+    const double ring = fit_.ring_round_trip / schedule_.shared.stages;
     const int resident = tile_.swapped() ? std::min(schedule_.tiles_per_sm, kMaxBlocksPerSm) : 1;
-    return soft_max({tensor_core, shared_memory, warpgroup / resident, ring / resident}, 6.09);
+    return soft_max({tensor_core, shared_memory, warpgroup / resident, ring / resident},
+                    fit_.block_sharpness);
   }
 
   // What the tensor core waits for between two tiles.
   [[nodiscard]] double tile_change_cycles() const {
-    if (tile_.swapped()) return 244 + 0.484 * outputs_;
-    if (tile_.pingpong()) return 60;
-    return (promotion_ == Promotion::none ? 927 : 810) + outputs_ / 44.1;
+    if (tile_.swapped()) return fit_.swapped_change + fit_.swapped_change_per_output * outputs_;
+    if (tile_.pingpong()) return fit_.pingpong_change;
+    return (promotion_ == Promotion::none ? fit_.fast_change : fit_.promoting_change) +
+           outputs_ / fit_.changed_outputs_per_cycle;
   }
 
   [[nodiscard]] double sm_us() const {
@@ -85,39 +90,42 @@ class Estimate {
     // Reads are slower where some pairs of SMs have more tiles than others.
     const double imbalance = tiles_per_pair_ > 1 ? std::ceil(tiles_per_pair_) / tiles_per_pair_ - 1 : 0;
     const bool several_blocks = tile_.swapped() && schedule_.tiles_per_sm > 1;
-    return bytes / 3.84e6 * (rereads_w() ? 1.258 : 1) * (several_blocks ? 1.12 : 1) *
-           (1 + 0.278 * imbalance * imbalance);
+    const double bytes_per_us = 1e3 * fit_.memory_gbps * memory_speed_;
+    return bytes / bytes_per_us * (rereads_w() ? 1 + fit_.rereading_w : 1) *
+           (several_blocks ? 1 + fit_.sharing_an_sm : 1) * (1 + fit_.imbalance * imbalance * imbalance);
   }
 
   [[nodiscard]] double l2_us() const {
     return tiles_ * k_blocks_ * kBlockSize * (x_rows_ + static_cast<double>(tile_.n) / variant_.cluster_m) /
-           23.4e6;
+           (1e3 * fit_.l2_gbps);
   }
 
   [[nodiscard]] double start_us() const {
-    const double launch = tile_.swapped() ? 1.08 : 0.8;
-    const double previous_kernel = !dependent_launch_      ? (tile_.swapped() ? 1.52 : 1.33)
-                                   : schedule_.leaves_room ? -0.493
-                                                           : 0;
+    const double launch = tile_.swapped() ? fit_.swapped_start : fit_.persistent_start;
+    const double alone = tile_.swapped() ? fit_.swapped_start_alone : fit_.persistent_start_alone;
+    const double chained = schedule_.leaves_room ? -fit_.saved_by_leaving_room : 0;
     // SMs that wait for the same weights hold each other up.
-    const double crowding = rereads_w() ? 0.308 * busy_share_ * std::min(k_blocks_ / 64, 1.0) : 0;
-    return launch + previous_kernel + crowding;
+    const double crowding = rereads_w() ? fit_.crowding * busy_share_ * std::min(k_blocks_ / 64, 1.0) : 0;
+    return launch + (dependent_launch_ ? chained : alone) + crowding;
   }
 
   // The K splits' reduction, or the last tiles' way out, with nothing left to hide behind.
   [[nodiscard]] double finish_us() const {
-    if (tile_.swapped()) return splits_ > 1 ? 1.4 + outputs_ / 16400 : 0;
+    if (tile_.swapped()) return splits_ > 1 ? fit_.reduction_us + outputs_ / fit_.reduced_outputs_per_us : 0;
     const double unused_outputs = tile_.m * tile_.n - outputs_;
-    return outputs_ * (tile_.pingpong() ? 2 : 1) / 14.6 / kCyclesPerUs + busy_sms_ * outputs_ / 1.49e6 +
-           unused_outputs / 25700;
+    return outputs_ * (tile_.pingpong() ? 2 : 1) / fit_.sm_outputs_per_cycle / kCyclesPerUs +
+           busy_sms_ * outputs_ / (1e3 * fit_.gpu_outputs_per_ns) +
+           unused_outputs / fit_.unused_outputs_per_us;
   }
 
+  const CostConstants& fit_;
   const GemmVariant& variant_;
   const GemmProblem& problem_;
   TileShape tile_;
   Promotion promotion_;
   Schedule schedule_;
   bool dependent_launch_;
+  double memory_speed_;  // over the H100's
   int splits_;
   double tiles_;
   double tiles_per_pair_;  // of SMs
@@ -131,8 +139,8 @@ class Estimate {
 }  // namespace
 
 double estimated_time_us(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device,
-                         bool dependent_launch) {
-  return Estimate(variant, problem, device, dependent_launch).total_us();
+                         bool dependent_launch, const CostConstants& constants) {
+  return Estimate(variant, problem, device, dependent_launch, constants).total_us();
 }
 
 }  // namespace fp8bench

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "kernels/catalog.hpp"
+#include "kernels/gemm/cost_constants.hpp"
 
 namespace fp8bench {
 
 double estimated_time_us(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device,
-                         bool dependent_launch);
+                         bool dependent_launch, const CostConstants& constants = {});
 
 }  // namespace fp8bench

@@ -29,7 +29,7 @@ void add_figures(Row& row, const Samples& samples, const Work& work, bool from_m
   if (work.flop > 0) row.tflops = tflops;
   row.gbps = gbps;
   note_if_over(row, tflops, peak_fp8_tflops(gpu.info.sm, gpu.info.sm_count, gpu.max_sm_clock_mhz), "TFLOPS");
-  if (from_memory) note_if_over(row, gbps, gpu.peak_memory_gbps, "GB/s");
+  if (from_memory) note_if_over(row, gbps, gpu.limits.peak_memory_gbps, "GB/s");
 
   const std::optional<Ceilings>& ceilings = gpu.info.ceilings;
   if (work.fp8 && ceilings && ceilings->fp8_tflops > 0 && ceilings->memory_gbps > 0) {

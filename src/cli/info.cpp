@@ -21,7 +21,7 @@ namespace fp8bench {
 void fields(const Gpu& it, FieldWriter& field) {
   field("index", it.index)("device", it.info)("fp8", it.has_fp8())("pci_address", it.pci_address);
   field("memory_bytes", it.memory_bytes)("l2_bytes", it.limits.l2_bytes);
-  field("max_sm_clock_mhz", it.max_sm_clock_mhz)("peak_memory_gbps", it.peak_memory_gbps);
+  field("max_sm_clock_mhz", it.max_sm_clock_mhz)("peak_memory_gbps", it.limits.peak_memory_gbps);
 }
 
 namespace {

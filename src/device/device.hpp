@@ -17,7 +17,6 @@ struct Gpu {
   std::string pci_address;  // such as "0000:18:00.0"
   std::int64_t memory_bytes = 0;
   double max_sm_clock_mhz = 0;
-  double peak_memory_gbps = 0;  // from the memory's clock and width
 
   [[nodiscard]] bool has_fp8() const { return info.sm >= 89; }
 };

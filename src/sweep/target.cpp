@@ -22,6 +22,7 @@ namespace fp8bench {
 void fields(Either<DeviceLimits> auto& it, auto& field) {
   field("sm", it.sm)("sm_count", it.sm_count)("shared_bytes_per_sm", it.shared_bytes_per_sm);
   field("shared_bytes_per_block", it.shared_bytes_per_block)("l2_bytes", it.l2_bytes);
+  field("peak_memory_gbps", it.peak_memory_gbps);
 }
 
 void fields(Either<Target> auto& it, auto& field) {

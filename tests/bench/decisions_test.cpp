@@ -165,8 +165,8 @@ TEST(Sampling, CandidatesAreRankedDespiteDriftAndAnOutlier) {
 }
 
 const Gpu kH100{.info = {.sm = 90, .sm_count = 132, .ceilings = Ceilings{1600, 3200}},
-                .max_sm_clock_mhz = 1980,
-                .peak_memory_gbps = 3352};
+                .limits = {.peak_memory_gbps = 3352},
+                .max_sm_clock_mhz = 1980};
 
 Row timed_row(double us, const Work& work, bool from_memory = true) {
   Row row;

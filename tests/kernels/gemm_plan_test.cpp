@@ -4,6 +4,7 @@
 #include <random>
 #include <set>
 
+#include "kernels/gemm/cost_model.hpp"
 #include "kernels/gemm/schedule.hpp"
 
 namespace fp8bench {
@@ -121,6 +122,17 @@ TEST(GemmPlanner, TakesWideTilesForLargeProblems) {
   const GemmVariant variant = planned(dense_gemm(8192, 8192, 8192));
   EXPECT_EQ(variant.kernel, GemmKernel::persistent);
   EXPECT_GE(variant.tile_m * variant.tile_n, 128 * 176);
+}
+
+TEST(GemmPlanner, ExpectsFasterMemoryToHelpOnlyWhereItBinds) {
+  const auto gain = [](const GemmProblem& problem, double gbps) {
+    const GemmVariant variant = planned(problem);
+    return estimated_time_us(variant, problem, {}, true) /
+           estimated_time_us(variant, problem, {.peak_memory_gbps = gbps}, true);
+  };
+  EXPECT_GT(gain(dense_gemm(1, 16384, 16384), 4800), 1.2);
+  EXPECT_LT(gain(dense_gemm(8192, 8192, 8192), 4800), 1.02);
+  EXPECT_EQ(gain(dense_gemm(1, 16384, 16384), 0), 1);
 }
 
 TEST(GemmPlanner, FallsBackToThePortableKernel) {

@@ -48,12 +48,12 @@ Gpu query_gpu(int index) {
                  .sm_count = device.multiProcessorCount,
                  .shared_bytes_per_sm = static_cast<int>(device.sharedMemPerMultiprocessor),
                  .shared_bytes_per_block = static_cast<int>(device.sharedMemPerBlockOptin),
-                 .l2_bytes = device.l2CacheSize},
+                 .l2_bytes = device.l2CacheSize,
+                 .peak_memory_gbps = transfers_per_s * device.memoryBusWidth / 8 / 1e9},
       .pci_address =
           fmt::format("{:04x}:{:02x}:{:02x}.0", device.pciDomainID, device.pciBusID, device.pciDeviceID),
       .memory_bytes = static_cast<int64_t>(device.totalGlobalMem),
       .max_sm_clock_mhz = attribute(cudaDevAttrClockRate, index) / 1e3,
-      .peak_memory_gbps = transfers_per_s * device.memoryBusWidth / 8 / 1e9,
   };
 }
 

@@ -80,7 +80,7 @@ TEST_F(GpuRunner, EveryBaselinePassesInEveryMode) {
 
 TEST_F(GpuRunner, ALargeRaceGivesEveryFigure) {
   gpu_.info.ceilings = measure_ceilings(gpu_);
-  EXPECT_LT(gpu_.info.ceilings->memory_gbps, gpu_.peak_memory_gbps);
+  EXPECT_LT(gpu_.info.ceilings->memory_gbps, gpu_.limits.peak_memory_gbps);
   Case spec = gemm_case(16, 1024, 2048);
   spec.op = "linear";
   spec.kernels = {"cublaslt-control", "fp8bench"};
