@@ -1,6 +1,6 @@
 # Each folder is a library, and uses only those before it.
 foreach(folder core text os worker json record gate render tensors reference weights dump ops config check
-    advise device bench contenders ceilings sweep bringup cli python)
+    advise device bench contenders ceilings sweep bringup cli python refit)
   add_subdirectory(${folder})
 endforeach()
 

@@ -5,7 +5,7 @@ include(GoogleTest)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O0>")
 
 foreach(folder support os worker record gate render tensors reference config check advise kernels ops
-    bench contenders sweep plugins bringup cli compat)
+    bench contenders sweep plugins bringup cli refit compat)
   add_subdirectory(${folder})
 endforeach()
 
