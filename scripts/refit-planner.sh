@@ -18,7 +18,7 @@ if (($# == 0)) || [[ $1 == -* ]]; then
   exit 2
 fi
 
-{ configure && build --target refit_planner; } >&2
+{ configure --log-level=WARNING && build --target refit_planner; } >&2
 program=$(realpath "$build_dir/refit_planner")
 cd "$caller"
 if $write; then exec "$program" "$header" "$@"; fi
