@@ -9,14 +9,14 @@
 namespace fp8bench::bringup {
 namespace {
 
-// SMs come in pairs, so tiles of 128 rows and up to 256 columns fill whole waves.
+// SMs come in pairs, so tiles of 128 by 256 fill whole waves.
 constexpr std::int64_t kRowsPerSm = 64;
 constexpr std::int64_t kColumns = 1024;
 
-// Only a kernel without clusters reaches every SM: a cluster cannot use the odd SMs of a GPC.
-bool suits(const GemmVariant& variant, BurnKind kind) {
-  const GemmKernel wanted = kind == BurnKind::hopper ? GemmKernel::persistent : GemmKernel::portable;
-  return variant.kernel == wanted && variant.cluster_m == 1;
+// Not the planner's pick, which may change: reports and baselines compare only under one variant. It has no
+// clusters, which cannot use the odd SMs of a GPC.
+const char* variant_for(BurnKind kind) {
+  return kind == BurnKind::hopper ? "persistent-128x256" : "portable";
 }
 
 }  // namespace
@@ -31,7 +31,8 @@ BurnPlan plan_burn(BurnKind kind, const DeviceLimits& device, std::int64_t k) {
                             .w_stride = k,
                             .out_stride = kColumns};
   for (const Offer<GemmVariant>& offer : gemm_offers(problem, device)) {
-    if (offer.refusal.empty() && suits(offer.variant, kind)) return {kind, problem, offer.variant, device};
+    if (offer.refusal.empty() && offer.variant.name == variant_for(kind))
+      return {kind, problem, offer.variant, device};
   }
   throw CannotRun(fmt::format("no kernel can run the burn on sm_{}", device.sm));
 }

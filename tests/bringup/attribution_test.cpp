@@ -122,6 +122,9 @@ TEST(BurnPlan, EveryGpuGetsAKernelThatCanReachAllItsSms) {
     EXPECT_EQ(plan.variant.tile_n % 4, 0) << "the comparison loads four elements at a time";
     EXPECT_GE(plan.tiles(), plan.device.sm_count);
   }
+  EXPECT_EQ(
+      describe_method(plan_burn(BurnKind::hopper, {}), 60),
+      "8448x1024x32768 by persistent-128x256 on full-range data for 60 s");  // as released baselines have it
 }
 
 TEST(BurnPlan, InputsAreSignedAndSpanTheFormat) {
