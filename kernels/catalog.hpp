@@ -47,12 +47,14 @@ struct Offer {
 
 // Every variant in the catalog, whatever the problem: first those that can run it, the planner's pick
 // leading, then those that cannot. Empty problems can be run too.
-std::vector<Offer<GemmVariant>> gemm_offers(const GemmProblem& problem, const DeviceLimits& device,
-                                            bool dependent_launch = true);
+std::vector<Offer<GemmVariant>> gemm_offers(const GemmProblem& problem, const DeviceLimits& device);
 std::vector<Offer<QuantizeVariant>> quantize_offers(const QuantizeProblem& problem,
                                                     const DeviceLimits& device);
 std::vector<Offer<QuantizeVariant>> dequantize_offers(const QuantizeProblem& problem,
                                                       const DeviceLimits& device);
+
+// The names of released variants that no longer won, under which this one now runs.
+std::vector<std::string> aliases_of(const GemmVariant& variant);
 
 // The refusal in one variant's offer.
 std::string gemm_refusal(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device);

@@ -1,6 +1,6 @@
 // A launch takes as long as the slowest of the SMs' work, memory and L2, plus what cannot overlap with them.
 //
-// The terms say what binds, and cost_constants.hpp weighs them. The estimates are off by about 15%.
+// The terms say what binds, and cost_constants.hpp weighs them. The estimates are off by about 10%.
 // `--kernels 'fp8bench,fp8bench:*'` shows how good the ranking is.
 #include "kernels/gemm/cost_model.hpp"
 
@@ -25,14 +25,13 @@ double soft_max(std::initializer_list<double> values, double sharpness) {
 class Estimate {
  public:
   Estimate(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device,
-           bool dependent_launch, const CostConstants& constants)
+           const CostConstants& constants)
       : fit_(constants),
         variant_(variant),
         problem_(problem),
         tile_(kTileShapes[variant.shape_index]),
         promotion_(promotion_of(problem)),
-        schedule_(schedule_for(variant, problem, device, dependent_launch)),
-        dependent_launch_(dependent_launch),
+        schedule_(schedule_for(variant, problem, device)),
         memory_speed_(device.peak_memory_gbps > 0 ? device.peak_memory_gbps / DeviceLimits{}.peak_memory_gbps
                                                   : 1),
         splits_(variant.arithmetic.k_splits),
@@ -45,11 +44,22 @@ class Estimate {
         outputs_(static_cast<double>(std::min<int64_t>(tile_.m, problem.m) * tile_.n)) {}
 
   [[nodiscard]] double total_us() const {
-    return soft_max({sm_us(), memory_us(), l2_us()}, fit_.launch_sharpness) + start_us() + finish_us();
+    const double tile = (k_blocks_ * k_block_cycles() + tile_change_cycles()) / kCyclesPerUs;
+    const double memory = memory_us(), l2 = l2_us();
+    // For this many tiles on an SM, and this share of the data.
+    const auto phase_us = [&](int tiles, double share) {
+      return soft_max({tiles * tile, share * memory, share * l2}, fit_.launch_sharpness);
+    };
+    const double evenly = phase_us(schedule_.tiles_per_sm, 1);
+    const int whole_waves = tile_.swapped() ? 0 : schedule_.tiles_per_sm - 1;
+    const double share = whole_waves * busy_sms_ / tiles_;
+    const double last_wave =
+        whole_waves > 0 ? phase_us(whole_waves, share) + phase_us(1, 1 - share) - evenly : 0;
+    return start_us() + evenly + fit_.last_wave * last_wave + finish_us();
   }
 
  private:
-  [[nodiscard]] bool rereads_w() const { return problem_.m > tile_.m; }
+  [[nodiscard]] bool rereads_w() const { return !schedule_.stream_w; }
 
   // One K block of one tile.
   [[nodiscard]] double k_block_cycles() const {
@@ -62,26 +72,23 @@ class Estimate {
     const double shared_memory =
         fit_.shared_per_row_read * tile_.warpgroups() * (kWgmmaRows * parts + width) +
         fit_.shared_per_row_written * (x_rows_ + tile_.n);
-    const double promotion = fit_.promotion_per_part * parts + fit_.promotion_per_column * width +
-                             fit_.promotion_per_scale_step * scale_steps;
+    const double promotion = (fit_.promotion_per_part * parts + fit_.promotion_per_scale_step * scale_steps) *
+                             (tile_.promotes_in_pairs() ? fit_.promotion_share_in_pairs : 1);
     // A warpgroup's own round trip, and the ring's. Blocks that share an SM hide each other's.
     const double warpgroup = 2.0 * width + (promotes ? promotion : fit_.fast_round_trip);
-    const double ring = fit_.ring_round_trip / schedule_.shared.stages;
-    const int resident = tile_.swapped() ? std::min(schedule_.tiles_per_sm, kMaxBlocksPerSm) : 1;
+    const double ring =
+        (rereads_w() ? fit_.rereading_round_trip : fit_.streaming_round_trip) / (schedule_.shared.stages - 1);
+    const int resident = std::min(schedule_.tiles_per_sm, tile_.max_blocks_per_sm());
     return soft_max({tensor_core, shared_memory, warpgroup / resident, ring / resident},
                     fit_.block_sharpness);
   }
 
   // What the tensor core waits for between two tiles.
   [[nodiscard]] double tile_change_cycles() const {
-    if (tile_.swapped()) return fit_.swapped_change + fit_.swapped_change_per_output * outputs_;
+    if (tile_.swapped()) return 0;
     if (tile_.pingpong()) return fit_.pingpong_change;
     return (promotion_ == Promotion::none ? fit_.fast_change : fit_.promoting_change) +
            outputs_ / fit_.changed_outputs_per_cycle;
-  }
-
-  [[nodiscard]] double sm_us() const {
-    return schedule_.tiles_per_sm * (k_blocks_ * k_block_cycles() + tile_change_cycles()) / kCyclesPerUs;
   }
 
   [[nodiscard]] double memory_us() const {
@@ -97,24 +104,23 @@ class Estimate {
 
   [[nodiscard]] double l2_us() const {
     return tiles_ * k_blocks_ * kBlockSize * (x_rows_ + static_cast<double>(tile_.n) / variant_.cluster_m) /
-           (1e3 * fit_.l2_gbps);
+           (1e3 * (splits_ > 1 ? fit_.split_l2_gbps : fit_.l2_gbps));
   }
 
   [[nodiscard]] double start_us() const {
     const double launch = tile_.swapped() ? fit_.swapped_start : fit_.persistent_start;
-    const double alone = tile_.swapped() ? fit_.swapped_start_alone : fit_.persistent_start_alone;
-    const double chained = schedule_.leaves_room ? -fit_.saved_by_leaving_room : 0;
     // SMs that wait for the same weights hold each other up.
-    const double crowding = rereads_w() ? fit_.crowding * busy_share_ * std::min(k_blocks_ / 64, 1.0) : 0;
-    return launch + (dependent_launch_ ? chained : alone) + crowding;
+    const double crowding =
+        fit_.rereading_start + fit_.crowding * busy_share_ * std::min(k_blocks_ / 64, 1.0);
+    return launch + (variant_.cluster_m > 1 ? fit_.multicast_start : 0) + (rereads_w() ? crowding : 0);
   }
 
-  // The K splits' reduction, or the last tiles' way out, with nothing left to hide behind.
+  // The K splits' reduction and the last tiles' way out, with nothing left to hide behind.
   [[nodiscard]] double finish_us() const {
-    if (tile_.swapped()) return splits_ > 1 ? fit_.reduction_us + outputs_ / fit_.reduced_outputs_per_us : 0;
+    const double reduction = splits_ > 1 ? fit_.reduction_us + outputs_ / fit_.reduced_outputs_per_us : 0;
     const double unused_outputs = tile_.m * tile_.n - outputs_;
-    return outputs_ * (tile_.pingpong() ? 2 : 1) / fit_.sm_outputs_per_cycle / kCyclesPerUs +
-           busy_sms_ * outputs_ / (1e3 * fit_.gpu_outputs_per_ns) +
+    return reduction + outputs_ * (tile_.pingpong() ? 2 : 1) / fit_.sm_outputs_per_cycle / kCyclesPerUs +
+           busy_sms_ * outputs_ / splits_ / (1e3 * fit_.gpu_outputs_per_ns) +
            unused_outputs / fit_.unused_outputs_per_us;
   }
 
@@ -124,7 +130,6 @@ class Estimate {
   TileShape tile_;
   Promotion promotion_;
   Schedule schedule_;
-  bool dependent_launch_;
   double memory_speed_;  // over the H100's
   int splits_;
   double tiles_;
@@ -139,8 +144,8 @@ class Estimate {
 }  // namespace
 
 double estimated_time_us(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device,
-                         bool dependent_launch, const CostConstants& constants) {
-  return Estimate(variant, problem, device, dependent_launch, constants).total_us();
+                         const CostConstants& constants) {
+  return Estimate(variant, problem, device, constants).total_us();
 }
 
 }  // namespace fp8bench

@@ -1,4 +1,5 @@
-// Estimates how long a Hopper variant takes, so that the planner can rank them.
+// Estimates how long a Hopper variant takes, so that the planner can rank them. It is the mean of the times
+// alone and chained: a pick for the chain alone would lose behind an ordinary kernel.
 #pragma once
 
 #include "kernels/catalog.hpp"
@@ -7,6 +8,6 @@
 namespace fp8bench {
 
 double estimated_time_us(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device,
-                         bool dependent_launch, const CostConstants& constants = {});
+                         const CostConstants& constants = {});
 
 }  // namespace fp8bench

@@ -16,8 +16,7 @@ Launch gemm_launch(const GemmVariant& variant, const GemmProblem& problem, const
                    const LaunchOptions& options) {
   require_offer(variant.name, gemm_refusal(variant, problem, options.device));
   if (variant.kernel == GemmKernel::portable) return portable_gemm_launch(problem, buffers, options);
-  return hopper::launch(variant, schedule_for(variant, problem, options.device, options.dependent_launch),
-                        problem, buffers, options);
+  return hopper::launch(variant, schedule_for(variant, problem, options.device), problem, buffers, options);
 }
 
 Launch grouped_launch(const GroupedVariant& variant, const GroupedProblem& problem,

@@ -10,9 +10,6 @@
 namespace fp8bench {
 namespace {
 
-// Narrower tiles move too little through L2 for a multicast to pay.
-constexpr int kMinMulticastTile = 128 * 112;
-
 void add_variants(int shape_index, std::vector<GemmVariant>& variants) {
   const TileShape& tile = kTileShapes[shape_index];
   const std::string family = tile.swapped() ? "lowlatency-" : tile.pingpong() ? "pingpong-" : "persistent-";
@@ -22,11 +19,9 @@ void add_variants(int shape_index, std::vector<GemmVariant>& variants) {
         {name + suffix, tile.kernel(), tile.m, tile.n, cluster_m, shape_index, {true, k_splits}});
   };
   add("", 1, 1);
-  if (tile.swapped()) {
-    for (int splits = 2; splits <= kMaxKSplits; splits *= 2)
-      add("-split" + std::to_string(splits), 1, splits);
-  } else if (tile.m * tile.n >= kMinMulticastTile) {
-    add("-multicast", 2, 1);
+  if (tile.multicasts()) add("-multicast", 2, 1);
+  for (const int splits : {2, 3, 4, 6, 8}) {
+    if (splits <= tile.max_k_splits()) add("-split" + std::to_string(splits), 1, splits);
   }
 }
 
@@ -66,8 +61,20 @@ std::string gemm_refusal(const GemmVariant& variant, const GemmProblem& problem,
   return std::string(grid_refusal(ceil_div(problem.m, kPortableTileM) * ceil_div(problem.n, kPortableTileN)));
 }
 
-std::vector<Offer<GemmVariant>> gemm_offers(const GemmProblem& problem, const DeviceLimits& device,
-                                            bool dependent_launch) {
+std::vector<std::string> aliases_of(const GemmVariant& variant) {
+  const std::string& name = variant.name;
+  const int splits = variant.arithmetic.k_splits;
+  if (variant.kernel == GemmKernel::low_latency && variant.tile_m <= 64 && splits % 3 != 0)
+    return {std::string(name).replace(name.find("x64"), 3, "x128")};
+  if (name == "lowlatency-128x64-split4") return {"lowlatency-128x64-split8"};
+  if (name == "persistent-64x128") return {"persistent-64x144"};
+  if (name == "pingpong-128x112") return {"pingpong-128x96", name + "-multicast"};
+  if (name == "persistent-128x112" || name == "persistent-128x128" || name == "pingpong-128x128")
+    return {name + "-multicast"};
+  return {};
+}
+
+std::vector<Offer<GemmVariant>> gemm_offers(const GemmProblem& problem, const DeviceLimits& device) {
   constexpr double kLastResort = std::numeric_limits<double>::max();
   constexpr double kRefused = std::numeric_limits<double>::infinity();
   std::vector<std::pair<double, Offer<GemmVariant>>> ranked;
@@ -76,7 +83,7 @@ std::vector<Offer<GemmVariant>> gemm_offers(const GemmProblem& problem, const De
     const double cost = !offer.refusal.empty() ? kRefused
                         : variant.kernel == GemmKernel::portable
                             ? kLastResort
-                            : estimated_time_us(variant, problem, device, dependent_launch);
+                            : estimated_time_us(variant, problem, device);
     ranked.emplace_back(cost, std::move(offer));
   }
   std::stable_sort(ranked.begin(), ranked.end(),

@@ -5,28 +5,50 @@ namespace {
 
 constexpr int kReservedBytesPerBlock = 1024;  // of shared memory, by the driver
 constexpr int kMinStages = 3;
-constexpr int kMaxStages = 24;
-// Over a short run of K, a ring this deep is enough, and the room for the next launch's block is worth more.
-// Over a long one it is not: two blocks of one launch may come to share an SM, and then hold up the rest.
-constexpr int kAmpleStages = 10;
-constexpr int kShortRunBlocks = 32;
-// A band of this many rows of x makes the tiles in work at one time about square.
-constexpr int kBandRows = 2048;
+constexpr int kSmsPerGroup = 16;
 
-// What memory can deliver to an SM while a block sets itself up. More than this, or than half of the block's
-// weights, or any where blocks share an SM, only holds up the ring's own loads.
-constexpr int kHeadBytesPerSm = 64 << 10;
+// What memory can deliver to an SM while a block sets itself up. More only holds up the ring's own loads.
+constexpr int kHeadBytesPerSm = 40 << 10;
 
-// A cluster lies within one group of 16 or 18 SMs, so large ones leave some over: an H100 takes 120 of its
-// 132.
+// A cluster lies within one group of SMs, and some groups take only pairs: an H100 has 120 of its 132 SMs for
+// clusters of four.
 int usable_sms(int cluster_blocks, const DeviceLimits& device) {
-  return cluster_blocks > 2 ? device.sm_count - device.sm_count / 11 : device.sm_count;
+  if (cluster_blocks <= 2) return device.sm_count;
+  const int grouped = device.sm_count - device.sm_count / 11;
+  return std::max(grouped * (kSmsPerGroup / cluster_blocks * cluster_blocks) / kSmsPerGroup, 1);
+}
+
+// Consecutive blocks go to one group of SMs, whose requests for the same data merge. Of the bands that keep
+// both SMs of a pair on one column, this one leaves the busiest group the fewest rows of x and w to fetch.
+int band_for_groups(const TileShape& tile, int rows) {
+  const auto fetched = [&](int height) { return height * tile.m + kSmsPerGroup * tile.n / height; };
+  const auto busiest = [&](int band) { return std::max(fetched(band), fetched((rows - 1) % band + 1)); };
+  int best = std::min(rows, kSmsPerGroup);
+  for (int band = (best - 1) / 2 * 2; band > 0; band -= 2) {
+    if (busiest(band) < busiest(best)) best = band;
+  }
+  return best;
+}
+
+// Each band reads all of w. A low one is best where w stays in L2 meanwhile, which holds shared data twice,
+// and a high one where its x is small. Otherwise the tiles in work at one time should be about square.
+int band_for_l2(const GemmProblem& problem, int tile_rows, const DeviceLimits& device) {
+  constexpr int kLow = 512, kSquare = 2048, kHigh = 4096;
+  const int64_t low_bytes = (problem.n + kLow) * problem.k + kLow * problem.n * bytes_of(problem.out_type);
+  if (low_bytes <= device.l2_bytes / 2) return kLow / tile_rows;
+  return (kHigh * problem.k <= device.l2_bytes / 8 ? kHigh : kSquare) / tile_rows;
+}
+
+// `blocks` share an SM, and each has `run_bytes` of each row to read.
+int head_bytes(const TileShape& tile, int blocks, int64_t run_bytes, bool stream_w) {
+  const int room = kHeadBytesPerSm / (blocks * tile.n * kHeadUnitBytes);
+  const int units = std::clamp(room, blocks == 1 ? 1 : 0, stream_w ? 2 : 1);
+  return static_cast<int>(std::min<int64_t>(units, run_bytes / 2 / kHeadUnitBytes)) * kHeadUnitBytes;
 }
 
 }  // namespace
 
-Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device,
-                      bool dependent_launch) {
+Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device) {
   const TileShape& tile = kTileShapes[variant.shape_index];
   const Promotion promotion = promotion_of(problem);
   const int splits = variant.arithmetic.k_splits;
@@ -34,39 +56,29 @@ Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, co
   const int columns = static_cast<int>(ceil_div(problem.n, tile.n));
   const int k_blocks = static_cast<int>(ceil_div(problem.k_blocks(), splits));
   const int64_t tiles = int64_t{rows} * columns * variant.cluster_m * splits;
-  const int sms = usable_sms(splits, device);
-  const auto tiles_per_sm = static_cast<int>(ceil_div(tiles, sms));
+  const auto tiles_per_sm = static_cast<int>(ceil_div(tiles, usable_sms(splits, device)));
   const bool one_tile = tile.swapped() || (tiles_per_sm == 1 && !tile.pingpong());
 
-  const auto stages_for = [&](int blocks_per_sm) {
-    const int bytes =
-        device.shared_bytes_per_sm / std::min(blocks_per_sm, kMaxBlocksPerSm) - kReservedBytesPerBlock;
-    int stages = kMaxStages;
-    while (stages > kMinStages && shared_layout(tile, promotion, stages, one_tile).bytes > bytes) --stages;
-    return stages;
-  };
-  // Low-latency blocks should all be resident at once. A deep ring pays while it fills under the previous
-  // kernel; without that, a shallower one gets its first stages sooner.
-  int stages = stages_for(tile.swapped() ? tiles_per_sm : 1);
-  const int shallower = stages_for(tiles_per_sm + 1);
-  const bool ample = shallower >= kAmpleStages && k_blocks <= kShortRunBlocks;
-  if (tile.swapped() && (!dependent_launch || ample)) stages = shallower;
+  // Low-latency blocks should all be resident at once.
+  const int blocks_per_sm = std::min(tiles_per_sm, tile.max_blocks_per_sm());
+  const int room = device.shared_bytes_per_sm / blocks_per_sm - kReservedBytesPerBlock;
+  const auto layout = [&](int stages) { return shared_layout(tile, promotion, stages, one_tile, splits); };
+  int stages = Stage{tile, promotion}.max_stages();
+  while (stages > kMinStages && layout(stages).bytes > room) --stages;
   if (one_tile) stages = std::min(stages, std::max(k_blocks, 2));
-  const SharedLayout shared = shared_layout(tile, promotion, stages, one_tile);
-  const int resident =
-      tile.moves_registers() ? 1 : device.shared_bytes_per_sm / (shared.bytes + kReservedBytesPerBlock);
+
   const bool stream_w = problem.m <= tile.m;
-  const auto head_bytes =
-      static_cast<int>(std::min<int64_t>({kMaxHeadBytes, kHeadBytesPerSm / tile.n, problem.k / splits / 2}));
+  const int band = tiles_per_sm == 1 && variant.cluster_m == 1
+                       ? band_for_groups(tile, rows)
+                       : band_for_l2(problem, tile.m * variant.cluster_m, device);
   return {
-      .shared = shared,
-      .order = {rows, columns, std::min(rows, kBandRows / (tile.m * variant.cluster_m))},
+      .shared = layout(stages),
+      .order = {rows, columns, std::min(rows, band)},
       .tiles_per_sm = tiles_per_sm,
-      .leaves_room = 2 * tiles <= int64_t{sms} * std::min(resident, kMaxBlocksPerSm),
       .strip_interval = std::max(1, k_blocks / 4),
+      .head_bytes = head_bytes(tile, blocks_per_sm, problem.k / splits, stream_w),
       .stream_w = stream_w,
-      .head_bytes =
-          stream_w && tile.swapped() && tiles_per_sm == 1 ? head_bytes / kHeadUnitBytes * kHeadUnitBytes : 0,
+      .in_pairs = stages >= (stream_w ? 1 : 2) * kMinStagesForPairs,
   };
 }
 

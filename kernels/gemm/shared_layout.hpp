@@ -19,6 +19,7 @@ struct Stage {
   [[nodiscard]] constexpr bool scaled() const { return promotion == Promotion::scaled; }
   [[nodiscard]] constexpr int w_offset() const { return tile.m * kBlockSize; }
   [[nodiscard]] constexpr int operand_bytes() const { return (tile.m + tile.n) * kBlockSize; }
+  [[nodiscard]] constexpr int max_stages() const { return std::min(24, (227 << 10) / operand_bytes()); }
   // The rows of w's scales that a tile can reach into.
   [[nodiscard]] constexpr int w_scale_rows() const {
     const bool straddles = kBlockSize % tile.n != 0 && tile.n % kBlockSize != 0;
@@ -42,36 +43,40 @@ inline constexpr int kStripBytes = kStripRows * kStripColumns * 2;
 
 constexpr int strips_per_warp(const TileShape& tile) { return tile.n > kStripColumns ? 2 : 1; }
 
-// The low-latency kernel's sums, a row per token. The padding spreads the
-// banks.
-constexpr int sum_row_bytes(const TileShape& tile) { return (tile.n + 4) * 4; }
+// A K split's inbox has room for what all the blocks hold of its share of the groups of 8 tokens.
+constexpr int inbox_bytes(const TileShape& tile, int k_splits) {
+  return k_splits > 1 ? round_up(tile.m / 8, k_splits) * 8 * tile.n * 4 : 0;
+}
 
 // Byte offsets. The stages' operands start at 0.
 struct SharedLayout {
   static constexpr int kBarrierPairBytes = 16;
 
   int stages = 0;
-  int results = 0;   // strips, or the low-latency kernel's sums
+  int results = 0;   // strips, or a K split's inbox
   int scales = 0;    // block scales, by stage
-  int vectors = 0;   // the scales and bias that the epilogue applies
+  int vectors = 0;   // the scales that the persistent kernel's epilogue applies
   int barriers = 0;  // a `full` and an `empty` barrier for each stage
+  int inbox_barrier = 0;
+  int scrap = 0;  // a word for each lane, that is never read
   int bytes = 0;
 };
 
-// A block that has only `one_tile` is done with its stages when it has results, so these take their place.
-constexpr SharedLayout shared_layout(const TileShape& tile, Promotion promotion, int stages, bool one_tile) {
+// A block that has only `one_tile` is done with its stages when it has strips, so these take their place.
+constexpr SharedLayout shared_layout(const TileShape& tile, Promotion promotion, int stages, bool one_tile,
+                                     int k_splits) {
   const Stage stage{tile, promotion};
   const int operand_bytes = stages * stage.operand_bytes();
-  const int result_bytes = tile.swapped() ? round_up(tile.m * sum_row_bytes(tile), Stage::kBoxAlignment)
+  const int result_bytes = tile.swapped() ? inbox_bytes(tile, k_splits)
                                           : tile.m / kStripRows * strips_per_warp(tile) * kStripBytes;
-  const int vector_floats = tile.swapped()   ? tile.m + 2 * tile.n
-                            : stage.scaled() ? 0
-                                             : tile.warpgroups() * tile.n;
-  SharedLayout layout{.stages = stages, .results = one_tile ? 0 : operand_bytes};
+  const int vector_floats = tile.swapped() || stage.scaled() ? 0 : tile.warpgroups() * tile.n;
+  SharedLayout layout{.stages = stages, .results = one_tile && !tile.swapped() ? 0 : operand_bytes};
   layout.scales = std::max(operand_bytes, layout.results + result_bytes);
   layout.vectors = layout.scales + stages * stage.scale_copies() * stage.scale_bytes();
   layout.barriers = layout.vectors + vector_floats * 4;
-  layout.bytes = layout.barriers + stages * SharedLayout::kBarrierPairBytes;
+  layout.inbox_barrier = layout.barriers + stage.max_stages() * SharedLayout::kBarrierPairBytes;
+  layout.scrap = layout.inbox_barrier + 8;
+  layout.bytes = layout.scrap + 32 * 4;
   return layout;
 }
 

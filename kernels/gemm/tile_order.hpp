@@ -45,6 +45,7 @@ class TileOrder {
         last_height_(rows % band_rows == 0 ? band_rows : rows % band_rows) {}
 
   [[nodiscard]] constexpr int count() const { return count_; }
+  [[nodiscard]] constexpr int band_rows() const { return height_.value(); }
 
   [[nodiscard]] constexpr TileIndex at(int position) const {
     const int band = band_tiles_.divide(position);

@@ -23,7 +23,7 @@ inline constexpr int kMaxKSplits = 8;  // the largest cluster that every Hopper 
 enum class Teamwork : std::uint8_t {
   shared_tile,  // each takes 64 rows of x in the same tile
   pingpong,     // each takes every second tile whole
-  swapped,      // each takes 64 rows of w, and the tokens go on the side of `wgmma` that can be narrow
+  swapped,      // a lone one takes 64 rows of w, and the tokens go on the side of `wgmma` that can be narrow
 };
 
 struct TileShape {
@@ -41,12 +41,20 @@ struct TileShape {
   [[nodiscard]] constexpr int width() const { return swapped() ? m : n; }
   [[nodiscard]] constexpr int math_threads() const { return warpgroups() * kWarpgroupThreads; }
   // While one warpgroup promotes, the other has the tensor core. One that has no partner keeps two K blocks
-  // in flight instead, at the price of holding two stages.
-  [[nodiscard]] constexpr bool promotes_in_pairs() const { return !swapped() && warpgroups() == 1; }
+  // in flight instead, if it has the registers.
+  [[nodiscard]] constexpr bool promotes_in_pairs() const {
+    return warpgroups() == 1 && width() <= (swapped() ? 64 : 128);
+  }
   // The widest tiles leave registers for the tensor core's sums of only half their columns at a time.
   [[nodiscard]] constexpr int parts() const { return width() > 192 ? 2 : 1; }
   // No registers are left for promotion.
-  [[nodiscard]] constexpr bool fast_only() const { return pingpong() || (promotes_in_pairs() && n > 112); }
+  [[nodiscard]] constexpr bool fast_only() const { return pingpong(); }
+  // Narrower tiles move too little through L2 for a multicast to pay.
+  [[nodiscard]] constexpr bool multicasts() const { return m * n >= 128 * 176; }
+  // A wide tile's inbox would leave too few stages for more.
+  [[nodiscard]] constexpr int max_k_splits() const { return !swapped() ? 1 : m > 64 ? 4 : kMaxKSplits; }
+  // By their registers.
+  [[nodiscard]] constexpr int max_blocks_per_sm() const { return !swapped() || m > 96 ? 1 : m > 32 ? 2 : 4; }
   // Two loader warps; or a whole warpgroup for them, where the math warps need to inherit its registers.
   [[nodiscard]] constexpr bool moves_registers() const { return !swapped() && warpgroups() == 2; }
   [[nodiscard]] constexpr int threads() const {
@@ -57,27 +65,31 @@ struct TileShape {
 // clang-format off
 inline constexpr std::array kTileShapes{
     TileShape{Teamwork::shared_tile, 64, 32},
+    TileShape{Teamwork::shared_tile, 64, 48},
     TileShape{Teamwork::shared_tile, 64, 64},
+    TileShape{Teamwork::shared_tile, 64, 96},
     TileShape{Teamwork::shared_tile, 64, 112},
-    TileShape{Teamwork::shared_tile, 64, 144},
+    TileShape{Teamwork::shared_tile, 64, 128},
     TileShape{Teamwork::shared_tile, 128, 32},
+    TileShape{Teamwork::shared_tile, 128, 48},
     TileShape{Teamwork::shared_tile, 128, 64},
+    TileShape{Teamwork::shared_tile, 128, 80},
+    TileShape{Teamwork::shared_tile, 128, 96},
     TileShape{Teamwork::shared_tile, 128, 112},
     TileShape{Teamwork::shared_tile, 128, 128, true},
+    TileShape{Teamwork::shared_tile, 128, 144},
+    TileShape{Teamwork::shared_tile, 128, 160},
     TileShape{Teamwork::shared_tile, 128, 176},
     TileShape{Teamwork::shared_tile, 128, 192},
     TileShape{Teamwork::shared_tile, 128, 224},
     TileShape{Teamwork::shared_tile, 128, 256},
-    TileShape{Teamwork::pingpong, 128, 96},
     TileShape{Teamwork::pingpong, 128, 112},
     TileShape{Teamwork::pingpong, 128, 128},
     TileShape{Teamwork::pingpong, 128, 176},
     TileShape{Teamwork::swapped, 16, 64, true},
-    TileShape{Teamwork::swapped, 16, 128},
     TileShape{Teamwork::swapped, 32, 64},
-    TileShape{Teamwork::swapped, 32, 128},
     TileShape{Teamwork::swapped, 64, 64},
-    TileShape{Teamwork::swapped, 64, 128},
+    TileShape{Teamwork::swapped, 96, 64},
     TileShape{Teamwork::swapped, 128, 64},
 };
 // clang-format on

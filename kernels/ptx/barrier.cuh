@@ -38,6 +38,16 @@ __device__ inline void send_int4(uint32_t address, int4 value, uint32_t barrier)
       : "memory");
 }
 
+// The same, where the other block has been told to expect the bytes.
+__device__ inline void send_float4_if(bool wanted, uint32_t address, float4 value, uint32_t barrier) {
+  asm volatile(
+      "{ .reg .pred p; setp.ne.b32 p, %0, 0;"
+      " @p st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%1], {%2, %3, %4, %5}, [%6]; "
+      "}" ::"r"(int{wanted}),
+      "r"(address), "f"(value.x), "f"(value.y), "f"(value.z), "f"(value.w), "r"(barrier)
+      : "memory");
+}
+
 // Whether the phase of this parity is over.
 __device__ inline bool barrier_test(uint32_t barrier, uint32_t parity) {
   uint32_t over;
@@ -85,8 +95,7 @@ __device__ inline void arrive_threads(int id, int threads) {
   asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads) : "memory");
 }
 
-// Orders this thread's earlier writes before the other blocks' reads after cluster_wait().
-__device__ inline void cluster_arrive() { asm volatile("barrier.cluster.arrive.release;" ::: "memory"); }
+// It orders no memory but the barriers that were published.
 __device__ inline void cluster_arrive_relaxed() {
   asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
 }

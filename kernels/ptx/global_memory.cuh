@@ -51,4 +51,19 @@ __device__ inline void store_words(void* to, const std::uint32_t (&from)[1], std
   asm volatile("st.global.L2::cache_hint.b32 [%0], %1, %2;" ::"l"(to), "r"(from[0]), "l"(policy) : "memory");
 }
 
+// `wanted` is a predicate, so the caller's code has no branch.
+__device__ inline void store_pair_if(bool wanted, void* to, uint2 words) {
+  asm volatile(
+      "{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global.v2.b32 [%1], {%2, %3}; }" ::"r"(int{wanted}),
+      "l"(to), "r"(words.x), "r"(words.y)
+      : "memory");
+}
+
+__device__ inline void store_four_if(bool wanted, void* to, uint4 words) {
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global.v4.b32 [%1], {%2, %3, %4, %5}; }" ::"r"(
+                   int{wanted}),
+               "l"(to), "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w)
+               : "memory");
+}
+
 }  // namespace fp8bench::ptx

@@ -32,10 +32,9 @@ __device__ inline float2 load_float2(uint32_t address) {
   return value;
 }
 
-// `address` may come from in_block().
 __device__ inline float4 load_float4(uint32_t address) {
   float4 value;
-  asm volatile("ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [%4];"
+  asm volatile("ld.shared.v4.f32 {%0, %1, %2, %3}, [%4];"
                : "=f"(value.x), "=f"(value.y), "=f"(value.z), "=f"(value.w)
                : "r"(address));
   return value;
@@ -61,6 +60,13 @@ __device__ inline void store_float(uint32_t address, float value) {
 
 __device__ inline void store_float2(uint32_t address, float first, float second) {
   asm volatile("st.shared.v2.f32 [%0], {%1, %2};" ::"r"(address), "f"(first), "f"(second) : "memory");
+}
+
+__device__ inline void store_float4_if(bool wanted, uint32_t address, float4 value) {
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.shared.v4.f32 [%1], {%2, %3, %4, %5}; }" ::"r"(
+                   int{wanted}),
+               "r"(address), "f"(value.x), "f"(value.y), "f"(value.z), "f"(value.w)
+               : "memory");
 }
 
 // Four 8 x 8 matrices of 16-bit values; lane l gives the address of row l % 8 of matrix l / 8 ("stmatrix").

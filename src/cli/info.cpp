@@ -61,8 +61,13 @@ std::string info_json(const ToolInfo& tool, const GpuList& list) {
     field.json["contenders"].push_back(contender.kernel);
   for (const Operation* operation : operations()) {
     for (const KernelFamily& family : operation->kernels()) {
-      field.json["kernels"].push_back(
-          FieldWriter()("op", operation->name())("name", family.name)("variants", family.variants).json);
+      FieldWriter kernel;
+      kernel("op", operation->name())("name", family.name)("variants", family.variants);
+      for (const auto& [alias, variant] : family.aliases) {
+        kernel.json["variants"].push_back(alias);
+        kernel.json["aliases"][alias] = variant;
+      }
+      field.json["kernels"].push_back(kernel.json);
     }
   }
   return json_text(field.json, 2);

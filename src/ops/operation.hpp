@@ -1,6 +1,7 @@
 // What a case's `op` stands for. Nothing outside this folder asks which operation a case has.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,7 @@ struct KernelFamily {
   std::string name;   // such as "persistent"
   std::string title;  // such as "persistent GEMM"
   std::vector<std::string> variants;
+  std::map<std::string, std::string> aliases;  // released names, and the variants that now run under them
 };
 
 class Operation {

@@ -23,7 +23,7 @@ constexpr double kFirstStep = 0.08;  // in a constant's logarithm
 constexpr std::size_t kFolds = 4;
 
 double estimate_us(const Race& race, const Race::Entry& entry, const CostConstants& constants) {
-  return estimated_time_us(entry.variant, race.problem, race.device, race.dependent_launch, constants);
+  return estimated_time_us(entry.variant, race.problem, race.device, constants);
 }
 
 double loss_in(const Race& race, const CostConstants& constants) {

@@ -131,6 +131,7 @@ std::vector<Case> edge_cases() {
              {16, 129, 2064},
              {33, 520, 1168, 16, 16},
              {64, 256, 1024},
+             {100, 136, 7040},
              {127, 72, 192},
              {300, 264, 1040},
              {513, 777, 400},
@@ -174,7 +175,7 @@ std::vector<Case> small_cases() {
 
 std::vector<Case> large_cases() {
   std::vector<Case> cases;
-  add_gemms({{3100, 3336, 400}, {40, 20000, 1168}}, 3, cases);
+  add_gemms({{3100, 3336, 400}, {40, 20000, 1168}, {20, 18000, 1040}}, 3, cases);
   add_quantizers({{2100, 0, 4104}}, cases);
   add_fused({{2100, 0, 4104}, {128, 0, 14336}, {100, 0, 7168}}, cases);
   add_experts({1500, 7, 0, 900}, 4104, 400, cases);

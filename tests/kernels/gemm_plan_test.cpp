@@ -81,19 +81,38 @@ TEST(Schedule, FitsTheDeviceAndCoversTheOutput) {
     for (const auto& [variant, refusal] : gemm_offers(problem, device)) {
       if (!refusal.empty() || variant.kernel == GemmKernel::portable) continue;
       SCOPED_TRACE(variant.name);
-      const Schedule schedule = schedule_for(variant, problem, device, trial % 2 == 0);
+      const Schedule schedule = schedule_for(variant, problem, device);
       const SharedLayout& shared = schedule.shared;
       ASSERT_LE(shared.bytes, device.shared_bytes_per_block);
       ASSERT_GE(shared.stages, 2);
       ASSERT_EQ(shared.results % 1024 + shared.scales % 128 + shared.vectors % 16 + shared.barriers % 8, 0);
       ASSERT_EQ(schedule.order.count(), ceil_div(problem.m, variant.tile_m * variant.cluster_m) *
                                             ceil_div(problem.n, variant.tile_n));
+      const int splits = variant.arithmetic.k_splits;
+      const int64_t last_run =
+          int64_t{kBlockSize} * k_split_begin(static_cast<int>(problem.k_blocks()), splits, splits - 1);
+      ASSERT_LE(last_run + schedule.head_bytes, problem.k);
+      ASSERT_GE(shared.scales - shared.results, inbox_bytes(kTileShapes[variant.shape_index], splits));
       // Results may take the place of the stages only where no further tile is loaded.
       if (variant.kernel == GemmKernel::persistent && shared.results == 0) {
         ASSERT_LE(schedule.order.count() * variant.cluster_m, device.sm_count);
       }
     }
   }
+}
+
+TEST(Schedule, TakesLowBandsOnlyWhereWIsNotFetchedAgain) {
+  const auto band = [](const std::string& name, const GemmProblem& problem) {
+    for (const auto& offer : gemm_offers(problem, {})) {
+      if (offer.variant.name == name) return schedule_for(offer.variant, problem, {}).order.band_rows();
+    }
+    return 0;
+  };
+  EXPECT_EQ(band("persistent-128x64", dense_gemm(768, 1280, 8192)), 4);  // all tiles at once
+  EXPECT_EQ(band("persistent-128x128", dense_gemm(640, 3072, 8192)), 5);
+  EXPECT_EQ(band("persistent-128x176", dense_gemm(4096, 2112, 7168)), 4);
+  EXPECT_EQ(band("persistent-128x256", dense_gemm(4096, 32768, 512)), 32);  // the output displaces w
+  EXPECT_EQ(band("persistent-128x256", dense_gemm(4096, 28672, 4096)), 16);
 }
 
 TEST(GemmPlanner, ListsEveryVariantOnceWithThoseThatRunFirst) {
@@ -127,8 +146,8 @@ TEST(GemmPlanner, TakesWideTilesForLargeProblems) {
 TEST(GemmPlanner, ExpectsFasterMemoryToHelpOnlyWhereItBinds) {
   const auto gain = [](const GemmProblem& problem, double gbps) {
     const GemmVariant variant = planned(problem);
-    return estimated_time_us(variant, problem, {}, true) /
-           estimated_time_us(variant, problem, {.peak_memory_gbps = gbps}, true);
+    return estimated_time_us(variant, problem, {}) /
+           estimated_time_us(variant, problem, {.peak_memory_gbps = gbps});
   };
   EXPECT_GT(gain(dense_gemm(1, 16384, 16384), 4800), 1.2);
   EXPECT_LT(gain(dense_gemm(8192, 8192, 8192), 4800), 1.02);

@@ -17,8 +17,8 @@
 namespace fp8bench::test {
 namespace {
 
-// The present constants split K too readily for it.
-constexpr CostConstants kSlowReductions{.reduction_us = 6};
+// The present constants pick the low-latency kernel too readily for it.
+constexpr CostConstants kSlowStart{.swapped_start = 4};
 
 // The first `count` variants in the present planner's order, timed as a GPU with `truth` would run them.
 void add_race(Report& report, std::int64_t m, std::int64_t n, std::int64_t k, const CostConstants& truth,
@@ -27,14 +27,14 @@ void add_race(Report& report, std::int64_t m, std::int64_t n, std::int64_t k, co
   const auto offers = gemm_offers(problem, {});
   for (std::size_t index = 0; index < count; ++index) {
     const GemmVariant& variant = offers.at(index).variant;
-    Row row = gemm_row(m, "fp8bench:" + variant.name, estimated_time_us(variant, problem, {}, true, truth));
+    Row row = gemm_row(m, "fp8bench:" + variant.name, estimated_time_us(variant, problem, {}, truth));
     row.id = fmt::format("gemm/{}x{}x{}/tensor/bf16", m, n, k);
     row.fields[2].second = n;
     row.fields[3].second = k;
     row.fields.emplace_back("weight_granularity", "tensor");
     row.role = Row::Role::variant;
     row.variant = row.variant_alone = variant.name;
-    row.time_alone_us = TimeUs{estimated_time_us(variant, problem, {}, false, truth)};
+    row.time_alone_us = TimeUs{estimated_time_us(variant, problem, {}, truth) + 1};
     row.time_alone_us->low = row.time_alone_us->high = row.time_alone_us->median;
     report.rows.push_back(row);
   }
@@ -122,18 +122,18 @@ TEST(Races, RefuseAReportThatTheModelDoesNotDescribe) {
 }
 
 TEST(Fit, LearnsWhatTheStartGetsWrongAndLeavesTheRest) {
-  const std::vector<Race> races = races_in(many_races(kSlowReductions)).races;
+  const std::vector<Race> races = races_in(many_races(kSlowStart)).races;
   const CostConstants fitted = fit_constants(races, {});
   EXPECT_GT(mean_pick(races, {}), 1.05);
   EXPECT_LT(mean_pick(races, fitted), 1.01);
-  EXPECT_GT(fitted.reduction_us, 2 * CostConstants{}.reduction_us);
+  EXPECT_GT(fitted.swapped_start, 2 * CostConstants{}.swapped_start);
   EXPECT_EQ(fitted.pingpong_change, CostConstants{}.pingpong_change);  // `precise` has no such variant
   EXPECT_LT(geometric_mean(held_out_picks(races, {})), 1.02);
 }
 
 TEST(Fit, JudgesAShapeWithoutHavingSeenIt) {
   Report report = gemm_report({});
-  add_race(report, 16, 1024, 4096, kSlowReductions, 24);
+  add_race(report, 16, 3072, 4096, kSlowStart, 24);
   const std::vector<Race> odd_one = races_in(report).races;
   EXPECT_TRUE(refused([&] { held_out_picks(odd_one, {}); }, "the same N and K"));
   EXPECT_EQ(pick_over_best(odd_one.front(), fit_constants(odd_one, {})), 1);
@@ -144,14 +144,14 @@ TEST(Fit, JudgesAShapeWithoutHavingSeenIt) {
 TEST(ConstantsHeader, ChangesInItsValuesAlone) {
   const std::string header = shipped_header();
   EXPECT_EQ(with_constants(header, {}), header);
-  const std::string changed = with_constants(header, kSlowReductions);
-  EXPECT_TRUE(has(changed, "\n  double reduction_us = 6;\n"));
+  const std::string changed = with_constants(header, kSlowStart);
+  EXPECT_TRUE(has(changed, "\n  double swapped_start = 4;\n"));
   EXPECT_EQ(with_constants(changed, {}), header);
 }
 
 TEST(Refit, RewritesTheHeaderAndShowsBothPlanners) {
   const ScratchDirectory scratch;
-  Report report = many_races(kSlowReductions);
+  Report report = many_races(kSlowStart);
   report.rows.back().disturbed = true;
   const std::string text =
       render_terminal(refit_planner(scratch.write("constants.hpp", shipped_header()),
@@ -167,7 +167,7 @@ TEST(Refit, RewritesTheHeaderAndShowsBothPlanners) {
 TEST(Refit, WritesNothingAfterBadInput) {
   const ScratchDirectory scratch;
   const std::string header = scratch.write("constants.hpp", shipped_header());
-  const std::string race = scratch.write("race.json", report_to_json(many_races(kSlowReductions)));
+  const std::string race = scratch.write("race.json", report_to_json(many_races(kSlowStart)));
   const std::string plain = scratch.write("plain.json", report_to_json(gemm_report()));
   EXPECT_TRUE(refused([&] { refit_planner(header, {race, plain}); }, "plain.json: it holds no race"));
   EXPECT_EQ(scratch.read("constants.hpp"), shipped_header());

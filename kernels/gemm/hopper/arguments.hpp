@@ -15,33 +15,48 @@ struct OperandMaps {
   CUtensorMap last;
 };
 
+// All that head.cuh needs. It is a kernel's first parameter, and so shares a line of the constant cache with
+// what every kernel reads.
+struct Head {
+  const std::uint8_t* w;
+  std::uint64_t stride;
+  Divisor blocks_per_column;  // of tiles, at the start of the grid
+  std::uint32_t rows;
+  std::uint32_t bytes;
+  std::uint32_t k_eighths;  // of a K block, in each split
+  std::uint32_t scrap;
+  bool evict_first;
+};
+
+// What a block needs next lies together at the start, since each line of the constant cache is a miss.
 struct Arguments {
-  OperandMaps x_maps;
-  OperandMaps w_maps;
-  CUtensorMap x_scale_map;  // block scales only
-  CUtensorMap w_scale_map;
-  CUtensorMap strip_map;       // the output, where `aligned_out` and it is 16 bits wide
-  CUtensorMap last_strip_map;  // the same, for what is left of a tile after its whole strips
-  GemmBuffers buffers;
   Schedule schedule;
-  int64_t w_stride;
-  int64_t out_stride;
+  Divisor cluster_blocks;
   int m;
   int n;
   int k_blocks;
-  int x_scale_bytes;  // of a stage; less than a tile's where M is
   int cluster_m;
+  int clusters;  // in the grid
   int k_splits;
-  int split_begins[kMaxKSplits + 1];
+  int x_scale_bytes;  // of a stage; less than a tile's where M is
+  int64_t out_stride;
+  GemmBuffers buffers;
   WideType out_type;
   WideType bias_type;
   bool x_scale_per_row;
   bool w_scale_per_row;
   bool probed;
-  bool aligned_out;  // every row of the output starts and ends at a multiple of 16 bytes
+  bool by_element;  // the output is fp32, or its rows do not start and end at multiples of 16 bytes
+  int split_begins[kMaxKSplits + 1];
+  OperandMaps x_maps;
+  OperandMaps w_maps;
+  CUtensorMap x_scale_map;  // block scales only
+  CUtensorMap w_scale_map;
+  CUtensorMap strip_map;       // the output, unless `by_element`
+  CUtensorMap last_strip_map;  // the same, for what is left of a tile after its whole strips
 };
 
-using Kernel = void (*)(Arguments);
+using Kernel = void (*)(Head, Arguments);
 
 Kernel persistent_kernel_for(int shape_index, const GemmProblem& problem);
 Kernel low_latency_kernel_for(int shape_index, const GemmProblem& problem);

@@ -84,34 +84,49 @@ class RowScales {
   float w_scales_[Config::kWScaleRows] = {};
 };
 
-// For swapped operands. Each column has its own scale, which is read only when it is used.
+// For swapped operands, where each column has its own scale.
 template <class Config>
 class ColumnScales {
+  static constexpr int kScales = Config::kWidth / 4;  // of a thread
+
  public:
-  using Factors = ColumnScales;
+  struct Factors {
+    float products[kScales];
+
+    [[nodiscard]] __device__ float4 at(int column) const {
+      const float left = products[column / 4], right = products[column / 4 + 1];
+      return {left, right, left, right};
+    }
+  };
 
   __device__ ColumnScales(const Seat& seat, int skew) : places_(seat.column + skew) {}
 
   __device__ void start_tile(const Work& /*work*/) {}
 
   __device__ void load(uint32_t scales, int k_block) {
-    x_scales_ = places_.x(scales);
     w_scale_ = ptx::load_float(places_.w(scales, 0, k_block));
+#pragma unroll
+    for (int index = 0; index < kScales / 2; ++index) {
+      const uint32_t pair = places_.x(scales) + index * 8 * 4;
+      x_scales_[index] =
+          Config::kSkewed ? float2{ptx::load_float(pair), ptx::load_float(pair + 4)} : ptx::load_float2(pair);
+    }
   }
 
-  [[nodiscard]] __device__ Factors factors() const { return *this; }
-
-  [[nodiscard]] __device__ float4 at(int column) const {
-    const uint32_t pair = x_scales_ + column * 4;
-    const float2 x_scale =
-        Config::kSkewed ? float2{ptx::load_float(pair), ptx::load_float(pair + 4)} : ptx::load_float2(pair);
-    const float left = x_scale.x * w_scale_, right = x_scale.y * w_scale_;
-    return {left, right, left, right};
+  [[nodiscard]] __device__ Factors factors() const {
+    Factors factors;
+#pragma unroll
+    for (int index = 0; index < kScales / 2; ++index) {
+      factors.products[2 * index] = x_scales_[index].x * w_scale_;
+      factors.products[2 * index + 1] = x_scales_[index].y * w_scale_;
+    }
+    ptx::pin(factors.products);
+    return factors;
   }
 
  private:
   ScalePlaces<Config> places_;
-  uint32_t x_scales_ = 0;
+  float2 x_scales_[kScales / 2] = {};
   float w_scale_ = 0;
 };
 

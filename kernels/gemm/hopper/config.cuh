@@ -32,6 +32,7 @@ struct Config {
   static constexpr int kMathThreads = kShape.math_threads();
   static constexpr int kWarpsPerTile = kMathThreads / 32 / kSlabs;
   static constexpr int kThreads = kShape.threads();
+  static constexpr int kMaxBlocksPerSm = kShape.max_blocks_per_sm();
   static constexpr bool kMovesRegisters = kShape.moves_registers();
 
   static constexpr int kWOffset = kStage.w_offset();
@@ -42,7 +43,8 @@ struct Config {
   static constexpr int kScaleCopies = kStage.scale_copies();
   static constexpr int kWScaleBytes = kStage.w_scale_bytes();
   static constexpr int kStripsPerWarp = strips_per_warp(kShape);
-  static constexpr int kSumRowBytes = sum_row_bytes(kShape);
+  static constexpr bool kMulticasts = kShape.multicasts();
+  static constexpr int kMaxStages = kStage.max_stages();
 };
 
 // A `Family` has a GemmKernel `kKind` and a function template `kernel<Config>()`.

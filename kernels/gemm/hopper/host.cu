@@ -28,10 +28,11 @@ CUtensorMap tensor_map(const Matrix& matrix, int box_rows, int box_columns, bool
                                    : matrix.element_bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
                                                                : CU_TENSOR_MAP_DATA_TYPE_UINT32;
   CUtensorMap map;
-  const CUresult status = encode(&map, type, 2, const_cast<void*>(matrix.data), sizes, &stride_bytes, box,
-                                 steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-                                 swizzled ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_NONE,
-                                 CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  const CUresult status = encode(
+      &map, type, 2, const_cast<void*>(matrix.data), sizes, &stride_bytes, box, steps,
+      CU_TENSOR_MAP_INTERLEAVE_NONE, swizzled ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_NONE,
+      matrix.wide_fetches ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+      CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (status != CUDA_SUCCESS)
     throw CudaError("CUDA error " + std::to_string(status) + " while making a tensor map");
   return map;

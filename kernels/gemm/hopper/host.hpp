@@ -12,6 +12,8 @@ struct Matrix {
   int64_t rows;
   int64_t columns;
   int64_t stride;
+  // L2 fetches 256 bytes at a time, not 128. That suits memory, but merges fewer of the SMs' requests.
+  bool wide_fetches = false;
 };
 
 // Loads read zeros past the matrix's edges, and stores leave out what lies there.

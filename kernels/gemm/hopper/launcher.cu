@@ -21,7 +21,7 @@ void add_maps(const TileShape& tile, const GemmProblem& problem, Arguments& argu
     arguments.w_scale_map =
         tensor_map(w_scales, Stage{tile, Promotion::scaled}.w_scale_rows(), Stage::kWScaleColumns, false);
   }
-  if (!tile.swapped() && arguments.aligned_out && problem.out_type != WideType::fp32) {
+  if (!tile.swapped() && !arguments.by_element) {
     const Matrix out{buffers.out, 2, problem.m, problem.n, problem.out_stride};
     arguments.strip_map = tensor_map(out, kStripRows, kStripColumns, true);
     if (const int rest = tile.n % kStripColumns)
@@ -33,23 +33,24 @@ void add_maps(const TileShape& tile, const GemmProblem& problem, Arguments& argu
 
 Launch launch(const GemmVariant& variant, const Schedule& schedule, const GemmProblem& problem,
               const GemmBuffers& buffers, const LaunchOptions& options) {
-  const int out_bytes = bytes_of(problem.out_type);
+  const int cluster_blocks = variant.cluster_m * variant.arithmetic.k_splits;
   Arguments arguments{
-      .buffers = buffers,
       .schedule = schedule,
-      .w_stride = problem.w_stride,
-      .out_stride = problem.out_stride,
+      .cluster_blocks = Divisor(cluster_blocks),
       .m = static_cast<int>(problem.m),
       .n = static_cast<int>(problem.n),
       .k_blocks = static_cast<int>(problem.k_blocks()),
       .cluster_m = variant.cluster_m,
+      .clusters = schedule.order.count(),
       .k_splits = variant.arithmetic.k_splits,
+      .out_stride = problem.out_stride,
+      .buffers = buffers,
       .out_type = problem.out_type,
       .bias_type = problem.bias_type(),
       .x_scale_per_row = problem.x_granularity == Granularity::row,
       .w_scale_per_row = problem.w_granularity == Granularity::row,
       .probed = buffers.probe.tile_sm != nullptr || buffers.probe.faulty_sm >= 0,
-      .aligned_out = problem.n * out_bytes % 16 == 0 && problem.out_stride * out_bytes % 16 == 0,
+      .by_element = problem.out_type == WideType::fp32 || problem.n % 8 != 0 || problem.out_stride % 8 != 0,
   };
   if (!problem.bias) arguments.buffers.bias = nullptr;
   for (int split = 0; split <= arguments.k_splits; ++split) {
@@ -63,13 +64,22 @@ Launch launch(const GemmVariant& variant, const Schedule& schedule, const GemmPr
   allow_all_shared_memory(kernel, options.device);
   Grid grid{.threads = tile.threads(),
             .shared_bytes = schedule.shared.bytes,
-            .cluster_blocks = variant.cluster_m * variant.arithmetic.k_splits,
+            .cluster_blocks = cluster_blocks,
             .dependent = launches_dependently(options)};
-  int clusters = schedule.order.count();
-  if (schedule.shared.results != 0)
-    clusters = std::min(clusters, resident_clusters(kernel, grid, options.device));
-  grid.blocks = dim3(clusters * grid.cluster_blocks);
-  return [=](cudaStream_t stream) { enqueue(kernel, grid, stream, arguments); };
+  if (!tile.swapped() && schedule.shared.results != 0)
+    arguments.clusters = std::min(arguments.clusters, resident_clusters(kernel, grid, options.device));
+  grid.blocks = dim3(arguments.clusters * cluster_blocks);
+  const Head head{
+      .w = buffers.w,
+      .stride = static_cast<std::uint64_t>(problem.w_stride),
+      .blocks_per_column = Divisor(schedule.order.band_rows() * cluster_blocks),
+      .rows = static_cast<std::uint32_t>(problem.n),
+      .bytes = static_cast<std::uint32_t>(schedule.head_bytes),
+      .k_eighths = static_cast<std::uint32_t>(8 * problem.k_blocks() / variant.arithmetic.k_splits),
+      .scrap = static_cast<std::uint32_t>(schedule.shared.scrap),
+      .evict_first = schedule.stream_w,
+  };
+  return [=](cudaStream_t stream) { enqueue(kernel, grid, stream, head, arguments); };
 }
 
 }  // namespace fp8bench::hopper

@@ -10,34 +10,45 @@
 
 namespace fp8bench::hopper {
 
-enum class Operand : std::uint8_t { x, w };
+// What a warp is for.
+enum class Role : std::uint8_t { math, w, x, none };
 
-template <class Config, Operand kOperand>
+template <class Config>
+__device__ Role role_of(const Seat& seat) {
+  const int helper = seat.warp - Config::kMathThreads / 32;
+  return helper < 0 ? Role::math : helper == 0 ? Role::w : helper == 1 ? Role::x : Role::none;
+}
+
+template <class Config, Role kRole>
 class Loader {
  public:
   __device__ Loader(const Arguments& arguments, const Ring<Config>& ring)
-      : arguments_(arguments), ring_(ring), unused_stages_(ring.stages()) {}
+      : arguments_(arguments), ring_(ring) {}
 
-  // Near the end of a block's `last` work, the next kernel may start: its weights then keep the memory busy
-  // while this one finishes. But the previous kernel, which may have written those weights, must have ended.
-  // w's loader knows that it has once a stage comes back from the math warps. Where none does before the
-  // handover, x's loader gives the signal, so that w's never stops filling the ring in order to wait.
+  // During a block's `last` work the next kernel may start, and fetch its weights as SMs fall free. But the
+  // previous kernel, which may have written those weights, must have ended. So x's loader gives the signal.
   __device__ void load(const Work& work, bool last) {
-    int k_block = work.k_begin;
-    const int handover = max(k_block, work.k_end - arguments_.schedule.handover_blocks);
-    const bool reuses_a_stage = handover - k_block > unused_stages_;
-    if (!kIsX && last && reuses_a_stage) {
-      load_blocks(work, k_block, handover, [] {});
-      ptx::let_next_kernel_start();
-      k_block = handover;
+    constexpr int kTileRows = kIsX ? Config::kTileM : Config::kTileN;
+    const int tile_row = kIsX ? work.m : work.n;
+    const int tile_rows = max(0, min(kTileRows, (kIsX ? arguments_.m : arguments_.n) - tile_row));
+    // Each block of a pair fetches half of w's rows for both.
+    const int box_rows = multicasts() ? kTileRows / 2 : kTileRows;
+    const int first_row = multicasts() ? cluster_rank() * box_rows : 0;
+    const OperandMaps& maps = kIsX ? arguments_.x_maps : arguments_.w_maps;
+    const Boxes boxes{tile_rows - first_row >= box_rows ? maps.whole : maps.last, tile_row + first_row,
+                      (kIsX ? 0 : Config::kWOffset) + first_row * kBlockSize, first_row < tile_rows,
+                      tile_rows * kBlockSize + (kIsX ? arguments_.x_scale_bytes : Config::kWScaleBytes)};
+    if constexpr (kIsX) {
+      ptx::wait_for_previous_kernel();
+      if (last) ptx::let_next_kernel_start();
     }
-    load_blocks(work, k_block, work.k_end, [&] {
-      if constexpr (kIsX) {
-        if (unused_stages_ == arguments_.schedule.shared.stages) ptx::wait_for_previous_kernel();
-        if (last && !reuses_a_stage) ptx::let_next_kernel_start();
-      }
-    });
-    unused_stages_ = max(unused_stages_ - (work.k_end - work.k_begin), -1);
+    int k_block = work.k_begin;
+    if (Config::kMaxStages >= kMinStagesForPairs && arguments_.schedule.in_pairs) {
+#pragma unroll 1
+      for (; k_block + 1 < work.k_end; k_block += 2) fill<2>(work, boxes, k_block);
+    }
+#pragma unroll 1
+    for (; k_block < work.k_end; ++k_block) fill<1>(work, boxes, k_block);
   }
 
   __device__ void finish() {
@@ -45,51 +56,30 @@ class Loader {
   }
 
  private:
-  static constexpr bool kIsX = kOperand == Operand::x;
+  static constexpr bool kIsX = kRole == Role::x;
 
-  // Calls `when_ready()` just before the first copy, since whatever follows a wait delays the tensor core.
-  template <class WhenReady>
-  __device__ void load_blocks(const Work& work, int k_begin, int k_end, WhenReady when_ready) {
-    constexpr int kTileRows = kIsX ? Config::kTileM : Config::kTileN;
-    const int tile_row = kIsX ? work.m : work.n;
-    const int tile_rows = max(0, min(kTileRows, (kIsX ? arguments_.m : arguments_.n) - tile_row));
-    // Each block of a pair fetches half of w's rows for both.
-    const bool multicast = !kIsX && sharers<Config>(arguments_) == 2;
-    const int box_rows = multicast ? kTileRows / 2 : kTileRows;
-    const int first_row = multicast ? cluster_rank() * box_rows : 0;
-    const OperandMaps& maps = kIsX ? arguments_.x_maps : arguments_.w_maps;
-    const CUtensorMap& map = tile_rows - first_row >= box_rows ? maps.whole : maps.last;
-    const int row = tile_row + first_row;
-    const auto each_block = [&](auto copy) {
-      when_ready();
-      for_each_block(work, k_begin, k_end, tile_rows * kBlockSize, copy);
-    };
-    if (first_row >= tile_rows) {
-      each_block([](int /*column*/, uint32_t /*to*/, uint32_t /*barrier*/) {});
-    } else if (multicast) {
-      each_block([&](int column, uint32_t to, uint32_t barrier) {
-        ptx::multicast_box(map, column, row, to + first_row * kBlockSize, barrier, 0b11);
-      });
-    } else if (!kIsX && arguments_.schedule.stream_w) {
-      const std::uint64_t policy = ptx::evict_first_policy();
-      each_block([&](int column, uint32_t to, uint32_t barrier) {
-        ptx::load_box(map, column, row, to, barrier, policy);
-      });
-    } else {
-      each_block(
-          [&](int column, uint32_t to, uint32_t barrier) { ptx::load_box(map, column, row, to, barrier); });
-    }
-  }
+  // What this thread copies for each K block of a tile.
+  struct Boxes {
+    const CUtensorMap& map;
+    int row;
+    int offset;  // in a stage
+    bool exist;  // not past the operand's edge
+    int stage_bytes;
+  };
 
-  template <class Copy>
-  __device__ void for_each_block(const Work& work, int k_begin, int k_end, int operand_bytes, Copy copy) {
-#pragma unroll 1
-    for (int k_block = k_begin; k_block < k_end; ++k_block) {
+  [[nodiscard]] __device__ bool multicasts() const { return !kIsX && sharers<Config>(arguments_) == 2; }
+
+  template <int kCount>
+  __device__ void fill(const Work& work, const Boxes& boxes, int first_k_block) {
+    Ring<Config> last = ring_;
+    if constexpr (kCount == 2) last.advance();
+    last.wait_until_empty();  // stages come back in order
+#pragma unroll
+    for (int index = 0; index < kCount; ++index) {
+      const int k_block = first_k_block + index;
       const uint32_t full = ring_.full(ring_.stage());
-      ring_.wait_until_empty();
-      ptx::barrier_expect_bytes(full,
-                                operand_bytes + (kIsX ? arguments_.x_scale_bytes : Config::kWScaleBytes));
-      copy(k_block * kBlockSize, ring_.operands() + (kIsX ? 0 : Config::kWOffset), full);
+      ptx::barrier_expect_bytes(full, boxes.stage_bytes);
+      copy(boxes, k_block * kBlockSize, ring_.operands() + boxes.offset, full);
       if constexpr (Config::kScaled && kIsX) {
         ptx::load_box(arguments_.x_scale_map, work.m, k_block, ring_.scales(), full);
       } else if constexpr (Config::kScaled) {
@@ -100,30 +90,40 @@ class Loader {
     }
   }
 
+  __device__ void copy(const Boxes& boxes, int column, uint32_t to, uint32_t barrier) const {
+    if (multicasts()) {
+      if (boxes.exist) ptx::multicast_box(boxes.map, column, boxes.row, to, barrier, 0b11);
+    } else if (!kIsX && arguments_.schedule.stream_w) {
+      ptx::load_box(boxes.map, column, boxes.row, to, barrier, ptx::evict_first_policy());
+    } else if (!kIsX || !Config::kMulticasts || boxes.exist) {
+      ptx::load_box(boxes.map, column, boxes.row, to, barrier);
+    }
+  }
+
   const Arguments& arguments_;
   Ring<Config> ring_;
-  int unused_stages_;  // before the next work; -1 once a stage has been used twice
 };
 
-// Fetches the tensor maps while the barriers are set up.
+// For one thread of each loading warp: fetches its tensor maps, and meanwhile makes its share of the
+// barriers.
 template <class Config>
-__device__ void prefetch_maps(const Arguments& arguments) {
-  if (threadIdx.x != Config::kMathThreads) return;
-  ptx::prefetch_map(arguments.w_maps.whole);
-  ptx::prefetch_map(arguments.m < Config::kTileM ? arguments.x_maps.last : arguments.x_maps.whole);
-  if constexpr (Config::kScaled) {
-    ptx::prefetch_map(arguments.w_scale_map);
-    ptx::prefetch_map(arguments.x_scale_map);
-  }
+__device__ void set_up_loader(const Arguments& arguments, const Ring<Config>& ring, Role role) {
+  const bool is_w = role == Role::w;
+  const OperandMaps& x_maps = arguments.x_maps;
+  ptx::prefetch_map(is_w                           ? arguments.w_maps.whole
+                    : arguments.m < Config::kTileM ? x_maps.last
+                                                   : x_maps.whole);
+  if constexpr (Config::kScaled) ptx::prefetch_map(is_w ? arguments.w_scale_map : arguments.x_scale_map);
+  ring.set_up(is_w, sharers<Config>(arguments));
 }
 
-// Gives the warps after the math warps their roles, and calls `use(loader)` in the two threads that load.
+// Calls `use(loader)` in one thread of a loading warp.
 template <class Config, class Use>
-__device__ void run_loaders(const Arguments& arguments, const Ring<Config>& ring, int warp, Use use) {
-  if (warp == Config::kMathThreads / 32) {
-    if (ptx::elect_one()) use(Loader<Config, Operand::w>(arguments, ring));
-  } else if (warp == Config::kMathThreads / 32 + 1) {
-    if (ptx::elect_one()) use(Loader<Config, Operand::x>(arguments, ring));
+__device__ void run_loader(const Arguments& arguments, const Ring<Config>& ring, Role role, Use use) {
+  if (role == Role::w) {
+    if (ptx::elect_one()) use(Loader<Config, Role::w>(arguments, ring));
+  } else if (role == Role::x) {
+    if (ptx::elect_one()) use(Loader<Config, Role::x>(arguments, ring));
   }
 }
 

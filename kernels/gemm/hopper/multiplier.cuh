@@ -33,16 +33,31 @@ class Multiplier {
     } else {
 #pragma unroll
       for (int index = 0; index < Config::kSums; ++index) sums[0][index] = 0;
-      full_ = false;
       scales_.start_tile(work);
       int k_block = work.k_begin;
       const int k_end = held(work.k_end);
+      // The inner loops go round for as long as the next stage has come in time.
       if constexpr (Config::kPairs) {
 #pragma unroll 1
-        for (; k_block + 1 < k_end; k_block += 2) add_two_blocks(k_block, sums, meanwhile);
+        while (k_block + 1 < k_end) {
+          wait_for_block(k_block);
+          bool full;
+#pragma unroll 1
+          do {
+            full = add_two_blocks(k_block, sums, meanwhile);
+            k_block += 2;
+          } while (full & (k_block + 1 < k_end));
+        }
       }
 #pragma unroll 1
-      for (; k_block < k_end; ++k_block) add_block(k_block, sums, meanwhile);
+      while (k_block < k_end) {
+        wait_for_block(k_block);
+        bool full;
+#pragma unroll 1
+        do {
+          full = add_block(k_block, sums, meanwhile);
+        } while (full & (++k_block < k_end) & !Config::kPairs);
+      }
     }
   }
 
@@ -123,59 +138,63 @@ class Multiplier {
     pin(sums);
   }
 
-  // Starts the current stage's first part.
-  __device__ Factors start_block(int k_block, Part& part) {
-    if (!full_) {
-      ring_.wait_until_full();
-      scales_.load(ring_.scales(), k_block);
-    }
-    issue(part, 0, false);
-    return scales_.factors();
+  __device__ void wait_for_block(int k_block) {
+    ring_.wait_until_full();
+    scales_.load(ring_.scales(), k_block);
   }
 
   // Moves on, and looks at the next stage while the tensor core works, so as not to keep it waiting
-  // afterwards.
-  __device__ int leave_stage(int k_block) {
-    const int stage = ring_.stage();
+  // afterwards. Returns whether that stage is full.
+  __device__ bool move_on(int next_k_block) {
     ring_.advance();
-    full_ = ring_.is_full();
-    if (full_) scales_.load(ring_.scales(), k_block + 1);
-    return stage;
+    const bool full = ring_.is_full();
+    if (full) scales_.load(ring_.scales(), next_k_block);
+    return full;
   }
 
+  // The factors are worked out between two branches, or ptxas would move them to where the tensor core waits.
   template <class Task>
-  __device__ void add_block(int k_block, Sums& sums, Task meanwhile) {
+  __device__ bool add_block(int k_block, Sums& sums, Task meanwhile) {
     Part part;
-    const Factors factors = start_block(k_block, part);
+    issue(part, 0, false);
     meanwhile();
+    const Factors factors = scales_.factors();
     if constexpr (Config::kParts == 2) {
       ptx::wgmma_wait<0>();
       promote(part, 0, factors, sums);
       issue(part, kPartColumns, false);
     }
-    const int stage = leave_stage(k_block);
+    const int stage = ring_.stage();
+    const bool full = move_on(k_block + 1);
     ptx::wgmma_wait<0>();
     release_(stage);
     promote(part, Config::kWidth - kPartColumns, factors, sums);
+    return full;
   }
 
   // Both are drained before the loop goes round: ptxas serializes every `wgmma` if one's sums are read while
   // another is in flight across the back edge.
   template <class Task>
-  __device__ void add_two_blocks(int k_block, Sums& sums, Task meanwhile) {
+  __device__ bool add_two_blocks(int k_block, Sums& sums, Task meanwhile) {
     Part first, second;
-    const Factors first_factors = start_block(k_block, first);
-    const int first_stage = leave_stage(k_block);
-    const Factors second_factors = start_block(k_block + 1, second);
-    const int second_stage = leave_stage(k_block + 1);
+    issue(first, 0, false);
+    const Factors first_factors = scales_.factors();
+    const int first_stage = ring_.stage();
+    ring_.advance();
+    wait_for_block(k_block + 1);
+    issue(second, 0, false);
     meanwhile();
+    const int second_stage = ring_.stage();
     ptx::wgmma_wait<1>();
     release_(first_stage);
     promote(first, 0, first_factors, sums);
     pin(sums);
+    const Factors second_factors = scales_.factors();
+    const bool full = move_on(k_block + 2);
     ptx::wgmma_wait<0>();
     release_(second_stage);
     promote(second, 0, second_factors, sums);
+    return full;
   }
 
   static __device__ void promote(Part& part, int first_column, const Factors& factors, Sums& sums) {
@@ -202,7 +221,6 @@ class Multiplier {
   uint32_t a_16_;
   uint32_t b_16_;
   BlockScales<Config> scales_;
-  bool full_ = false;  // the current stage was seen to be
 };
 
 }  // namespace fp8bench::hopper

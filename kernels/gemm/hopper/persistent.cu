@@ -5,6 +5,7 @@
 // the tensor core back and forth through a named barrier each, so that one's epilogue runs under the other's
 // main loop.
 #include "kernels/gemm/hopper/config.cuh"
+#include "kernels/gemm/hopper/head.cuh"
 #include "kernels/gemm/hopper/loader.cuh"
 #include "kernels/gemm/hopper/multiplier.cuh"
 #include "kernels/gemm/hopper/strip_writer.cuh"
@@ -23,8 +24,8 @@ class Share {
  public:
   __device__ explicit Share(const Arguments& arguments)
       : arguments_(arguments),
-        step_(static_cast<int>(__clusterGridDimInClusters().x)),
-        position_(static_cast<int>(__clusterIdx().x)) {
+        step_(arguments.clusters),
+        position_(Config::kMulticasts ? cluster_index(arguments) : static_cast<int>(blockIdx.x)) {
     if (const int rotation = arguments.buffers.probe.rotation) position_ = (position_ + rotation) % step_;
   }
 
@@ -36,7 +37,8 @@ class Share {
 
   [[nodiscard]] __device__ Work work() const {
     const TileIndex cluster = arguments_.schedule.order.at(position_);
-    return {(cluster.row * arguments_.cluster_m + cluster_rank()) * Config::kTileM,
+    return {(Config::kMulticasts ? cluster.row * arguments_.cluster_m + cluster_rank() : cluster.row) *
+                Config::kTileM,
             cluster.column * Config::kTileN, 0, arguments_.k_blocks};
   }
 
@@ -66,17 +68,17 @@ __device__ void answer_probe(const Arguments& arguments, const Seat& seat, const
 template <class Config>
 __device__ void finish_slab(const Arguments& arguments, const Ring<Config>& ring, const Seat& seat,
                             const Work& work, const TileScaling<Config>& scaling, StripWriter<Config>& writer,
-                            float (&sums)[Config::kSums]) {
-  scaling.apply(ring.shared(), sums, arguments.probed || writer.by_element(), [&](auto plain) {
+                            float (&sums)[Config::kSums], bool last) {
+  scaling.apply(ring.shared(), sums, arguments.probed || arguments.by_element, [&](auto plain) {
     if constexpr (!plain.value) answer_probe<Config>(arguments, seat, work, sums[0]);
     writer.template take<plain.value>(work, sums);
   });
-  writer.start_sending();
+  writer.start_sending(last);
 }
 
 template <class Config>
 __device__ void compute_shared_tiles(const Arguments& arguments, const Ring<Config>& ring, const Seat& seat) {
-  Multiplier<Config> multiplier(ring, seat, arguments.cluster_m);
+  Multiplier<Config> multiplier(ring, seat, sharers<Config>(arguments));
   StripWriter<Config> writer(arguments, ring.shared(), seat);
   Share<Config> share(arguments);
   ptx::wait_for_previous_kernel();
@@ -87,9 +89,10 @@ __device__ void compute_shared_tiles(const Arguments& arguments, const Ring<Conf
     multiplier.multiply(
         work, sums, [&] { writer.send_if_due(); }, [] {});
     writer.flush();
-    // Strips that take the place of the stages must wait for the other warpgroup to leave those.
-    if (arguments.schedule.shared.results == 0) ptx::sync_threads(kTeamBarrier, Config::kMathThreads);
-    finish_slab(arguments, ring, seat, work, scaling, writer, sums[0]);
+    // Elements pass through strips in the place of the stages, which the other warpgroup must have left.
+    if (arguments.schedule.shared.results == 0 && arguments.by_element)
+      ptx::sync_threads(kTeamBarrier, Config::kMathThreads);
+    finish_slab(arguments, ring, seat, work, scaling, writer, sums[0], share.last());
   }
   writer.finish();
 }
@@ -97,7 +100,7 @@ __device__ void compute_shared_tiles(const Arguments& arguments, const Ring<Conf
 template <class Config>
 __device__ void compute_alternate_tiles(const Arguments& arguments, const Ring<Config>& ring,
                                         const Seat& seat) {
-  Multiplier<Config> multiplier(ring, seat, arguments.cluster_m);
+  Multiplier<Config> multiplier(ring, seat, sharers<Config>(arguments));
   StripWriter<Config> writer(arguments, ring.shared(), seat);
   Share<Config> share(arguments);
   const auto skip_tile = [&] {
@@ -116,26 +119,29 @@ __device__ void compute_alternate_tiles(const Arguments& arguments, const Ring<C
     if (waits) ptx::sync_threads(kTeamBarrier + seat.warpgroup(), Config::kMathThreads);
     multiplier.multiply(
         upper, sums, [] {}, pass_turn);
-    finish_slab(arguments, ring, seat, upper, upper_scaling, writer, sums[0]);
-    finish_slab(arguments, ring, seat, lower, lower_scaling, writer, sums[1]);
+    finish_slab(arguments, ring, seat, upper, upper_scaling, writer, sums[0], share.last());
+    finish_slab(arguments, ring, seat, lower, lower_scaling, writer, sums[1], share.last());
   }
   writer.finish();
 }
 
 template <class Config>
 __global__ __launch_bounds__(Config::kThreads,
-                             1) void persistent_gemm(const __grid_constant__ Arguments arguments) {
+                             1) void persistent_gemm(const Head head,
+                                                     const __grid_constant__ Arguments arguments) {
   // The 168 registers that each of 384 threads starts with, shared out again.
-  constexpr int kLoaderRegisters = 40, kMathRegisters = 232;
+  constexpr int kLoaderRegisters = 24, kMathRegisters = 240;
   extern __shared__ __align__(1024) std::uint8_t shared[];
+  ask_for_head<Config>(head, ptx::shared_address(shared));
   const Seat seat(Config::kWarpsPerTile);
   const Ring<Config> ring(ptx::shared_address(shared), arguments.schedule.shared);
-  prefetch_maps<Config>(arguments);
-  ring.set_up(arguments.cluster_m);
-  if (seat.warp >= Config::kMathThreads / 32) {
+  const Role role = role_of<Config>(seat);
+  if ((role == Role::w || role == Role::x) && ptx::elect_one()) set_up_loader(arguments, ring, role);
+  wait_for_set_up(sharers<Config>(arguments));
+  if (role != Role::math) {
     if constexpr (Config::kMovesRegisters) ptx::shrink_registers<kLoaderRegisters>();
     Share<Config> share(arguments);
-    run_loaders(arguments, ring, seat.warp, [&](auto loader) {
+    run_loader(arguments, ring, role, [&](auto loader) {
       for (; !share.done(); share.advance()) loader.load(share.work(), share.last());
       loader.finish();
     });
@@ -146,6 +152,7 @@ __global__ __launch_bounds__(Config::kThreads,
     } else {
       compute_shared_tiles(arguments, ring, seat);
     }
+    ptx::wait_for_copies<0>();
   }
 }
 

@@ -12,13 +12,26 @@ namespace fp8bench::hopper {
 
 using std::uint32_t;
 
-// A persistent block's cluster shares loads of w; a low-latency block's does not.
+// The blocks that share their loads of w.
 template <class Config>
 __device__ int sharers(const Arguments& arguments) {
-  return Config::kSwapped ? 1 : arguments.cluster_m;
+  return Config::kMulticasts ? arguments.cluster_m : 1;
 }
 
 __device__ inline int cluster_rank() { return static_cast<int>(__clusterRelativeBlockRank()); }
+
+__device__ inline int cluster_index(const Arguments& arguments) {
+  return arguments.cluster_blocks.divide(static_cast<int>(blockIdx.x));
+}
+
+// Follows Ring::set_up(), in all threads of the blocks that share loads.
+__device__ inline void wait_for_set_up(int sharers) {
+  __syncthreads();
+  if (sharers > 1) {
+    ptx::cluster_arrive_relaxed();
+    ptx::cluster_wait();
+  }
+}
 
 // Both return `value` to a converged warp by a way that the compiler cannot repeat. It
 // then keeps it in a register, where it would otherwise work it out again in every K block and hold up the
@@ -60,19 +73,15 @@ class Ring {
         barriers_(held(shared + layout.barriers)),
         stages_(held(layout.stages)) {}
 
-  // Every thread of the block calls this before anything else.
-  __device__ void set_up(int sharers) const {
-    const int stage = static_cast<int>(threadIdx.x);
-    if (stage < stages_) {
-      ptx::barrier_init(full(stage), 2);
-      ptx::barrier_init(empty(stage), Config::kWarpsPerTile * sharers * kArrivingLanes);
-      ptx::publish_barriers();
-    }
-    __syncthreads();
-    if (sharers > 1) {
-      ptx::cluster_arrive_relaxed();
-      ptx::cluster_wait();
-    }
+  // One thread makes the `full` barriers and another the `empty` ones. The hardware takes one address
+  // for a whole warp, so a lane for each stage would be a slow loop with a fence in it.
+  __device__ void set_up(bool makes_full, int sharers) const {
+    const int arrivals = makes_full ? 2 : Config::kWarpsPerTile * sharers * kArrivingLanes;
+    const uint32_t first = makes_full ? full(0) : empty(0);
+#pragma unroll
+    for (int stage = 0; stage < Config::kMaxStages; ++stage)
+      ptx::barrier_init(first + stage * SharedLayout::kBarrierPairBytes, arrivals);
+    ptx::publish_barriers();
   }
 
   [[nodiscard]] __device__ int stages() const { return stages_; }

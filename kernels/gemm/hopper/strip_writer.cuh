@@ -3,9 +3,11 @@
 //
 // An SM takes thousands of cycles to pass a tile to L2, and the tensor core must not wait for that. So the
 // epilogue only rounds the sums, and leaves as many strips as it can in shared memory and registers. They go
-// out one by one during the next tile's main loop.
+// out one by one during the next tile's main loop. The last tile has none, and is sooner stored from the
+// registers.
 #pragma once
 
+#include "kernels/gemm/hopper/direct_stores.cuh"
 #include "kernels/gemm/hopper/ring.cuh"
 #include "kernels/ptx/tma.cuh"
 #include "kernels/wide.cuh"
@@ -23,24 +25,24 @@ class StripWriter {
         strips_(shared + arguments.schedule.shared.results +
                 seat.warp * Config::kStripsPerWarp * kStripBytes) {}
 
-  // Whether the copy engine cannot take the output, which then goes element by element.
-  [[nodiscard]] __device__ bool by_element() const {
-    return !arguments_.aligned_out || arguments_.out_type == WideType::fp32;
-  }
-
-  // Call flush() first. `kPlain` promises that the output is not by_element().
+  // Call flush() first. `kPlain` promises that the output is not written by element.
   template <bool kPlain>
   __device__ void take(const Work& work, const Sums& sums) {
     row_ = work.m + seat_.first_row;
     column_ = work.n;
-    if (!kPlain && by_element()) write_elements(sums);
-    arguments_.out_type == WideType::bf16 ? pack(WideType::bf16, sums) : pack(WideType::fp16, sums);
+    if (!kPlain && arguments_.by_element) write_elements(sums);
+    pack(arguments_.out_type, sums, packed_);
   }
 
   // Follows take().
-  __device__ void start_sending() {
-    if (by_element() || row_ >= arguments_.m) return;
-    if constexpr (Config::kPingpong) {
+  __device__ void start_sending(bool last) {
+    if (arguments_.by_element || row_ >= arguments_.m) return;
+    if (!Config::kPingpong && last) {
+      std::uint16_t* corner =
+          static_cast<std::uint16_t*>(arguments_.buffers.out) + row_ * arguments_.out_stride + column_;
+      const Patch patch{corner, arguments_.out_stride, arguments_.m - row_, arguments_.n - column_};
+      store_upright(patch, seat_.lane, packed_);
+    } else if constexpr (Config::kPingpong) {
       send_all();  // the tensor core is not waiting for this warpgroup
     } else {
       stage_first();
@@ -89,13 +91,6 @@ class StripWriter {
       stage<kStrip>();
       send(kStrip, kStrip);
       send_all<kStrip + 1>();
-    }
-  }
-
-  __device__ void pack(WideType type, const Sums& sums) {
-#pragma unroll
-    for (int index = 0; index < Config::kSums / 2; ++index) {
-      packed_[index] = pack_pair(type, sums[2 * index], sums[2 * index + 1]);
     }
   }
 

@@ -19,6 +19,7 @@ struct Block : StageLayout {
   static constexpr Fp8Format kBFormat = Fp8Format::e4m3;
   static constexpr int kWarpsPerTile = kMathThreads / 32;
   static constexpr int kWScaleRows = 1;
+  static constexpr int kMaxStages = kRingLayout.stages;
 };
 
 // One of the ways in which a block multiplies a tile: swapped for up to `kWidthOf` rows of x, or else

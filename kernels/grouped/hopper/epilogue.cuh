@@ -1,8 +1,8 @@
 // Scales, rounds and stores a math warp's sums. Only an expert's own rows are written.
 #pragma once
 
+#include "kernels/gemm/hopper/direct_stores.cuh"
 #include "kernels/grouped/hopper/queue.cuh"
-#include "kernels/wide.cuh"
 
 namespace fp8bench::hopper::grouped {
 
@@ -33,69 +33,11 @@ __device__ void apply_scales(const Arguments& arguments, uint32_t scales, const 
   }
 }
 
-template <int kSums>
-__device__ void pack(WideType type, const float (&sums)[kSums], uint32_t (&packed)[kSums / 2]) {
-  const auto as = [&](WideType known) {
-#pragma unroll
-    for (int index = 0; index < kSums / 2; ++index)
-      packed[index] = pack_pair(known, sums[2 * index], sums[2 * index + 1]);
-  };
-  type == WideType::bf16 ? as(WideType::bf16) : as(WideType::fp16);
-}
-
-// Two lanes `distance` apart each give the other one word: the lower lane its `second`, the upper its
-// `first`.
-__device__ inline void trade(int lane, int distance, uint32_t& first, uint32_t& second) {
-  const bool upper = (lane & distance) != 0;
-  const uint32_t got = __shfl_xor_sync(~0U, upper ? first : second, distance);
-  first = upper ? got : first;
-  second = upper ? second : got;
-}
-
-// Among four neighbouring lanes, lane i gets the i-th word of each.
-__device__ inline uint4 transposed_in_fours(int lane, uint4 words) {
-  trade(lane, 1, words.x, words.y);
-  trade(lane, 1, words.z, words.w);
-  trade(lane, 2, words.x, words.z);
-  trade(lane, 2, words.y, words.w);
-  return words;
-}
-
-__device__ inline std::uint16_t* out_at(const Arguments& arguments, int row, int column) {
-  return static_cast<std::uint16_t*>(arguments.buffers.gemm.out) + row * arguments.out_stride + column;
-}
-
-// The warp has 16 columns of each row, which is one 32-byte sector. A lane stores a quarter of that.
-template <int kWords>
-__device__ void store_swapped(const Arguments& arguments, const Seat& seat, const Tile& tile,
-                              const uint32_t (&packed)[kWords]) {
-  const int column = tile.n + seat.first_row + seat.lane % 2 * 8 + seat.lane / 2 % 2 * 4;
-#pragma unroll
-  for (int word = 0; word < kWords; word += 2) {
-    uint32_t left = ptx::transposed(packed[word]), right = ptx::transposed(packed[word + 1]);
-    trade(seat.lane, 1, left, right);
-    const int row = word * 4 + seat.lane / 4;
-    if (row < tile.rows && column < arguments.n)
-      *reinterpret_cast<uint2*>(out_at(arguments, tile.m + row, column)) = {left, right};
-  }
-}
-
-// The four lanes of a row trade words until each has 16 bytes in one piece.
-template <int kWords>
-__device__ void store_upright(const Arguments& arguments, const Seat& seat, const Tile& tile,
-                              const uint32_t (&packed)[kWords]) {
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const int row = seat.row + 8 * half, column = tile.n + seat.lane % 4 * 8;
-    std::uint16_t* to = out_at(arguments, tile.m + row, column);
-#pragma unroll
-    for (int word = 0; word < kWords; word += 8) {
-      const uint32_t* from = packed + word + half;
-      const uint4 piece = transposed_in_fours(seat.lane, {from[0], from[2], from[4], from[6]});
-      if (row < tile.rows && column + word * 4 < arguments.n)
-        *reinterpret_cast<uint4*>(to + word * 4) = piece;
-    }
-  }
+// The part of a tile that starts at this row and column of it.
+__device__ inline Patch patch_of(const Arguments& arguments, const Tile& tile, int row, int column) {
+  return {static_cast<std::uint16_t*>(arguments.buffers.gemm.out) + (tile.m + row) * arguments.out_stride +
+              tile.n + column,
+          arguments.out_stride, tile.rows - row, arguments.n - tile.n - column};
 }
 
 }  // namespace fp8bench::hopper::grouped

@@ -44,9 +44,9 @@ __device__ void compute_tile(const Arguments& arguments, Ring<Block>& ring, cons
     queue.ends_a_pair() ? finish_gating<Block::kScaled>(arguments, seat, tile, packed)
                         : keep(arguments, packed);
   } else if constexpr (Product::kSwapped) {
-    store_swapped(arguments, seat, tile, packed);
+    store_swapped(patch_of(arguments, tile, 0, seat.first_row), seat.lane, packed);
   } else {
-    store_upright(arguments, seat, tile, packed);
+    store_upright(patch_of(arguments, tile, seat.first_row, 0), seat.lane, packed);
   }
 }
 
@@ -85,7 +85,8 @@ __global__ __launch_bounds__(kThreads, 1) void grouped_gemm(const __grid_constan
   if (seat.warp == kFirstHelper + 3 && seat.lane <= kXBoxes)
     ptx::prefetch_map(seat.lane == kXBoxes ? arguments.w_maps.whole : arguments.x_maps[seat.lane]);
   queue.set_up(static_cast<int>(threadIdx.x) - kMathThreads);
-  ring.set_up(arguments.cluster);
+  if (seat.warp < 2 && ptx::elect_one()) ring.set_up(seat.warp == 0, arguments.cluster);
+  wait_for_set_up(arguments.cluster);
   if (!arguments.reads_w_early) quantizer::take_turn_in_stream();
   if (cluster_rank() == 0) find_spans(arguments, spans);
   __syncthreads();

@@ -32,7 +32,7 @@ class Queue {
  public:
   __device__ explicit Queue(uint32_t slots) : slots_(slots) {}
 
-  // Comes before Ring::set_up(), which makes the block wait for it.
+  // Comes before wait_for_set_up().
   __device__ void set_up(int thread) const {
     if (thread < 0 || thread > kQueueSlots) return;
     ptx::barrier_init(thread == kQueueSlots ? wanted() : slots_ + thread * kQueueSlotBytes + kBarrier, 1);

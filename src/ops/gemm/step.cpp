@@ -90,9 +90,7 @@ StepFacts GemmStep::facts() const {
 std::vector<StepOffer> GemmStep::own_offers(const LaunchOptions& options) const {
   const auto step = std::make_shared<GemmStep>(*this);
   std::vector<StepOffer> offers;
-  // The planner's chain is one of copies, and in a layer the neighbours are others.
-  const bool chained = options.dependent_launch && !link_.in_layer();
-  for (const Offer<GemmVariant>& offer : gemm_offers(problem_, options.device, chained)) {
+  for (const Offer<GemmVariant>& offer : gemm_offers(problem_, options.device)) {
     offers.push_back({.variant = offer.variant.name,
                       .refusal = offer.refusal,
                       .arithmetic = offer.variant.arithmetic,

@@ -100,8 +100,8 @@ TEST_F(GpuChain, WeightsThatThePreviousKernelWritesAreReadTooEarly) {
 }
 
 TEST_F(GpuChain, EveryGemmHoldsBackTheNextKernel) {
-  // The handover comes at the start, within the ring's first lap, and after it.
-  for (const int k : {1024, 1536, kLongestK}) {
+  // The loaders are done within the ring's first lap, and after it.
+  for (const int k : {1024, kLongestK}) {
     const GemmProblem problem = chained_gemm(k);
     for (const auto& [variant, refusal] : gemm_offers(problem, gpu_.limits)) {
       ASSERT_EQ(refusal, "") << variant.name;
