@@ -58,7 +58,8 @@ struct SharedLayout {
   int vectors = 0;   // the scales that the persistent kernel's epilogue applies
   int barriers = 0;  // a `full` and an `empty` barrier for each stage
   int inbox_barrier = 0;
-  int scrap = 0;  // a word for each lane, that is never read
+  int scrap = 0;  // where the words of head.cuh land, which nobody reads
+  int scrap_per_warp = 0;
   int bytes = 0;
 };
 
@@ -75,8 +76,13 @@ constexpr SharedLayout shared_layout(const TileShape& tile, Promotion promotion,
   layout.vectors = layout.scales + stages * stage.scale_copies() * stage.scale_bytes();
   layout.barriers = layout.vectors + vector_floats * 4;
   layout.inbox_barrier = layout.barriers + stage.max_stages() * SharedLayout::kBarrierPairBytes;
-  layout.scrap = layout.inbox_barrier + 8;
-  layout.bytes = layout.scrap + 32 * 4;
+  layout.bytes = layout.inbox_barrier + 8;
+  // A warp's own strips have no use yet, and the widest tiles leave no other room.
+  const bool has_strips = !tile.swapped() && !one_tile;
+  layout.scrap = has_strips ? layout.results : layout.bytes;
+  layout.scrap_per_warp =
+      has_strips ? strips_per_warp(tile) * kStripBytes : ceil_div(2 * tile.n, tile.math_threads()) * 32 * 4;
+  if (!has_strips) layout.bytes += tile.math_threads() / 32 * layout.scrap_per_warp;
   return layout;
 }
 

@@ -51,6 +51,11 @@ __device__ inline void store_words(void* to, const std::uint32_t (&from)[1], std
   asm volatile("st.global.L2::cache_hint.b32 [%0], %1, %2;" ::"l"(to), "r"(from[0]), "l"(policy) : "memory");
 }
 
+// Brings the 32 bytes around an address to this SM.
+__device__ inline void prefetch_sector(const void* address) {
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+
 // `wanted` is a predicate, so the caller's code has no branch.
 __device__ inline void store_pair_if(bool wanted, void* to, uint2 words) {
   asm volatile(

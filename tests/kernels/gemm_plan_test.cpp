@@ -93,6 +93,8 @@ TEST(Schedule, FitsTheDeviceAndCoversTheOutput) {
           int64_t{kBlockSize} * k_split_begin(static_cast<int>(problem.k_blocks()), splits, splits - 1);
       ASSERT_LE(last_run + schedule.head_bytes, problem.k);
       ASSERT_GE(shared.scales - shared.results, inbox_bytes(kTileShapes[variant.shape_index], splits));
+      ASSERT_LE(shared.scrap + kTileShapes[variant.shape_index].math_threads() / 32 * shared.scrap_per_warp,
+                shared.bytes);
       // Results may take the place of the stages only where no further tile is loaded.
       if (variant.kernel == GemmKernel::persistent && shared.results == 0) {
         ASSERT_LE(schedule.order.count() * variant.cluster_m, device.sm_count);

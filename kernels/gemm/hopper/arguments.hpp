@@ -25,6 +25,7 @@ struct Head {
   std::uint32_t bytes;
   std::uint32_t k_eighths;  // of a K block, in each split
   std::uint32_t scrap;
+  std::uint16_t scrap_per_warp;
   bool evict_first;
 };
 

@@ -16,7 +16,8 @@ __device__ void ask_for_head(const Head& head, uint32_t shared) {
   const uint32_t thread = threadIdx.x;
   // ptxas 13.0 makes an illegal instruction of this copy if part of the address is uniform. A shuffle hides
   // that.
-  const uint32_t word = __shfl_sync(~0U, shared + head.scrap + thread % 32 * 4, thread);
+  const uint32_t word =
+      __shfl_sync(~0U, shared + head.scrap + thread / 32 * head.scrap_per_warp + thread % 32 * 4, thread);
   const uint32_t first_row = head.blocks_per_column.divide(static_cast<int>(blockIdx.x)) * Config::kTileN;
   const uint32_t k_block = Config::kSwapped ? cluster_rank() * head.k_eighths / 8 : 0;
   const uint32_t offset = thread % 2 * kHeadUnitBytes;
@@ -26,7 +27,8 @@ __device__ void ask_for_head(const Head& head, uint32_t shared) {
     const uint32_t row = turn + thread / 2;
     ptx::touch_256_async_if(thread < Config::kMathThreads && row < Config::kTileN &&
                                 first_row + row < head.rows && offset < head.bytes,
-                            word, head.w + (first_row + row) * head.stride + (k_block * kBlockSize + offset),
+                            word + turn / kRowsAtOnce * 32 * 4,
+                            head.w + (first_row + row) * head.stride + (k_block * kBlockSize + offset),
                             policy);
   }
   ptx::commit_copies();

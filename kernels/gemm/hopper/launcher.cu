@@ -77,6 +77,7 @@ Launch launch(const GemmVariant& variant, const Schedule& schedule, const GemmPr
       .bytes = static_cast<std::uint32_t>(schedule.head_bytes),
       .k_eighths = static_cast<std::uint32_t>(8 * problem.k_blocks() / variant.arithmetic.k_splits),
       .scrap = static_cast<std::uint32_t>(schedule.shared.scrap),
+      .scrap_per_warp = static_cast<std::uint16_t>(schedule.shared.scrap_per_warp),
       .evict_first = schedule.stream_w,
   };
   return [=](cudaStream_t stream) { enqueue(kernel, grid, stream, head, arguments); };

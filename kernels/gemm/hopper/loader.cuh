@@ -6,6 +6,7 @@
 
 #include "kernels/gemm/hopper/ring.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
+#include "kernels/ptx/global_memory.cuh"
 #include "kernels/ptx/tma.cuh"
 
 namespace fp8bench::hopper {
@@ -49,6 +50,7 @@ class Loader {
     }
 #pragma unroll 1
     for (; k_block < work.k_end; ++k_block) fill<1>(work, boxes, k_block);
+    if constexpr (!kIsX && !Config::kScaled && !Config::kSwapped) prefetch_scales(work.n, tile_rows);
   }
 
   __device__ void finish() {
@@ -68,6 +70,15 @@ class Loader {
   };
 
   [[nodiscard]] __device__ bool multicasts() const { return !kIsX && sharers<Config>(arguments_) == 2; }
+
+  // With a short K this thread is tiles ahead of the math warps, whose own load would queue behind those
+  // tiles.
+  __device__ void prefetch_scales(int first, int count) const {
+    if (!arguments_.w_scale_per_row) return;
+#pragma unroll 1
+    for (int index = 0; index < count; index += 8)
+      ptx::prefetch_sector(arguments_.buffers.w_scales + first + index);
+  }
 
   template <int kCount>
   __device__ void fill(const Work& work, const Boxes& boxes, int first_k_block) {

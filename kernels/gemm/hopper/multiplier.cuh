@@ -147,7 +147,7 @@ class Multiplier {
   // afterwards. Returns whether that stage is full.
   __device__ bool move_on(int next_k_block) {
     ring_.advance();
-    const bool full = ring_.is_full();
+    const bool full = __all_sync(~0U, ring_.is_full());  // lanes must not part before a `wgmma`
     if (full) scales_.load(ring_.scales(), next_k_block);
     return full;
   }

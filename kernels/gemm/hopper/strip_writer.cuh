@@ -9,6 +9,7 @@
 
 #include "kernels/gemm/hopper/direct_stores.cuh"
 #include "kernels/gemm/hopper/ring.cuh"
+#include "kernels/ptx/async_copy.cuh"
 #include "kernels/ptx/tma.cuh"
 #include "kernels/wide.cuh"
 
@@ -28,6 +29,7 @@ class StripWriter {
   // Call flush() first. `kPlain` promises that the output is not written by element.
   template <bool kPlain>
   __device__ void take(const Work& work, const Sums& sums) {
+    ptx::wait_for_copies<0>();  // the head's words may land in the strips
     row_ = work.m + seat_.first_row;
     column_ = work.n;
     if (!kPlain && arguments_.by_element) write_elements(sums);
