@@ -27,8 +27,8 @@ struct Stage {
   }
   [[nodiscard]] constexpr int w_scale_offset() const { return round_up(tile.m * 4, kBoxAlignment); }
   [[nodiscard]] constexpr int scale_bytes() const { return scaled() ? w_scale_offset() + kBoxAlignment : 0; }
-  // The swapped kernel reads its scales after it has given the stage back, so each lap of the ring has its
-  // own.
+  // A swapped tile has many scales to read, and the arrival that gives their stage back may overtake the
+  // last. So each lap of the ring has its own.
   [[nodiscard]] constexpr int scale_copies() const { return tile.swapped() ? 2 : 1; }
   // What the copy engine delivers.
   [[nodiscard]] constexpr int w_scale_bytes() const {
