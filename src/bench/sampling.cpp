@@ -19,6 +19,7 @@ constexpr double kSustainedS = 3;
 constexpr double kLeadersWithin = 1.04;
 // Small and memory-bound GEMMs take up to 13% off an H100's clock without reaching the cap.
 constexpr double kHeldDownBelow = 0.85;
+constexpr double kSharesClockWithin = 1.02;
 constexpr double kJump = 1.2;
 
 // The typical contender decides, so that one noisy variant among many does not hold up the race.
@@ -107,6 +108,12 @@ bool steadies_another_round(const TimingMethod& method, int rounds, const std::v
   if (rounds < method.min_samples || collected == 0) return true;
   const double spent_s = total_s(samples);
   return spent_s < std::ceil(std::max(method.max_time_s, method.min_samples * spent_s / collected));
+}
+
+bool may_share_a_clock(const std::vector<Samples>& samples) {
+  const std::vector<double> times = relative_times(samples);
+  const auto [fastest, slowest] = std::minmax_element(times.begin(), times.end());
+  return *slowest <= kSharesClockWithin * *fastest;
 }
 
 Samples settled_part(const Samples& samples) {

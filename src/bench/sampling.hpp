@@ -50,6 +50,10 @@ bool sustains_another_round(const TimingMethod& method, int rounds, const Sample
 // whole number of seconds holds whole swings of the clock.
 bool steadies_another_round(const TimingMethod& method, int rounds, const std::vector<Samples>& samples);
 
+// Whether graphs that took turns at the power cap are so close that a clock of its own would change neither's
+// time by more than 0.5%. It makes up for about half of their difference, since the faster needs more power.
+bool may_share_a_clock(const std::vector<Samples>& samples);
+
 // What follows the clock's settling in a sustained run.
 Samples settled_part(const Samples& samples);
 

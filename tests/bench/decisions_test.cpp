@@ -147,6 +147,12 @@ TEST(Sampling, TheCapShowsInTheClockAndAnInterruptionInAJump) {
   EXPECT_FALSE(ends_in_jump({{16, 11, 12}}) || ends_in_jump({{11}}));
 }
 
+TEST(Sampling, SharesAClockAtTheCapOnlyBetweenGraphsOfOneSpeed) {
+  EXPECT_TRUE(may_share_a_clock({{{170, 200, 230}}}));
+  EXPECT_TRUE(may_share_a_clock({{{170, 200, 230}}, {{168, 198, 228}}}));  // whatever the clock's swing
+  EXPECT_FALSE(may_share_a_clock({{{14.7, 14.8, 14.6}}, {{16.0, 16.1, 15.9}}}));
+}
+
 TEST(PowerMeter, GoesByTheCountersMovesNotByItsReadings) {
   // 500 W, then 700 W from 0.3 s on; the counter moves every 0.1 s.
   std::vector<EnergyReading> readings;

@@ -58,6 +58,16 @@ class Race {
   void hold_at_cap(const Graphs& graphs) {
     conditions_.steady = true;
     settle(graphs);
+    std::vector<Samples> settling;
+    for (const Timed* graph : graphs) settling.push_back(graph->samples);
+    if (may_share_a_clock(settling)) return hold(graphs);
+    for (Timed* graph : graphs) {
+      settle({graph});
+      hold({graph});
+    }
+  }
+
+  void hold(const Graphs& graphs) {
     // Displacing the cache between samples would lower the mean power.
     sample(graphs, Displace::never,
            [&](int rounds, const auto& samples) { return steadies_another_round(method_, rounds, samples); });
