@@ -1,4 +1,5 @@
 // A launch takes as long as the slowest of the SMs' work, memory and L2, plus what cannot overlap with them.
+// Where that would need more power than the card has, the clock falls.
 //
 // The terms say what binds, and cost_constants.hpp weighs them. The estimates are off by about 10%.
 // `--kernels 'fp8bench,fp8bench:*'` shows how good the ranking is.
@@ -36,46 +37,65 @@ class Estimate {
                                                   : 1),
         splits_(variant.arithmetic.k_splits),
         tiles_(static_cast<double>(schedule_.order.count()) * variant.cluster_m * splits_),
-        tiles_per_pair_(2 * tiles_ / device.sm_count),
-        busy_sms_(std::min<double>(tiles_, device.sm_count)),
-        busy_share_(busy_sms_ / device.sm_count),
+        sms_(device.sm_count),
+        usable_sms_(usable_sms(splits_, device)),
+        busy_sms_(std::min(tiles_, sms_)),
         k_blocks_(static_cast<double>(ceil_div(problem.k_blocks(), splits_))),
         x_rows_(static_cast<double>(problem.m) / static_cast<double>(ceil_div(problem.m, tile_.m))),
         outputs_(static_cast<double>(std::min<int64_t>(tile_.m, problem.m) * tile_.n)) {}
 
   [[nodiscard]] double total_us() const {
+    constexpr double kCapSharpness = 8;
+    const double free_us = start_us() + waves_us() + finish_us();
+    return free_us * std::pow(soft_max({1, energy_us() / free_us}, kCapSharpness), fit_.throttling);
+  }
+
+ private:
+  [[nodiscard]] bool rereads_w() const { return !schedule_.stream_w; }
+  [[nodiscard]] bool promotes() const { return promotion_ != Promotion::none; }
+  [[nodiscard]] int parts() const { return promotes() ? tile_.parts() : 1; }
+  // Of 128 bytes, in each K block.
+  [[nodiscard]] int rows_read_by_slab() const { return kWgmmaRows * parts() + tile_.width(); }
+  [[nodiscard]] double rows_from_l2() const {
+    return x_rows_ + static_cast<double>(tile_.n) / variant_.cluster_m;
+  }
+
+  // Of 64 rows, in the average tile. A warpgroup sits out a shared tile in which it has no rows.
+  [[nodiscard]] double mean_slabs() const {
+    if (tile_.teamwork != Teamwork::shared_tile) return tile_.warpgroups();
+    return static_cast<double>(ceil_div(problem_.m, kWgmmaRows)) /
+           static_cast<double>(round_up(ceil_div(problem_.m, tile_.m), variant_.cluster_m));
+  }
+
+  [[nodiscard]] double waves_us() const {
     const double tile = (k_blocks_ * k_block_cycles() + tile_change_cycles()) / kCyclesPerUs;
     const double memory = memory_us(), l2 = l2_us();
     // For this many tiles on an SM, and this share of the data.
     const auto phase_us = [&](int tiles, double share) {
       return soft_max({tiles * tile, share * memory, share * l2}, fit_.launch_sharpness);
     };
-    const double evenly = phase_us(schedule_.tiles_per_sm, 1);
-    const int whole_waves = tile_.swapped() ? 0 : schedule_.tiles_per_sm - 1;
-    const double share = whole_waves * busy_sms_ / tiles_;
-    const double last_wave =
-        whole_waves > 0 ? phase_us(whole_waves, share) + phase_us(1, 1 - share) - evenly : 0;
-    return start_us() + evenly + fit_.last_wave * last_wave + finish_us();
+    if (tile_.swapped()) return phase_us(schedule_.tiles_per_sm, 1);
+    const int whole_waves = schedule_.tiles_per_sm - 1;
+    const double share = whole_waves * sms_ / tiles_;
+    return phase_us(whole_waves, share) + phase_us(1, 1 - share);
   }
-
- private:
-  [[nodiscard]] bool rereads_w() const { return !schedule_.stream_w; }
 
   // One K block of one tile.
   [[nodiscard]] double k_block_cycles() const {
-    const bool promotes = promotion_ != Promotion::none;
     const int width = tile_.width();
-    const int parts = promotes ? tile_.parts() : 1;
+    const bool all_alike = schedule_.tiles_per_sm > 1 || !rereads_w();
+    const double slabs = all_alike ? mean_slabs() : tile_.warpgroups();
     const int scale_step = tile_.swapped() ? 8 : std::gcd(width, kBlockSize);
     const int scale_steps = promotion_ == Promotion::scaled ? width / scale_step : 0;
-    const double tensor_core = tile_.m * tile_.n / 32.0 + fit_.tensor_core_per_scale_step * scale_steps;
+    const double tensor_core = 2 * slabs * width + fit_.tensor_core_per_scale_step * scale_steps;
+    const auto rows_written = static_cast<double>(std::min<int64_t>(tile_.m, problem_.m) + tile_.n);
     const double shared_memory =
-        fit_.shared_per_row_read * tile_.warpgroups() * (kWgmmaRows * parts + width) +
-        fit_.shared_per_row_written * (x_rows_ + tile_.n);
-    const double promotion = (fit_.promotion_per_part * parts + fit_.promotion_per_scale_step * scale_steps) *
-                             (tile_.promotes_in_pairs() ? fit_.promotion_share_in_pairs : 1);
+        fit_.shared_per_row_read * slabs * rows_read_by_slab() + fit_.shared_per_row_written * rows_written;
+    const double promotion =
+        (fit_.promotion_per_part * parts() + fit_.promotion_per_scale_step * scale_steps) *
+        (tile_.promotes_in_pairs(promotion_) ? fit_.promotion_share_in_pairs : 1);
     // A warpgroup's own round trip, and the ring's. Blocks that share an SM hide each other's.
-    const double warpgroup = 2.0 * width + (promotes ? promotion : fit_.fast_round_trip);
+    const double warpgroup = 2.0 * width + (promotes() ? promotion : fit_.fast_round_trip);
     const double ring =
         (rereads_w() ? fit_.rereading_round_trip : fit_.streaming_round_trip) / (schedule_.shared.stages - 1);
     const int resident = std::min(schedule_.tiles_per_sm, tile_.max_blocks_per_sm());
@@ -86,38 +106,58 @@ class Estimate {
   // What the tensor core waits for between two tiles.
   [[nodiscard]] double tile_change_cycles() const {
     if (tile_.swapped()) return 0;
-    if (tile_.pingpong()) return fit_.pingpong_change;
-    return (promotion_ == Promotion::none ? fit_.fast_change : fit_.promoting_change) +
-           outputs_ / fit_.changed_outputs_per_cycle;
+    const double epilogue = tile_.pingpong() ? fit_.pingpong_change
+                                             : (promotes() ? fit_.promoting_change : fit_.fast_change) +
+                                                   outputs_ / fit_.changed_outputs_per_cycle;
+    if (schedule_.tiles_per_sm == 1) return epilogue;
+    return epilogue + (tile_.warpgroups() == 1 ? fit_.lone_warpgroup_change : 0) +
+           (tile_.n % kStripColumns != 0 ? fit_.partial_strip_change : 0) +
+           (tile_.holds_strips(promotion_) ? 0 : fit_.unheld_strips_change);
   }
 
   [[nodiscard]] double memory_us() const {
     const auto m = static_cast<double>(problem_.m), n = static_cast<double>(problem_.n);
     const double bytes = (m + n) * static_cast<double>(problem_.k) + m * n * bytes_of(problem_.out_type);
-    // Reads are slower where some pairs of SMs have more tiles than others.
-    const double imbalance = tiles_per_pair_ > 1 ? std::ceil(tiles_per_pair_) / tiles_per_pair_ - 1 : 0;
-    const bool several_blocks = tile_.swapped() && schedule_.tiles_per_sm > 1;
-    const double bytes_per_us = 1e3 * fit_.memory_gbps * memory_speed_;
-    return bytes / bytes_per_us * (rereads_w() ? 1 + fit_.rereading_w : 1) *
-           (several_blocks ? 1 + fit_.sharing_an_sm : 1) * (1 + fit_.imbalance * imbalance * imbalance);
+    // Reads are slower where some SMs, or pairs of them, have more tiles than others.
+    const auto excess = [](double tiles) { return tiles > 1 ? std::ceil(tiles) / tiles - 1 : 0; };
+    const double of_sms = tile_.swapped() ? excess(tiles_ / usable_sms_) : 0,
+                 of_pairs = excess(2 * tiles_ / sms_);
+    const double all_sms = bytes / (1e3 * fit_.memory_gbps * memory_speed_) *
+                           (rereads_w() ? 1 + fit_.rereading_w : 1) * (1 + fit_.uneven_sms * of_sms) *
+                           (1 + fit_.uneven_pairs * of_pairs * of_pairs);
+    const double busiest_sm =
+        schedule_.tiles_per_sm * k_blocks_ * kBlockSize * tile_.n / (1e3 * fit_.sm_gbps);
+    return soft_max({all_sms, busiest_sm}, 4);
   }
 
   [[nodiscard]] double l2_us() const {
-    return tiles_ * k_blocks_ * kBlockSize * (x_rows_ + static_cast<double>(tile_.n) / variant_.cluster_m) /
+    return tiles_ * k_blocks_ * kBlockSize * rows_from_l2() /
            (1e3 * (splits_ > 1 ? fit_.split_l2_gbps : fit_.l2_gbps));
   }
 
+  // The time in which the card's power would cover the launch.
+  [[nodiscard]] double energy_us() const {
+    const double per_cycle =
+        fit_.energy_per_tensor_cycle + (promotes() ? fit_.promotion_energy_per_tensor_cycle : 0);
+    const double shared_rows = mean_slabs() * rows_read_by_slab() + x_rows_ + tile_.n;
+    const double k_block = per_cycle * 2 * mean_slabs() * tile_.width() +
+                           fit_.energy_per_shared_row * shared_rows + fit_.energy_per_l2_row * rows_from_l2();
+    return tiles_ * k_blocks_ * k_block / sms_ / kCyclesPerUs;
+  }
+
   [[nodiscard]] double start_us() const {
-    const double launch = tile_.swapped() ? fit_.swapped_start : fit_.persistent_start;
+    const double launch = tile_.swapped()
+                              ? fit_.swapped_start + fit_.further_block_start * (schedule_.tiles_per_sm - 1)
+                              : fit_.persistent_start;
     // SMs that wait for the same weights hold each other up.
     const double crowding =
-        fit_.rereading_start + fit_.crowding * busy_share_ * std::min(k_blocks_ / 64, 1.0);
+        fit_.rereading_start + fit_.crowding * busy_sms_ / sms_ * std::min(k_blocks_ / 64, 1.0);
     return launch + (variant_.cluster_m > 1 ? fit_.multicast_start : 0) + (rereads_w() ? crowding : 0);
   }
 
   // The K splits' reduction and the last tiles' way out, with nothing left to hide behind.
   [[nodiscard]] double finish_us() const {
-    const double reduction = splits_ > 1 ? fit_.reduction_us + outputs_ / fit_.reduced_outputs_per_us : 0;
+    const double reduction = splits_ > 1 ? outputs_ / fit_.reduced_outputs_per_us : 0;
     const double unused_outputs = tile_.m * tile_.n - outputs_;
     return reduction + outputs_ * (tile_.pingpong() ? 2 : 1) / fit_.sm_outputs_per_cycle / kCyclesPerUs +
            busy_sms_ * outputs_ / splits_ / (1e3 * fit_.gpu_outputs_per_ns) +
@@ -133,9 +173,9 @@ class Estimate {
   double memory_speed_;  // over the H100's
   int splits_;
   double tiles_;
-  double tiles_per_pair_;  // of SMs
+  double sms_;
+  double usable_sms_;
   double busy_sms_;
-  double busy_share_;
   double k_blocks_;  // of a tile
   double x_rows_;    // in a tile, on average
   double outputs_;   // of a tile

@@ -10,14 +10,6 @@ constexpr int kSmsPerGroup = 16;
 // What memory can deliver to an SM while a block sets itself up. More only holds up the ring's own loads.
 constexpr int kHeadBytesPerSm = 40 << 10;
 
-// A cluster lies within one group of SMs, and some groups take only pairs: an H100 has 120 of its 132 SMs for
-// clusters of four.
-int usable_sms(int cluster_blocks, const DeviceLimits& device) {
-  if (cluster_blocks <= 2) return device.sm_count;
-  const int grouped = device.sm_count - device.sm_count / 11;
-  return std::max(grouped * (kSmsPerGroup / cluster_blocks * cluster_blocks) / kSmsPerGroup, 1);
-}
-
 // Consecutive blocks go to one group of SMs, whose requests for the same data merge. Of the bands that keep
 // both SMs of a pair on one column, this one leaves the busiest group the fewest rows of x and w to fetch.
 int band_for_groups(const TileShape& tile, int rows) {
@@ -28,6 +20,12 @@ int band_for_groups(const TileShape& tile, int rows) {
     if (busiest(band) < busiest(best)) best = band;
   }
   return best;
+}
+
+// Blocks that start early take SMs as those fall free, and so lose their groups. Over a long K, that costs
+// small tiles more than the early start gains.
+bool needs_neighbours(const TileShape& tile, int k_blocks) {
+  return tile.m * tile.n <= 128 * 80 && k_blocks > 48;
 }
 
 // Each band reads all of w. A low one is best where w stays in L2 meanwhile, which holds shared data twice,
@@ -47,6 +45,12 @@ int head_bytes(const TileShape& tile, int blocks, int64_t run_bytes, bool stream
 }
 
 }  // namespace
+
+int usable_sms(int cluster_blocks, const DeviceLimits& device) {
+  if (cluster_blocks <= 2) return device.sm_count;
+  const int grouped = device.sm_count - device.sm_count / 11;
+  return std::max(grouped * (kSmsPerGroup / cluster_blocks * cluster_blocks) / kSmsPerGroup, 1);
+}
 
 Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device) {
   const TileShape& tile = kTileShapes[variant.shape_index];
@@ -79,6 +83,7 @@ Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, co
       .head_bytes = head_bytes(tile, blocks_per_sm, problem.k / splits, stream_w),
       .stream_w = stream_w,
       .in_pairs = stages >= (stream_w ? 1 : 2) * kMinStagesForPairs,
+      .starts_early = stream_w || tiles_per_sm > 1 || splits > 1 || !needs_neighbours(tile, k_blocks),
   };
 }
 

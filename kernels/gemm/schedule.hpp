@@ -17,7 +17,12 @@ struct Schedule {
   int head_bytes = 0;     // of each of a block's rows of w, that it asks L2 for before all else; 0 to 2 units
   bool stream_w = false;  // one block reads each weight once, so it should leave L2 first
   bool in_pairs = false;  // two K blocks are loaded together, which memory serves faster
+  bool starts_early = true;  // under dependent launch
 };
+
+// A cluster lies within one group of SMs, and some groups take only pairs: an H100 has 120 of its 132 SMs for
+// clusters of four.
+int usable_sms(int cluster_blocks, const DeviceLimits& device);
 
 Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device);
 

@@ -42,11 +42,17 @@ struct TileShape {
   [[nodiscard]] constexpr int math_threads() const { return warpgroups() * kWarpgroupThreads; }
   // While one warpgroup promotes, the other has the tensor core. One that has no partner keeps two K blocks
   // in flight instead, if it has the registers.
-  [[nodiscard]] constexpr bool promotes_in_pairs() const {
-    return warpgroups() == 1 && width() <= (swapped() ? 64 : 128);
+  [[nodiscard]] constexpr bool promotes_in_pairs(Promotion promotion) const {
+    const bool has_room =
+        !swapped() || m <= 64 || (promotion == Promotion::plain && max_blocks_per_sm() == 1);
+    return warpgroups() == 1 && has_room;
   }
   // The widest tiles leave registers for the tensor core's sums of only half their columns at a time.
   [[nodiscard]] constexpr int parts() const { return width() > 192 ? 2 : 1; }
+  // Whether the main loop leaves registers for some of the last tile's output, until it can be sent.
+  [[nodiscard]] constexpr bool holds_strips(Promotion promotion) const {
+    return promotion == Promotion::none || n <= 224;
+  }
   // No registers are left for promotion.
   [[nodiscard]] constexpr bool fast_only() const { return pingpong(); }
   // Narrower tiles move too little through L2 for a multicast to pay.
@@ -82,10 +88,14 @@ inline constexpr std::array kTileShapes{
     TileShape{Teamwork::shared_tile, 128, 176},
     TileShape{Teamwork::shared_tile, 128, 192},
     TileShape{Teamwork::shared_tile, 128, 224},
+    TileShape{Teamwork::shared_tile, 128, 240},
     TileShape{Teamwork::shared_tile, 128, 256},
     TileShape{Teamwork::pingpong, 128, 112},
     TileShape{Teamwork::pingpong, 128, 128},
+    TileShape{Teamwork::pingpong, 128, 144},
+    TileShape{Teamwork::pingpong, 128, 160},
     TileShape{Teamwork::pingpong, 128, 176},
+    TileShape{Teamwork::pingpong, 128, 192},
     TileShape{Teamwork::swapped, 16, 64, true},
     TileShape{Teamwork::swapped, 32, 64},
     TileShape{Teamwork::swapped, 64, 64},

@@ -21,7 +21,7 @@ struct Config {
   static constexpr int kWidth = kShape.width();
   static constexpr int kSums = kWidth / 2;  // of a thread, for each slab
   static constexpr int kParts = kShape.parts();
-  static constexpr bool kPairs = kShape.promotes_in_pairs();
+  static constexpr bool kPairs = kShape.promotes_in_pairs(kPromotion);
   static constexpr bool kSwapped = kShape.swapped();
   static constexpr bool kScaled = kStage.scaled();
   static constexpr bool kSkewed = false;          // x's scales may start anywhere in a stage's first 16 bytes
@@ -43,6 +43,7 @@ struct Config {
   static constexpr int kScaleCopies = kStage.scale_copies();
   static constexpr int kWScaleBytes = kStage.w_scale_bytes();
   static constexpr int kStripsPerWarp = strips_per_warp(kShape);
+  static constexpr bool kHoldsStrips = kShape.holds_strips(kPromotion);
   static constexpr bool kMulticasts = kShape.multicasts();
   static constexpr int kMaxStages = kStage.max_stages();
 };

@@ -65,7 +65,7 @@ Launch launch(const GemmVariant& variant, const Schedule& schedule, const GemmPr
   Grid grid{.threads = tile.threads(),
             .shared_bytes = schedule.shared.bytes,
             .cluster_blocks = cluster_blocks,
-            .dependent = launches_dependently(options)};
+            .dependent = schedule.starts_early && launches_dependently(options)};
   if (!tile.swapped() && schedule.shared.results != 0)
     arguments.clusters = std::min(arguments.clusters, resident_clusters(kernel, grid, options.device));
   grid.blocks = dim3(arguments.clusters * cluster_blocks);

@@ -107,11 +107,13 @@ __device__ void compute_tile(const Arguments& arguments, const Ring<Config>& rin
   Multiplier<Config> multiplier(ring, seat, 1);
   const Writer<Config> writer(arguments, seat, work);
   const bool split = arguments.k_splits > 1;
-  if (split) ptx::cluster_wait();  // every inbox has been set up
   float sums[1][Config::kSums];
   multiplier.multiply(
       work, sums, [] {}, [] {});
-  if (split) reduction.exchange(sums[0]);
+  if (split) {
+    ptx::cluster_wait();  // every inbox has been set up
+    reduction.exchange(sums[0]);
+  }
 #pragma unroll
   for (int turn = 0; turn < Writer<Config>::kTurns; ++turn) {
     if (turn * kGroups >= reduction.owned()) break;

@@ -61,6 +61,16 @@ class Multiplier {
     }
   }
 
+  // Gives back the stages of a tile in which this warpgroup has no rows.
+  __device__ void decline(const Work& work) {
+#pragma unroll 1
+    for (int k_block = work.k_begin; k_block < work.k_end; ++k_block) {
+      ring_.wait_until_full();
+      release_(ring_.stage());
+      ring_.advance();
+    }
+  }
+
   // Passes over the stages of a tile that the other warpgroup takes.
   __device__ void skip(int k_blocks) { ring_.skip(k_blocks); }
 

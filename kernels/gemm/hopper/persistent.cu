@@ -81,17 +81,26 @@ __device__ void compute_shared_tiles(const Arguments& arguments, const Ring<Conf
   Multiplier<Config> multiplier(ring, seat, sharers<Config>(arguments));
   StripWriter<Config> writer(arguments, ring.shared(), seat);
   Share<Config> share(arguments);
+  // Elements pass through strips in the place of the stages, which the other warpgroup must have left.
+  const auto leave_stages = [&] {
+    if (arguments.schedule.shared.results == 0 && arguments.by_element)
+      ptx::sync_threads(kTeamBarrier, Config::kMathThreads);
+  };
   ptx::wait_for_previous_kernel();
   for (; !share.done(); share.advance()) {
     const Work work = share.work();
+    if (Config::kWarpsPerTile > 4 && work.m + seat.warpgroup() * kWgmmaRows >= arguments.m) {
+      writer.flush();
+      multiplier.decline(work);
+      leave_stages();
+      continue;
+    }
     const TileScaling<Config> scaling(arguments, seat, work);
     float sums[1][Config::kSums];
     multiplier.multiply(
         work, sums, [&] { writer.send_if_due(); }, [] {});
     writer.flush();
-    // Elements pass through strips in the place of the stages, which the other warpgroup must have left.
-    if (arguments.schedule.shared.results == 0 && arguments.by_element)
-      ptx::sync_threads(kTeamBarrier, Config::kMathThreads);
+    leave_stages();
     finish_slab(arguments, ring, seat, work, scaling, writer, sums[0], share.last());
   }
   writer.finish();

@@ -77,8 +77,8 @@ class StripWriter {
   // The strips before this one do not fit in the registers that the main loop leaves, so they are staged at
   // once.
   static constexpr int kFirstHeld = Config::kPromotion == Promotion::none ? 0
-                                    : Config::kTileN == 256               ? kStrips
-                                                                          : Config::kStripsPerWarp;
+                                    : Config::kHoldsStrips                ? Config::kStripsPerWarp
+                                                                          : kStrips;
   // Step s stages strip s if it is held, and sends what is staged.
   static constexpr int kFirstStep = kFirstHeld == 0 ? 0 : kFirstHeld - 1;
 

@@ -19,8 +19,8 @@ class TileScaling {
     if constexpr (!Config::kScaled) {
       x_scales_ = {load_x_scale(arguments, work.m + seat.row),
                    load_x_scale(arguments, work.m + seat.row + 8)};
-      w_scales_ = {load_w_scale(arguments, work.n + own_column()),
-                   load_w_scale(arguments, work.n + own_column() + 1)};
+      const int column = work.n + min(own_column(), Config::kTileN - 2);
+      w_scales_ = {load_w_scale(arguments, column), load_w_scale(arguments, column + 1)};
     }
   }
 
