@@ -3,6 +3,7 @@
 
 #include <random>
 #include <set>
+#include <stdexcept>
 
 #include "kernels/gemm/cost_model.hpp"
 #include "kernels/gemm/schedule.hpp"
@@ -31,6 +32,13 @@ GemmVariant planned(const GemmProblem& problem, const DeviceLimits& device = {})
   const Offer<GemmVariant> offer = gemm_offers(problem, device).front();
   EXPECT_EQ(offer.refusal, "");
   return offer.variant;
+}
+
+GemmVariant named(const std::string& name) {
+  for (const auto& offer : gemm_offers({}, {})) {
+    if (offer.variant.name == name) return offer.variant;
+  }
+  throw std::invalid_argument(name + " is no variant");
 }
 
 TEST(TileOrder, DividesExactlyUpToTheLargestNumber) {
@@ -105,16 +113,41 @@ TEST(Schedule, FitsTheDeviceAndCoversTheOutput) {
 
 TEST(Schedule, TakesLowBandsOnlyWhereWIsNotFetchedAgain) {
   const auto band = [](const std::string& name, const GemmProblem& problem) {
-    for (const auto& offer : gemm_offers(problem, {})) {
-      if (offer.variant.name == name) return schedule_for(offer.variant, problem, {}).order.band_rows();
-    }
-    return 0;
+    return schedule_for(named(name), problem, {}).order.band_rows();
   };
   EXPECT_EQ(band("persistent-128x64", dense_gemm(768, 1280, 8192)), 4);  // all tiles at once
   EXPECT_EQ(band("persistent-128x128", dense_gemm(640, 3072, 8192)), 5);
   EXPECT_EQ(band("persistent-128x176", dense_gemm(4096, 2112, 7168)), 4);
   EXPECT_EQ(band("persistent-128x256", dense_gemm(4096, 32768, 512)), 32);  // the output displaces w
   EXPECT_EQ(band("persistent-128x256", dense_gemm(4096, 28672, 4096)), 16);
+}
+
+TEST(Schedule, StartsEarlyUnlessSmallTilesShareWOverALongK) {
+  const auto starts_early = [](const std::string& name, const GemmProblem& problem) {
+    return schedule_for(named(name), problem, {}).starts_early;
+  };
+  EXPECT_FALSE(starts_early("persistent-128x64", dense_gemm(512, 2048, 8192)));
+  EXPECT_TRUE(starts_early("persistent-128x64", dense_gemm(512, 2048, 2048)));
+  EXPECT_TRUE(starts_early("persistent-128x64", dense_gemm(128, 2048, 8192)));   // w is read once
+  EXPECT_TRUE(starts_early("persistent-128x64", dense_gemm(4096, 2048, 8192)));  // many waves
+  EXPECT_TRUE(starts_early("persistent-128x128", dense_gemm(512, 2048, 8192)));
+}
+
+TEST(CostModel, ChargesForEnergyOnlyWhereThePowerBinds) {
+  const auto slowdown = [](const GemmProblem& problem) {
+    const GemmVariant variant = planned(problem);
+    return estimated_time_us(variant, problem, {}) /
+           estimated_time_us(variant, problem, {}, {.throttling = 0});
+  };
+  EXPECT_GT(slowdown(dense_gemm(8192, 8192, 8192)), 1.1);
+  EXPECT_LT(slowdown(dense_gemm(1, 8192, 8192)), 1.01);
+}
+
+TEST(CostModel, CountsNoWorkForAWarpgroupWithoutRows) {
+  const auto time = [](int64_t m) {
+    return estimated_time_us(named("persistent-128x256"), dense_gemm(m, 65536, 8192), {});
+  };
+  EXPECT_LT(time(192), 0.95 * time(193));
 }
 
 TEST(GemmPlanner, ListsEveryVariantOnceWithThoseThatRunFirst) {
