@@ -13,8 +13,7 @@ namespace {
 
 using enum CheckStatus;
 
-// Healthy H100s keep 79 to 80% of the tensor cores' peak. They read 95 to 96% of the memory's, as an H200
-// does.
+// Healthy H100s and H200s keep 79 to 82% of the tensor cores' peak, and read 95 to 98% of the memory's.
 constexpr Limits kPeakTflopsLimits{0.30, 0.40};
 constexpr Limits kPeakGbpsLimits{0.15, 0.25};
 // The burn takes an H100 to 99% of its power limit, which leaves it 70% of its highest clock.

@@ -64,8 +64,9 @@ TEST(Bringup, NoOtherResultIsWrittenAsMetrics) {
   }
 }
 
-TEST(Bringup, ThePublishedReportHasNoSerialNumber) {
-  EXPECT_EQ(values_of(read_file(source_path("results/h100/bringup.json"), 1 << 20), "serial"), Words{});
+TEST(Bringup, ThePublishedReportsHaveNoSerialNumber) {
+  for (const char* path : {"results/h100/bringup.json", "results/h200/bringup.json"})
+    EXPECT_EQ(values_of(read_file(source_path(path), 1 << 20), "serial"), Words{}) << path;
 }
 
 TEST(Bringup, BadFlagsAreRefusedByName) {
