@@ -9,7 +9,8 @@ clang_format=$(command -v clang-format-14 || echo clang-format)
 # clang-tidy spends most of its time in headers, so it gets each library as one unit, in a folder that is never
 # built. File-local names must therefore differ within a library.
 build_dir=$build_dir/lint
-configure -DFP8BENCH_TESTS=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 >/dev/null
+configure -DFP8BENCH_TESTS=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
+  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON >/dev/null
 
 git rev-parse --git-dir >/dev/null # outside a checkout there would be no files, and so no findings
 files() {

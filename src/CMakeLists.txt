@@ -1,3 +1,5 @@
+set(headers_from fp8bench_core)
+
 # Each folder is a library, and uses only those before it.
 foreach(folder core text os worker json record gate render tensors reference weights dump ops config check
     advise device bench contenders ceilings sweep bringup cli python refit)

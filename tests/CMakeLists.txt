@@ -3,6 +3,8 @@ include(GoogleTest)
 
 # The code under test is optimized in its own libraries; optimizing the tests would only slow the build.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O0>")
+list(APPEND common_headers <gtest/gtest.h>)
+set(headers_from fp8bench_support)
 
 foreach(folder support os worker record gate render tensors reference config check advise kernels ops
     bench contenders sweep plugins bringup cli refit compat)

@@ -192,8 +192,7 @@ doc::Document document_of(const Advice& advice, OutputFormat format) {
   for (const std::string& problem : advice.problems)
     remarks.items.push_back({problem, advice.ruling == Ruling::failed ? Tone::bad : Tone::warning});
   blocks.emplace_back(std::move(remarks));
-  blocks.emplace_back(chart_of(advice));
-  blocks.emplace_back(doc::Heading{"What the figures support"});
+  blocks.insert(blocks.end(), {chart_of(advice), doc::Heading{"What the figures support"}});
   const std::vector<std::string> found = findings(advice);
   doc::List list;
   for (std::size_t at = 0; at + 1 < found.size(); ++at) list.items.push_back({found[at]});

@@ -95,7 +95,7 @@ const Family* family_named(std::string_view name) {
   for (const std::string_view suffix :
        {"forcausallm", "forconditionalgeneration", "forsequenceclassification", "fortokenclassification",
         "forquestionanswering", "forrewardmodel", "forprocessrewardmodel", "model", "text"}) {
-    if (stem.ends_with(suffix)) stem.resize(stem.size() - suffix.size());
+    if (stem.ends_with(suffix)) stem.erase(stem.size() - suffix.size());
   }
   for (const Family& family : families()) {
     if (folded(family.model_type) == stem) return &family;

@@ -1,4 +1,4 @@
-fp8bench_library(reference DEPENDS fp8bench_os fp8bench_unfused
+fp8bench_library(reference PRECOMPILE DEPENDS fp8bench_os fp8bench_unfused
   SOURCES diagnosis.cpp equal_scales.cpp expectations.cpp fused_judge.cpp gemm_errors.cpp gemm_judge.cpp
     gemm_matcher.cpp gemm_search.cpp host_backend.cpp host_operand.cpp lines.cpp operands.cpp predict.cpp
     quantize_judge.cpp round_trip.cpp row_sample.cpp rules.cpp weighted_backend.cpp

@@ -74,7 +74,7 @@ Blocks changes_of(const Comparison& comparison, OutputFormat format) {
   Blocks blocks;
   doc::Table table = change_table(comparison, format);
   if (!table.rows.empty()) {
-    blocks.emplace_back(doc::Heading{"Changes from the baseline"});
+    blocks = {doc::Heading{"Changes from the baseline"}};
     blocks.emplace_back(std::move(table));
   }
   if (format == OutputFormat::html) blocks.emplace_back(changes_chart(comparison));
