@@ -27,6 +27,12 @@ check_tree() {
   [[ $libraries != *libfmt* || $libraries == *"=> $prefix/bin/../lib/fp8bench/libfmt"* ]]
   [[ $libraries != *libcuda* && $libraries != *libcublas* && $libraries != *libnvidia* ]]
   [[ -f $prefix/share/doc/fp8bench/docs/commands.md && -d $prefix/share/fp8bench/slurm ]]
+  local page link
+  for page in "$prefix"/share/doc/fp8bench/{README,docs/*}.md; do
+    while read -r link; do
+      [[ -e ${page%/*}/$link ]] || { echo "$page links to $link, which is not installed" >&2 && false; }
+    done < <(grep -oP '\]\(\K[^)#: ]+(?=[)#])' "$page")
+  done
   [[ -x $prefix/share/fp8bench/kubernetes/bringup.sh && -f $prefix/share/fp8bench/kubernetes/job.yaml ]]
   "$cxx" -x c -std=c99 -pedantic -Wall -Werror -fsyntax-only "$prefix/include/fp8bench/plugin.h"
 }
