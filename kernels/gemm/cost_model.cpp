@@ -33,8 +33,7 @@ class Estimate {
         tile_(kTileShapes[variant.shape_index]),
         promotion_(promotion_of(problem)),
         schedule_(schedule_for(variant, problem, device)),
-        memory_speed_(device.peak_memory_gbps > 0 ? device.peak_memory_gbps / DeviceLimits{}.peak_memory_gbps
-                                                  : 1),
+        memory_speed_(memory_speed(device)),
         splits_(variant.arithmetic.k_splits),
         tiles_(static_cast<double>(schedule_.order.count()) * variant.cluster_m * splits_),
         sms_(device.sm_count),
@@ -170,7 +169,7 @@ class Estimate {
   TileShape tile_;
   Promotion promotion_;
   Schedule schedule_;
-  double memory_speed_;  // over the H100's
+  double memory_speed_;
   int splits_;
   double tiles_;
   double sms_;

@@ -7,8 +7,9 @@ constexpr int kReservedBytesPerBlock = 1024;  // of shared memory, by the driver
 constexpr int kMinStages = 3;
 constexpr int kSmsPerGroup = 16;
 
-// What memory can deliver to an SM while a block sets itself up. More only holds up the ring's own loads.
-constexpr int kHeadBytesPerSm = 40 << 10;
+// What the H100's memory can deliver to an SM while a block sets itself up. More only holds up the ring's own
+// loads.
+constexpr int kHeadBytesPerSm = 46 << 10;
 
 // Consecutive blocks go to one group of SMs, whose requests for the same data merge. Of the bands that keep
 // both SMs of a pair on one column, this one leaves the busiest group the fewest rows of x and w to fetch.
@@ -38,13 +39,20 @@ int band_for_l2(const GemmProblem& problem, int tile_rows, const DeviceLimits& d
 }
 
 // `blocks` share an SM, and each has `run_bytes` of each row to read.
-int head_bytes(const TileShape& tile, int blocks, int64_t run_bytes, bool stream_w) {
-  const int room = kHeadBytesPerSm / (blocks * tile.n * kHeadUnitBytes);
-  const int units = std::clamp(room, blocks == 1 ? 1 : 0, stream_w ? 2 : 1);
+int head_bytes(const TileShape& tile, int blocks, int64_t run_bytes, bool stream_w,
+               const DeviceLimits& device) {
+  const int unit_bytes_per_sm = blocks * tile.n * kHeadUnitBytes;
+  if (blocks > 1 && unit_bytes_per_sm > kHeadBytesPerSm * memory_speed(device)) return 0;
+  // Faster memory makes no room for a second unit: on an H200, that slows a lone launch by up to 10%.
+  const int units = stream_w && 2 * unit_bytes_per_sm <= kHeadBytesPerSm ? 2 : 1;
   return static_cast<int>(std::min<int64_t>(units, run_bytes / 2 / kHeadUnitBytes)) * kHeadUnitBytes;
 }
 
 }  // namespace
+
+double memory_speed(const DeviceLimits& device) {
+  return device.peak_memory_gbps > 0 ? device.peak_memory_gbps / DeviceLimits{}.peak_memory_gbps : 1;
+}
 
 int usable_sms(int cluster_blocks, const DeviceLimits& device) {
   if (cluster_blocks <= 2) return device.sm_count;
@@ -80,7 +88,7 @@ Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, co
       .order = {rows, columns, std::min(rows, band)},
       .tiles_per_sm = tiles_per_sm,
       .strip_interval = std::max(1, k_blocks / 4),
-      .head_bytes = head_bytes(tile, blocks_per_sm, problem.k / splits, stream_w),
+      .head_bytes = head_bytes(tile, blocks_per_sm, problem.k / splits, stream_w, device),
       .stream_w = stream_w,
       .in_pairs = stages >= (stream_w ? 1 : 2) * kMinStagesForPairs,
       .starts_early = stream_w || tiles_per_sm > 1 || splits > 1 || !needs_neighbours(tile, k_blocks),

@@ -20,6 +20,9 @@ struct Schedule {
   bool starts_early = true;  // under dependent launch
 };
 
+// Over the H100 SXM's, and 1 where it is unknown.
+double memory_speed(const DeviceLimits& device);
+
 // A cluster lies within one group of SMs, and some groups take only pairs: an H100 has 120 of its 132 SMs for
 // clusters of four.
 int usable_sms(int cluster_blocks, const DeviceLimits& device);

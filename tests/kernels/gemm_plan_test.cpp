@@ -133,6 +133,18 @@ TEST(Schedule, StartsEarlyUnlessSmallTilesShareWOverALongK) {
   EXPECT_TRUE(starts_early("persistent-128x128", dense_gemm(512, 2048, 8192)));
 }
 
+TEST(Schedule, GivesCrowdedSmsAHeadWhereMemoryIsFaster) {
+  const auto head = [](int64_t n, double gbps) {
+    return schedule_for(named("lowlatency-16x64"), dense_gemm(16, n, 4096), {.peak_memory_gbps = gbps})
+        .head_bytes;
+  };
+  EXPECT_EQ(head(32768, 3352), 0);  // four blocks on an SM
+  EXPECT_EQ(head(32768, 0), 0);
+  EXPECT_EQ(head(32768, 4814), kHeadUnitBytes);
+  EXPECT_EQ(head(8192, 3352), 2 * kHeadUnitBytes);
+  EXPECT_EQ(head(16384, 4814), kHeadUnitBytes);  // two blocks
+}
+
 TEST(CostModel, ChargesForEnergyOnlyWhereThePowerBinds) {
   const auto slowdown = [](const GemmProblem& problem) {
     const GemmVariant variant = planned(problem);
