@@ -24,9 +24,9 @@ int band_for_groups(const TileShape& tile, int rows) {
 }
 
 // Blocks that start early take SMs as those fall free, and so lose their groups. Over a long K, that costs
-// small tiles more than the early start gains.
+// small tiles more than the early start gains, except narrow ones, which read little of w.
 bool needs_neighbours(const TileShape& tile, int k_blocks) {
-  return tile.m * tile.n <= 128 * 80 && k_blocks > 48;
+  return tile.n >= 64 && tile.m * tile.n <= 128 * 80 && k_blocks > 48;
 }
 
 // Each band reads all of w. A low one is best where w stays in L2 meanwhile, which holds shared data twice,
