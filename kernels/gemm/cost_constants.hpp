@@ -1,6 +1,6 @@
 // The cost model's constants, which scripts/refit-planner.sh rewrites. Each is a positive double.
 //
-// They are fitted together, on an H100 SXM, to rank the variants well. So none is a measurement by itself.
+// They are fitted to rank the variants well, so none is a measurement by itself.
 #pragma once
 
 namespace fp8bench {
@@ -37,6 +37,11 @@ struct CostConstants {
   double uneven_sms = 0.587;
   double uneven_pairs = 0.214;
 
+  // Times memory's lead over the H100's: what idle SMs add to its time, and how much sooner streamed weights
+  // let the next tile begin.
+  double lead_needs_sms = 1.15;
+  double lead_hides_change = 4.08;
+
   // L2's rate, and that where the blocks that read the same data lie in different clusters.
   double l2_gbps = 54300;
   double split_l2_gbps = 6420;
@@ -44,6 +49,7 @@ struct CostConstants {
   // Microseconds before the first K block.
   double swapped_start = 0.586;
   double further_block_start = 0.538;
+  double further_round_start = 2;
   double persistent_start = 0.0527;
   double multicast_start = 1.96;
   double rereading_start = 0.645;

@@ -5,6 +5,7 @@
 // `--kernels 'fp8bench,fp8bench:*'` shows how good the ranking is.
 #include "kernels/gemm/cost_model.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <initializer_list>
 #include <numeric>
@@ -51,6 +52,8 @@ class Estimate {
 
  private:
   [[nodiscard]] bool rereads_w() const { return !schedule_.stream_w; }
+  // How much faster than the H100's the memory is. The H200's 0.44 is the most that was raced.
+  [[nodiscard]] double memory_lead() const { return std::clamp(memory_speed_ - 1, 0.0, 0.5); }
   [[nodiscard]] bool promotes() const { return promotion_ != Promotion::none; }
   [[nodiscard]] int parts() const { return promotes() ? tile_.parts() : 1; }
   // Of 128 bytes, in each K block.
@@ -67,7 +70,9 @@ class Estimate {
   }
 
   [[nodiscard]] double waves_us() const {
-    const double tile = (k_blocks_ * k_block_cycles() + tile_change_cycles()) / kCyclesPerUs;
+    const double change =
+        tile_change_cycles() / (rereads_w() ? 1 : 1 + fit_.lead_hides_change * memory_lead());
+    const double tile = (k_blocks_ * k_block_cycles() + change) / kCyclesPerUs;
     const double memory = memory_us(), l2 = l2_us();
     // For this many tiles on an SM, and this share of the data.
     const auto phase_us = [&](int tiles, double share) {
@@ -123,7 +128,8 @@ class Estimate {
                  of_pairs = excess(2 * tiles_ / sms_);
     const double all_sms = bytes / (1e3 * fit_.memory_gbps * memory_speed_) *
                            (rereads_w() ? 1 + fit_.rereading_w : 1) * (1 + fit_.uneven_sms * of_sms) *
-                           (1 + fit_.uneven_pairs * of_pairs * of_pairs);
+                           (1 + fit_.uneven_pairs * of_pairs * of_pairs) *
+                           (1 + fit_.lead_needs_sms * memory_lead() * (1 - busy_sms_ / sms_));
     const double busiest_sm =
         schedule_.tiles_per_sm * k_blocks_ * kBlockSize * tile_.n / (1e3 * fit_.sm_gbps);
     return soft_max({all_sms, busiest_sm}, 4);
@@ -145,9 +151,12 @@ class Estimate {
   }
 
   [[nodiscard]] double start_us() const {
-    const double launch = tile_.swapped()
-                              ? fit_.swapped_start + fit_.further_block_start * (schedule_.tiles_per_sm - 1)
-                              : fit_.persistent_start;
+    // Low-latency blocks that find no room on their SM start from nothing when another ends.
+    const int further_blocks = schedule_.tiles_per_sm - 1,
+              further_rounds = further_blocks / tile_.max_blocks_per_sm();
+    const double launch = tile_.swapped() ? fit_.swapped_start + fit_.further_block_start * further_blocks +
+                                                fit_.further_round_start * further_rounds
+                                          : fit_.persistent_start;
     // SMs that wait for the same weights hold each other up.
     const double crowding =
         fit_.rereading_start + fit_.crowding * busy_sms_ / sms_ * std::min(k_blocks_ / 64, 1.0);

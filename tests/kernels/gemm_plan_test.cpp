@@ -130,6 +130,7 @@ TEST(Schedule, StartsEarlyUnlessSmallTilesShareWOverALongK) {
   EXPECT_TRUE(starts_early("persistent-128x64", dense_gemm(512, 2048, 2048)));
   EXPECT_TRUE(starts_early("persistent-128x64", dense_gemm(128, 2048, 8192)));   // w is read once
   EXPECT_TRUE(starts_early("persistent-128x64", dense_gemm(4096, 2048, 8192)));  // many waves
+  EXPECT_TRUE(starts_early("persistent-64x48", dense_gemm(256, 1024, 8192)));    // narrow
   EXPECT_TRUE(starts_early("persistent-128x128", dense_gemm(512, 2048, 8192)));
 }
 
@@ -199,6 +200,20 @@ TEST(GemmPlanner, ExpectsFasterMemoryToHelpOnlyWhereItBinds) {
   EXPECT_GT(gain(dense_gemm(1, 16384, 16384), 4800), 1.2);
   EXPECT_LT(gain(dense_gemm(8192, 8192, 8192), 4800), 1.02);
   EXPECT_EQ(gain(dense_gemm(1, 16384, 16384), 0), 1);
+}
+
+// An H200 takes 10.9 microseconds in two rounds of lowlatency-96x64, and 7.7 with persistent-128x80.
+TEST(GemmPlanner, AvoidsASecondRoundOfLowLatencyBlocks) {
+  for (const GemmProblem& problem : {dense_gemm(96, 19456, 768), dense_gemm(72, 19456, 1024)})
+    EXPECT_EQ(planned(problem, {.peak_memory_gbps = 4814}).name, "persistent-128x80");
+}
+
+TEST(GemmPlanner, UsesMoreSmsForFasterMemory) {
+  const auto blocks = [](double gbps) {
+    const GemmVariant variant = planned(dense_gemm(8, 5120, 5120), {.peak_memory_gbps = gbps});
+    return ceil_div(5120, variant.tile_n) * variant.arithmetic.k_splits;
+  };
+  EXPECT_GT(blocks(4814), blocks(3352));
 }
 
 TEST(GemmPlanner, FallsBackToThePortableKernel) {
