@@ -40,7 +40,7 @@ struct CostConstants {
   // Times memory's lead over the H100's: what idle SMs add to its time, and how much sooner streamed weights
   // let the next tile begin.
   double lead_needs_sms = 1.15;
-  double lead_hides_change = 4.08;
+  double lead_hides_change = 1.88;
 
   // L2's rate, and that where the blocks that read the same data lie in different clusters.
   double l2_gbps = 54300;

@@ -24,9 +24,11 @@ int band_for_groups(const TileShape& tile, int rows) {
 }
 
 // Blocks that start early take SMs as those fall free, and so lose their groups. Over a long K, that costs
-// small tiles more than the early start gains, except narrow ones, which read little of w.
-bool needs_neighbours(const TileShape& tile, int k_blocks) {
-  return tile.n >= 64 && tile.m * tile.n <= 128 * 80 && k_blocks > 48;
+// small tiles more than the early start gains. Narrow ones read little of w, and gain on an H200; on slower
+// memory, their early start is untested.
+bool needs_neighbours(const TileShape& tile, int k_blocks, const DeviceLimits& device) {
+  if (tile.n < 64 && memory_speed(device) > 1.25) return false;
+  return tile.m * tile.n <= 128 * 80 && k_blocks > 48;
 }
 
 // Each band reads all of w. A low one is best where w stays in L2 meanwhile, which holds shared data twice,
@@ -38,14 +40,16 @@ int band_for_l2(const GemmProblem& problem, int tile_rows, const DeviceLimits& d
   return (kHigh * problem.k <= device.l2_bytes / 8 ? kHigh : kSquare) / tile_rows;
 }
 
-// `blocks` share an SM, and each has `run_bytes` of each row to read.
-int head_bytes(const TileShape& tile, int blocks, int64_t run_bytes, bool stream_w,
+bool streams_w(const TileShape& tile, const GemmProblem& problem) { return problem.m <= tile.m; }
+
+// `blocks` share an SM. Faster memory makes room only for the first unit of a K split, whose cluster is slow
+// to start. On an H200, any more slows a lone launch by up to 10%.
+int head_bytes(const TileShape& tile, int blocks, int splits, const GemmProblem& problem,
                const DeviceLimits& device) {
   const int unit_bytes_per_sm = blocks * tile.n * kHeadUnitBytes;
-  if (blocks > 1 && unit_bytes_per_sm > kHeadBytesPerSm * memory_speed(device)) return 0;
-  // Faster memory makes no room for a second unit: on an H200, that slows a lone launch by up to 10%.
-  const int units = stream_w && 2 * unit_bytes_per_sm <= kHeadBytesPerSm ? 2 : 1;
-  return static_cast<int>(std::min<int64_t>(units, run_bytes / 2 / kHeadUnitBytes)) * kHeadUnitBytes;
+  if (blocks > 1 && unit_bytes_per_sm > kHeadBytesPerSm * (splits > 1 ? memory_speed(device) : 1)) return 0;
+  const int units = streams_w(tile, problem) && 2 * unit_bytes_per_sm <= kHeadBytesPerSm ? 2 : 1;
+  return static_cast<int>(std::min<int64_t>(units, problem.k / splits / 2 / kHeadUnitBytes)) * kHeadUnitBytes;
 }
 
 }  // namespace
@@ -79,7 +83,7 @@ Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, co
   while (stages > kMinStages && layout(stages).bytes > room) --stages;
   if (one_tile) stages = std::min(stages, std::max(k_blocks, 2));
 
-  const bool stream_w = problem.m <= tile.m;
+  const bool stream_w = streams_w(tile, problem);
   const int band = tiles_per_sm == 1 && variant.cluster_m == 1
                        ? band_for_groups(tile, rows)
                        : band_for_l2(problem, tile.m * variant.cluster_m, device);
@@ -88,10 +92,10 @@ Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, co
       .order = {rows, columns, std::min(rows, band)},
       .tiles_per_sm = tiles_per_sm,
       .strip_interval = std::max(1, k_blocks / 4),
-      .head_bytes = head_bytes(tile, blocks_per_sm, problem.k / splits, stream_w, device),
+      .head_bytes = head_bytes(tile, blocks_per_sm, splits, problem, device),
       .stream_w = stream_w,
       .in_pairs = stages >= (stream_w ? 1 : 2) * kMinStagesForPairs,
-      .starts_early = stream_w || tiles_per_sm > 1 || splits > 1 || !needs_neighbours(tile, k_blocks),
+      .starts_early = stream_w || tiles_per_sm > 1 || splits > 1 || !needs_neighbours(tile, k_blocks, device),
   };
 }
 

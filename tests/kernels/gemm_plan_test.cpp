@@ -130,20 +130,28 @@ TEST(Schedule, StartsEarlyUnlessSmallTilesShareWOverALongK) {
   EXPECT_TRUE(starts_early("persistent-128x64", dense_gemm(512, 2048, 2048)));
   EXPECT_TRUE(starts_early("persistent-128x64", dense_gemm(128, 2048, 8192)));   // w is read once
   EXPECT_TRUE(starts_early("persistent-128x64", dense_gemm(4096, 2048, 8192)));  // many waves
-  EXPECT_TRUE(starts_early("persistent-64x48", dense_gemm(256, 1024, 8192)));    // narrow
   EXPECT_TRUE(starts_early("persistent-128x128", dense_gemm(512, 2048, 8192)));
 }
 
-TEST(Schedule, GivesCrowdedSmsAHeadWhereMemoryIsFaster) {
-  const auto head = [](int64_t n, double gbps) {
-    return schedule_for(named("lowlatency-16x64"), dense_gemm(16, n, 4096), {.peak_memory_gbps = gbps})
-        .head_bytes;
+TEST(Schedule, StartsNarrowTilesEarlyOnAnH200) {
+  const auto starts_early = [](const std::string& name, double gbps) {
+    return schedule_for(named(name), dense_gemm(256, 1024, 8192), {.peak_memory_gbps = gbps}).starts_early;
   };
-  EXPECT_EQ(head(32768, 3352), 0);  // four blocks on an SM
-  EXPECT_EQ(head(32768, 0), 0);
-  EXPECT_EQ(head(32768, 4814), kHeadUnitBytes);
-  EXPECT_EQ(head(8192, 3352), 2 * kHeadUnitBytes);
-  EXPECT_EQ(head(16384, 4814), kHeadUnitBytes);  // two blocks
+  EXPECT_TRUE(starts_early("persistent-64x48", 4814));
+  EXPECT_FALSE(starts_early("persistent-64x64", 4814));
+  EXPECT_FALSE(starts_early("persistent-64x48", 3352));
+}
+
+TEST(Schedule, GivesCrowdedKSplitsAHeadWhereMemoryIsFaster) {
+  const auto head = [](const std::string& name, int64_t n, double gbps) {
+    return schedule_for(named(name), dense_gemm(16, n, 4096), {.peak_memory_gbps = gbps}).head_bytes;
+  };
+  EXPECT_EQ(head("lowlatency-16x64-split4", 6144, 4814), kHeadUnitBytes);  // four blocks on an SM
+  EXPECT_EQ(head("lowlatency-16x64-split4", 6144, 3352), 0);
+  EXPECT_EQ(head("lowlatency-16x64-split4", 6144, 0), 0);
+  EXPECT_EQ(head("lowlatency-16x64", 32768, 4814), 0);
+  EXPECT_EQ(head("lowlatency-16x64", 16384, 4814), kHeadUnitBytes);
+  EXPECT_EQ(head("lowlatency-16x64", 8192, 4814), 2 * kHeadUnitBytes);
 }
 
 TEST(CostModel, ChargesForEnergyOnlyWhereThePowerBinds) {
