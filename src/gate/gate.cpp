@@ -231,12 +231,9 @@ RunRuling rule_on_changes(const Comparison& comparison, const Report& current) {
   if (current.disturbed()) return {Ruling::undecided, kDisturbedRun};
   if (std::any_of(comparison.changes.begin(), comparison.changes.end(), std::mem_fn(&RowChange::blocking)))
     return {Ruling::undecided, "a time is too far in doubt to be judged"};
-  if (RunRuling run =
-          rule_on_rows(current.rows, comparison.options.strict, comparison.options.allow_declined);
+  if (RunRuling run = rule_on_run(current, comparison.options.strict, comparison.options.allow_declined);
       run.ruling != Ruling::passed)
     return run;
-  if (comparison.options.strict && current.fell_back)
-    return rule_on_run(current, /*strict=*/true, comparison.options.allow_declined);
   if (comparison.options.strict && (found(Change::undecided) || mean_is(Change::undecided)))
     return {Ruling::undecided, "--strict allows no undecided case"};
   return {};

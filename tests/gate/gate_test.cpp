@@ -282,6 +282,21 @@ TEST(Gate, DecidesComparabilityFirst) {
   }
 }
 
+TEST(Gate, PassesNoReportWhoseOwnRunIsUndecided) {
+  Report idle = gemm_report();
+  idle.rows.push_back(gemm_row(1, "plugin:mine", 10));
+  set_status(idle.rows.back(), Status::skip, "declined");
+  idle.rows.back().declined = true;
+  const Comparison comparison = compare_reports({idle}, idle, {});
+  EXPECT_EQ(comparison.ruling, Ruling::undecided);
+  EXPECT_TRUE(has(comparison.reason, "plugin:mine ran no case"));
+  EXPECT_EQ(compare_reports({idle}, idle, {.strict = true, .allow_declined = true}).ruling, Ruling::passed);
+
+  Report incomplete = gemm_report();
+  incomplete.complete = false;
+  EXPECT_EQ(compare_reports({gemm_report()}, incomplete, {.force = true}).ruling, Ruling::undecided);
+}
+
 TEST(Gate, AnotherCardOrDriverIsComparable) {
   Report current = gemm_report();
   current.device.uuid = "GPU-2";
