@@ -143,12 +143,11 @@ Samples folded(const Samples& samples, std::size_t count) {
   });
 }
 
-CapOutlook cap_outlook(double flop, double bytes) {
+bool may_reach_cap(double flop, double bytes) {
   // On an H100 the cap starts to cost time at about 120 FLOP a byte, and at 2 GFLOP a launch.
   constexpr double kLeastFlopPerByte = 48;
   constexpr double kLeastFlop = 5e8;
-  return flop >= std::max(kLeastFlop, kLeastFlopPerByte * bytes) ? CapOutlook::possible
-                                                                 : CapOutlook::unlikely;
+  return flop >= std::max(kLeastFlop, kLeastFlopPerByte * bytes);
 }
 
 bool shows_power_limit(double loaded_s, std::optional<double> watts, std::optional<double> limit_w) {

@@ -66,12 +66,9 @@ Samples thinned(const Samples& samples, std::size_t count);
 // At most `count` means, each of every `count`th sample, so that each spans all phases of the clock.
 Samples folded(const Samples& samples, std::size_t count);
 
-// What is known of a case and the power cap before its race. The first and the last come from a baseline.
-enum class CapOutlook : std::uint8_t { under, unlikely, possible, at };
-
 // A case with little arithmetic waits for memory or for its launches, so the cap hardly moves its time. This
 // goes by the case's sizes alone, so that all runs agree.
-CapOutlook cap_outlook(double flop, double bytes);
+bool may_reach_cap(double flop, double bytes);
 
 // Whether a reading of the power, taken `loaded_s` after a load began, shows that load to be at the limit.
 bool shows_power_limit(double loaded_s, std::optional<double> watts, std::optional<double> limit_w);

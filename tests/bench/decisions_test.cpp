@@ -228,13 +228,13 @@ TEST(CublasLtRules, RestateWhatTheyCanAndNameWhatTheyCannot) {
 
 TEST(Sampling, PowerIsProbedWhereArithmeticCanReachTheCap) {
   const auto of_gemm = [](double m, double n, double k) {
-    return cap_outlook(2 * m * n * k, (m + n) * k + 2 * m * n);
+    return may_reach_cap(2 * m * n * k, (m + n) * k + 2 * m * n);
   };
-  EXPECT_EQ(of_gemm(64, 4096, 7168), CapOutlook::possible);
-  EXPECT_EQ(of_gemm(4096, 1024, 512), CapOutlook::possible);
-  EXPECT_EQ(of_gemm(16, 7168, 16384), CapOutlook::unlikely);
-  EXPECT_EQ(of_gemm(256, 256, 256), CapOutlook::unlikely);
-  EXPECT_EQ(cap_outlook(0, 1e9), CapOutlook::unlikely);
+  EXPECT_TRUE(of_gemm(64, 4096, 7168));
+  EXPECT_TRUE(of_gemm(4096, 1024, 512));
+  EXPECT_FALSE(of_gemm(16, 7168, 16384));
+  EXPECT_FALSE(of_gemm(256, 256, 256));
+  EXPECT_FALSE(may_reach_cap(0, 1e9));
 }
 
 TEST(Sampling, OnlyAFreshReadingAtTheLimitShowsTheCap) {

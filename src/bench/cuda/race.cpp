@@ -11,6 +11,7 @@ namespace {
 using Graphs = std::vector<Timed*>;
 
 constexpr double kSettlingS = 0.15;  // the power controller's quick response takes about 0.1 s
+constexpr double kLeadInS = 0.03;
 constexpr std::size_t kSustainedSamplesKept = 100;
 constexpr int kMostLooks = 8;
 
@@ -25,11 +26,11 @@ class Race {
   }
 
   RaceConditions run(CapOutlook outlook) {
-    if (!method_.steady) outlook = CapOutlook::under;
+    if (!method_.steady) outlook.at_cap = false;
     look();
     if (method_.mode == TimingMode::sustained) {
       for (Timed* graph : all_) sustain(*graph);
-    } else if (outlook == CapOutlook::at || reaches_cap(outlook)) {
+    } else if (outlook.at_cap == true || reaches_cap(outlook)) {
       for (const Graphs& graphs : contenders_) hold_at_cap(graphs);
     }
     look();
@@ -41,10 +42,12 @@ class Race {
   bool reaches_cap(CapOutlook outlook) {
     track_.watch.wait_for_free_clock();  // the work before this race may have left it down
     const auto at_cap = [&](const Graphs& graphs) { return draws_full_power(*graphs.front()); };
-    if (outlook == CapOutlook::possible && !conditions_.disturbed && std::ranges::any_of(contenders_, at_cap))
+    const bool open = !outlook.at_cap.has_value();
+    if (open && outlook.within_reach && !conditions_.disturbed && std::ranges::any_of(contenders_, at_cap))
       return true;
+    if (!outlook.within_reach) lead_in();
     take_turns();
-    return outlook != CapOutlook::under && held_down(all_) && !conditions_.disturbed;
+    return open && held_down(all_) && !conditions_.disturbed;
   }
 
   // A quick race is over before the power controller reacts, so its clock cannot tell: cases that lose up
@@ -57,6 +60,13 @@ class Race {
       return !at_limit && total_s(samples) < kPowerProbeS;
     });
     return at_limit || held_down({&graph});
+  }
+
+  // The clock dips for some milliseconds when a load begins. A contender by itself would take all of its few
+  // samples in that dip, and one with rivals only the first ones.
+  void lead_in() {
+    sample(all_, displacement(Displace::before_each),
+           [](int, const auto& samples) { return total_s(samples) < kLeadInS; });
   }
 
   void take_turns() {

@@ -22,6 +22,12 @@ struct RaceConditions {
   bool disturbed = false;
 };
 
+// What is known of a case and the power cap before its race.
+struct CapOutlook {
+  bool within_reach = false;   // by the case's sizes
+  std::optional<bool> at_cap;  // in the baseline, which this run follows
+};
+
 struct Track {
   Timer& timer;
   Watch& watch;

@@ -233,9 +233,7 @@ class CaseRun {
       for (Timed& timed : open->timings) contenders.back().push_back(&timed);
     }
     const Work work = pipeline_.work_of(pipeline_.steps);
-    CapOutlook outlook = cap_outlook(work.flop, work.bytes);
-    if (precedent_.steady) outlook = *precedent_.steady ? CapOutlook::at : CapOutlook::under;
-    return race(contenders, method_, outlook, track_);
+    return race(contenders, method_, {may_reach_cap(work.flop, work.bytes), precedent_.steady}, track_);
   }
 
   // The contenders shared their buffers in the race, so each replays its own graph once more, by itself.
