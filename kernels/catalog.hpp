@@ -47,13 +47,13 @@ struct Offer {
 
 // Every variant in the catalog, whatever the problem: first those that can run it, the planner's pick
 // leading, then those that cannot. Empty problems can be run too.
-std::vector<Offer<GemmVariant>> gemm_offers(const GemmProblem& problem, const DeviceLimits& device);
+std::vector<Offer<GemmVariant>> gemm_offers(const Product& problem, const DeviceLimits& device);
 std::vector<Offer<QuantizeVariant>> quantize_offers(const QuantizeProblem& problem,
                                                     const DeviceLimits& device);
 std::vector<Offer<QuantizeVariant>> dequantize_offers(const QuantizeProblem& problem,
                                                       const DeviceLimits& device);
 
 // The refusal in one variant's offer.
-std::string gemm_refusal(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device);
+std::string gemm_refusal(const GemmVariant& variant, const Product& problem, const DeviceLimits& device);
 
 }  // namespace fp8bench

@@ -1,4 +1,4 @@
-// The number formats and scaling schemes that every part of the project names.
+// The number formats and the kinds of arithmetic that every part of the project names.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +16,9 @@ using std::int64_t;
 // The type of values before quantizing and after multiplying.
 enum class WideType : std::uint8_t { bf16, fp16, fp32 };
 enum class Fp8Format : std::uint8_t { e4m3, e5m2, e4m3fnuz };
-// Which elements share a scale. `group` is 1 x group_size and `block` is 128 x 128.
-enum class Granularity : std::uint8_t { tensor, row, column, group, block };
+// Anything that a tensor can hold. `e8m0` is a bare exponent, which only scales use. `int32` is for counts
+// and indices.
+enum class Element : std::uint8_t { bf16, fp16, fp32, int32, e4m3, e5m2, e4m3fnuz, e8m0 };
 // `ue8m0` scales are powers of two. They are stored like any other scale.
 enum class ScaleFormat : std::uint8_t { fp32, ue8m0 };
 // Whose quantization arithmetic is used. Configs call `standard` "default".
@@ -32,7 +33,25 @@ inline constexpr int kPromotionLength = 128;
 static_assert(kPromotionLength == kScaleBlock,
               "kernels and the model apply a block's scales as they promote its sum");
 
-constexpr int bytes_of(WideType type) { return type == WideType::fp32 ? 4 : 2; }
+constexpr Element element_of(WideType type) {
+  return type == WideType::bf16 ? Element::bf16 : type == WideType::fp16 ? Element::fp16 : Element::fp32;
+}
+constexpr WideType wide_type_of(Element type) {
+  return type == Element::bf16 ? WideType::bf16 : type == Element::fp16 ? WideType::fp16 : WideType::fp32;
+}
+constexpr Element element_of(Fp8Format format) {
+  return format == Fp8Format::e4m3   ? Element::e4m3
+         : format == Fp8Format::e5m2 ? Element::e5m2
+                                     : Element::e4m3fnuz;
+}
+constexpr Fp8Format fp8_format_of(Element type) {
+  return type == Element::e4m3   ? Fp8Format::e4m3
+         : type == Element::e5m2 ? Fp8Format::e5m2
+                                 : Fp8Format::e4m3fnuz;
+}
+constexpr bool is_wide(Element type) { return type <= Element::fp32; }
+constexpr int bytes_of(Element type) { return type < Element::fp32 ? 2 : type <= Element::int32 ? 4 : 1; }
+constexpr int bytes_of(WideType type) { return bytes_of(element_of(type)); }
 
 constexpr float max_finite(Fp8Format format) {
   return format == Fp8Format::e4m3 ? 448.0F : format == Fp8Format::e5m2 ? 57344.0F : 240.0F;
@@ -46,11 +65,6 @@ constexpr T ceil_div(T value, int64_t divisor) {
 template <class T>
 constexpr T round_up(T value, int64_t multiple) {
   return static_cast<T>(ceil_div(value, multiple) * multiple);
-}
-
-// Such scales apply after the sum over K, so either GEMM operand may have either kind.
-constexpr bool pairs_freely(Granularity granularity) {
-  return granularity == Granularity::tensor || granularity == Granularity::row;
 }
 
 }  // namespace fp8bench

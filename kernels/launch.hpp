@@ -30,7 +30,7 @@ struct LaunchOptions {
 
 // Each throws std::invalid_argument unless the catalog offers `variant` for `problem` on `options.device`.
 // The persistent and the portable GEMM honour `buffers.probe`.
-Launch gemm_launch(const GemmVariant& variant, const GemmProblem& problem, const GemmBuffers& buffers,
+Launch gemm_launch(const GemmVariant& variant, const Product& problem, const GemmBuffers& buffers,
                    const LaunchOptions& options);
 Launch quantize_launch(const QuantizeVariant& variant, const QuantizeProblem& problem,
                        const QuantizeBuffers& buffers, const LaunchOptions& options);

@@ -1,10 +1,9 @@
 // What a kernel is asked to compute (a problem: plain data), and on which memory (its buffers).
-// Matrices are row-major, and strides count elements. A real value is its FP8 value times its scale.
 #pragma once
 
 #include <cstdint>
 
-#include "kernels/formats.hpp"
+#include "kernels/operand.hpp"
 
 namespace fp8bench {
 
@@ -13,53 +12,25 @@ namespace fp8bench {
 inline constexpr int kTileK = 128;
 static_assert(kTileK == kPromotionLength, "the main loops promote once for each stage");
 
-// The scale in row r and column c of a grid of scales is at r * row + c * column.
-struct ScaleStrides {
-  int64_t row = 0;
-  int64_t column = 0;
-};
-
-struct ScaleShape {
-  int64_t rows = 1;
-  int64_t columns = 1;
-};
-
-inline constexpr int64_t kCoversAll = int64_t{1} << 62;
-
-// The rows and columns that one scale covers. All else about a granularity follows from this.
-constexpr ScaleShape scale_cover(Granularity granularity, int group_size) {
-  switch (granularity) {
-    case Granularity::row: return {1, kCoversAll};
-    case Granularity::column: return {kCoversAll, 1};
-    case Granularity::group: return {1, group_size};
-    case Granularity::block: return {kScaleBlock, kScaleBlock};
-    default: return {kCoversAll, kCoversAll};
-  }
-}
-
-// A scale that covers all of a direction is there even where that is empty.
-constexpr ScaleShape scale_shape(Granularity granularity, int64_t rows, int64_t columns, int group_size) {
-  const ScaleShape cover = scale_cover(granularity, group_size);
-  return {cover.rows == kCoversAll ? 1 : ceil_div(rows, cover.rows),
-          cover.columns == kCoversAll ? 1 : ceil_div(columns, cover.columns)};
-}
-
-// A wide matrix and its FP8 form. Quantizing goes one way and dequantizing the other.
+// An FP8 matrix and its wide form. Quantizing goes one way and dequantizing the other.
 struct QuantizeProblem {
-  int64_t rows = 0;
-  int64_t columns = 0;
+  Operand fp8;
+  int64_t wide_stride = 0;  // in all else, the wide matrix lies like the FP8 one
   WideType wide = WideType::bf16;
-  Fp8Format format = Fp8Format::e4m3;
-  Granularity granularity = Granularity::tensor;
-  int group_size = kScaleBlock;
   ScaleFormat scale_format = ScaleFormat::fp32;
   Recipe recipe = Recipe::standard;
-  bool static_scale = false;             // per tensor only: the scale is read and used as it is, not written
-  WideType scale_type = WideType::fp32;  // how scales are stored
-  ScaleStrides scale_strides;
-  int64_t wide_stride = 0;
-  int64_t fp8_stride = 0;
-  bool aligned = true;  // both matrices start at a multiple of 16 bytes
+  bool static_scale = false;  // per tensor only: the scale is read and used as it is, not written
+
+  [[nodiscard]] constexpr Fp8Format format() const { return fp8_format_of(fp8.type); }
+  [[nodiscard]] constexpr WideType scale_type() const { return wide_type_of(fp8.scale_type); }
+  [[nodiscard]] constexpr Operand wide_operand() const {
+    return {.type = element_of(wide),
+            .rows = fp8.rows,
+            .columns = fp8.columns,
+            .strides = {wide_stride, 1, fp8.rows * wide_stride},
+            .aligned = fp8.aligned,
+            .batches = fp8.batches};
+  }
 };
 
 struct QuantizeBuffers {
@@ -69,42 +40,52 @@ struct QuantizeBuffers {
   void* workspace = nullptr;  // the variant's workspace_bytes, zeroed once before the first launch
 };
 
-// out[M,N] = x[M,K] * w[N,K]^T + bias[N].
-struct GemmProblem {
-  int64_t m = 0;
-  int64_t n = 0;
-  int64_t k = 0;
-  Fp8Format x_format = Fp8Format::e4m3;
-  Fp8Format w_format = Fp8Format::e4m3;
-  WideType out_type = WideType::bf16;
-  // `tensor` and `row` pair freely. Block scaling is `group` (of 128) on x with `block` on w.
-  Granularity x_granularity = Granularity::tensor;
-  Granularity w_granularity = Granularity::tensor;
+// out[M,N] = x[M,K] * w[N,K]^T + bias[N], for each batch. Our kernels take FP8 operands whose scales are per
+// tensor or row, or else per group on x and per block on w. Libraries also take 16-bit ones.
+struct Product {
+  Operand x;
+  Operand w;
+  Operand out{Element::bf16};
   Accumulate accumulate = Accumulate::precise;
   bool bias = false;
   bool batch_invariant = false;  // a row's bits must not depend on M
-  int64_t x_stride = 0;
-  int64_t w_stride = 0;
-  int64_t out_stride = 0;
-  bool aligned = true;  // x, w and out start at a multiple of 16 bytes
 
-  [[nodiscard]] constexpr bool block_scaled() const { return w_granularity == Granularity::block; }
-  [[nodiscard]] constexpr int64_t k_blocks() const { return ceil_div(k, kTileK); }
+  [[nodiscard]] constexpr int64_t m() const { return x.rows; }
+  [[nodiscard]] constexpr int64_t n() const { return w.rows; }
+  [[nodiscard]] constexpr int64_t k() const { return x.columns; }
+  [[nodiscard]] constexpr int64_t k_blocks() const { return ceil_div(k(), kTileK); }
+  [[nodiscard]] constexpr bool is_fp8() const { return !is_wide(x.type); }
+  [[nodiscard]] constexpr bool block_scaled() const { return w.scaling.varies_by_column(); }
+  [[nodiscard]] constexpr bool aligned() const { return x.aligned && w.aligned && out.aligned; }
+  [[nodiscard]] constexpr WideType out_type() const { return wide_type_of(out.type); }
   // An fp32 output takes a bf16 bias, as in cuBLASLt.
   [[nodiscard]] constexpr WideType bias_type() const {
-    return out_type == WideType::fp32 ? WideType::bf16 : out_type;
-  }
-  // Scales are fp32 and lie as cuBLASLt wants them, so that both contenders read the same bytes. Block scale
-  // buffers include the padding that these strides imply.
-  [[nodiscard]] constexpr ScaleStrides x_scale_strides() const {
-    if (block_scaled()) return {1, round_up(m, 4)};
-    return {x_granularity == Granularity::row ? 1 : 0, 0};
-  }
-  [[nodiscard]] constexpr ScaleStrides w_scale_strides() const {
-    if (block_scaled()) return {round_up(k_blocks(), 4), 1};
-    return {w_granularity == Granularity::row ? 1 : 0, 0};
+    return out_type() == WideType::fp32 ? WideType::bf16 : out_type();
   }
 };
+
+constexpr Operand bias_of(const Product& product) {
+  return operand_of(element_of(product.bias_type()), 1, product.n());
+}
+
+// These two lay scales that change along K as cuBLASLt and our Hopper kernels both want them: those of x by
+// columns and those of w by rows, each padded to 16 bytes.
+constexpr Operand as_gemm_x(Operand x) {
+  if (x.scaling.varies_by_column()) x.scale_strides = {1, round_up(x.grid().rows, 4)};
+  return x;
+}
+
+constexpr Operand as_gemm_w(Operand w) {
+  if (w.scaling.varies_by_column()) w.scale_strides = {round_up(w.grid().columns, 4), 1};
+  return w;
+}
+
+// The product of these operands as they lie, with `padding` unused elements after each row of the output.
+constexpr Product product_of(const Operand& x, const Operand& w, WideType out_type, int64_t padding = 0) {
+  Operand out = batched(operand_of(element_of(out_type), x.rows, w.rows, {}, padding), x.batches);
+  out.aligned = x.aligned;
+  return {x, w, out};
+}
 
 // Lets a hardware test trace each output tile to the SM that computed it.
 struct GemmProbe {

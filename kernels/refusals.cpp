@@ -8,24 +8,41 @@ namespace {
 
 constexpr int kFirstFp8Sm = 89;
 
-struct Extent {
-  int64_t rows;
-  int64_t columns;
-  int64_t stride;
-};
-
-std::string_view layout_refusal(std::initializer_list<Extent> matrices) {
-  for (const auto& [rows, columns, stride] : matrices) {
+// Kernels see the batches of an operand as one matrix, whose rows lie one after the other.
+std::string_view layout_refusal(std::initializer_list<Operand> operands) {
+  for (const Operand& operand : operands) {
+    const auto [rows, columns] = operand.extent();
     if (std::min(rows, columns) < 0 || std::max(rows, columns) > INT32_MAX) {
       return "each size must be from 0 to 2147483647";
     }
-    if (stride < columns) return "a stride is shorter than its row";
+    if (operand.strides.column != 1) return "the elements of a row must lie side by side";
+    if (operand.strides.row < columns) return "a stride is shorter than its row";
+    if (operand.batches > 1 && operand.strides.batch != rows * operand.strides.row)
+      return "each batch must begin where the one before it ends";
   }
   return {};
 }
 
+bool applies_after_the_sum(const Scaling& scaling) { return scaling.is_tensor() || scaling.is_row(); }
+
+std::string_view gemm_scales_refusal(const Product& product) {
+  const Operand& x = product.x;
+  const Operand& w = product.w;
+  const bool blocks = x.scaling == kPerGroup && w.scaling == kPerBlock;
+  if (!blocks && !(applies_after_the_sum(x.scaling) && applies_after_the_sum(w.scaling)))
+    return "scales must be per tensor or row, or else per group on x and per block on w";
+  if (x.scale_type != Element::fp32 || w.scale_type != Element::fp32) return "scales must be fp32";
+  const bool x_fits = x.scaling.is_tensor() || x.scale_strides.row == 1;
+  const bool w_fits = w.scaling.is_tensor() || (blocks ? w.scale_strides.column : w.scale_strides.row) == 1;
+  if (!x_fits || !w_fits)
+    return "the scales of neighbouring rows of x, and of w along K, must lie side by side";
+  if (x.batches > 1 && !blocks && x.scale_strides.batch != (x.scaling.is_row() ? x.rows : 0))
+    return "the batches of x must share a tensor scale, or have their row scales one after the other";
+  return {};
+}
+
 // Whether the scales lie row after row or column after column, so that no two share an address.
-bool scales_lie_apart(ScaleShape shape, ScaleStrides strides) {
+bool scales_lie_apart(Extent shape, Strides strides) {
   if (shape.rows == 0 || shape.columns == 0) return true;
   if ((shape.rows > 1 && strides.row < 1) || (shape.columns > 1 && strides.column < 1)) return false;
   return shape.rows == 1 || shape.columns == 1 || strides.row / shape.columns >= strides.column ||
@@ -34,33 +51,35 @@ bool scales_lie_apart(ScaleShape shape, ScaleStrides strides) {
 
 }  // namespace
 
-std::string_view gemm_problem_refusal(const GemmProblem& problem, const DeviceLimits& device) {
+std::string_view gemm_problem_refusal(const Product& problem, const DeviceLimits& device) {
   if (device.sm < kFirstFp8Sm) return "FP8 tensor cores need sm_89 or later";
-  if (problem.x_format == Fp8Format::e4m3fnuz || problem.w_format == Fp8Format::e4m3fnuz) {
+  if (!problem.is_fp8() || is_wide(problem.w.type)) return "the operands must be FP8";
+  if (problem.x.type == Element::e4m3fnuz || problem.w.type == Element::e4m3fnuz) {
     return "the tensor cores do not take e4m3fnuz";
   }
-  const bool paired = problem.block_scaled()
-                          ? problem.x_granularity == Granularity::group
-                          : pairs_freely(problem.x_granularity) && pairs_freely(problem.w_granularity);
-  if (!paired) return "scales must be per tensor or row, or else per group on x and per block on w";
-  return layout_refusal({{problem.m, problem.k, problem.x_stride},
-                         {problem.n, problem.k, problem.w_stride},
-                         {problem.m, problem.n, problem.out_stride}});
+  if (problem.w.columns != problem.k() || problem.out.extent() != Extent{problem.m(), problem.n()} ||
+      problem.out.batches != problem.x.batches)
+    return "the sizes of x, w and the output do not agree";
+  const std::string_view of_scales = gemm_scales_refusal(problem);
+  return of_scales.empty() ? layout_refusal({problem.x, problem.w, problem.out}) : of_scales;
 }
 
-std::string_view wgmma_refusal(const GemmProblem& problem, int64_t tiles, bool any_format,
+std::string_view wgmma_refusal(const Product& problem, int64_t tiles, bool any_format,
                                const DeviceLimits& device) {
   // Keeps the kernels' 32-bit coordinates and tile counts far from overflow.
   constexpr int64_t kMaxCount = int64_t{1} << 30;
   if (device.sm != 90) return "it needs sm_90";
-  if (problem.m == 0 || problem.n == 0 || problem.k == 0)
+  if (problem.m() == 0 || problem.n() == 0 || problem.k() == 0)
     return "the copy engine cannot address an empty matrix";
-  if (!problem.aligned || problem.x_stride % 16 != 0 || problem.w_stride % 16 != 0) {
+  if (!problem.aligned() || problem.x.strides.row % 16 != 0 || problem.w.strides.row % 16 != 0) {
     return "the copy engine needs rows that start at multiples of 16 bytes";
   }
-  if (std::max({problem.m, problem.n, problem.k, tiles}) > kMaxCount)
+  if (problem.block_scaled() && problem.x.scale_strides.column % 4 != 0)
+    return "the copy engine needs columns of x's scales that start at multiples of 16 bytes";
+  if (std::max({problem.x.batches * problem.m(), problem.w.batches * problem.n(), problem.k(), tiles}) >
+      kMaxCount)
     return "the problem is too large for its 32-bit coordinates";
-  if (!any_format && (problem.x_format != Fp8Format::e4m3 || problem.w_format != Fp8Format::e4m3)) {
+  if (!any_format && (problem.x.type != Element::e4m3 || problem.w.type != Element::e4m3)) {
     return "it is compiled for e4m3 only";
   }
   return {};
@@ -72,24 +91,26 @@ std::string_view grid_refusal(int64_t tiles) {
 
 std::string_view dequantize_problem_refusal(const QuantizeProblem& problem, const DeviceLimits& device) {
   if (device.sm < kFirstFp8Sm) return "FP8 conversions need sm_89 or later";
-  const int size = problem.group_size;
-  if (problem.granularity == Granularity::group && size != 32 && size != 64 && size != 128) {
+  const Scaling& scaling = problem.fp8.scaling;
+  if (scaling.is_group() && scaling.columns != 32 && scaling.columns != 64 && scaling.columns != 128) {
     return "the group size must be 32, 64 or 128";
   }
-  return layout_refusal({{problem.rows, problem.columns, problem.wide_stride},
-                         {problem.rows, problem.columns, problem.fp8_stride}});
+  if (!applies_after_the_sum(scaling) && !scaling.is_column() && !scaling.is_group() && scaling != kPerBlock)
+    return "scales must be per tensor, row, column, group or block of 128 x 128";
+  if (!is_wide(problem.fp8.scale_type)) return "scales must be bf16, fp16 or fp32";
+  if (problem.fp8.batches != 1) return "it takes no batches";
+  return layout_refusal({problem.wide_operand(), problem.fp8});
 }
 
 std::string_view quantize_problem_refusal(const QuantizeProblem& problem, const DeviceLimits& device) {
   const std::string_view of_both_directions = dequantize_problem_refusal(problem, device);
   if (!of_both_directions.empty()) return of_both_directions;
-  if (problem.static_scale && problem.granularity != Granularity::tensor) {
+  if (problem.static_scale && !problem.fp8.scaling.is_tensor()) {
     return "a static scale must be per tensor";
   }
-  const ScaleShape shape =
-      scale_shape(problem.granularity, problem.rows, problem.columns, problem.group_size);
-  return scales_lie_apart(shape, problem.scale_strides) ? ""
-                                                        : "the scales' strides would put two in one place";
+  return scales_lie_apart(problem.fp8.grid(), problem.fp8.scale_strides)
+             ? ""
+             : "the scales' strides would put two in one place";
 }
 
 std::invalid_argument not_offered(std::string_view variant, std::string_view refusal) {

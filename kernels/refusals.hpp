@@ -12,9 +12,9 @@ namespace fp8bench {
 // The most blocks that CUDA launches along x.
 inline constexpr int64_t kMaxGridBlocks = INT32_MAX;
 
-std::string_view gemm_problem_refusal(const GemmProblem& problem, const DeviceLimits& device);
+std::string_view gemm_problem_refusal(const Product& problem, const DeviceLimits& device);
 // For a GEMM that reads its operands through Hopper's copy engine, and for one with a block for each tile.
-std::string_view wgmma_refusal(const GemmProblem& problem, int64_t tiles, bool any_format,
+std::string_view wgmma_refusal(const Product& problem, int64_t tiles, bool any_format,
                                const DeviceLimits& device);
 std::string_view grid_refusal(int64_t tiles);
 std::string_view quantize_problem_refusal(const QuantizeProblem& problem, const DeviceLimits& device);

@@ -1,6 +1,4 @@
 // Picks the kernel that a plan names, and enqueues it.
-#include <bit>
-
 #include "kernels/fused/held.cuh"
 #include "kernels/fused/looped.cuh"
 
@@ -33,12 +31,11 @@ Launch fused_launch(const QuantizeVariant& variant, const FusedProblem& problem,
   using namespace fused;
   const QuantizeProblem& result = problem.result;
   const Plan plan = plan_for(variant.name, problem, options.device);
-  if (result.rows == 0 && !measures_first(result)) return [](cudaStream_t) {};
-  const Grid grid{
-      .blocks =
-          dim3(static_cast<unsigned>(ceil_div(std::max<int64_t>(result.rows, 1), plan.rows) * plan.segments)),
-      .threads = plan.threads * plan.rows,
-      .dependent = launches_dependently(options)};
+  if (result.fp8.rows == 0 && !measures_first(result)) return [](cudaStream_t) {};
+  const Grid grid{.blocks = dim3(static_cast<unsigned>(
+                      ceil_div(std::max<int64_t>(result.fp8.rows, 1), plan.rows) * plan.segments)),
+                  .threads = plan.threads * plan.rows,
+                  .dependent = launches_dependently(options)};
   const Arguments arguments{problem,
                             buffers,
                             quantizer::ScaleRule(result),
@@ -46,8 +43,8 @@ Launch fused_launch(const QuantizeVariant& variant, const FusedProblem& problem,
                             static_cast<unsigned>(plan.segments),
                             static_cast<unsigned>(plan.threads),
                             static_cast<unsigned>(plan.rows),
-                            1.0F / static_cast<float>(result.columns),
-                            std::countr_zero(static_cast<unsigned>(result.group_size)),
+                            1.0F / static_cast<float>(result.fp8.columns),
+                            result.fp8.scaling.column_shift(),
                             plan.meets};
   const Kernel kernel = problem.producer == Producer::swiglu
                             ? kernel_for<Producer::swiglu>(result.wide, plan.vectors, arguments.is_plain())

@@ -36,10 +36,10 @@ struct Places {
         first(static_cast<int>(whole_row
                                    ? threadIdx.x
                                    : blockIdx.x % arguments.segments * kVectors * step + threadIdx.x % step)),
-        count(static_cast<int>(arguments.problem.result.columns >> 3)),
+        count(static_cast<int>(arguments.problem.result.fp8.columns >> 3)),
         corner(row * (arguments.problem.result.wide_stride >> 3)),
         bytes(reinterpret_cast<uint2*>(arguments.buffers.result.fp8 +
-                                       row * arguments.problem.result.fp8_stride)) {
+                                       row * arguments.problem.result.fp8.strides.row)) {
     static_assert(kVectorElements == 1 << 3);
   }
 
@@ -197,8 +197,9 @@ __global__ __launch_bounds__(quantizer::kMaxThreads) void fused_held(
 #pragma unroll
     for (float& each : factors) each = factor;
   }
-  arguments.problem.result.format == Fp8Format::e4m3 ? store_bytes<Fp8Format::e4m3>(places, values, factors)
-                                                     : store_bytes<Fp8Format::e5m2>(places, values, factors);
+  arguments.problem.result.format() == Fp8Format::e4m3
+      ? store_bytes<Fp8Format::e4m3>(places, values, factors)
+      : store_bytes<Fp8Format::e5m2>(places, values, factors);
 }
 
 }  // namespace fp8bench::fused

@@ -17,7 +17,7 @@ class LoopedRow {
       : problem_(arguments.problem),
         buffers_(arguments.buffers),
         type_(problem_.result.wide),
-        columns_(blockIdx.x < problem_.result.rows ? problem_.result.columns : 0),
+        columns_(blockIdx.x < problem_.result.fp8.rows ? problem_.result.fp8.columns : 0),
         corner_(blockIdx.x * problem_.result.wide_stride) {}
 
   // Whole warps call `visit(column)` for each four columns, and so past the end too.
@@ -57,7 +57,7 @@ class LoopedRow {
   __device__ void store(int64_t column, std::uint32_t word) const {
     const auto bytes = static_cast<int>(min(columns_ - column, int64_t{kCount}));
     if (bytes > 0)
-      quantizer::store_ragged<1>(buffers_.result.fp8 + blockIdx.x * problem_.result.fp8_stride + column,
+      quantizer::store_ragged<1>(buffers_.result.fp8 + blockIdx.x * problem_.result.fp8.strides.row + column,
                                  {word}, bytes);
   }
 

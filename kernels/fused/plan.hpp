@@ -22,7 +22,7 @@ struct Plan {
 
 // A dynamic scale for the whole tensor usually takes a second launch, which computes the values again.
 constexpr bool measures_first(const QuantizeProblem& result) {
-  return result.granularity == Granularity::tensor && !result.static_scale;
+  return result.fp8.scaling.is_tensor() && !result.static_scale;
 }
 
 // Throws std::invalid_argument unless the catalog offers `variant`.

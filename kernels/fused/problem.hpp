@@ -35,6 +35,8 @@ struct Fusion {
   float swiglu_limit = kNoLimit;  // first of all, gate <= limit and |up| <= limit
   bool residual = false;
   float epsilon = 1e-6F;
+
+  friend constexpr bool operator==(const Fusion&, const Fusion&) = default;
 };
 
 struct FusedProblem {
@@ -46,7 +48,7 @@ struct FusedProblem {
   bool bridges = false;
 
   [[nodiscard]] constexpr int64_t input_columns() const {
-    return producer == Producer::swiglu ? 2 * result.columns : result.columns;
+    return producer == Producer::swiglu ? 2 * result.fp8.columns : result.fp8.columns;
   }
 };
 

@@ -32,7 +32,7 @@ struct Arguments {
   }
   // Comes after it.
   [[nodiscard]] __device__ bool lacks(int64_t row) const {
-    return (block_rows > 1 && row >= problem.result.rows) ||
+    return (block_rows > 1 && row >= problem.result.fp8.rows) ||
            (buffers.row_count != nullptr && row >= __ldcg(buffers.row_count));
   }
 };
@@ -68,12 +68,12 @@ class RowScaling {
   __device__ RowScaling(const Arguments& arguments, int64_t row)
       : arguments_(arguments),
         result_(arguments.problem.result),
-        scales_(static_cast<float*>(arguments.buffers.result.scales) + row * result_.scale_strides.row),
+        scales_(static_cast<float*>(arguments.buffers.result.scales) + row * result_.fp8.scale_strides.row),
         row_(static_cast<unsigned>(row)) {}
 
-  [[nodiscard]] __device__ bool by_group() const { return result_.granularity == Granularity::group; }
+  [[nodiscard]] __device__ bool by_group() const { return result_.fp8.scaling.is_group(); }
   [[nodiscard]] __device__ bool needs_amax() const {
-    return arguments_.measuring || meets() || result_.granularity == Granularity::row;
+    return arguments_.measuring || meets() || result_.fp8.scaling.is_row();
   }
 
   // Starts to fetch the row's weight, and a static scale, the amax that the launch before measured or the
@@ -81,7 +81,7 @@ class RowScaling {
   __device__ void load() {
     if (is_weighted()) weight_ = __ldcg(arguments_.buffers.row_weights + row_);
     if (meets() && threadIdx.x < 32) known_ = meeting().turn();
-    if (result_.granularity != Granularity::tensor || arguments_.measuring || meets()) return;
+    if (!result_.fp8.scaling.is_tensor() || arguments_.measuring || meets()) return;
     known_ = result_.static_scale ? __float_as_uint(__ldcg(scales_)) : arguments_.table.at(0);
   }
 
@@ -109,20 +109,22 @@ class RowScaling {
   }
 
   // Lanes that each hold `count` values of the row.
-  [[nodiscard]] __device__ int group_lanes(int count) const { return result_.group_size / count; }
+  [[nodiscard]] __device__ int group_lanes(int count) const {
+    return static_cast<int>(result_.fp8.scaling.columns) / count;
+  }
 
   // The group at `column` may lie past the row's end.
   template <class Index>
   [[nodiscard]] __device__ float of_group(Amax amax, bool stores, Index column) const {
-    return take(amax, stores && column < result_.columns,
-                (column >> arguments_.group_shift) * result_.scale_strides.column);
+    return take(amax, stores && column < result_.fp8.columns,
+                (column >> arguments_.group_shift) * result_.fp8.scale_strides.column);
   }
 
  private:
   [[nodiscard]] __device__ bool meets() const { return !kPlain && arguments_.meets; }
   // An empty tensor has a block too.
   [[nodiscard]] __device__ bool is_weighted() const {
-    return !kPlain && arguments_.buffers.row_weights != nullptr && result_.rows > 0;
+    return !kPlain && arguments_.buffers.row_weights != nullptr && result_.fp8.rows > 0;
   }
   [[nodiscard]] __device__ Meeting meeting() const { return Meeting(arguments_.buffers.result.workspace); }
 

@@ -26,7 +26,7 @@ double soft_max(std::initializer_list<double> values, double sharpness) {
 
 class Estimate {
  public:
-  Estimate(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device,
+  Estimate(const GemmVariant& variant, const Product& problem, const DeviceLimits& device,
            const CostConstants& constants)
       : fit_(constants),
         variant_(variant),
@@ -41,8 +41,8 @@ class Estimate {
         usable_sms_(usable_sms(splits_, device)),
         busy_sms_(std::min(tiles_, sms_)),
         k_blocks_(static_cast<double>(ceil_div(problem.k_blocks(), splits_))),
-        x_rows_(static_cast<double>(problem.m) / static_cast<double>(ceil_div(problem.m, tile_.m))),
-        outputs_(static_cast<double>(std::min<int64_t>(tile_.m, problem.m) * tile_.n)) {}
+        x_rows_(static_cast<double>(problem.m()) / static_cast<double>(ceil_div(problem.m(), tile_.m))),
+        outputs_(static_cast<double>(std::min<int64_t>(tile_.m, problem.m()) * tile_.n)) {}
 
   [[nodiscard]] double total_us() const {
     constexpr double kCapSharpness = 8;
@@ -65,8 +65,8 @@ class Estimate {
   // Of 64 rows, in the average tile. A warpgroup sits out a shared tile in which it has no rows.
   [[nodiscard]] double mean_slabs() const {
     if (tile_.teamwork != Teamwork::shared_tile) return tile_.warpgroups();
-    return static_cast<double>(ceil_div(problem_.m, kWgmmaRows)) /
-           static_cast<double>(round_up(ceil_div(problem_.m, tile_.m), variant_.cluster_m));
+    return static_cast<double>(ceil_div(problem_.m(), kWgmmaRows)) /
+           static_cast<double>(round_up(ceil_div(problem_.m(), tile_.m), variant_.cluster_m));
   }
 
   [[nodiscard]] double waves_us() const {
@@ -92,7 +92,7 @@ class Estimate {
     const int scale_step = tile_.swapped() ? 8 : std::gcd(width, kScaleBlock);
     const int scale_steps = promotion_ == Promotion::scaled ? width / scale_step : 0;
     const double tensor_core = 2 * slabs * width + fit_.tensor_core_per_scale_step * scale_steps;
-    const auto rows_written = static_cast<double>(std::min<int64_t>(tile_.m, problem_.m) + tile_.n);
+    const auto rows_written = static_cast<double>(std::min<int64_t>(tile_.m, problem_.m()) + tile_.n);
     const double shared_memory =
         fit_.shared_per_row_read * slabs * rows_read_by_slab() + fit_.shared_per_row_written * rows_written;
     const double promotion =
@@ -120,8 +120,8 @@ class Estimate {
   }
 
   [[nodiscard]] double memory_us() const {
-    const auto m = static_cast<double>(problem_.m), n = static_cast<double>(problem_.n);
-    const double bytes = (m + n) * static_cast<double>(problem_.k) + m * n * bytes_of(problem_.out_type);
+    const auto m = static_cast<double>(problem_.m()), n = static_cast<double>(problem_.n());
+    const double bytes = (m + n) * static_cast<double>(problem_.k()) + m * n * bytes_of(problem_.out_type());
     // Reads are slower where some SMs, or pairs of them, have more tiles than others.
     const auto excess = [](double tiles) { return tiles > 1 ? std::ceil(tiles) / tiles - 1 : 0; };
     const double of_sms = tile_.swapped() ? excess(tiles_ / usable_sms_) : 0,
@@ -173,7 +173,7 @@ class Estimate {
 
   const CostConstants& fit_;
   const GemmVariant& variant_;
-  const GemmProblem& problem_;
+  const Product& problem_;
   TileShape tile_;
   Promotion promotion_;
   Schedule schedule_;
@@ -190,7 +190,7 @@ class Estimate {
 
 }  // namespace
 
-double estimated_time_us(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device,
+double estimated_time_us(const GemmVariant& variant, const Product& problem, const DeviceLimits& device,
                          const CostConstants& constants) {
   return Estimate(variant, problem, device, constants).total_us();
 }

@@ -7,7 +7,7 @@
 
 namespace fp8bench {
 
-double estimated_time_us(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device,
+double estimated_time_us(const GemmVariant& variant, const Product& problem, const DeviceLimits& device,
                          const CostConstants& constants = {});
 
 }  // namespace fp8bench

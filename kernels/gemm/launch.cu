@@ -12,7 +12,7 @@ void require_offer(const std::string& variant, const std::string& refusal) {
 
 }  // namespace
 
-Launch gemm_launch(const GemmVariant& variant, const GemmProblem& problem, const GemmBuffers& buffers,
+Launch gemm_launch(const GemmVariant& variant, const Product& problem, const GemmBuffers& buffers,
                    const LaunchOptions& options) {
   require_offer(variant.name, gemm_refusal(variant, problem, options.device));
   if (variant.kernel == GemmKernel::portable) return portable_gemm_launch(problem, buffers, options);

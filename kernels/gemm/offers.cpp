@@ -39,29 +39,33 @@ const std::vector<GemmVariant>& all_variants() {
   return kVariants;
 }
 
-std::string_view hopper_refusal(const GemmVariant& variant, const GemmProblem& problem,
+std::string_view hopper_refusal(const GemmVariant& variant, const Product& problem,
                                 const DeviceLimits& device) {
   const TileShape& tile = kTileShapes[variant.shape_index];
   const int splits = variant.arithmetic.k_splits;
-  const int64_t tiles = ceil_div(problem.m, tile.m) * ceil_div(problem.n, tile.n) * splits;
+  const int64_t tiles = ceil_div(problem.m(), tile.m) * ceil_div(problem.n(), tile.n) * splits;
   const std::string_view of_any_tile = wgmma_refusal(problem, tiles, tile.any_format, device);
   if (!of_any_tile.empty()) return of_any_tile;
   if (tile.fast_only() && promotion_of(problem) != Promotion::none) return "it needs fast accumulation";
   if (splits > 1 && problem.batch_invariant) return "it splits K, which batch_invariant forbids";
+  if (problem.block_scaled() && problem.w.scale_strides.row % 4 != 0)
+    return "the copy engine needs rows of w's scales that start at multiples of 16 bytes";
   if (splits > problem.k_blocks()) return "K has fewer blocks of 128 than it has splits";
   return "";
 }
 
 }  // namespace
 
-std::string gemm_refusal(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device) {
+std::string gemm_refusal(const GemmVariant& variant, const Product& problem, const DeviceLimits& device) {
   const std::string_view of_every_variant = gemm_problem_refusal(problem, device);
   if (!of_every_variant.empty()) return std::string(of_every_variant);
+  if (problem.x.batches != 1 || problem.w.batches != 1) return "it takes no batches";
   if (variant.kernel != GemmKernel::portable) return std::string(hopper_refusal(variant, problem, device));
-  return std::string(grid_refusal(ceil_div(problem.m, kPortableTileM) * ceil_div(problem.n, kPortableTileN)));
+  return std::string(
+      grid_refusal(ceil_div(problem.m(), kPortableTileM) * ceil_div(problem.n(), kPortableTileN)));
 }
 
-std::vector<Offer<GemmVariant>> gemm_offers(const GemmProblem& problem, const DeviceLimits& device) {
+std::vector<Offer<GemmVariant>> gemm_offers(const Product& problem, const DeviceLimits& device) {
   constexpr double kLastResort = std::numeric_limits<double>::max();
   constexpr double kRefused = std::numeric_limits<double>::infinity();
   std::vector<std::pair<double, Offer<GemmVariant>>> ranked;

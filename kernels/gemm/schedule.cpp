@@ -33,23 +33,25 @@ bool needs_neighbours(const TileShape& tile, int k_blocks, const DeviceLimits& d
 
 // Each band reads all of w. A low one is best where w stays in L2 meanwhile, which holds shared data twice,
 // and a high one where its x is small. Otherwise the tiles in work at one time should be about square.
-int band_for_l2(const GemmProblem& problem, int tile_rows, const DeviceLimits& device) {
+int band_for_l2(const Product& problem, int tile_rows, const DeviceLimits& device) {
   constexpr int kLow = 512, kSquare = 2048, kHigh = 4096;
-  const int64_t low_bytes = (problem.n + kLow) * problem.k + kLow * problem.n * bytes_of(problem.out_type);
+  const int64_t low_bytes =
+      (problem.n() + kLow) * problem.k() + kLow * problem.n() * bytes_of(problem.out_type());
   if (low_bytes <= device.l2_bytes / 2) return kLow / tile_rows;
-  return (kHigh * problem.k <= device.l2_bytes / 8 ? kHigh : kSquare) / tile_rows;
+  return (kHigh * problem.k() <= device.l2_bytes / 8 ? kHigh : kSquare) / tile_rows;
 }
 
-bool streams_w(const TileShape& tile, const GemmProblem& problem) { return problem.m <= tile.m; }
+bool streams_w(const TileShape& tile, const Product& problem) { return problem.m() <= tile.m; }
 
 // `blocks` share an SM. Faster memory makes room only for the first unit of a K split, whose cluster is slow
 // to start. On an H200, any more slows a lone launch by up to 10%.
-int head_bytes(const TileShape& tile, int blocks, int splits, const GemmProblem& problem,
+int head_bytes(const TileShape& tile, int blocks, int splits, const Product& problem,
                const DeviceLimits& device) {
   const int unit_bytes_per_sm = blocks * tile.n * kHeadUnitBytes;
   if (blocks > 1 && unit_bytes_per_sm > kHeadBytesPerSm * (splits > 1 ? memory_speed(device) : 1)) return 0;
   const int units = streams_w(tile, problem) && 2 * unit_bytes_per_sm <= kHeadBytesPerSm ? 2 : 1;
-  return static_cast<int>(std::min<int64_t>(units, problem.k / splits / 2 / kHeadUnitBytes)) * kHeadUnitBytes;
+  return static_cast<int>(std::min<int64_t>(units, problem.k() / splits / 2 / kHeadUnitBytes)) *
+         kHeadUnitBytes;
 }
 
 }  // namespace
@@ -64,12 +66,12 @@ int usable_sms(int cluster_blocks, const DeviceLimits& device) {
   return std::max(grouped * (kSmsPerGroup / cluster_blocks * cluster_blocks) / kSmsPerGroup, 1);
 }
 
-Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device) {
+Schedule schedule_for(const GemmVariant& variant, const Product& problem, const DeviceLimits& device) {
   const TileShape& tile = kTileShapes[variant.shape_index];
   const Promotion promotion = promotion_of(problem);
   const int splits = variant.arithmetic.k_splits;
-  const int rows = static_cast<int>(ceil_div(problem.m, tile.m * variant.cluster_m));
-  const int columns = static_cast<int>(ceil_div(problem.n, tile.n));
+  const int rows = static_cast<int>(ceil_div(problem.m(), tile.m * variant.cluster_m));
+  const int columns = static_cast<int>(ceil_div(problem.n(), tile.n));
   const int k_blocks = static_cast<int>(ceil_div(problem.k_blocks(), splits));
   const int64_t tiles = int64_t{rows} * columns * variant.cluster_m * splits;
   const auto tiles_per_sm = static_cast<int>(ceil_div(tiles, usable_sms(splits, device)));

@@ -27,6 +27,6 @@ double memory_speed(const DeviceLimits& device);
 // clusters of four.
 int usable_sms(int cluster_blocks, const DeviceLimits& device);
 
-Schedule schedule_for(const GemmVariant& variant, const GemmProblem& problem, const DeviceLimits& device);
+Schedule schedule_for(const GemmVariant& variant, const Product& problem, const DeviceLimits& device);
 
 }  // namespace fp8bench

@@ -10,7 +10,7 @@ namespace fp8bench {
 // How sums leave the tensor core. Each has its own main loop.
 enum class Promotion : std::uint8_t { none, plain, scaled };
 
-constexpr Promotion promotion_of(const GemmProblem& problem) {
+constexpr Promotion promotion_of(const Product& problem) {
   if (problem.block_scaled()) return Promotion::scaled;
   return problem.accumulate == Accumulate::fast ? Promotion::none : Promotion::plain;
 }

@@ -26,46 +26,46 @@ bool multicast_pays(const GroupedProblem& problem, int64_t columns) {
 
 std::string_view refusal_of(const GroupedVariant& variant, const GroupedProblem& problem,
                             const DeviceLimits& device) {
-  GemmProblem gemm = problem.gemm;
+  const Product& gemm = problem.gemm;
   const std::string_view of_any_gemm = gemm_problem_refusal(gemm, device);
   if (!of_any_gemm.empty()) return of_any_gemm;
-  if (problem.experts < 1 || problem.experts > kMaxExperts) return "there must be from 1 to 1024 experts";
+  if (gemm.w.batches < 1 || gemm.w.batches > kMaxExperts)
+    return "w must have from 1 to 1024 experts or batches";
   if (gemm.bias) return "a grouped GEMM has no bias";
-  if (problem.layout == ExpertLayout::masked && gemm.m % problem.experts != 0)
-    return "the masked layout needs equally many rows for each expert";
-  if (gemm.m > INT32_MAX - kGroupedTileRows) return "x has too many rows for 32-bit counts";
-  const int64_t tiles_across = ceil_div(gemm.n, kGroupedTileColumns);
-  if (problem.is_dense && (!variant.arithmetic.wgmma || problem.experts > 1))
-    return "a dense problem has one expert, and needs Hopper's kernel";
+  if (gemm.x.batches != (problem.layout == ExpertLayout::masked ? gemm.w.batches : 1))
+    return "x has a batch for each expert in the masked layout, and in no other";
+  if (problem.rows() > INT32_MAX - kGroupedTileRows) return "x has too many rows for 32-bit counts";
+  const int64_t tiles_across = ceil_div(gemm.n(), kGroupedTileColumns);
   if (!variant.arithmetic.wgmma) return grid_refusal(portable_tiles_down(problem) * tiles_across);
-  if (gemm.out_type == WideType::fp32) return "it writes bf16 or fp16 only";
-  if (gemm.n % 8 != 0 || gemm.out_stride % 8 != 0) return "it needs output rows of a multiple of 16 bytes";
-  gemm.n *= problem.experts;  // the copy engine sees all weights as one matrix
-  return wgmma_refusal(gemm, (gemm.m / kGroupedTileRows + problem.experts) * tiles_across, false, device);
+  if (gemm.out_type() == WideType::fp32) return "it writes bf16 or fp16 only";
+  if (gemm.n() % 8 != 0 || gemm.out.strides.row % 8 != 0)
+    return "it needs output rows of a multiple of 16 bytes";
+  return wgmma_refusal(gemm, (problem.rows() / kGroupedTileRows + problem.experts()) * tiles_across, false,
+                       device);
 }
 
 std::string_view gating_refusal(const GatedProblem& problem) {
   const QuantizeProblem& result = problem.swiglu.result;
-  const GemmProblem& gemm = problem.product.gemm;
-  if (problem.swiglu.producer != Producer::swiglu || problem.swiglu.input_columns() != gemm.n ||
-      result.wide != gemm.out_type)
+  const Product& gemm = problem.product.gemm;
+  if (problem.swiglu.producer != Producer::swiglu || problem.swiglu.input_columns() != gemm.n() ||
+      result.wide != gemm.out_type())
     return "the product is not this SwiGLU's input";
   if (problem.swiglu.fusion.gate_layout == GateLayout::interleaved) return "it needs gate and up apart";
-  const bool by_group = result.granularity == Granularity::group && result.group_size == kScaleBlock &&
-                        result.scale_strides.row == 1;
+  const Operand& fp8 = result.fp8;
+  const bool by_group = fp8.scaling == kPerGroup && fp8.scale_strides.row == 1;
   if (gemm.block_scaled() ? !by_group : !result.static_scale)
     return "a tile must hold all that shares a scale";
-  if (result.format != Fp8Format::e4m3 || result.scale_type != WideType::fp32)
+  if (fp8.type != Element::e4m3 || fp8.scale_type != Element::fp32)
     return "it writes e4m3 with fp32 scales only";
-  if (result.columns == 0 || result.columns % kGroupedTileColumns != 0)
+  if (fp8.columns == 0 || fp8.columns % kGroupedTileColumns != 0)
     return "it needs whole tiles of 128 columns";
-  return result.aligned && result.fp8_stride % 16 == 0 ? "" : "it needs rows at multiples of 16 bytes";
+  return fp8.aligned && fp8.strides.row % 16 == 0 ? "" : "it needs rows at multiples of 16 bytes";
 }
 
 }  // namespace
 
 Offer<GroupedVariant> gated_offer(const GatedProblem& problem, const DeviceLimits& device) {
-  const int64_t columns = problem.swiglu.result.columns / kGroupedTileColumns;
+  const int64_t columns = problem.swiglu.result.fp8.columns / kGroupedTileColumns;
   GroupedVariant variant = hopper_variant(multicast_pays(problem.product, columns) ? 2 : 1);
   variant.name += "-swiglu";
   variant.workspace_bytes = kKeptOffset + std::size_t{kKeptBytesPerBlock} * device.sm_count;
@@ -78,9 +78,9 @@ Offer<GroupedVariant> gated_offer(const GatedProblem& problem, const DeviceLimit
 bool gating_pays(const GatedProblem& problem, const DeviceLimits& device) {
   constexpr double kLeastPairsPerSm = 3.5;
   const GroupedProblem& product = problem.product;
-  const double columns = static_cast<double>(problem.swiglu.result.columns) / kGroupedTileColumns;
-  const double pairs = product.experts * std::ceil(product.mean_rows / kGroupedTileRows) * columns;
-  const double x_bytes = device.sm_count / columns * kGroupedTileRows * static_cast<double>(product.gemm.k);
+  const double columns = static_cast<double>(problem.swiglu.result.fp8.columns) / kGroupedTileColumns;
+  const double pairs = product.experts() * std::ceil(product.mean_rows / kGroupedTileRows) * columns;
+  const double x_bytes = device.sm_count / columns * kGroupedTileRows * static_cast<double>(product.gemm.k());
   return product.mean_rows > kGroupedTileRows / 3.0 && pairs >= kLeastPairsPerSm * device.sm_count &&
          2 * x_bytes <= static_cast<double>(device.l2_bytes);
 }
@@ -91,7 +91,7 @@ std::string grouped_refusal(const GroupedVariant& variant, const GroupedProblem&
 }
 
 std::vector<Offer<GroupedVariant>> grouped_offers(const GroupedProblem& problem, const DeviceLimits& device) {
-  const int cluster = multicast_pays(problem, ceil_div(problem.gemm.n, kGroupedTileColumns)) ? 2 : 1;
+  const int cluster = multicast_pays(problem, ceil_div(problem.gemm.n(), kGroupedTileColumns)) ? 2 : 1;
   std::vector<Offer<GroupedVariant>> offers{{hopper_variant(cluster)},
                                             {hopper_variant(3 - cluster)},
                                             {{.name = "portable", .arithmetic = {.wgmma = false}}}};

@@ -15,39 +15,25 @@ enum class ExpertLayout : std::uint8_t {
   masked,   // each expert at the start of its M / E rows; [E], each expert's count
 };
 
-// Where the scales lie, in floats. Block scales of x follow the rows, and those of w follow K.
-struct ExpertScales {
-  int64_t x_per_k_block = 0;
-  int64_t x_shift_per_expert = 0;  // added to the index of a row
-  int64_t w_per_row = 0;           // of scales
-  int64_t w_per_expert = 0;
-};
-
 // It holds no counts, so one launch serves any routing.
 struct GroupedProblem {
-  // M counts all rows of x, padding too. N is one expert's, and the experts' w and w's scales lie one below
-  // the other. A tensor scale is one for all of x, and one for each expert's w. There is no bias.
-  GemmProblem gemm;
-  int experts = 1;
+  // w has a batch for each expert. x and out have one for each where they are masked, and are otherwise one
+  // matrix of all rows, padding too. A tensor scale of x serves all of its batches. There is no bias.
+  Product gemm;
   ExpertLayout layout = ExpertLayout::packed;
   double mean_rows = 0;  // that an expert is expected to get; only speed depends on it
   // It reads the counts and w while the previous kernel still runs, as a dense GEMM does w.
   bool reads_w_early = false;
-  bool is_dense = false;  // one packed expert has all rows, with no counts, and w's scales lie as a GEMM's
+  bool has_counts = true;  // without them, the layout is `masked` and every row is real
 
-  [[nodiscard]] constexpr int64_t capacity() const { return gemm.m / experts; }
-  // As engines hold them: w's without padding, and in the masked layout each expert's x's by themselves.
-  [[nodiscard]] constexpr ExpertScales scales() const {
-    if (!gemm.block_scaled())
-      return gemm.w_granularity == Granularity::row ? ExpertScales{0, 0, 1, gemm.n}
-                                                    : ExpertScales{0, 0, 0, 1};
-    if (is_dense) return {gemm.x_scale_strides().column, 0, gemm.w_scale_strides().row, 0};
-    const bool masked = layout == ExpertLayout::masked;
-    const int64_t step = round_up(masked ? capacity() : gemm.m, 4);
-    return {step, masked ? gemm.k_blocks() * step - capacity() : 0, gemm.k_blocks(),
-            ceil_div(gemm.n, kScaleBlock) * gemm.k_blocks()};
-  }
+  [[nodiscard]] constexpr int experts() const { return static_cast<int>(gemm.w.batches); }
+  [[nodiscard]] constexpr int64_t rows() const { return gemm.x.batches * gemm.x.rows; }
 };
+
+// A product of whole matrices, as the grouped kernels take it.
+constexpr GroupedProblem without_counts(const Product& product) {
+  return {product, ExpertLayout::masked, static_cast<double>(product.m()), true, false};
+}
 
 // Padding rows of x may hold anything, and those of out are left as they are. Counts that break the layout's
 // rules give wrong results, but no access outside the buffers. Scales are read in whole 16 bytes.

@@ -18,8 +18,10 @@ __device__ inline Span packed_span(const std::int32_t* offsets, int expert, int 
   return {begin, min(max(__ldcg(offsets + expert), begin), rows)};
 }
 
+// Without counts, every expert is full.
 __device__ inline Span masked_span(const std::int32_t* counts, int expert, int capacity) {
-  return {expert * capacity, expert * capacity + min(max(__ldcg(counts + expert), 0), capacity)};
+  const int rows = counts == nullptr ? capacity : min(max(__ldcg(counts + expert), 0), capacity);
+  return {expert * capacity, expert * capacity + rows};
 }
 
 }  // namespace fp8bench

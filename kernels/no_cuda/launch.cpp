@@ -5,8 +5,8 @@
 
 namespace fp8bench {
 
-Launch gemm_launch(const GemmVariant& /*variant*/, const GemmProblem& /*problem*/,
-                   const GemmBuffers& /*buffers*/, const LaunchOptions& /*options*/) {
+Launch gemm_launch(const GemmVariant& /*variant*/, const Product& /*problem*/, const GemmBuffers& /*buffers*/,
+                   const LaunchOptions& /*options*/) {
   throw CudaError("this build has no GPU support");
 }
 

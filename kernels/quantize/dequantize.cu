@@ -72,7 +72,7 @@ __device__ void load_scales(float (&scales)[kCount], const Arguments& arguments,
       scales[i] = wanted(i) ? load_wide(type, arguments.scales, first + i * stride) : 0.0F;
   };
   // With the type tested outside the loop, all the loads are in flight together.
-  const WideType type = arguments.plan.problem.scale_type;
+  const WideType type = arguments.plan.problem.scale_type();
   if (type == WideType::fp32) {
     load_as(WideType::fp32);
   } else {
@@ -90,7 +90,7 @@ __global__ void __launch_bounds__(kMaxThreads) dequantize_vectors(const Argument
   strand.load(bytes);
   load_scales(scales, arguments, strand.position(0), arguments.scale_step,
               [&](int vector) { return strand.elements(vector) > 0; });
-  decode_strand(strand, bytes, arguments.plan.problem.format,
+  decode_strand(strand, bytes, arguments.plan.problem.format(),
                 [&](int vector, int) { return scales[vector]; });
 }
 
@@ -102,9 +102,9 @@ __global__ void __launch_bounds__(kMaxThreads) dequantize_columns(const Argument
   float scales[Strand<kWide>::kElements];
   strand.take_turn_in_stream();
   strand.load(bytes);
-  load_scales(scales, arguments, strand.position(0), arguments.plan.problem.scale_strides.column,
+  load_scales(scales, arguments, strand.position(0), arguments.plan.problem.fp8.scale_strides.column,
               [&](int element) { return element < strand.elements(0); });
-  decode_strand(strand, bytes, arguments.plan.problem.format,
+  decode_strand(strand, bytes, arguments.plan.problem.format(),
                 [&](int, int element) { return scales[element]; });
 }
 

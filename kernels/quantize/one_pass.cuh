@@ -10,7 +10,7 @@ template <WideType kWide>
 __global__ void __maxnreg__(kRegisters) quantize_held(const Arguments arguments, const ScaleRule rule) {
   const Tiling& tiling = arguments.plan.tiling;
   const Strand<kWide> strand(arguments, tiling.corner(blockIdx.x));
-  const bool short_rows = arguments.plan.problem.granularity == Granularity::row && tiling.lanes <= 32;
+  const bool short_rows = arguments.plan.problem.fp8.scaling.is_row() && tiling.lanes <= 32;
   const ScaleSlot slot(arguments, (short_rows ? tiling.lane_of(threadIdx.x) : threadIdx.x) == 0,
                        strand.position(0));
   Words<4> vectors[kThreadVectors];
@@ -27,7 +27,8 @@ __global__ void __maxnreg__(kRegisters) quantize_held(const Arguments arguments,
 template <WideType kWide>
 __global__ void __maxnreg__(kRegisters) quantize_groups(const Arguments arguments, const ScaleRule rule) {
   const Strand<kWide> strand(arguments, arguments.plan.tiling.corner(blockIdx.x));
-  const int group_lanes = arguments.plan.problem.group_size / Strand<kWide>::kElements;
+  const int group_lanes =
+      static_cast<int>(arguments.plan.problem.fp8.scaling.columns) / Strand<kWide>::kElements;
   const int lane_in_group = static_cast<int>(threadIdx.x) & (group_lanes - 1);
   const ScaleSlot slot(arguments, lane_in_group < kThreadVectors, strand.position(lane_in_group));
   Words<4> vectors[kThreadVectors];
@@ -50,7 +51,7 @@ __global__ void __maxnreg__(kRegisters)
   strand.take_turn_in_stream();
   strand.load(vectors);
 
-  const float scale = load_wide(arguments.plan.problem.scale_type, arguments.scales, 0);
+  const float scale = load_wide(arguments.plan.problem.scale_type(), arguments.scales, 0);
   const float factor = __frcp_rn(scale);
   Encoding encoding = rule.encoding();
   encoding.apply = scale == 0.0F ? Apply::erase : Apply::multiply;

@@ -30,22 +30,11 @@ int log2_rounded_up(int value) { return std::countr_zero(std::bit_ceil(static_ca
 
 // Even an empty row takes a thread, which writes its scale.
 int64_t row_vectors(const QuantizeProblem& problem) {
-  return std::max<int64_t>(ceil_div(problem.columns, vector_elements(problem.wide)), 1);
+  return std::max<int64_t>(ceil_div(problem.fp8.columns, vector_elements(problem.wide)), 1);
 }
 
 ScaleGrid scale_grid(const QuantizeProblem& problem) {
-  constexpr int kAll = 63;
-  const int block = log2_rounded_up(kScaleBlock);
-  const ScaleShape shape =
-      scale_shape(problem.granularity, problem.rows, problem.columns, problem.group_size);
-  switch (problem.granularity) {
-    case Granularity::tensor: return {kAll, kAll, shape};
-    case Granularity::row: return {0, kAll, shape};
-    case Granularity::column: return {kAll, 0, shape};
-    case Granularity::group: return {0, log2_rounded_up(problem.group_size), shape};
-    case Granularity::block: return {block, block, shape};
-  }
-  return {};
+  return {problem.fp8.scaling.row_shift(), problem.fp8.scaling.column_shift(), problem.fp8.grid()};
 }
 
 enum class Direction : std::uint8_t { along, down };
@@ -61,10 +50,10 @@ Tiling tile(const QuantizeProblem& problem, int threads, int lanes, Direction di
                 .column_step = down ? 0 : columns,
                 .tile_rows = down ? rows * kThreadVectors : rows,
                 .tile_columns = down ? columns : columns * kThreadVectors};
-  const ScaleShape scales = scale_grid(problem).shape;
+  const Extent scales = scale_grid(problem).shape;
   if (scales.rows == 0 || scales.columns == 0) return tiling;
-  tiling.tiles_across = std::max<int64_t>(ceil_div(problem.columns, tiling.tile_columns), 1);
-  tiling.tiles_down = std::max<int64_t>(ceil_div(problem.rows, tiling.tile_rows), 1);
+  tiling.tiles_across = std::max<int64_t>(ceil_div(problem.fp8.columns, tiling.tile_columns), 1);
+  tiling.tiles_down = std::max<int64_t>(ceil_div(problem.fp8.rows, tiling.tile_rows), 1);
   return tiling;
 }
 
@@ -89,45 +78,43 @@ Tiling tile_down_columns(const QuantizeProblem& problem, int min_lanes = 1) {
 // For kernels whose tiles need not match the scales, so long as no step cuts a group or a block.
 Tiling tile_freely(const QuantizeProblem& problem) {
   const int elements = vector_elements(problem.wide);
-  if (problem.granularity == Granularity::block)
-    return tile_along_rows(problem, kScaleBlock / elements, kBlockThreads);
-  const int min_lanes = problem.granularity == Granularity::group ? problem.group_size / elements : 1;
+  if (problem.fp8.scaling.is_block()) return tile_along_rows(problem, kScaleBlock / elements, kBlockThreads);
+  const int min_lanes =
+      problem.fp8.scaling.is_group() ? static_cast<int>(problem.fp8.scaling.columns) / elements : 1;
   return row_vectors(problem) <= kWarp ? tile_down_columns(problem, min_lanes)
                                        : tile_along_rows(problem, min_lanes, kBlockThreads);
 }
 
 // A tile holds whole rows, or one block, if any tile can.
 Tiling tile_to_hold(const QuantizeProblem& problem) {
-  if (problem.granularity != Granularity::block) return tile_along_rows(problem, 1, kMaxThreads);
+  if (!problem.fp8.scaling.is_block()) return tile_along_rows(problem, 1, kMaxThreads);
   const int lanes = kScaleBlock / vector_elements(problem.wide);
   return tile(problem, lanes * kScaleBlock / kThreadVectors, lanes, Direction::down);
 }
 
 QuantizeProblem flattened(QuantizeProblem problem) {
-  const bool dense = problem.wide_stride == problem.columns && problem.fp8_stride == problem.columns;
-  if (problem.granularity == Granularity::tensor && dense) {
-    problem.columns *= problem.rows;
-    problem.rows = 1;
+  const bool dense =
+      problem.wide_stride == problem.fp8.columns && problem.fp8.strides.row == problem.fp8.columns;
+  if (problem.fp8.scaling.is_tensor() && dense) {
+    problem.fp8.columns *= problem.fp8.rows;
+    problem.fp8.rows = 1;
   }
   return problem;
 }
 
 bool one_pass_suffices(const QuantizeProblem& problem) {
   const Tiling held = tile_to_hold(problem);
-  switch (problem.granularity) {
-    case Granularity::tensor: return problem.static_scale || held.tiles() == 1;
-    case Granularity::row: return held.tiles_across <= 1;
-    case Granularity::column: return false;
-    default: return true;
-  }
+  const Scaling& scaling = problem.fp8.scaling;
+  if (scaling.is_tensor()) return problem.static_scale || held.tiles() == 1;
+  return scaling.is_row() ? held.tiles_across <= 1 : !scaling.is_column();
 }
 
 Method method_of(Family family, const QuantizeProblem& problem) {
-  const bool columns = problem.granularity == Granularity::column;
+  const bool columns = problem.fp8.scaling.is_column();
   if (family == Family::dequantize) return columns ? Method::dequantize_columns : Method::dequantize;
   if (family == Family::two_pass) return columns ? Method::two_pass_columns : Method::two_pass;
   if (problem.static_scale) return Method::given_scale;
-  return problem.granularity == Granularity::group ? Method::groups : Method::held;
+  return problem.fp8.scaling.is_group() ? Method::groups : Method::held;
 }
 
 Tiling tiling_of(Method method, const QuantizeProblem& problem) {
@@ -145,7 +132,7 @@ std::string_view pass_refusal(Family family, const QuantizeProblem& problem) {
   if (family == Family::one_pass) {
     return one_pass ? "" : "no thread block holds all the elements that share a scale";
   }
-  const bool measures_a_tensor = problem.granularity == Granularity::tensor && !problem.static_scale;
+  const bool measures_a_tensor = problem.fp8.scaling.is_tensor() && !problem.static_scale;
   return !one_pass || measures_a_tensor ? "" : "one pass is enough for these scales";
 }
 
@@ -156,7 +143,7 @@ std::string_view refusal(const Variant& variant, const QuantizeProblem& whole, c
   if (!of_every_variant.empty()) return of_every_variant;
   const QuantizeProblem problem = flattened(whole);
   const Tiling tiling = tiling_of(method_of(variant.family, problem), problem);
-  if (ceil_div(problem.rows, tiling.tile_rows) * ceil_div(problem.columns, tiling.tile_columns) >
+  if (ceil_div(problem.fp8.rows, tiling.tile_rows) * ceil_div(problem.fp8.columns, tiling.tile_columns) >
       kMaxGridBlocks) {
     return "the problem has more tiles than a grid has blocks";
   }
@@ -220,7 +207,7 @@ std::vector<Offer<QuantizeVariant>> quantize_offers(const QuantizeProblem& probl
                                                     const DeviceLimits& device) {
   using namespace quantizer;
   // Streaming keeps the output from pushing unread input out of L2, which pays only if L2 can hold the input.
-  const double elements = static_cast<double>(problem.rows) * static_cast<double>(problem.columns);
+  const double elements = static_cast<double>(problem.fp8.rows) * static_cast<double>(problem.fp8.columns);
   const bool fits_in_l2 = elements * bytes_of(problem.wide) <= static_cast<double>(device.l2_bytes);
   return fits_in_l2 ? offers_of({kOnePass, kTwoPassStreaming, kTwoPass}, problem, device)
                     : offers_of({kOnePass, kTwoPass, kTwoPassStreaming}, problem, device);

@@ -54,7 +54,7 @@ struct Tiling {
 struct ScaleGrid {
   int row_shift = 0;
   int column_shift = 0;
-  ScaleShape shape;
+  Extent shape;
 
   [[nodiscard]] constexpr Position cell_of(Position element) const {
     return {element.row >> row_shift, element.column >> column_shift};

@@ -36,26 +36,26 @@ struct Encoding {
 class ScaleRule {
  public:
   explicit ScaleRule(const QuantizeProblem& problem)
-      : max_(max_finite(problem.format)),
-        scale_type_(problem.scale_type),
+      : max_(max_finite(problem.format())),
+        scale_type_(problem.scale_type()),
         power_of_two_(problem.scale_format == ScaleFormat::ue8m0) {
-    const Granularity granularity = problem.granularity;
-    const bool stops_at_224 = problem.recipe == Recipe::vllm && problem.format == Fp8Format::e4m3fnuz;
+    const Scaling scaling = problem.fp8.scaling;
+    const bool stops_at_224 = problem.recipe == Recipe::vllm && problem.format() == Fp8Format::e4m3fnuz;
     if (stops_at_224) max_ = 224.0F;
     inverse_max_ = 1.0F / max_;
     switch (problem.recipe) {
       case Recipe::standard: min_scale_ = FLT_MIN; break;
       case Recipe::sglang:
-        if (granularity == Granularity::group) scale_by_amax(1e-10F);
+        if (scaling.is_group()) scale_by_amax(1e-10F);
         break;
       case Recipe::tensorrt_llm:
         min_scale_ = 1.0F / (512.0F * max_);
         precision_ = problem.wide;
-        if (granularity != Granularity::tensor) factor_ = Factor::scale;
+        if (!scaling.is_tensor()) factor_ = Factor::scale;
         break;
       case Recipe::vllm:
-        if (granularity == Granularity::tensor) break;
-        if (granularity == Granularity::group || granularity == Granularity::block) {
+        if (scaling.is_tensor()) break;
+        if (scaling.is_group() || scaling.is_block()) {
           min_amax_ = 1e-10F;
           if (power_of_two_) min_scale_ = 1e-10F;
         } else {
@@ -71,7 +71,7 @@ class ScaleRule {
     }
     if (power_of_two_ || problem.static_scale) factor_ = Factor::reciprocal;
     rounds_ = power_of_two_ || precision_ != WideType::fp32 || scale_type_ != WideType::fp32;
-    encoding_ = {problem.format, factor_ == Factor::scale ? Apply::divide : Apply::multiply, stops_at_224};
+    encoding_ = {problem.format(), factor_ == Factor::scale ? Apply::divide : Apply::multiply, stops_at_224};
   }
 
   [[nodiscard]] __device__ Scale scale_for(Amax bits) const {
@@ -213,7 +213,7 @@ class ScaleSlot {
   }
 
   __device__ void store(float scale) const {
-    if (index_ >= 0) store_wide(arguments_.plan.problem.scale_type, arguments_.scales, index_, scale);
+    if (index_ >= 0) store_wide(arguments_.plan.problem.scale_type(), arguments_.scales, index_, scale);
   }
 
  private:

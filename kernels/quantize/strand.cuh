@@ -41,17 +41,18 @@ struct Arguments {
     step = plan.tiling.row_step * elements + plan.tiling.column_step;
     const auto describe = [&](void* first, int64_t stride, int element_bytes) {
       aligned = aligned && reinterpret_cast<std::uintptr_t>(first) % (elements * element_bytes) == 0 &&
-                (problem.rows == 1 || stride % elements == 0);
+                (problem.fp8.rows == 1 || stride % elements == 0);
       return Matrix{static_cast<std::uint8_t*>(first), stride * element_bytes,
                     (plan.tiling.row_step * stride + plan.tiling.column_step) * element_bytes};
     };
     wide = describe(buffers.wide, problem.wide_stride, bytes_of(problem.wide));
-    fp8 = describe(buffers.fp8, problem.fp8_stride, 1);
-    ragged = !aligned || problem.columns % elements != 0;
+    fp8 = describe(buffers.fp8, problem.fp8.strides.row, 1);
+    ragged = !aligned || problem.fp8.columns % elements != 0;
   }
 
   [[nodiscard]] constexpr int64_t scale_index(Position cell) const {
-    return cell.row * plan.problem.scale_strides.row + cell.column * plan.problem.scale_strides.column;
+    return cell.row * plan.problem.fp8.scale_strides.row +
+           cell.column * plan.problem.fp8.scale_strides.column;
   }
 };
 
@@ -115,8 +116,8 @@ class Strand {
         wide_(arguments.wide.first + start_.row * arguments.wide.row_bytes + start_.column * bytes_of(kWide)),
         fp8_(arguments.fp8.first + start_.row * arguments.fp8.row_bytes + start_.column) {
     const QuantizeProblem& problem = arguments.plan.problem;
-    const int rows = clamped(problem.rows - start_.row) * kElements;
-    const int columns = clamped(problem.columns - start_.column);
+    const int rows = clamped(problem.fp8.rows - start_.row) * kElements;
+    const int columns = clamped(problem.fp8.columns - start_.column);
     const bool down = arguments.plan.tiling.column_step == 0;
     length_ = down ? rows : columns;
     width_ = min(down ? columns : rows, kElements);

@@ -53,7 +53,7 @@ __global__ void __maxnreg__(kRegisters)
 // In both column kernels strands run downwards, and thread i also looks after column i of the tile.
 __device__ inline bool has_column(const Plan& plan, Position corner) {
   return static_cast<int>(threadIdx.x) < plan.tiling.tile_columns &&
-         corner.column + threadIdx.x < plan.problem.columns;
+         corner.column + threadIdx.x < plan.problem.fp8.columns;
 }
 
 template <WideType kWide>

@@ -26,19 +26,21 @@ class Copied {
   __device__ void store(const Places& places) const {
     const QuantizeProblem& tokens = arguments_.problem.tokens;
     const DispatchBuffers& buffers = arguments_.buffers;
-    const int64_t end = min(first_ + kSegmentColumns, tokens.columns);
+    const int64_t end = min(first_ + kSegmentColumns, tokens.fp8.columns);
     for (int64_t column = first_ + threadIdx.x * sizeof(Word); column < end;
          column += kThreads * sizeof(Word)) {
-      const Word word =
-          __ldcg(reinterpret_cast<const Word*>(buffers.tokens.fp8 + token_ * tokens.fp8_stride + column));
+      const Word word = __ldcg(
+          reinterpret_cast<const Word*>(buffers.tokens.fp8 + token_ * tokens.fp8.strides.row + column));
       for_each_row(arguments_, places, [&](int64_t row) {
-        *reinterpret_cast<Word*>(buffers.rows + row * tokens.fp8_stride + column) = word;
+        *reinterpret_cast<Word*>(buffers.rows + row * tokens.fp8.strides.row + column) = word;
       });
     }
     if (first_ > 0) return;
-    const bool shared = tokens.granularity == Granularity::tensor;
-    const ScaleStrides from = tokens.scale_strides, to = arguments_.problem.row_scale_strides;
-    const int64_t count = scale_shape(tokens.granularity, 1, tokens.columns, tokens.group_size).columns;
+    const bool shared = tokens.fp8.scaling.is_tensor();
+    const Strides from = tokens.fp8.scale_strides, to = arguments_.problem.row_scale_strides;
+    const Scaling& scaling = tokens.fp8.scaling;
+    const int64_t count =
+        scaling.is_group() ? (tokens.fp8.columns + scaling.columns - 1) >> scaling.column_shift() : 1;
     for (int64_t index = threadIdx.x; index < count && !shared; index += kThreads) {
       const float scale =
           __ldcg(static_cast<const float*>(buffers.tokens.scales) + token_ * from.row + index * from.column);
@@ -82,7 +84,7 @@ class Quantized {
     });
     store_scale(places, lane, scale.stored);
     for_each_row(arguments_, places, [&](int64_t row) {
-      std::uint8_t* bytes = arguments_.buffers.rows + row * arguments_.problem.tokens.fp8_stride;
+      std::uint8_t* bytes = arguments_.buffers.rows + row * arguments_.problem.tokens.fp8.strides.row;
 #pragma unroll
       for (int i = 0; i < kThreadVectors; ++i) {
         if (has(i)) *reinterpret_cast<uint2*>(bytes + column(i)) = {vectors_[i].word[0], vectors_[i].word[1]};
@@ -96,12 +98,12 @@ class Quantized {
   // The lanes of a group each have one of its four scales, and share out the rows.
   __device__ void store_scale(const Places& places, int lane, float scale) const {
     const int group = column(lane % kThreadVectors) / kScaleBlock;
-    if (group * kScaleBlock >= arguments_.problem.tokens.columns) return;
+    if (group * kScaleBlock >= arguments_.problem.tokens.fp8.columns) return;
     if (arguments_.workspace.keeps_scales) {
       if (lane < kThreadVectors) arguments_.kept_scales(token_)[group] = scale;
       return;
     }
-    const ScaleStrides to = arguments_.problem.row_scale_strides;
+    const Strides to = arguments_.problem.row_scale_strides;
     for (int slot = lane / kThreadVectors; slot < arguments_.problem.routing.top_k;
          slot += kGroupLanes / kThreadVectors) {
       if (places[slot] != kElsewhere)
@@ -113,7 +115,7 @@ class Quantized {
     return first_ + vector * kThreads * kVectorElements;
   }
   [[nodiscard]] __device__ bool has(int vector) const {
-    return column(vector) < arguments_.problem.tokens.columns;
+    return column(vector) < arguments_.problem.tokens.fp8.columns;
   }
 
   const Arguments& arguments_;
@@ -147,7 +149,7 @@ __global__ __launch_bounds__(kThreads) void dispatch(const __grid_constant__ Arg
   const bool loads_early = sorted && !arguments.sort.counts_first;
   if (loads_early) segment.load();
   quantizer::take_turn_in_stream();
-  if (blockIdx.x == 0 && thread == 0 && arguments.problem.tokens.granularity == Granularity::tensor)
+  if (blockIdx.x == 0 && thread == 0 && arguments.problem.tokens.fp8.scaling.is_tensor())
     *buffers.row_scales = __ldcg(static_cast<const float*>(buffers.tokens.scales));
   if (token >= routing.tokens)
     return write_offsets(arguments, blockIdx.x - routing.tokens * arguments.segments);
@@ -181,11 +183,11 @@ __global__ __launch_bounds__(kThreads) void dispatch(const __grid_constant__ Arg
 constexpr int kGatheredScales = 8;
 
 __global__ __launch_bounds__(kThreads) void gather_scales(const __grid_constant__ Arguments arguments) {
-  const auto groups = static_cast<int>(ceil_div(arguments.problem.tokens.columns, kScaleBlock));
+  const auto groups = static_cast<int>(ceil_div(arguments.problem.tokens.fp8.columns, kScaleBlock));
   const unsigned sectors = ceil_div(groups, kGatheredScales);
   const int64_t row = int64_t{blockIdx.x / sectors} * kThreads + threadIdx.x;
   const int first = static_cast<int>(blockIdx.x % sectors) * kGatheredScales;
-  const ScaleStrides to = arguments.problem.row_scale_strides;
+  const Strides to = arguments.problem.row_scale_strides;
   quantizer::take_turn_in_stream();
   if (row >= __ldcg(arguments.buffers.offsets + arguments.problem.routing.experts - 1)) return;
   const auto* from =
@@ -204,7 +206,8 @@ auto kernel_for(const DispatchProblem& problem) {
   if (problem.quantizes)
     return tokens.wide == WideType::bf16 ? dispatch<Quantized<WideType::bf16>>
                                          : dispatch<Quantized<WideType::fp16>>;
-  const bool whole_vectors = tokens.aligned && (tokens.columns | tokens.fp8_stride) % sizeof(uint4) == 0;
+  const bool whole_vectors =
+      tokens.fp8.aligned && (tokens.fp8.columns | tokens.fp8.strides.row) % sizeof(uint4) == 0;
   return whole_vectors ? dispatch<Copied<uint4>> : dispatch<Copied<std::uint8_t>>;
 }
 
@@ -240,14 +243,14 @@ Launch dispatch_launch(const DispatchProblem& problem, const DispatchBuffers& bu
       Workspace(problem),
       static_cast<int>(problem.routing.picks()),
       static_cast<int>(problem.routing.capacity()),
-      static_cast<unsigned>(std::max<int64_t>(ceil_div(problem.tokens.columns, kSegmentColumns), 1))};
+      static_cast<unsigned>(std::max<int64_t>(ceil_div(problem.tokens.fp8.columns, kSegmentColumns), 1))};
   const SortPlan& sort = arguments.sort;
   const Grid runs = grid_of(sort.runs, options);
   const Grid grid = grid_of(problem.routing.tokens * arguments.segments +
                                 (sort.runs > 0 ? 0 : ceil_div(problem.routing.experts, kWarps)),
                             options);
   const Grid of_scales = grid_of(ceil_div(arguments.capacity, kThreads) *
-                                     ceil_div(problem.tokens.columns, kScaleBlock * kGatheredScales),
+                                     ceil_div(problem.tokens.fp8.columns, kScaleBlock * kGatheredScales),
                                  options);
   return [=, kernel = kernel_for(problem)](cudaStream_t stream) {
     if (arguments.sort.counts_first) enqueue(count_picks, runs, stream, arguments);

@@ -15,18 +15,17 @@ std::string_view dispatch_refusal(const DispatchProblem& problem, const DeviceLi
   const QuantizeProblem& tokens = problem.tokens;
   const std::string_view of_any_quantizer = quantize_problem_refusal(tokens, device);
   if (!of_any_quantizer.empty()) return of_any_quantizer;
-  if (!pairs_freely(tokens.granularity) && tokens.granularity != Granularity::group)
+  if (tokens.fp8.scaling.is_column() || tokens.fp8.scaling.is_block())
     return "scales must be per tensor, row or group";
-  if (tokens.scale_type != WideType::fp32) return "it takes fp32 scales only";
+  if (tokens.scale_type() != WideType::fp32) return "it takes fp32 scales only";
   if (problem.quantizes) {
-    if (tokens.granularity != Granularity::group || tokens.group_size != kScaleBlock)
-      return "it quantizes groups of 128 only";
+    if (tokens.fp8.scaling != kPerGroup) return "it quantizes groups of 128 only";
     if (tokens.wide == WideType::fp32) return "it reads bf16 or fp16 only";
-    if (!tokens.aligned ||
-        (tokens.columns | tokens.wide_stride | tokens.fp8_stride) % routing::kVectorElements != 0)
+    if (!tokens.fp8.aligned ||
+        (tokens.fp8.columns | tokens.wide_stride | tokens.fp8.strides.row) % routing::kVectorElements != 0)
       return "it needs rows that start and end at multiples of 8 elements";
   }
-  return routing_refusal(problem.routing, tokens.columns / routing::kSegmentColumns + 1);
+  return routing_refusal(problem.routing, tokens.fp8.columns / routing::kSegmentColumns + 1);
 }
 
 }  // namespace

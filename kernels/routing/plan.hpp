@@ -44,9 +44,9 @@ struct Workspace {
   constexpr explicit Workspace(const DispatchProblem& problem) {
     const SortPlan sort(problem.routing);
     if (sort.counts_first) words = round_up(int64_t{sort.runs} * problem.routing.experts, 4);
-    keeps_scales = problem.quantizes && sort.counts_first && problem.tokens.columns > 0;
+    keeps_scales = problem.quantizes && sort.counts_first && problem.tokens.fp8.columns > 0;
     if (!keeps_scales) return;
-    scales_per_token = round_up(ceil_div(problem.tokens.columns, kScaleBlock), 4);
+    scales_per_token = round_up(ceil_div(problem.tokens.fp8.columns, kScaleBlock), 4);
     token_scales = words;
     row_tokens = token_scales + problem.routing.tokens * scales_per_token;
     words = row_tokens + problem.routing.capacity();

@@ -24,9 +24,9 @@ struct RoutingProblem {
 // Sorts the picks by expert, keeping their order, and copies each token's FP8 values and scales to its rows.
 struct DispatchProblem {
   RoutingProblem routing;
-  QuantizeProblem tokens;          // by tensor, row or group. The rows have the same stride and alignment.
-  ScaleStrides row_scale_strides;  // a tensor scale is copied once
-  bool quantizes = false;          // the tokens are read wide, and their FP8 form goes to the rows alone
+  QuantizeProblem tokens;     // by tensor, row or group. The rows have the same stride and alignment.
+  Strides row_scale_strides;  // a tensor scale is copied once
+  bool quantizes = false;     // the tokens are read wide, and their FP8 form goes to the rows alone
 };
 
 struct DispatchBuffers {

@@ -6,7 +6,6 @@
 #include <array>
 #include <cmath>
 
-#include "core/sampled.hpp"
 #include "record/statistics.hpp"
 #include "text/text.hpp"
 

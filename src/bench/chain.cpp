@@ -10,6 +10,8 @@ namespace fp8bench {
 
 Verdict chain_verdict(const std::vector<StepVerdict>& steps, Verdict whole) {
   Accuracy& sum = *whole.accuracy;
+  sum.checked = 0;
+  sum.arithmetic.clear();
   for (const auto& [step, verdict] : steps) {
     const Accuracy& own = *verdict.accuracy;
     sum.match = std::max(sum.match, own.match);

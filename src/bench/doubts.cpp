@@ -9,7 +9,7 @@ bool is_in_doubt(const Row& row, const Pipeline& pipeline, RunDepth depth) {
   if (is_weak(row.verdict)) return true;
   const bool steered =
       std::any_of(pipeline.tensors.begin(), pipeline.tensors.end(),
-                  [](const TensorSpec& tensor) { return tensor.shape.type == Element::int32; });
+                  [](const TensorSpec& tensor) { return tensor.operand.type == Element::int32; });
   return depth != RunDepth::once && (row.role == Row::Role::plugin || (row.is_ours() && steered));
 }
 

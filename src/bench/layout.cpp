@@ -24,8 +24,8 @@ double place(std::initializer_list<Use> uses, double start, Layout& layout) {
   double next = start + kGuardBytes;
   for (const TensorSpec& tensor : layout.tensors) {
     if (std::count(uses.begin(), uses.end(), tensor.use) == 0) continue;
-    Region& region = layout.regions[tensor.name] = region_of(tensor.shape);
-    next += static_cast<double>(tensor.base_offset * bytes_of(tensor.shape.type));
+    Region& region = layout.regions[tensor.name] = region_of(stacked(tensor.operand));
+    next += static_cast<double>(tensor.base_offset * bytes_of(tensor.operand.type));
     region.offset = whole_bytes(next);
     next += static_cast<double>(region.rows + tensor.spare_rows) * static_cast<double>(region.stride_bytes);
     next = (std::ceil(next / kGuardBytes) + 1) * kGuardBytes;
@@ -38,9 +38,9 @@ double place(std::initializer_list<Use> uses, double start, Layout& layout) {
 Tensors Layout::views(const std::uint8_t* memory, int copy) const {
   Tensors found;
   for (const TensorSpec& tensor : tensors) {
-    Matrix& view = found.views[tensor.name] = tensor.shape;
-    view.data =
-        memory + regions.at(tensor.name).offset + (tensor.use == Use::original ? 0 : copy * copy_bytes);
+    const int64_t offset =
+        regions.at(tensor.name).offset + (tensor.use == Use::original ? 0 : copy * copy_bytes);
+    found.bound[tensor.name] = tensor.at(memory + offset);
   }
   return found;
 }

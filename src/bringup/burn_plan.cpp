@@ -23,13 +23,8 @@ const char* variant_for(BurnKind kind) {
 
 BurnPlan plan_burn(BurnKind kind, const DeviceLimits& device, std::int64_t k) {
   // An fp32 output shows every bit of the sums, most of which a 16-bit one would round away.
-  const GemmProblem problem{.m = kRowsPerSm * device.sm_count,
-                            .n = kColumns,
-                            .k = k,
-                            .out_type = WideType::fp32,
-                            .x_stride = k,
-                            .w_stride = k,
-                            .out_stride = kColumns};
+  const Product problem = product_of(operand_of(Element::e4m3, kRowsPerSm * device.sm_count, k),
+                                     operand_of(Element::e4m3, kColumns, k), WideType::fp32);
   for (const Offer<GemmVariant>& offer : gemm_offers(problem, device)) {
     if (offer.refusal.empty() && offer.variant.name == variant_for(kind))
       return {kind, problem, offer.variant, device};
@@ -39,7 +34,7 @@ BurnPlan plan_burn(BurnKind kind, const DeviceLimits& device, std::int64_t k) {
 
 std::string describe_method(const BurnPlan& plan, double duration_s) {
   return fmt::format(
-      "{}x{}x{} by {} {} for {:g} s", plan.problem.m, plan.problem.n, plan.problem.k, plan.variant.name,
+      "{}x{}x{} by {} {} for {:g} s", plan.problem.m(), plan.problem.n(), plan.problem.k(), plan.variant.name,
       plan.kind == BurnKind::hopper ? "on full-range data" : "and cuBLASLt on exact sums", duration_s);
 }
 

@@ -19,13 +19,13 @@ enum class BurnKind : std::uint8_t { hopper, portable };
 
 struct BurnPlan {
   BurnKind kind = BurnKind::hopper;
-  GemmProblem problem;
+  Product problem;
   GemmVariant variant;
   DeviceLimits device;
 
-  [[nodiscard]] int tiles_n() const { return static_cast<int>(ceil_div(problem.n, variant.tile_n)); }
+  [[nodiscard]] int tiles_n() const { return static_cast<int>(ceil_div(problem.n(), variant.tile_n)); }
   [[nodiscard]] int tiles() const {
-    return static_cast<int>(ceil_div(problem.m, variant.tile_m)) * tiles_n();
+    return static_cast<int>(ceil_div(problem.m(), variant.tile_m)) * tiles_n();
   }
 };
 

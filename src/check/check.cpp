@@ -5,8 +5,11 @@
 #include <algorithm>
 
 #include "check/near_misses.hpp"
+#include "check/staging.hpp"
 #include "config/describe.hpp"
 #include "core/errors.hpp"
+#include "core/names.hpp"
+#include "dump/writer.hpp"
 #include "ops/operation.hpp"
 #include "record/roles.hpp"
 #include "reference/rules.hpp"
@@ -72,20 +75,32 @@ std::pair<int, Match> rank(const Verdict& verdict) {
   return {0, verdict.accuracy->match.value_or(Match::none)};
 }
 
-// A case's other keys have defaults, which would here state what nobody knows.
-CaseFields known_fields(const Reading& reading) {
-  std::set<std::string> known = reading.claimed_keys;
-  known.insert({"op", "m", "n", "k", "shape", "dtype", "format", "weight_format", "granularity",
-                "weight_granularity", "group_size", "bias"});
-  CaseFields fields = describe(reading.spec);
-  std::erase_if(fields, [&](const auto& field) { return !known.contains(field.first); });
-  return fields;
+// Each step in turn, until one does not pass.
+Verdict judge_steps(const Steps& steps, const Tensors& tensors, const Claim& claim, Staging& staging) {
+  if (steps.empty()) return {.notes = {"the result is empty"}, .accuracy = Accuracy{.match = Match::exact}};
+  std::vector<std::string> notes;
+  for (auto step = steps.begin(); step + 1 != steps.end(); ++step) {
+    Verdict verdict = staging.judge(**step, tensors, claim);
+    const std::string kernel = (*step)->facts().kernel;
+    if (verdict.status != Status::pass) {
+      verdict.reason.insert(0, "in the " + kernel + ": ");
+      return verdict;
+    }
+    notes.push_back(fmt::format("the {} is {} ({})", kernel, name_of(*verdict.accuracy->match),
+                                verdict.accuracy->arithmetic));
+  }
+  Verdict verdict = staging.judge(*steps.back(), tensors, claim);
+  verdict.notes.insert(verdict.notes.end(), notes.begin(), notes.end());
+  return verdict;
 }
 
 // Shapes cannot tell a square tensor's order, so a failure names the other one if that explains it.
-void name_other_order(Verdict& verdict, const Reading& reading, Staging& staging) {
+void name_other_order(Verdict& verdict, const Reading& reading, const Claim& claim, Staging& staging) {
   for (const OtherOrder& other : reading.other_orders) {
-    if (!other.explains(staging)) continue;
+    const bool explains =
+        other.explains ? other.explains()
+                       : judge_steps(reading.steps, other.tensors, claim, staging).status == Status::pass;
+    if (!explains) continue;
     const bool has_values = std::count(other.transposed.begin(), other.transposed.end(), "w") > 0;
     if (verdict.accuracy->cause.empty())
       verdict.accuracy->cause = has_values ? "w_transposed" : "scales_transposed";
@@ -105,29 +120,43 @@ std::string expected_tensors() {
 }  // namespace
 
 FileCheck::FileCheck(const SafetensorsFile& file, const Metadata& flags) : file_(file), flags_(flags) {
-  const Claims claims = read_claims(file, flags);
-  DumpReader dump(file, expected_tensors(), claims.ignored);
+  const StatedClaim stated = read_claim(flags, file.metadata());
+  claim_ = stated.claim;
+  DumpReader dump(file, expected_tensors(), claim_.ignored);
   naming(file.label(), [&] {
     std::vector<const Operation*> order = operations();
     std::stable_partition(order.begin(), order.end(), [&](const Operation* operation) {
-      return claims.op ? operation->name() == claims.op : operation->recognizes(dump);
+      return claim_.op ? operation->name == claim_.op : operation->recognizes(dump);
     });
     for (const Operation* operation : order) {
-      if (readings_.empty()) readings_ = operation->read(dump, claims);
+      if (readings_.empty()) readings_ = operation->read(dump, claim_);
     }
     if (readings_.empty()) throw InputError("the tensors to check are missing: " + expected_tensors());
-    if (const std::string& found = readings_.front().spec.op; flags.contains("op") && found != claims.op)
-      throw InputError(fmt::format("--op is {}, but these are the tensors of {}", *claims.op, found));
-    refuse_near_misses(claims);
+    if (const std::string& found = readings_.front().spec.op; flags.contains("op") && found != claim_.op)
+      throw InputError(fmt::format("--op is {}, but these are the tensors of {}", *claim_.op, found));
+    for (const auto& [key, error] : stated.errors) {
+      // Producers have their own names for their operations.
+      if (applies(*key) && key->name != "op") throw InputError(error);
+    }
+    refuse_near_misses();
   });
-  std::ranges::copy_if(claims.ignored, std::back_inserter(ignored_),
+  std::ranges::copy_if(claim_.ignored, std::back_inserter(ignored_),
                        [&](const std::string& name) { return file.find(name) != nullptr; });
   unused_ = dump.unused();
-  if (file.metadata().contains(kRunFailureKey) && !claims.ignored.contains(kRunFailureKey))
+  if (file.metadata().contains(kRunFailureKey) && !claim_.ignored.contains(kRunFailureKey))
     run_failure_ = file.metadata().at(kRunFailureKey);
-  for (const std::string& name : claims.transposed.value_or(std::set<std::string>{})) {
+  for (const std::string& name : claim_.transposed.value_or(std::set<std::string>{})) {
     if (!dump.has(name)) claimed_but_absent_.push_back(name);
   }
+}
+
+bool FileCheck::is_large() const {
+  constexpr double kManyFlop = 0x1p29;
+  constexpr int64_t kManyElements = int64_t{1} << 24;
+  const Reading& reading = readings_.front();
+  if (reading.steps.empty()) return false;
+  const double flop = reading.steps.back()->facts().flop;
+  return flop > 0 ? flop > kManyFlop : reading.spec.m * reading.spec.k > kManyElements;
 }
 
 Row FileCheck::judge(Backend& backend) const {
@@ -135,11 +164,9 @@ Row FileCheck::judge(Backend& backend) const {
   Row best;
   const Reading* taken = &readings_.front();
   for (const Reading& reading : readings_) {
-    Verdict verdict = reading.is_empty ? Verdict{.notes = {"the result is empty"},
-                                                 .accuracy = Accuracy{.match = Match::exact}}
-                                       : reading.judge(staging);
+    Verdict verdict = judge_steps(reading.steps, reading.tensors, claim_, staging);
     refuse_if_weak(verdict, reading);
-    if (!reading.is_empty) refuse_if_unjudged(verdict);
+    if (!reading.steps.empty()) refuse_if_unjudged(verdict);
     if (verdict.status == Status::pass && !reading.leaves_out.empty())
       refuse_for_unused(verdict, {reading.leaves_out});
     if (&reading != &readings_.front() && rank(verdict) >= rank(best.verdict)) continue;
@@ -148,7 +175,7 @@ Row FileCheck::judge(Backend& backend) const {
     best.verdict = std::move(verdict);
     if (rank(best.verdict).second == Match::exact) break;
   }
-  if (best.verdict.status == Status::fail) name_other_order(best.verdict, *taken, staging);
+  if (best.verdict.status == Status::fail) name_other_order(best.verdict, *taken, claim_, staging);
   refuse_for_unused(best.verdict, unused_);
   if (!run_failure_.empty()) {
     leave_undecided(best.verdict, fmt::format("undecided: its tensors are right, but the run that saved it "
@@ -177,37 +204,54 @@ Row FileCheck::row_for(const Reading& reading) const {
           .role = role_by_name(stated(kKernelKey, "external"))};
 }
 
-bool FileCheck::applies(const ClaimKey& key) const {
-  const Reading& reading = readings_.front();
-  return key.only_for.value_or(reading.claims_of) == reading.claims_of ||
-         reading.more_claims.contains(key.name);
+// A case's other keys have defaults, which would here state what nobody knows.
+CaseFields FileCheck::known_fields(const Reading& reading) const {
+  std::set<std::string> known = reading.evident_keys;
+  known.insert({"op", "m", "n", "k", "shape", "dtype", "format", "weight_format", "granularity",
+                "weight_granularity", "group_size", "bias"});
+  CaseFields fields = describe(reading.spec);
+  std::erase_if(fields, [&](const auto& field) {
+    const auto is_claimed_so = [&](const config::Key* key) {
+      return key->name == field.first && key->claim->text(claim_) == value_text(field.second);
+    };
+    return !known.contains(field.first) && std::ranges::none_of(claim_keys(), is_claimed_so);
+  });
+  return fields;
 }
 
-void FileCheck::refuse_near_misses(const Claims& claims) const {
+bool FileCheck::applies(const config::Key& key) const {
+  const Reading& reading = readings_.front();
+  return key.is_claim_of(operation_named(reading.spec.op)) ||
+         std::ranges::any_of(reading.steps, [&](const auto& step) {
+           return key.is_claim_of(operation_named(step->facts().op));
+         });
+}
+
+void FileCheck::refuse_near_misses() const {
   const Metadata& metadata = file_.metadata();
   for (const auto& [name, value] : metadata) {
-    if (claims.ignored.contains(name) || std::ranges::count(claim_keys(), name, &ClaimKey::name) > 0)
+    if (claim_.ignored.contains(name) || std::ranges::count(claim_keys(), name, &config::Key::name) > 0)
       continue;
     if (name == kCaseKey || name == kKernelKey || name == kPoisonedKey || name == kProducerKey) continue;
-    for (const ClaimKey& key : claim_keys()) {
-      if (flags_.contains(key.name) || metadata.contains(key.name)) continue;
-      const bool is_near = applies(key) ? is_misspelling(name, key) || is_paraphrase(name, value, key)
-                                        : !key.of_fusions && is_misspelling(name, key);
+    for (const config::Key* key : claim_keys()) {
+      if (flags_.contains(key->name) || metadata.contains(key->name)) continue;
+      const bool is_of_every_case = key->is_in_configs() && !key->of_some_ops;
+      const bool is_near = applies(*key) ? is_misspelling(name, *key) || is_paraphrase(name, value, *key)
+                                         : is_of_every_case && is_misspelling(name, *key);
       if (!is_near) continue;
       throw InputError(
           fmt::format("the metadata's key {} is no claim; did you mean '{}'? If not, name it in --ignore",
-                      quoted_text(name), key.name));
+                      quoted_text(name), key->name));
     }
   }
 }
 
 std::vector<std::string> FileCheck::notes_on_what_is_unused() const {
   std::vector<std::string> notes;
-  const std::string& stage = readings_.front().claims_of;
-  for (const ClaimKey& key : claim_keys()) {
-    if (flags_.contains(key.name) && !applies(key)) {
-      notes.push_back(fmt::format("{} was not checked: it applies to {}, and this is {}", key.flag(),
-                                  *key.only_for, stage));
+  for (const config::Key* key : claim_keys()) {
+    if (flags_.contains(key->name) && !applies(*key)) {
+      notes.push_back(fmt::format("{} was not checked: it applies to {}, and this is {}", key->flag(),
+                                  key->claimed_of(), readings_.front().spec.op));
     }
   }
   for (const std::string& name : claimed_but_absent_)

@@ -1,8 +1,8 @@
 // `fp8bench check`: judges a result that another program computed.
 #pragma once
 
-#include "check/claims.hpp"
-#include "dump/reader.hpp"
+#include "config/claims.hpp"
+#include "ops/reading.hpp"
 #include "record/record.hpp"
 #include "reference/backend.hpp"
 
@@ -15,19 +15,21 @@ class FileCheck {
   FileCheck(const SafetensorsFile& file, const Metadata& flags);
 
   // Whether a GPU would save more time than it takes to start.
-  [[nodiscard]] bool is_large() const { return readings_.front().is_large; }
+  [[nodiscard]] bool is_large() const;
 
   // An undecided result has the status `error`.
   [[nodiscard]] Row judge(Backend& backend) const;
 
  private:
   [[nodiscard]] Row row_for(const Reading& reading) const;
-  [[nodiscard]] bool applies(const ClaimKey& key) const;
-  void refuse_near_misses(const Claims& claims) const;
+  [[nodiscard]] CaseFields known_fields(const Reading& reading) const;
+  [[nodiscard]] bool applies(const config::Key& key) const;
+  void refuse_near_misses() const;
   [[nodiscard]] std::vector<std::string> notes_on_what_is_unused() const;
 
   const SafetensorsFile& file_;
   Metadata flags_;
+  Claim claim_;
   std::vector<Reading> readings_;
   std::vector<std::string> unused_;   // the names of the tensors that no reading takes
   std::vector<std::string> ignored_;  // the same for those that the user left out

@@ -28,9 +28,9 @@ std::size_t common_start(std::string_view one, std::string_view other) {
   return std::ranges::mismatch(one, other).in1 - one.begin();
 }
 
-bool can_have(const ClaimKey& claim, std::string_view value) try {
-  Claims claims;
-  claim.read(claims, value, "");
+bool can_have(const config::Key& claim, std::string_view value) try {
+  Claim scratch;
+  claim.claim->read(scratch, value, "");
   return true;
 } catch (const InputError&) {
   return false;
@@ -38,7 +38,7 @@ bool can_have(const ClaimKey& claim, std::string_view value) try {
 
 }  // namespace
 
-bool is_misspelling(std::string_view key, const ClaimKey& claim) {
+bool is_misspelling(std::string_view key, const config::Key& claim) {
   const std::string word = config::folded(key);
   const std::string name = config::folded(claim.name);
   if (std::ranges::count(kEnginesNames, std::pair<std::string_view, std::string_view>(word, claim.name)) > 0)
@@ -50,7 +50,7 @@ bool is_misspelling(std::string_view key, const ClaimKey& claim) {
   return edit_distance(word, name) <= slips || (slips == 2 && common_start(word, name) + 1 >= name.size());
 }
 
-bool is_paraphrase(std::string_view key, std::string_view value, const ClaimKey& claim) {
+bool is_paraphrase(std::string_view key, std::string_view value, const config::Key& claim) {
   constexpr std::size_t kLongest = 64;
   constexpr std::size_t kTelling = 3;
   const std::string word = config::folded(key);

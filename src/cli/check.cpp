@@ -8,6 +8,7 @@
 #include "check/files.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/sweep_flags.hpp"
 #include "core/errors.hpp"
 #include "device/device.hpp"
 #include "ops/operation.hpp"
@@ -122,7 +123,7 @@ int run_check(const CheckOptions& options) {
   for (const auto& [name, value] : options.claims) {
     if (value) flags[name] = *value;
   }
-  validate_claims(flags);
+  read_claim(flags);  // a flag's bad value is no fault of any one file
 
   const double start_s = steady_seconds();
   Report report{.kind = "check",
@@ -171,10 +172,8 @@ Command check_command() {
        .value_name = "DEVICE"},
   };
   options->output.add_arguments(arguments);
-  for (const ClaimKey& key : claim_keys()) {
-    arguments.push_back(
-        {key.flag(), &options->claims[key.name], key.help, key.value_name, "What the producer claims"});
-  }
+  for (const config::Key* key : claim_keys())
+    arguments.push_back(claim_argument(*key, options->claims[std::string(key->name)]));
   return {.name = "check",
           .summary = "Judge a result that another program computed",
           .examples = tensors_help() +

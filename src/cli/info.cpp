@@ -62,7 +62,7 @@ std::string info_json(const ToolInfo& tool, const GpuList& list) {
   for (const Operation* operation : operations()) {
     for (const KernelFamily& family : operation->kernels()) {
       FieldWriter kernel;
-      kernel("op", operation->name())("name", family.name)("variants", family.variants);
+      kernel("op", operation->name)("name", family.name)("variants", family.variants);
       field.json["kernels"].push_back(kernel.json);
     }
   }

@@ -5,11 +5,11 @@
 #include <memory>
 #include <set>
 
-#include "check/claims.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/sweep_flags.hpp"
 #include "cli/usage.hpp"
+#include "config/claims.hpp"
 #include "config/values.hpp"
 #include "contenders/lineup.hpp"
 #include "contenders/plugin.hpp"

@@ -22,6 +22,7 @@ std::string value_name(const Key& key) {
     case Type::sm: return "SM";
     case Type::device: return "DEVICE";
     case Type::text: return "GLOB";
+    case Type::names: return "NAMES";
     case Type::path: return "PATH";
     case Type::object: return "KEY=X";
     default: return "NAME";
@@ -49,6 +50,15 @@ std::set<std::string> kernels_named_in(const Plan& plan) {
   return names;
 }
 
+Argument claim_argument(const Key& key, std::optional<std::string>& value) {
+  const std::string help(key.claim->help.empty() ? key.help : key.claim->help);
+  return {.names = key.flag(),
+          .target = &value,
+          .help = key.choices.empty() || key.name == "op" ? help : help + ": " + joined(key.choices),
+          .value_name = value_name(key),
+          .group = "What the producer claims"};
+}
+
 Argument key_argument(std::string_view name, PlanRequest& request) {
   const Key& key = key_named(name);
   return {.names = key.flag() + (key.name == "granularity" ? ",--scale-granularity" : ""),
@@ -65,7 +75,7 @@ void add_sweep_arguments(Command& command, PlanRequest& request) {
       {"config", &request.config, "A JSON config, or the name of a shipped one, such as smoke", "CONFIG"});
   arguments.push_back({"--filter", &request.filters, "Keep the cases whose id matches; may repeat", "GLOB"});
   for (const Key& key : all_keys()) {
-    if (!key.flag().empty()) arguments.push_back(key_argument(key.name, request));
+    if (key.is_flag_of_run()) arguments.push_back(key_argument(key.name, request));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cli/command.hpp"
+#include "config/keys.hpp"
 #include "config/plan.hpp"
 #include "sweep/target.hpp"
 
@@ -14,6 +15,7 @@ namespace fp8bench {
 // `request`, which must outlive the command and stay where it is.
 void add_sweep_arguments(Command& command, PlanRequest& request);
 // The flag of one key.
+Argument claim_argument(const config::Key& key, std::optional<std::string>& value);
 Argument key_argument(std::string_view name, PlanRequest& request);
 
 // `search` is the one that the device `auto` has caused, if any.

@@ -49,7 +49,7 @@ Grid::Grid(const Operation& op, std::vector<const Setting*> settings, const Node
                                  find(settings_, "activations"));
   } else if (const unsigned missing = (has_n_ ? kM | kN | kK : kM | kK) & ~given; missing != 0) {
     sweep.fail(fmt::format(
-        "{} is missing {}; sizes come from {}{}", op.name(), size_names(missing),
+        "{} is missing {}; sizes come from {}{}", op.name, size_names(missing),
         has_n_ ? "m, n and k, or from nk, shapes, model or weights" : "m and k, or from shapes or weights",
         names_model && !op.takes("model") ? ". `model` serves only " + key_named("model").served("and")
                                           : ""));
@@ -135,7 +135,7 @@ void Grid::for_each_point(const Visitor& visit) const {
     return false;
   };
   do {
-    Draft draft{.spec = {.op = op_->name()}};
+    Draft draft{.spec = {.op = op_->name}};
     const Workload* workload = nullptr;
     for (std::size_t axis = 0; axis < settings_.size(); ++axis) {
       if (gives_workloads(*settings_[axis])) workload = &workloads_[indices[axis]];

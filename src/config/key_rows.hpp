@@ -6,6 +6,7 @@
 #include <cmath>
 #include <type_traits>
 
+#include "config/describe.hpp"
 #include "config/keys.hpp"
 #include "config/spelling.hpp"
 #include "config/values.hpp"
@@ -82,6 +83,24 @@ Key of_part(Key key) {
   key.of_some_ops = true;
   if (key.get == nullptr) key.get = [](const Case& spec) -> Field { return to_value(spec.*Part.*Member); };
   key.set = [](Draft& draft, Value value) { draft.spec.*Part.*Member = from_value<T>(value); };
+  return key;
+}
+
+// Lets a file claim the key, as this member of its Claim.
+template <auto Member>
+Key claimed(Key key, ClaimRow row = {}) {
+  using T = typename std::remove_cvref_t<decltype(Claim{}.*Member)>::value_type;
+  row.read = [](Claim& claim, std::string_view text, std::string_view where) {
+    if constexpr (std::is_enum_v<T>) {
+      claim.*Member = parse_choice<T>(text, where);
+    } else {
+      claim.*Member = static_cast<float>(parse_number(text, where));
+    }
+  };
+  row.text = [](const Claim& claim) {
+    return claim.*Member ? std::optional(value_text(to_value(*(claim.*Member)))) : std::nullopt;
+  };
+  key.claim = row;
   return key;
 }
 

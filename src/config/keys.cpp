@@ -63,10 +63,32 @@ void set_scale(Draft& draft, Value value) {
   draft.has_scale = true;
 }
 
-Field get_scale(const Case& spec) {
-  if (spec.scale_source == ScaleSource::dynamic) return std::string("dynamic");
-  if (spec.scale_source == ScaleSource::calibrated) return std::string("static");
-  return to_value(spec.scale);
+FieldValue scale_value(ScaleChoice scale) {
+  if (scale.source == ScaleSource::given) return to_value(scale.value);
+  return std::string(scale.source == ScaleSource::dynamic ? "dynamic" : "static");
+}
+
+using Text = std::string_view;
+using ClaimText = std::optional<std::string>;
+
+void claim_op(Claim& claim, Text text, Text where) {
+  const std::vector<std::string> names = operation_names();
+  claim.op = names[parse_name(text, names, where)];
+}
+
+void claim_transposed(Claim& claim, Text text, Text where) {
+  const std::vector<std::string> names{"w", "x_scale", "w_scale", "scale", "none"};
+  claim.transposed.emplace();
+  for (std::size_t first = 0, end = 0; end != Text::npos; first = end + 1) {
+    end = text.find(',', first);
+    claim.transposed->insert(names[parse_name(text.substr(first, end - first), names, where)]);
+  }
+  claim.transposed->erase("none");
+}
+
+void claim_ignored(Claim& claim, Text text, Text /*where*/) {
+  for (const Text name : split(text, ",")) claim.ignored.emplace(name);
+  claim.ignored.erase("");
 }
 
 Field get_target_sm(const Case& spec) {
@@ -84,7 +106,9 @@ std::vector<Key> shape_keys() {
        .choices = operation_names(),
        .in_id = false,
        .default_value = defaults().op,
-       .get = [](const Case& spec) -> Field { return spec.op; }},
+       .get = [](const Case& spec) -> Field { return spec.op; },
+       .claim = ClaimRow{"The operation, where the tensors leave it open", true, claim_op,
+                         [](const Claim& claim) { return claim.op; }}},
       member<&Case::m>({.name = "m",
                         .help = "Rows of x and of the output: tokens",
                         .sizes = kM,
@@ -220,25 +244,26 @@ std::vector<Key> expert_keys() {
 }
 
 std::vector<Key> fusion_keys() {
-  Key swiglu_limit = of_part<&Case::fusion, &Fusion::swiglu_limit>(
+  Key swiglu_limit = claimed<&Claim::swiglu_limit>(of_part<&Case::fusion, &Fusion::swiglu_limit>(
       {.name = "swiglu_limit",
        .help = "Clamp the gate to at most this, and up to within it",
        .get = [](const Case& spec) {
          return spec.fusion.swiglu_limit == kNoLimit ? Field() : to_value(spec.fusion.swiglu_limit);
-       }});
+       }}));
   swiglu_limit.default_value.reset();
   return {
-      of_part<&Case::fusion, &Fusion::gate_layout>(
-          {.name = "gate_layout", .help = "Where gate and up lie in a row"}),
-      of_part<&Case::fusion, &Fusion::activation>(
-          {.name = "activation", .help = "The function of gate and up"}),
+      claimed<&Claim::gate_layout>(of_part<&Case::fusion, &Fusion::gate_layout>(
+          {.name = "gate_layout", .help = "Where gate and up lie in a row"})),
+      claimed<&Claim::activation>(of_part<&Case::fusion, &Fusion::activation>(
+          {.name = "activation", .help = "The function of gate and up"})),
       swiglu_limit,
-      of_part<&Case::fusion, &Fusion::rounding>(
-          {.name = "rounding", .help = "Where a fused quantizer rounds to the wide type"}),
+      claimed<&Claim::rounding>(of_part<&Case::fusion, &Fusion::rounding>(
+          {.name = "rounding", .help = "Where a fused quantizer rounds to the wide type"})),
       of_part<&Case::fusion, &Fusion::residual>(
           {.name = "residual", .help = "Add a residual before the norm, and store the sum"}),
-      of_part<&Case::fusion, &Fusion::epsilon>(
-          {.name = "epsilon", .help = "Added to the mean square in the norm"}),
+      claimed<&Claim::epsilon>(of_part<&Case::fusion, &Fusion::epsilon>(
+                                   {.name = "epsilon", .help = "Added to the mean square in the norm"}),
+                               {"The epsilon of the norm; by default, 1e-6 or 1e-5"}),
   };
 }
 
@@ -255,18 +280,21 @@ std::vector<Key> arithmetic_keys() {
                                     .help = "FP8 format of w",
                                     .of_some_ops = true,
                                     .choices = {"e4m3", "e5m2"}}),
-      member<&Case::granularity>({.name = "granularity",
-                                  .help = "Which elements share a scale",
-                                  .in_id = false,
-                                  .set = set_granularity}),
-      member<&Case::weight_granularity>(
-          {.name = "weight_granularity",
-           .help = "The same for w; by default, the granularity",
-           .of_some_ops = true,
-           .choices = {"tensor", "row", "block"},
-           .implied = [](const Case& spec) -> Field { return to_value(spec.granularity); },
-           .set = [](Draft& draft,
-                     Value value) { draft.weight_granularity = from_value<Granularity>(value); }}),
+      claimed<&Claim::granularity>(member<&Case::granularity>({.name = "granularity",
+                                                               .help = "Which elements share a scale",
+                                                               .in_id = false,
+                                                               .set = set_granularity}),
+                                   {"Which elements share a scale; in a GEMM, those of x", true}),
+      claimed<&Claim::weight_granularity>(
+          member<&Case::weight_granularity>(
+              {.name = "weight_granularity",
+               .help = "The same for w; by default, the granularity",
+               .of_some_ops = true,
+               .choices = {"tensor", "row", "block"},
+               .implied = [](const Case& spec) -> Field { return to_value(spec.granularity); },
+               .set = [](Draft& draft,
+                         Value value) { draft.weight_granularity = from_value<Granularity>(value); }}),
+          {"The same for w"}),
       member<&Case::group_size>({.name = "group_size",
                                  .help = "Elements that share a scale in granularity group",
                                  .of_some_ops = true,
@@ -275,12 +303,23 @@ std::vector<Key> arithmetic_keys() {
        .help = "Per-tensor scale: dynamic, static (calibrated before timing) or a number",
        .type = Type::scale,
        .default_value = std::string("dynamic"),
-       .get = get_scale,
-       .set = set_scale},
-      member<&Case::scale_format>({.name = "scale_format", .help = "Format of the scales"}),
-      member<&Case::recipe>({.name = "recipe", .help = "Whose quantization arithmetic"}),
-      member<&Case::accumulate>(
-          {.name = "accumulate", .help = "Whether sums move to fp32 every 128 of K", .of_some_ops = true}),
+       .get = [](const Case& spec) -> Field {
+         return scale_value({spec.scale_source, spec.scale});
+       },
+       .set = set_scale,
+       .claim = ClaimRow{
+           .help = "A quantizer's scale: dynamic (the default), static, or the number that it was given",
+           .read = [](Claim& claim, Text text, Text where) { claim.scale = parse_scale(text, where); },
+           .text =
+               [](const Claim& claim) {
+                 return claim.scale ? value_text(scale_value(*claim.scale)) : ClaimText();
+               }}},
+      claimed<&Claim::scale_format>(
+          member<&Case::scale_format>({.name = "scale_format", .help = "Format of the scales"})),
+      claimed<&Claim::recipe>(
+          member<&Case::recipe>({.name = "recipe", .help = "Whose quantization arithmetic"})),
+      claimed<&Claim::accumulate>(member<&Case::accumulate>(
+          {.name = "accumulate", .help = "Whether sums move to fp32 every 128 of K", .of_some_ops = true})),
       member<&Case::bias>({.name = "bias", .help = "Add a bias to each output channel", .of_some_ops = true}),
       member<&Case::batch_invariant>({.name = "batch_invariant",
                                       .help = "Never split K, so that a row's bits do not depend on M",
@@ -310,7 +349,12 @@ std::vector<Key> test_keys() {
        .role = Role::list,
        .type = Type::sm,
        .get = get_target_sm,
-       .set = [](Draft& draft, Value value) { draft.spec.target_sm.push_back(from_value<int>(value)); }},
+       .set = [](Draft& draft, Value value) { draft.spec.target_sm.push_back(from_value<int>(value)); },
+       .claim =
+           ClaimRow{.help = "The GPU that computed a GEMM, such as 90",
+                    .read = [](Claim& claim, Text text,
+                               Text where) { claim.core = tensor_core_of(parse_sm(text, where)); },
+                    .text = [](const Claim& claim) -> ClaimText { return std::to_string(claim.core.sm); }}},
       {.name = "kernels",
        .help = "Contenders: fp8bench:VARIANT (or a glob), plugin:NAME, or these, by default the first two",
        .role = Role::list,
@@ -333,6 +377,46 @@ std::vector<Key> test_keys() {
        .choices = all_names<Against>(),
        .set = [](Draft& draft, Value value) { draft.against = from_value<Against>(value); }},
   };
+}
+
+std::vector<Key> file_keys() {
+  constexpr int kMostSplits = 1024;
+  std::vector<Key> keys{
+      {.name = "k_splits",
+       .help = "Into how many runs a GEMM cuts K",
+       .claim = ClaimRow{.read =
+                             [](Claim& claim, Text text, Text where) {
+                               claim.k_splits = static_cast<int>(parse_integer(text, 1, kMostSplits, where));
+                             },
+                         .text =
+                             [](const Claim& claim) {
+                               return claim.k_splits ? std::to_string(*claim.k_splits) : ClaimText();
+                             }}},
+      claimed<&Claim::activation_format>({.name = "activation_format",
+                                          .help = "FP8 format of a whole layer's activations",
+                                          .type = Type::choice,
+                                          .choices = {"e4m3", "e5m2"}}),
+      {.name = "match",
+       .help = "The loosest match that passes",
+       .type = Type::choice,
+       .choices = {"bounded", "rounding", "exact"},
+       .claim = ClaimRow{
+           .of_all_ops = true,
+           .read = [](Claim& claim, Text text,
+                      Text where) { claim.required = parse_required_match(text, where); },
+           .text = [](const Claim& claim) -> ClaimText { return std::string(name_of(claim.required)); }}},
+      {.name = "transposed",
+       .help =
+           "Which of w, x_scale, w_scale and scale are saved transposed, where shapes leave it open; or none",
+       .type = Type::names,
+       .claim = ClaimRow{.of_all_ops = true, .read = claim_transposed}},
+      {.name = "ignore",
+       .help = "Tensors, or keys of the metadata, that are no part of the result",
+       .type = Type::names,
+       .claim = ClaimRow{.of_all_ops = true, .read = claim_ignored}},
+  };
+  for (Key& key : keys) key.scope = Scope::claim;
+  return keys;
 }
 
 std::vector<Key> top_keys() {
@@ -389,8 +473,15 @@ std::string Key::served(std::string_view conjunction) const {
   return joined_with(names, conjunction);
 }
 
+std::string Key::claimed_of() const {
+  std::vector<std::string> names = operation_names();
+  std::erase_if(names, [&](const std::string& op) {
+    return operation_named(op).dump_tensors.empty() || !is_claim_of(operation_named(op));
+  });
+  return joined_with(names, "and");
+}
+
 std::string Key::flag() const {
-  if (scope != Scope::sweep && scope != Scope::timing && type != Type::device) return {};
   std::string words = "--" + std::string(name);
   std::replace(words.begin(), words.end(), '_', '-');
   return words;
@@ -399,8 +490,8 @@ std::string Key::flag() const {
 const std::vector<Key>& all_keys() {
   static const std::vector<Key> kKeys = [] {
     std::vector<Key> keys;
-    for (const auto part :
-         {shape_keys, workload_keys, expert_keys, fusion_keys, arithmetic_keys, test_keys, top_keys}) {
+    for (const auto part : {shape_keys, workload_keys, expert_keys, fusion_keys, arithmetic_keys, test_keys,
+                            file_keys, top_keys}) {
       for (Key& key : part()) keys.push_back(std::move(key));
     }
     return keys;

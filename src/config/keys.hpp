@@ -1,4 +1,5 @@
-// The keys of the config language. One row gives a key's parsing, flag, help, schema and place in ids.
+// The keys of configs and of files' claims. One row gives a key's parsing, flags, help, schema and place in
+// ids.
 #pragma once
 
 #include <climits>
@@ -14,8 +15,9 @@
 
 namespace fp8bench::config {
 
-// The object in which a key is written. A `derived` key is never written: it is only a field of cases.
-enum class Scope : std::uint8_t { sweep, top, timing, tolerance, derived };
+// The object of a config in which a key is written. No config has the last two: a `claim` is only made of a
+// file that `check` reads, and a `derived` key is only a field of cases.
+enum class Scope : std::uint8_t { sweep, top, timing, tolerance, claim, derived };
 // Several values of an `axis` give several cases; those of a `list` are taken together.
 enum class Role : std::uint8_t { axis, list, single };
 enum class Type : std::uint8_t {
@@ -29,6 +31,7 @@ enum class Type : std::uint8_t {
   contender,
   device,
   text,
+  names,  // with commas between them
   path,
   object
 };
@@ -37,6 +40,15 @@ enum class Type : std::uint8_t {
 inline constexpr unsigned kM = 1;
 inline constexpr unsigned kN = 2;
 inline constexpr unsigned kK = 4;
+
+// A key as a flag of `check`, and in a dump's metadata.
+struct ClaimRow {
+  std::string_view help;    // where it is not the key's own
+  bool of_all_ops = false;  // and not only of those that list it
+  // Throws InputError, which opens with `where`.
+  void (*read)(Claim&, std::string_view text, std::string_view where) = nullptr;
+  std::optional<std::string> (*text)(const Claim&) = nullptr;
+};
 
 struct Key {
   using Getter = std::optional<FieldValue> (*)(const Case&);
@@ -62,13 +74,23 @@ struct Key {
   Getter get = nullptr;
   void (*set)(Draft&, const FieldValue&) = nullptr;
   void (*set_plan)(Plan&, const FieldValue&) = nullptr;
+  std::optional<ClaimRow> claim;
 
+  [[nodiscard]] bool is_in_configs() const { return scope < Scope::claim; }
+  [[nodiscard]] bool is_claim_of(const Operation& op) const {
+    return claim && (claim->of_all_ops || op.takes(name) || std::ranges::count(op.claims, name) > 0);
+  }
   [[nodiscard]] bool serves(const Operation& op) const { return !of_some_ops || op.takes(name); }
   // The names of the operations that it serves, such as "gemm and linear".
   [[nodiscard]] std::string served(std::string_view conjunction) const;
+  // The same for those whose files may claim it.
+  [[nodiscard]] std::string claimed_of() const;
   [[nodiscard]] std::string_view field_name() const { return field.empty() ? name : field; }
-  // Such as "--weight-format"; empty for a key without a flag.
+  // Such as "--weight-format".
   [[nodiscard]] std::string flag() const;
+  [[nodiscard]] bool is_flag_of_run() const {
+    return scope == Scope::sweep || scope == Scope::timing || type == Type::device;
+  }
 };
 
 // In the order of the help, of a case's fields, and of a sweep's loops from the outermost.

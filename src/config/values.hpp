@@ -38,6 +38,9 @@ double parse_number(std::string_view text, std::string_view where);
 int parse_sm(std::string_view text, std::string_view where);
 DeviceChoice parse_device(std::string_view text, std::string_view where);
 
+// The value of --match.
+Match parse_required_match(std::string_view text, std::string_view where);
+
 ScaleChoice parse_scale(std::string_view text, std::string_view where);
 
 }  // namespace fp8bench

@@ -150,7 +150,7 @@ std::vector<Workload> WorkloadReader::layers_of(const Operation& op, const Model
   if (!workloads.empty()) return workloads;
   return {{.model = &file,
            .obstacle = fmt::format("{} has no {} for {}", quoted_text(file.name),
-                                   routes ? "experts" : "dense MLPs or shared experts", op.name())}};
+                                   routes ? "experts" : "dense MLPs or shared experts", op.name)}};
 }
 
 std::vector<Workload> WorkloadReader::layers(const Operation& op, const Setting& models, const Setting* tp) {

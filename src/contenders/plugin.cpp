@@ -43,7 +43,10 @@ class Plugin : public Contender {
   [[nodiscard]] Steps join(Pipeline& pipeline) const override {
     return pipeline.whole && takes(*pipeline.whole) ? Steps{pipeline.whole} : pipeline.steps;
   }
-  [[nodiscard]] bool takes(const Step& step) const override { return takes_whole(step.facts().op); }
+  [[nodiscard]] bool takes(const Step& step) const override {
+    const StepFacts facts = step.facts();
+    return facts.takes_plugins && takes_whole(facts.op);
+  }
   [[nodiscard]] bool takes_whole(const std::string& op) const override {
     return info_.functions.contains(op);
   }
@@ -55,7 +58,7 @@ class Plugin : public Contender {
 
   [[nodiscard]] StepOffer offer(const OfferRequest& request) const override {
     const bool whole = takes_whole(request.spec.op);
-    const bool last = &request.step == &request.pipeline.final_step();
+    const bool last = &request.step == request.pipeline.final_step().get();
     const Call call = whole ? call_of_case(request.spec, request.pipeline)
                             : call_of_step(request.spec, request.pipeline, request.step);
     if (whole && !last) return early_step(call, request);

@@ -11,6 +11,17 @@
 
 namespace fp8bench {
 
+// A config's word for a Scaling. `group` is 1 x group_size, and `block` is 128 x 128.
+enum class Granularity : std::uint8_t { tensor, row, column, group, block };
+
+Scaling scaling_of(Granularity granularity, int group_size = kScaleBlock);
+Granularity granularity_of(const Scaling& scaling);
+
+// Such scales apply after the sum over K, so either GEMM operand may have either kind.
+constexpr bool pairs_freely(Granularity granularity) {
+  return granularity == Granularity::tensor || granularity == Granularity::row;
+}
+
 // `hazards` repeats values that have broken other quantizers: zero and tiny rows, ties, NaN, overflow.
 // `signs` is no config's choice: it is what a doubtful kernel is tried on, as its sums are exact in any
 // order.
@@ -118,11 +129,12 @@ struct Case {
   bool sample = true;  // a prediction may take a part of a large case for the whole
 };
 
-// The kernels' view of a case.
-GemmProblem gemm_problem(const Case& spec);
-// How a GEMM's operands are quantized, with their scales as gemm_problem() wants them.
+// How a GEMM's operands are quantized, with their scales as our GEMMs want them.
 QuantizeProblem x_problem(const Case& spec);
 QuantizeProblem w_problem(const Case& spec);
+// The product of such operands, or of the case's own two.
+Product product_of(const Case& spec, const Operand& x, const Operand& w);
+Product product_of(const Case& spec);
 // How a lone M x K tensor is, with dense, row-major scales.
 QuantizeProblem tensor_problem(const Case& spec);
 

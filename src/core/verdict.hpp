@@ -31,7 +31,11 @@ struct Verdict {
   std::string reason;              // for every status but `pass`
   std::vector<std::string> notes;  // what a reader should know even of a pass: a weak check, a padded M
   std::optional<Accuracy> accuracy;
+  bool sampled = false;  // it is a prediction from a part of the case
 };
+
+// What goes before a sampled figure, wherever one is shown.
+inline const char* sample_mark(bool sampled) { return sampled ? "~" : ""; }
 
 // A bound that would accept a gain of this size is weak.
 inline constexpr double kWeakGain = 0.02;

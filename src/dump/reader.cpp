@@ -6,7 +6,6 @@
 #include <limits>
 
 #include "core/errors.hpp"
-#include "reference/slices.hpp"
 #include "weights/views.hpp"
 
 namespace fp8bench {
@@ -20,17 +19,15 @@ Matrix DumpReader::wide(const std::string& name, int64_t rows, int64_t columns,
       fmt::format("{} must be [{}, {}], to go with {}", tensor.describe(), rows, columns, because_of));
 }
 
-std::vector<std::int32_t> DumpReader::integers(const std::string& name, int64_t count,
-                                               const std::string& because_of) {
+Matrix DumpReader::integers(const std::string& name, int64_t rows, int64_t columns,
+                            const std::string& because_of) {
   const Tensor& tensor = take(name);
   if (tensor.dtype != "I32")
     throw InputError(tensor.describe() + " must be I32; save it as .to(torch.int32)");
-  if (tensor.elements() != count)
+  if (tensor.elements() != rows * columns)
     throw InputError(
-        fmt::format("{} must have {} values, to go with {}", tensor.describe(), count, because_of));
-  std::vector<std::int32_t> values(count);
-  std::copy(tensor.bytes.begin(), tensor.bytes.end(), reinterpret_cast<std::uint8_t*>(values.data()));
-  return values;
+        fmt::format("{} must have {} values, to go with {}", tensor.describe(), rows * columns, because_of));
+  return dense_matrix(tensor.bytes.data(), Element::int32, rows, columns);
 }
 
 const Tensor& DumpReader::fp8(const std::string& name) {
@@ -63,18 +60,6 @@ const Tensor& DumpReader::take(const std::string& name) {
   }
   taken_.insert(name);
   return *tensor;
-}
-
-Matrix Staging::operator()(Matrix matrix) {
-  if (&backend_ == &host_backend() || matrix.size() == 0) return matrix;
-  const int64_t bytes = bytes_spanned(matrix);
-  Memory& copy = copies_[{matrix.data, bytes}];
-  if (!copy) {
-    copy = backend_.allocate(bytes);
-    backend_.copy(copy.get(), matrix.data, bytes);
-  }
-  matrix.data = copy.get();
-  return matrix;
 }
 
 }  // namespace fp8bench

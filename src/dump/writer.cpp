@@ -5,7 +5,6 @@
 #include <cctype>
 
 #include "core/errors.hpp"
-#include "dump/claims.hpp"
 #include "os/files.hpp"
 #include "reference/operands.hpp"
 #include "reference/slices.hpp"
@@ -40,20 +39,14 @@ DumpWriter::DumpWriter(Backend& backend, const std::string& case_id, const std::
       file_name_(file_name(case_id, kernel)),
       metadata_{{kCaseKey, case_id}, {kKernelKey, kernel}, {kPoisonedKey, "true"}} {}
 
-Tensor& DumpWriter::add(const std::string& name, const Matrix& matrix) {
-  Tensor& tensor = add(name, std::vector{matrix});
-  tensor.shape = {matrix.rows, matrix.columns};
-  return tensor;
-}
-
-Tensor& DumpWriter::add(const std::string& name, const std::vector<Matrix>& slabs) {
+void DumpWriter::add(const std::string& name, const Operand& operand, const void* data,
+                     std::vector<int64_t> shape) {
   std::vector<std::uint8_t>& bytes = storage_.emplace_back();
-  for (const Matrix& slab : slabs) append(slab, bytes);
-  const Matrix& first = slabs.front();
-  const std::string dtype = first.type == Element::int32 ? "I32"
-                            : is_wide(first.type)        ? dtype_name(wide_type_of(first.type))
-                                                         : dtype_name(fp8_format_of(first.type));
-  return tensors_.emplace_back(Tensor{name, dtype, {std::ssize(slabs), first.rows, first.columns}, bytes});
+  for (int64_t batch = 0; batch < operand.batches; ++batch) append(view_of(operand, data, batch), bytes);
+  const std::string dtype = operand.type == Element::int32 ? "I32"
+                            : is_wide(operand.type)        ? dtype_name(wide_type_of(operand.type))
+                                                           : dtype_name(fp8_format_of(operand.type));
+  tensors_.push_back({name, dtype, std::move(shape), bytes});
 }
 
 void DumpWriter::append(const Matrix& matrix, std::vector<std::uint8_t>& bytes) {

@@ -10,15 +10,20 @@
 
 namespace fp8bench {
 
+// The keys of a dump's metadata that no flag sets.
+inline constexpr const char* kCaseKey = "case";
+inline constexpr const char* kKernelKey = "kernel";
+inline constexpr const char* kProducerKey = "producer";
+inline constexpr const char* kPoisonedKey = "poisoned";
+inline constexpr const char* kRunFailureKey = "run_failure";  // why the run that saved the dump failed it
+
 class DumpWriter {
  public:
   // The tensors lie in the backend's memory, and the results were poisoned before the launch.
   DumpWriter(Backend& backend, const std::string& case_id, const std::string& kernel);
 
-  // Copies the bits, leaving out the padding.
-  Tensor& add(const std::string& name, const Matrix& matrix);
-  // The same for equal matrices, which make a leading dimension.
-  Tensor& add(const std::string& name, const std::vector<Matrix>& slabs);
+  // Copies the bits of each batch in turn, leaving out the padding.
+  void add(const std::string& name, const Operand& operand, const void* data, std::vector<int64_t> shape);
   void claim(const std::string& key, std::string_view value) { metadata_[key] = value; }
   [[nodiscard]] bool is_empty() const { return tensors_.empty(); }
 

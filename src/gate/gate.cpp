@@ -6,7 +6,6 @@
 #include <unordered_set>
 
 #include "core/names.hpp"
-#include "core/sampled.hpp"
 #include "gate/speed_gate.hpp"
 #include "record/groups.hpp"
 #include "record/row_index.hpp"
@@ -38,8 +37,8 @@ std::string accuracy_loss(const Row& baseline, const Row& current) {
   for (const auto& [name, error] :
        {std::pair("kernel", &Accuracy::kernel_error), {"quantization", &Accuracy::quantization_error}}) {
     if (was.*error && now.*error > *(was.*error) * kErrorGrowth + kErrorFloor) {
-      return fmt::format("{} error {}{:.2e}, was {}{:.2e}", name, sample_mark(is_sampled(current.verdict)),
-                         *(now.*error), sample_mark(is_sampled(baseline.verdict)), *(was.*error));
+      return fmt::format("{} error {}{:.2e}, was {}{:.2e}", name, sample_mark(current.verdict.sampled),
+                         *(now.*error), sample_mark(baseline.verdict.sampled), *(was.*error));
     }
   }
   if (was.quantization_error && !now.quantization_error && now.non_finite > was.non_finite)

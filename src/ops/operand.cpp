@@ -45,39 +45,82 @@ void fill_operand(Backend& backend, const Case& spec, const Fp8Operand& operand,
   }
 }
 
+void fill_batches(Backend& backend, const Case& spec, const Fp8Operand& operand, const Tensors& tensors) {
+  const Operand& fp8 = operand.problem.fp8;
+  if (fp8.scale_strides.batch == 0) return fill_part(backend, spec, operand, 0, operand.all_batches(tensors));
+  for (int64_t batch = 0; batch < fp8.batches; ++batch)
+    fill_part(backend, spec, operand, batch, operand.batch(tensors, batch));
+}
+
 }  // namespace
 
+ExpertOperand Fp8Operand::batch(const Tensors& tensors, int64_t index) const {
+  return {scaled(tensors, index),
+          tensors.has(wide()) ? std::optional(tensors.batch(wide(), index)) : std::nullopt};
+}
+
+ExpertOperand Fp8Operand::all_batches(const Tensors& tensors) const {
+  return {{tensors[name], tensors[scale()], problem.fp8.scaling}, tensors.find(wide())};
+}
+
+void Fp8Operand::bind(Tensors& tensors, const HostOperand& rows) const {
+  if (rows.wide) tensors.bind(wide(), *rows.wide);
+  tensors.bind(name, rows.quantized.values);
+  tensors.bind(scale(), rows.quantized.scales);
+  tensors.bound[scale()].operand.scaling = rows.quantized.scaling;
+  tensors.memory.insert(tensors.memory.end(), rows.memory.begin(), rows.memory.end());
+}
+
+Fp8Operand batched(Fp8Operand one, int64_t count) {
+  one.problem.fp8 = batched(one.problem.fp8, count);
+  one.rank = 3;
+  return one;
+}
+
+void fill_part(Backend& backend, const Case& spec, Fp8Operand operand, int64_t part,
+               const ExpertOperand& views) {
+  constexpr std::uint64_t kSeedStep = 0x9E3779B97F4A7C15U;
+  const auto& [values, scales, scaling] = views.quantized;
+  const Matrix& wide = views.wide.value();
+  operand.problem.fp8.rows = values.rows;
+  DataSource source = operand.generated(spec);
+  source.seed += kSeedStep * static_cast<std::uint64_t>(part);
+  generate(backend, source, wide);
+  quantize_operand(backend, spec, operand.problem,
+                   {const_cast<void*>(wide.data), static_cast<std::uint8_t*>(const_cast<void*>(values.data)),
+                    const_cast<void*>(scales.data)});
+}
+
 void add_operand(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand, Use use) {
-  const ScaledMatrix shape = scaled_matrix(operand.problem, nullptr, nullptr);
   pipeline.tensors.push_back({.name = operand.wide(),
-                              .shape = wide_matrix(operand.problem, nullptr),
+                              .operand = operand.problem.wide_operand(),
                               .use = use == Use::input ? Use::original : Use::input,
-                              .base_offset = spec.base_offset});
-  pipeline.tensors.push_back({operand.name, shape.values, use, "the quantized values", spec.base_offset});
-  pipeline.tensors.push_back(
-      {.name = operand.scale(),
-       .shape = shape.scales,
-       .use = operand.problem.static_scale ? Use::input : use,
-       .title = "the scales",
-       .zero_padded = true,
-       .fill = [=](Backend& backend, const Tensors& tensors, std::vector<std::string>& notes) {
-         fill_operand(backend, spec, operand, use, tensors, notes);
-       }});
+                              .base_offset = spec.base_offset,
+                              .rank = operand.rank});
+  add_written(pipeline, spec, operand, use);
+  TensorSpec& scales = pipeline.tensors.back();
+  scales.zero_padded = true;
+  scales.fill = [=](Backend& backend, const Tensors& tensors, std::vector<std::string>& notes) {
+    operand.rank == 3 ? fill_batches(backend, spec, operand, tensors)
+                      : fill_operand(backend, spec, operand, use, tensors, notes);
+  };
 }
 
 void add_written(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand, Use use) {
-  const ScaledMatrix shape = scaled_matrix(operand.problem, nullptr, nullptr);
-  pipeline.tensors.push_back({operand.name, shape.values, use, "the quantized values", spec.base_offset});
+  const Operand& fp8 = operand.problem.fp8;
   pipeline.tensors.push_back(
-      {operand.scale(), shape.scales, operand.problem.static_scale ? Use::input : use, "the scales"});
+      {operand.name, fp8, use, "the quantized values", spec.base_offset, operand.rank});
+  pipeline.tensors.push_back({.name = operand.scale(),
+                              .operand = fp8.scales(),
+                              .use = operand.problem.static_scale ? Use::input : use,
+                              .title = "the scales",
+                              .rank = operand.rank});
 }
 
 void add_half(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand) {
   const bool has_wide = pipeline.has(operand.wide());
-  TensorSpec half{.name = operand.half(),
-                  .shape = pipeline.tensor(has_wide ? operand.wide() : operand.name).shape,
-                  .base_offset = spec.base_offset};
-  half.shape.type = element_of(half_type(spec));
+  TensorSpec half{.name = operand.half(), .operand = operand.problem.fp8, .base_offset = spec.base_offset};
+  half.operand.type = element_of(half_type(spec));
   half.fill = [=](Backend& backend, const Tensors& tensors, auto& /*notes*/) {
     has_wide ? convert(backend, tensors[operand.wide()], tensors[operand.half()])
              : generate(backend, operand.generated(spec), tensors[operand.half()]);
@@ -85,10 +128,13 @@ void add_half(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand) {
   if (!pipeline.has(half.name)) pipeline.tensors.push_back(std::move(half));
 }
 
-void add_output(Pipeline& pipeline, const Case& spec, int64_t columns, const Link& link) {
-  const Matrix shape{nullptr, element_of(spec.dtype), spec.m, columns, columns + spec.row_padding};
+void add_output(Pipeline& pipeline, const Case& spec, const Operand& result, const Link& link) {
   const std::string title = link.use == Use::output ? "the output" : "the " + link.title + "'s output";
-  pipeline.tensors.push_back({link.result, shape, link.use, title, spec.base_offset});
+  pipeline.tensors.push_back({link.result, result, link.use, title, spec.base_offset});
+}
+
+void add_output(Pipeline& pipeline, const Case& spec, int64_t columns) {
+  add_output(pipeline, spec, operand_of(element_of(spec.dtype), spec.m, columns, {}, spec.row_padding), {});
 }
 
 }  // namespace fp8bench

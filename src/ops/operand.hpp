@@ -5,7 +5,8 @@
 
 #include "core/case.hpp"
 #include "ops/step.hpp"
-#include "reference/operands.hpp"
+#include "reference/grouped_judge.hpp"
+#include "reference/host_operand.hpp"
 
 namespace fp8bench {
 
@@ -25,9 +26,10 @@ struct Fp8Operand {
   std::uint64_t salt = 0;
   float gain = 1;
   std::string scale_suffix = "_scale";
+  int rank = 2;  // 3 where it has a batch for each expert, say
 
   [[nodiscard]] DataSource generated(const Case& spec) const {
-    DataSource data = data_source(spec, source == Source::weights ? Operand::w : Operand::x, problem);
+    DataSource data = data_source(spec, source == Source::weights ? Input::w : Input::x, problem);
     data.seed += salt;
     data.gain = gain;
     return data;
@@ -38,10 +40,24 @@ struct Fp8Operand {
   [[nodiscard]] QuantizeBuffers buffers(const Tensors& tensors) const {
     return {tensors.data(wide()), tensors.data(name), tensors.data(scale())};
   }
-  [[nodiscard]] ScaledMatrix scaled(const Tensors& tensors) const {
-    return {tensors[name], tensors[scale()], problem.granularity, problem.group_size};
+  [[nodiscard]] ScaledMatrix scaled(const Tensors& tensors, int64_t batch = 0) const {
+    return {tensors.batch(name, batch), tensors.batch(scale(), batch),
+            tensors.bound.at(scale()).operand.scaling};
   }
+  // With its wide values, where the tensors have those.
+  [[nodiscard]] ExpertOperand batch(const Tensors& tensors, int64_t index) const;
+  // All batches as one matrix, where they share their scales.
+  [[nodiscard]] ExpertOperand all_batches(const Tensors& tensors) const;
+  // Gives its names to rows that were sampled from it.
+  void bind(Tensors& tensors, const HostOperand& rows) const;
 };
+
+// `count` such matrices, each with scales of its own.
+Fp8Operand batched(Fp8Operand one, int64_t count);
+
+// Generates and quantizes a batch or some rows of an operand. Each `part` gets values of its own.
+void fill_part(Backend& backend, const Case& spec, Fp8Operand operand, int64_t part,
+               const ExpertOperand& views);
 
 // `use` is that of the FP8 values. Unless they are an output, the reference's quantization fills them.
 void add_operand(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand, Use use);
@@ -59,7 +75,8 @@ inline WideType half_type(const Case& spec) {
 // that has none gets generated ones.
 void add_half(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand);
 
-// Adds a wide result.
-void add_output(Pipeline& pipeline, const Case& spec, int64_t columns, const Link& link = {});
+// Adds a wide result: as it is described, or with a row for each of the case's tokens.
+void add_output(Pipeline& pipeline, const Case& spec, const Operand& result, const Link& link);
+void add_output(Pipeline& pipeline, const Case& spec, int64_t columns);
 
 }  // namespace fp8bench

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <stdexcept>
 
 #include "ops/operation.hpp"
@@ -28,28 +27,23 @@ const std::vector<const Operation*>& operations() {
 
 std::vector<std::string> operation_names() {
   std::vector<std::string> names;
-  for (const Operation* operation : operations()) names.push_back(operation->name());
+  for (const Operation* operation : operations()) names.push_back(operation->name);
   return names;
 }
 
 std::vector<std::pair<std::string, std::string>> tensors_of_dumps() {
   std::vector<std::pair<std::string, std::string>> lists;
   for (const Operation* operation : operations()) {
-    if (std::string tensors = operation->dump_tensors(); !tensors.empty())
-      lists.emplace_back(operation->name(), std::move(tensors));
+    if (!operation->dump_tensors.empty()) lists.emplace_back(operation->name, operation->dump_tensors);
   }
   return lists;
 }
 
 const Operation& operation_named(std::string_view name) {
   for (const Operation* operation : operations()) {
-    if (operation->name() == name) return *operation;
+    if (operation->name == name) return *operation;
   }
   throw std::logic_error("no operation is called " + std::string(name));
-}
-
-bool Operation::takes(std::string_view key) const {
-  return std::count(keys().begin(), keys().end(), key) > 0;
 }
 
 }  // namespace fp8bench

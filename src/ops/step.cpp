@@ -5,8 +5,6 @@
 #include <stdexcept>
 #include <utility>
 
-#include "reference/slices.hpp"
-
 namespace fp8bench {
 
 TensorSpec& Pipeline::tensor(const std::string& name) {
@@ -20,7 +18,7 @@ bool Pipeline::has(const std::string& name) const {
 }
 
 bool Pipeline::is_empty() const {
-  return std::any_of(tensors.begin(), tensors.end(), [](auto& it) { return it.shape.size() == 0; });
+  return std::any_of(tensors.begin(), tensors.end(), [](auto& it) { return it.operand.size() == 0; });
 }
 
 Work Pipeline::work_of(const Steps& some) const {
@@ -36,18 +34,29 @@ Work Pipeline::work_of(const Steps& some) const {
   }
   for (const TensorSpec& each : tensors) {
     if (!used.contains(each.name) || each.use == Use::intermediate) continue;
-    work.bytes += static_cast<double>(each.shape.size()) * bytes_of(each.shape.type);
+    work.bytes += static_cast<double>(stacked(each.operand).size()) * bytes_of(each.operand.type);
   }
   return work;
 }
 
-HostTensors::HostTensors(const Pipeline& pipeline) {
-  std::vector<std::string> notes;
-  for (const TensorSpec& tensor : pipeline.tensors) {
-    Matrix& view = views[tensor.name] = tensor.shape;
-    view.data = memory.emplace_back(host_backend().allocate(bytes_spanned(view))).get();
-    if (tensor.fill) tensor.fill(host_backend(), *this, notes);
-  }
+Sample Step::sample(const TensorCore& /*core*/) const {
+  throw std::logic_error("the " + facts().kernel + " has no error of its own to predict");
+}
+
+Verdict predict(const Step& step, int sm) {
+  const TensorCore core = tensor_core_of(sm);
+  const Sample sample = step.sample(core);
+  Claim claim = sample.step->claim({.core = core, .is_proven = true});
+  const bool needs_baseline = claim.tolerance && claim.tolerance->against == Against::cublaslt;
+  if (needs_baseline) claim.baseline = sample.tensors.find("out");
+  Verdict verdict =
+      sample.step->judge(sample.backend ? *sample.backend : host_backend(), sample.tensors)(claim);
+  std::vector<std::string>& notes = verdict.notes;
+  if (needs_baseline) notes.emplace_back("the tolerance against `cublaslt` needs a GPU, and was not tested");
+  for (const std::string& part : sample.parts) notes.push_back("predicted from " + part);
+  notes.insert(notes.end(), sample.notes.begin(), sample.notes.end());
+  verdict.sampled = !sample.parts.empty();
+  return verdict;
 }
 
 StepOffer deferred(StepOffer offer) {

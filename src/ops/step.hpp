@@ -9,12 +9,10 @@
 #include <string>
 #include <vector>
 
-#include "core/case.hpp"
 #include "core/case_fields.hpp"
-#include "core/verdict.hpp"
-#include "dump/writer.hpp"
 #include "kernels/launch.hpp"
 #include "ops/tensors.hpp"
+#include "reference/claim.hpp"
 
 namespace fp8bench {
 
@@ -38,21 +36,6 @@ struct StepOffer {
   std::function<Launch(const Tensors&, void* workspace)> collect;
 };
 
-// What is known of a step's result, beyond its bytes.
-struct Origin {
-  int sm = 0;
-  std::optional<GemmArithmetic> arithmetic;
-  bool is_yardstick = false;       // it comes from the baseline's library
-  std::optional<Matrix> baseline;  // the baseline's result, where a tolerance needs it
-  bool is_foreign = false;         // it comes from a plug-in, whose quantizer may divide approximately
-  // The loosest match that passes. It only tightens, and a verdict says so where it cannot be checked.
-  std::optional<Match> required;
-  bool is_chain = false;  // of a layer: each of its steps has passed
-
-  // `usual` is what the step asks of such a kernel anyway.
-  [[nodiscard]] Match loosest(Match usual) const { return std::min(usual, required.value_or(usual)); }
-};
-
 struct Work {
   double flop = 0;
   double bytes = 0;
@@ -67,12 +50,20 @@ struct StepFacts {
   std::vector<std::string> writes;
   double flop = 0;
   bool fp8 = true;
-  // How a plug-in sees the step: as this operation, with these fields in place of the case's.
+  // Plug-ins and dumps know the step as this operation, if as any.
   std::string op;
   std::map<std::string, std::string> aliases;  // the tensor for each of its parameters that has another name
-  CaseFields fields;
-  double idle_bytes = 0;        // of its tensors, which it has no need to touch
-  std::optional<Case> as_case;  // what a plug-in sees in place of a layer's case
+  CaseFields fields;                           // that a plug-in sees in place of the case's
+  double idle_bytes = 0;                       // of its tensors, which it has no need to touch
+  std::optional<Case> as_case;                 // what a plug-in sees in place of a layer's case
+  bool takes_plugins = true;
+
+  [[nodiscard]] const std::string& tensor_for(const std::string& parameter) const {
+    return aliases.contains(parameter) ? aliases.at(parameter) : parameter;
+  }
+  [[nodiscard]] bool touches(const std::string& tensor) const {
+    return std::ranges::count(reads, tensor) + std::ranges::count(writes, tensor) > 0;
+  }
 };
 
 // A step's place in a layer. The default is that of a step which is its operation.
@@ -84,25 +75,46 @@ struct Link {
   [[nodiscard]] bool in_layer() const { return !title.empty(); }
 };
 
+class GemmStep;
+class Step;
+
+// A step's tensors, small enough for the host, with the result that the model gives.
+struct Sample {
+  std::shared_ptr<const Step> step;  // of that size
+  Tensors tensors;
+  std::shared_ptr<Backend> backend;  // where the plain host's will not do
+  std::vector<std::string> parts;    // what it is of the whole, such as "the busiest expert"
+  std::vector<std::string> notes;
+};
+
 class Step {
  public:
   // It may keep what it expects between calls, so the step's inputs must be the same at each.
-  using Judge = std::function<Verdict(const Origin&)>;
+  using Judge = std::function<Verdict(const Claim&)>;
 
   virtual ~Step() = default;
 
   [[nodiscard]] virtual StepFacts facts() const = 0;
   // Every variant of our kernels: first those that can run, the planner's pick leading.
   [[nodiscard]] virtual std::vector<StepOffer> own_offers(const LaunchOptions& options) const = 0;
-  // The results are all kPoisonByte. This replaces that where it could pass for a right value.
-  virtual void poison(Backend& backend, const Tensors& tensors) const = 0;
-  // Judges the results by the inputs that the step really had.
+  // Judges the results by the inputs that the step really had. Their types, sizes and scaling are those of
+  // the tensors, which need not lie as the step would lay them.
   [[nodiscard]] virtual Judge judge(Backend& backend, const Tensors& tensors) const = 0;
-  // Adds what `fp8bench check` needs to judge the step again, or nothing where it cannot.
-  virtual void save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const = 0;
-  // The errors of its result and of what leads to it, worked out on the host from a sample.
-  [[nodiscard]] virtual Verdict predict(int sm) const = 0;
+  // Adds what the step's case says of its results. A file has claims of its own instead.
+  [[nodiscard]] virtual Claim claim(Claim known) const { return known; }
+  // Only a step that can end an operation has one.
+  [[nodiscard]] virtual Sample sample(const TensorCore& core) const;
+
+  // The results are all kPoisonByte. This replaces that where it could pass for a right value.
+  virtual void poison(Backend& /*backend*/, const Tensors& /*tensors*/) const {}
+  // The tensors without the rows that no token fills.
+  [[nodiscard]] virtual Tensors real_rows(Tensors tensors) const { return tensors; }
+  // Set where the step is a product of any kind, which a library's GEMM can compute too.
+  [[nodiscard]] virtual const GemmStep* product() const { return nullptr; }
 };
+
+// The errors of a step's result and of what leads to it, worked out on the host for a GPU of this SM version.
+Verdict predict(const Step& step, int sm);
 
 using Steps = std::vector<std::shared_ptr<const Step>>;
 
@@ -116,19 +128,12 @@ struct Pipeline {
   std::function<std::map<const Step*, StepOffer>(const LaunchOptions&)> shortcuts;
 
   // The one that gives the case's result.
-  [[nodiscard]] const Step& final_step() const { return whole ? *whole : *steps.back(); }
+  [[nodiscard]] const std::shared_ptr<const Step>& final_step() const { return whole ? whole : steps.back(); }
   [[nodiscard]] TensorSpec& tensor(const std::string& name);
   [[nodiscard]] bool has(const std::string& name) const;
   [[nodiscard]] bool is_empty() const;
   // Of some steps on these tensors. Bytes count each input and output once.
   [[nodiscard]] Work work_of(const Steps& some) const;
-};
-
-// A pipeline's tensors, filled, in host memory.
-struct HostTensors : Tensors {
-  explicit HostTensors(const Pipeline& pipeline);
-
-  std::vector<Memory> memory;
 };
 
 // What is left of an offer whose work a later step's launch does. It runs after the timing, so that its

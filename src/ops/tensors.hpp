@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,15 +12,45 @@
 
 namespace fp8bench {
 
-// Views of one copy of the tensors.
-struct Tensors {
-  std::map<std::string, Matrix, std::less<>> views;
+// All of an operand's batches as one matrix, where each begins as the one before it ends.
+Matrix stacked(const Operand& operand, const void* data = nullptr);
 
-  [[nodiscard]] const Matrix& operator[](const std::string& name) const { return views.at(name); }
+struct BoundTensor {
+  Operand operand;
+  const void* data = nullptr;
+  int rank = 2;  // as files and plug-ins see it: 1 for a single row, and 3 with its batches leading
+
+  [[nodiscard]] std::vector<int64_t> shape() const;
+  [[nodiscard]] std::vector<int64_t> strides() const;
+};
+
+// `run` fills these, `check` takes them from a file, and a prediction makes small ones.
+struct Tensors {
+  std::map<std::string, BoundTensor, std::less<>> bound;
+  std::vector<Memory> memory;  // of those that nothing else owns
+
+  [[nodiscard]] bool has(const std::string& name) const { return bound.contains(name); }
+  [[nodiscard]] Matrix operator[](const std::string& name) const {
+    return stacked(bound.at(name).operand, bound.at(name).data);
+  }
+  [[nodiscard]] std::optional<Matrix> find(const std::string& name) const {
+    return has(name) ? std::optional((*this)[name]) : std::nullopt;
+  }
+  [[nodiscard]] Matrix batch(const std::string& name, int64_t index) const {
+    return view_of(bound.at(name).operand, bound.at(name).data, index);
+  }
   // Null for a tensor that the case lacks.
   template <class T = std::uint8_t>
   [[nodiscard]] T* data(const std::string& name) const {
-    return views.contains(name) ? static_cast<T*>(const_cast<void*>(views.at(name).data)) : nullptr;
+    return has(name) ? static_cast<T*>(const_cast<void*>(bound.at(name).data)) : nullptr;
+  }
+
+  void bind(const std::string& name, const Matrix& matrix) {
+    bound[name] = {operand_of(matrix), matrix.data};
+  }
+  void bind(const std::string& name, const OwnedMatrix& matrix) {
+    bind(name, matrix.view);
+    memory.push_back(matrix.memory);
   }
 };
 
@@ -31,19 +62,20 @@ struct TensorSpec {
   using Fill = std::function<void(Backend&, const Tensors&, std::vector<std::string>& notes)>;
 
   std::string name;
-  Matrix shape;  // its type, sizes and strides; it has no data
+  Operand operand;
   Use use = Use::input;
-  std::string title;         // of what a kernel writes, such as "the output"
-  int64_t base_offset = 0;   // elements past an aligned address
+  std::string title;        // of what a kernel writes, such as "the output"
+  int64_t base_offset = 0;  // elements past an aligned address
+  int rank = 2;
   int64_t spare_rows = 0;    // for a kernel that pads its problem
   bool zero_padded = false;  // a kernel may read what lies between its rows, and multiply it by zero
   Fill fill;
-  // How its dimensions are shown to others, where that is not as a matrix.
-  int64_t batches = 0;             // its rows are this many equal slabs, which make a leading dimension
-  bool is_vector = false;          // its one row is its only dimension
-  bool batches_by_column = false;  // its columns make the slabs
 
   [[nodiscard]] bool is_written() const { return use == Use::intermediate || use == Use::output; }
+  [[nodiscard]] BoundTensor at(const void* data) const { return {operand, data, rank}; }
 };
+
+// Filled, in host memory.
+Tensors host_tensors(const std::vector<TensorSpec>& specs);
 
 }  // namespace fp8bench

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "core/sampled.hpp"
 #include "json/fields.hpp"
 #include "record/roles.hpp"
 
@@ -66,7 +65,12 @@ void fields(Either<Row> auto& it, auto& field) {
       .or_else("control", it.control, is_control_by_name(it));
   field("status", it.verdict.status).or_default("reason", it.verdict.reason);
   field.if_set("notes", it.verdict.notes)("accuracy", it.verdict.accuracy);
-  field.derived("sampled", is_sampled(it.verdict) ? std::optional(true) : std::nullopt);
+  field.if_set("sampled", it.verdict.sampled);
+  if constexpr (!std::is_const_v<std::remove_reference_t<decltype(it)>>) {
+    // The earliest reports say so only in a note.
+    it.verdict.sampled |= std::ranges::any_of(
+        it.verdict.notes, [](const std::string& note) { return note.starts_with("predicted from "); });
+  }
   field("time_us", it.time_us)("sm_clock_mhz", it.sm_clock_mhz)("tflops", it.tflops)("gbps", it.gbps);
   field("speedup", it.speedup)("speedup_low", it.speedup_low)("speedup_high", it.speedup_high);
   field.if_set("variant_alone", it.variant_alone)("time_alone_us", it.time_alone_us);

@@ -1,7 +1,7 @@
 fp8bench_library(reference PRECOMPILE DEPENDS fp8bench_os fp8bench_unfused
-  SOURCES diagnosis.cpp equal_scales.cpp expectations.cpp fused_judge.cpp gemm_errors.cpp gemm_judge.cpp
-    gemm_matcher.cpp gemm_search.cpp host_backend.cpp host_operand.cpp lines.cpp operands.cpp predict.cpp
-    quantize_judge.cpp round_trip.cpp row_sample.cpp rules.cpp weighted_backend.cpp
+  SOURCES claim.cpp diagnosis.cpp equal_scales.cpp expectations.cpp fused_judge.cpp gemm_errors.cpp gemm_judge.cpp
+    gemm_matcher.cpp gemm_search.cpp grouped_judge.cpp host_backend.cpp host_operand.cpp lines.cpp operands.cpp
+    quantize_judge.cpp round_trip.cpp row_sample.cpp rules.cpp sample.cpp weighted_backend.cpp
     causes/block_faults.cpp causes/block_gains.cpp causes/excerpt.cpp causes/gemm_causes.cpp
     causes/quantize_causes.cpp causes/replay.cpp causes/scale_faults.cpp causes/sum_faults.cpp
     causes/term_faults.cpp

@@ -1,4 +1,4 @@
-// Generated values: a hash of seed, operand, row and column, shaped by arithmetic that IEEE 754 defines to
+// Generated values: a hash of seed, input, row and column, shaped by arithmetic that IEEE 754 defines to
 // the bit. `logf` and `cosf` differ between host and device, so they are not used.
 #pragma once
 
@@ -14,12 +14,13 @@ class Generator {
   Generator() = default;
   Generator(const DataSource& source, Element wide)
       // As in language models, only activations have outliers.
-      : data_(source.data == Data::outliers && source.operand != Operand::x ? Data::normal : source.data),
+      : data_(source.data == Data::outliers && source.input != Input::x ? Data::normal : source.data),
         wide_(wide),
-        key_(mix(mix(source.seed) + static_cast<std::uint64_t>(source.operand))),
-        is_w_(source.operand == Operand::w),
+        key_(mix(mix(source.seed) + static_cast<std::uint64_t>(source.input))),
+        is_w_(source.input == Input::w),
         problem_(source.problem),
-        sharing_(scale_sharing(problem_.granularity, problem_.group_size)) {}
+        row_shift_(problem_.fp8.scaling.row_shift()),
+        column_shift_(problem_.fp8.scaling.column_shift()) {}
 
   // Not yet rounded to the wide type.
   [[nodiscard]] FP8BENCH_HOST_DEVICE float value(int64_t row, int64_t column) const {
@@ -30,13 +31,13 @@ class Generator {
       case Data::integers: return static_cast<float>(bits >> 61);
       case Data::outliers: return normal(bits) * (bits % 1024 == 0 ? 100.0F : 1.0F);
       case Data::representable:
-        return fp8_value(row, column) * scale(row >> sharing_.row_shift, column >> sharing_.column_shift);
+        return fp8_value(row, column) * scale(row >> row_shift_, column >> column_shift_);
       case Data::zeros: return 0;
       case Data::ones: return 1;
       case Data::hazards: return hazard(row, column);
       case Data::signs:
-        return sign(bits) * limit_of(problem_.recipe, problem_.format) *
-               scale(row >> sharing_.row_shift, column >> sharing_.column_shift);
+        return sign(bits) * limit_of(problem_.recipe, problem_.format()) *
+               scale(row >> row_shift_, column >> column_shift_);
     }
     return 0;
   }
@@ -44,18 +45,18 @@ class Generator {
   // The two factors of a `representable` value. One element of each group has the recipe's largest magnitude.
   [[nodiscard]] FP8BENCH_HOST_DEVICE float fp8_value(int64_t row, int64_t column) const {
     const std::uint64_t bits = hash(kElements, row, column);
-    const std::uint64_t peak = hash(kPeaks, row >> sharing_.row_shift, column >> sharing_.column_shift);
-    const bool is_peak = is_chosen(row, problem_.rows, sharing_.row_shift, peak) &&
-                         is_chosen(column, problem_.columns, sharing_.column_shift, mix(peak));
+    const std::uint64_t peak = hash(kPeaks, row >> row_shift_, column >> column_shift_);
+    const bool is_peak = is_chosen(row, problem_.fp8.rows, row_shift_, peak) &&
+                         is_chosen(column, problem_.fp8.columns, column_shift_, mix(peak));
     const float share = is_peak ? 1.0F : static_cast<float>(bits >> 49) * 0x1p-15F;
-    return round_to(element_of(problem_.format),
-                    limit_of(problem_.recipe, problem_.format) * (bits % 2 == 0 ? share : -share));
+    return round_to(problem_.fp8.type,
+                    limit_of(problem_.recipe, problem_.format()) * (bits % 2 == 0 ? share : -share));
   }
 
   // A scale is short enough, and large enough, for its products with FP8 values to be exact even in fp16.
   [[nodiscard]] FP8BENCH_HOST_DEVICE float scale(int64_t scale_row, int64_t scale_column) const {
     const std::uint64_t bits = hash(kScales, scale_row, scale_column);
-    const int exponent = (problem_.format == Fp8Format::e5m2 ? -15 : -10) - static_cast<int>(bits % 4);
+    const int exponent = (problem_.format() == Fp8Format::e5m2 ? -15 : -10) - static_cast<int>(bits % 4);
     const int fraction_bits =
         problem_.scale_format == ScaleFormat::ue8m0 ? 0 : encoding_of(wide_).fraction_bits - 4;
     const auto fraction = static_cast<float>((bits >> 32) & ((1U << fraction_bits) - 1));
@@ -87,7 +88,7 @@ class Generator {
   // The tensor core's 14 bits hold a sum of 334 equal products of the largest values. With about 1,024 values
   // in a row of w and zeros for the rest, that is ten standard deviations.
   [[nodiscard]] constexpr float sign(std::uint64_t bits) const {
-    if (is_w_ && static_cast<int64_t>(bits >> 1) % larger(problem_.columns, int64_t{1}) >= 1024) return 0;
+    if (is_w_ && static_cast<int64_t>(bits >> 1) % larger(problem_.fp8.columns, int64_t{1}) >= 1024) return 0;
     return bits % 2 == 0 ? 1.0F : -1.0F;
   }
 
@@ -123,7 +124,7 @@ class Generator {
   // Each row repeats one short pattern.
   [[nodiscard]] FP8BENCH_HOST_DEVICE float hazard(int64_t row, int64_t column) const {
     // Where rows share a dynamic scale, an infinity would turn the other rows' hazards into NaN.
-    const bool infinity_is_contained = sharing_.row_shift == 0 || problem_.static_scale;
+    const bool infinity_is_contained = row_shift_ == 0 || problem_.static_scale;
     switch (row % 14) {
       case 0: return cycle(column, 1, 2, -4, 0);
       case 1: return 0;
@@ -148,7 +149,8 @@ class Generator {
   std::uint64_t key_ = 0;
   bool is_w_ = false;
   QuantizeProblem problem_;
-  ScaleSharing sharing_;
+  int row_shift_ = 0;
+  int column_shift_ = 0;
 };
 
 }  // namespace fp8bench

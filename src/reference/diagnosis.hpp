@@ -38,7 +38,7 @@ void require_right(Verdict& verdict, Backend& backend, const Survey& survey, std
 
 // That `found` holds the expected values, rounded to its type.
 inline DequantizeSurvey same_values(const Matrix& expected, const Matrix& found, bool poisoned) {
-  return {{ScaledValues({expected}), found}, poisoned && is_wide(found.type)};
+  return {{ScaledMatrix{expected}, found}, poisoned && is_wide(found.type)};
 }
 
 }  // namespace fp8bench

@@ -33,9 +33,7 @@ Number* numbers(const Memory& memory) {
 
 }  // namespace
 
-Factors factors_of(const GemmInputs& inputs) {
-  return {ScaledValues(inputs.x), ScaledValues(inputs.w), inputs.bias.value_or(Matrix{})};
-}
+Factors factors_of(const GemmInputs& inputs) { return {inputs.x, inputs.w, inputs.bias.value_or(Matrix{})}; }
 
 Expectations::Expectations(Backend& backend, const GemmInputs& inputs)
     : backend_(&backend), inputs_(inputs), factors_(factors_of(inputs)) {}
@@ -53,7 +51,7 @@ Facts Expectations::compare(const GemmResults& results, const GemmComparison& co
 
 void Expectations::write_model(const Arithmetic& arithmetic, const Matrix& to) {
   // The exact product is slow where fp64 is, and here it would only place NaN and infinity.
-  const auto finite = [&](const ScaledValues& operand) {
+  const auto finite = [&](const ScaledMatrix& operand) {
     return backend_->run({RoundTripSurvey{operand}}).non_finite == 0;
   };
   const bool needs_exact = !finite(factors_.x) || !finite(factors_.w);
@@ -127,8 +125,8 @@ const float* Expectations::model_totals(const Arithmetic& arithmetic) {
 const double* Expectations::input_product() {
   if (!input_) {
     Factors wide = factors_;
-    if (inputs_.wide_x) wide.x = ScaledValues({*inputs_.wide_x});
-    if (inputs_.wide_w) wide.w = ScaledValues({*inputs_.wide_w});
+    if (inputs_.wide_x) wide.x = ScaledMatrix{*inputs_.wide_x};
+    if (inputs_.wide_w) wide.w = ScaledMatrix{*inputs_.wide_w};
     input_ = backend_->allocate(window_.size() * sizeof(double));
     backend_->run({ExactProduct{wide, window_, numbers<double>(input_)}});
   }
@@ -159,10 +157,9 @@ GemmInputs GemmSample::copy_inputs(const GemmInputs& inputs) {
 ScaledMatrix GemmSample::copy_rows(const ScaledMatrix& operand, const Lattice& rows) {
   ScaledMatrix copy{keep(pick(*backend_, operand.values, rows, Lattice::over(operand.values.columns)))};
   if (operand.scales.data == nullptr) return copy;
-  const ScaleSharing sharing = operand.sharing();
-  copy.scales = keep(
-      pick(*backend_, operand.scales, rows, Lattice::over(operand.scales.columns), {sharing.row_shift, 0}));
-  copy.granularity = sharing.column_shift == ScaleSharing::kAll ? Granularity::row : Granularity::group;
+  copy.scales = keep(pick(*backend_, operand.scales, rows, Lattice::over(operand.scales.columns),
+                          {operand.scaling.rows, 1}));
+  copy.scaling = {1, operand.scaling.columns};
   return copy;
 }
 

@@ -38,7 +38,7 @@ struct MeanSquareJob {
   FusedInputs inputs;
   Matrix means;
 
-  [[nodiscard]] constexpr Extent extent() const { return extent_of(means); }
+  [[nodiscard]] constexpr Extent extent() const { return means.extent(); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t /*column*/) const {
     double squares = 0;
     for (int64_t column = 0; column < inputs.input.columns; ++column) {
@@ -120,7 +120,7 @@ struct ScaleRangeSurvey {
   bool poisoned = false;
   TileMarks tiles;
 
-  [[nodiscard]] constexpr Extent extent() const { return extent_of(scales); }
+  [[nodiscard]] constexpr Extent extent() const { return scales.extent(); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column, Facts& facts) const {
     const double least = quantizer.scale(least_amax.at(row, column));
     const double most = quantizer.scale(most_amax.at(row, column));
@@ -137,13 +137,13 @@ struct ScaleRangeSurvey {
 struct CodeRangeSurvey {
   Quantizer quantizer;
   FusedValues values;
-  ScaledValues result;
+  ScaledMatrix result;
   bool poisoned = false;
   TileMarks tiles;
 
-  [[nodiscard]] constexpr Extent extent() const { return extent_of(result.values); }
+  [[nodiscard]] constexpr Extent extent() const { return result.values.extent(); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column, Facts& facts) const {
-    const float scale = result.scales.at(row, column);
+    const float scale = result.scale_at(row, column);
     const double slack = scale == binade_of(scale) ? 0 : kDivisionError;  // a power of two divides exactly
     const auto quantized = [&](float value, double error) {
       const double quotient = scale == 0 ? (std::isnan(value) ? value : 0) : value / (scale * (1 - error));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/names.hpp"
 #include "reference/diagnosis.hpp"
@@ -61,8 +62,7 @@ std::vector<FusionFault> faults_of(Producer producer, const Fusion& right) {
 
 class FusedJudge {
  public:
-  FusedJudge(Backend& backend, const FusedInputs& inputs, const FusedResult& result,
-             const QuantizeClaim& claim)
+  FusedJudge(Backend& backend, const FusedInputs& inputs, const FusedResult& result, const Claim& claim)
       : backend_(backend), inputs_(inputs), result_(result), quantized_(result.quantized), claim_(claim) {}
 
   [[nodiscard]] Verdict judge(const std::vector<Fusion>& fusions) const {
@@ -106,7 +106,7 @@ class FusedJudge {
       for (const auto& [recipe, name] : names_of(Recipe{})) {
         if (claim_.recipe.value_or(recipe) != recipe || claim_.scale_format.value_or(format) != format)
           continue;
-        all.push_back({recipe, format, quantized_.granularity, claim_.static_scale, inputs_.input.type,
+        all.push_back({recipe, format, quantized_.scaling, claim_.has_static_scale(), inputs_.input.type,
                        quantized_.values.type, quantized_.scales.type});
       }
     }
@@ -125,8 +125,7 @@ class FusedJudge {
       FusedInputs inputs = with(fusion);
       inputs.input.rows = rows;
       const OwnedFusedValues values = produce(backend_, inputs);
-      const CodeRangeSurvey codes{quantizers().front(), values.view,
-                                  ScaledValues(rows_of(quantized_, 0, rows))};
+      const CodeRangeSurvey codes{quantizers().front(), values.view, rows_of(quantized_, 0, rows)};
       const int64_t misses = backend_.run({codes}).misses.count;
       if (misses < fewest) found.clear();
       if (misses <= fewest) found.push_back(fusion);
@@ -141,18 +140,18 @@ class FusedJudge {
                                          .arithmetic = fusion_text(inputs_.producer, fusion),
                                          .checked = quantized_.values.size()}};
     const Quantizer quantizer =
-        claim_.static_scale ? quantizers().front() : judge_scales(verdict, values.view);
-    require_right(verdict, backend_,
-                  CodeRangeSurvey{quantizer, values.view, ScaledValues(quantized_), claim_.poisoned},
+        claim_.has_static_scale() ? quantizers().front() : judge_scales(verdict, values.view);
+    require_right(verdict, backend_, CodeRangeSurvey{quantizer, values.view, quantized_, claim_.poisoned},
                   "FP8 values");
     if (result_.residual_out) {
       require_right(verdict, backend_, same_values(values.view.sums, *result_.residual_out, claim_.poisoned),
                     "elements of residual_out");
     }
-    if (claim_.given_scale && verdict.status == Status::pass) {
+    const std::optional<float> given = claim_.given_scale(quantized_.scales.type);
+    if (given && verdict.status == Status::pass) {
       const float found = pick(backend_, quantized_.scales, Lattice::only(0), Lattice::only(0)).view.at(0, 0);
-      if (!identical(found, *claim_.given_scale))
-        fail(verdict, fmt::format("the static scale is {:.9g}, not {:.9g}", found, *claim_.given_scale));
+      if (!identical(found, *given))
+        fail(verdict, fmt::format("the static scale is {:.9g}, not {:.9g}", found, *given));
     }
     judge_round_trip(verdict, backend_, quantized_, Element::fp32, values.view.exact, tolerance);
     note_equal_scales(verdict, backend_, quantized_);
@@ -161,8 +160,8 @@ class FusedJudge {
 
   // Returns the recipe that comes nearest.
   Quantizer judge_scales(Verdict& verdict, const FusedValues& values) const {
-    const OwnedMatrix least = find_amax(backend_, values.near, quantized_);
-    const OwnedMatrix most = find_amax(backend_, values.far, quantized_);
+    const OwnedMatrix least = find_amax(backend_, values.near, quantized_.scaling);
+    const OwnedMatrix most = find_amax(backend_, values.far, quantized_.scaling);
     ScaleRangeSurvey nearest;
     int64_t fewest = kNowhere;
     for (const Quantizer& quantizer : quantizers()) {
@@ -191,7 +190,7 @@ class FusedJudge {
   const FusedInputs& inputs_;
   const FusedResult& result_;
   const ScaledMatrix& quantized_;
-  const QuantizeClaim& claim_;
+  const Claim& claim_;
 };
 
 }  // namespace
@@ -212,6 +211,33 @@ OwnedFusedValues produce(Backend& backend, const FusedInputs& inputs) {
   return values;
 }
 
+std::vector<Fusion> claimed_fusions(Producer producer, bool residual, const Claim& claim) {
+  std::vector<Fusion> fusions{{.swiglu_limit = claim.swiglu_limit.value_or(kNoLimit), .residual = residual}};
+  const auto branch = [&]<class T>(T Fusion::*option, const std::vector<T>& values) {
+    for (Fusion fusion : std::exchange(fusions, {})) {
+      for (const T value : values) {
+        fusion.*option = value;
+        fusions.push_back(fusion);
+      }
+    }
+  };
+  const auto claimed_or_all = []<class T>(std::optional<T> claimed) {
+    std::vector<T> values;
+    for (const auto& each : names_of(T{})) {
+      if (claimed.value_or(each.value) == each.value) values.push_back(each.value);
+    }
+    return values;
+  };
+  if (producer == Producer::swiglu) {
+    branch(&Fusion::activation, claimed_or_all(claim.activation));
+    branch(&Fusion::gate_layout, claimed_or_all(claim.gate_layout));
+  } else {
+    branch(&Fusion::epsilon, claim.epsilon ? std::vector{*claim.epsilon} : std::vector{1e-6F, 1e-5F});
+  }
+  branch(&Fusion::rounding, claimed_or_all(claim.rounding));
+  return fusions;
+}
+
 void require_claim_of_function(Verdict& verdict, const Fusion& assumed, const Fusion& found) {
   const std::vector<std::string> flags = flags_between(assumed, found);
   if (flags.empty()) return;
@@ -221,11 +247,12 @@ void require_claim_of_function(Verdict& verdict, const Fusion& assumed, const Fu
                               name_of(assumed.activation), name_of(assumed.gate_layout), joined(flags, " ")));
 }
 
-Verdict judge_fused(Backend& backend, const FusedInputs& inputs, const FusedResult& result,
-                    const QuantizeClaim& claim, const std::vector<Fusion>& others) {
-  std::vector<Fusion> fusions{inputs.fusion};
-  fusions.insert(fusions.end(), others.begin(), others.end());
-  return FusedJudge(backend, inputs, result, claim).judge(fusions);
+Verdict judge_fused(Backend& backend, FusedInputs inputs, const FusedResult& result, const Claim& claim) {
+  const std::vector<Fusion> fusions = claimed_fusions(inputs.producer, inputs.fusion.residual, claim);
+  inputs.fusion = fusions.front();
+  if (!claim.is_proven) return FusedJudge(backend, inputs, result, claim).judge(fusions);
+  return measure_round_trip(backend, result.quantized, Element::fp32, produce(backend, inputs).view.exact,
+                            claim);
 }
 
 }  // namespace fp8bench

@@ -47,8 +47,7 @@ Accuracy quantization_cost(Expectations& expectations) {
 
 void note_lost_weights(Accuracy& accuracy, Backend& backend, const GemmInputs& inputs) {
   if (!inputs.wide_w) return;
-  note_lost_values(accuracy,
-                   backend.run({RoundTripSurvey{ScaledValues(inputs.w), Element::fp32, *inputs.wide_w}}));
+  note_lost_values(accuracy, backend.run({RoundTripSurvey{inputs.w, Element::fp32, *inputs.wide_w}}));
 }
 
 void judge_errors(Verdict& verdict, Expectations& expectations, const GemmResults& results,

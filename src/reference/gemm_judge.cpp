@@ -17,8 +17,9 @@ class GemmJudge::State {
  public:
   State(Backend& backend, const GemmInputs& inputs) : matcher_(backend, inputs) {}
 
-  Verdict judge(const Matrix& out, const GemmClaim& claim) {
+  Verdict judge(const Matrix& out, const Claim& claim) {
     begin(out, claim);
+    if (claim.is_proven) return measure();
     const Attempt best = matcher_.best_attempt();
     Verdict verdict = verdict_for(best);
     const Match match = *verdict.accuracy->match;
@@ -33,8 +34,8 @@ class GemmJudge::State {
     return verdict;
   }
 
-  std::optional<Verdict> judge_like(const State& other, const Matrix& out, const GemmClaim& claim) {
-    const auto about_order = [](const GemmClaim& of) { return std::tie(of.sm, of.accumulate, of.k_splits); };
+  std::optional<Verdict> judge_like(const State& other, const Matrix& out, const Claim& claim) {
+    const auto about_order = [](const Claim& of) { return std::tie(of.core, of.accumulate, of.k_splits); };
     if (!other.exact_as_ || about_order(claim) != about_order(other.matcher_.claim())) return {};
     const GemmComparison comparison = model_comparison(Match::exact, *other.exact_as_);
     begin(out, claim);
@@ -49,13 +50,23 @@ class GemmJudge::State {
   Backend& backend() { return matcher_.expectations().backend(); }
   const GemmInputs& inputs() { return matcher_.expectations().inputs(); }
 
-  void begin(const Matrix& out, const GemmClaim& claim) {
+  void begin(const Matrix& out, const Claim& claim) {
     matcher_.show(out, claim);
     exact_as_.reset();
     if (shared_accuracy_) return;
     shared_accuracy_ = quantization_cost(matcher_.expectations());
     note_lost_weights(*shared_accuracy_, backend(), inputs());
     scales_note_ = equal_scales_note(backend(), {{"x's", inputs().x.scales}, {"w's", inputs().w.scales}});
+  }
+
+  Verdict measure() {
+    const Claim& claim = matcher_.claim();
+    const Arithmetic arithmetic{claim.core, claim.accumulate.value_or(Accumulate::precise)};
+    Verdict verdict{.accuracy = shared_accuracy_};
+    verdict.accuracy->arithmetic = arithmetic.name();
+    verdict.accuracy->checked = matcher_.results().result.size();
+    judge_errors(verdict, matcher_.expectations(), matcher_.results(), arithmetic, claim.tolerance);
+    return verdict;
   }
 
   Verdict verdict_for(const Attempt& best) {
@@ -84,7 +95,7 @@ class GemmJudge::State {
     GemmInputs unbiased = inputs();
     unbiased.bias.reset();
     comparison.arithmetic.late_bias = false;
-    if (matcher_.claim().is_only_chance &&
+    if (matcher_.claim().origin == Origin::file &&
         Expectations(backend(), unbiased).compare(matcher_.results(), comparison).right()) {
       return leave_undecided(
           verdict,
@@ -101,7 +112,7 @@ class GemmJudge::State {
       verdict.accuracy->cause = "fast_accumulation";
       return fail(verdict, "`precise` accumulation is claimed, but every element has the bits of `fast`");
     }
-    if (!matcher_.claim().is_only_chance || !matcher_.claim().diagnoses || !matcher_.core().verified())
+    if (matcher_.claim().origin != Origin::file || !matcher_.claim().diagnoses || !matcher_.core().verified())
       return;
     const GemmCause cause = find_hidden_cause(backend(), inputs(), matcher_.results().result,
                                               matcher_.claim(), best.comparison.arithmetic.accumulate);
@@ -177,10 +188,9 @@ GemmJudge::GemmJudge(GemmJudge&&) noexcept = default;
 GemmJudge& GemmJudge::operator=(GemmJudge&&) noexcept = default;
 GemmJudge::~GemmJudge() = default;
 
-Verdict GemmJudge::judge(const Matrix& out, const GemmClaim& claim) { return state_->judge(out, claim); }
+Verdict GemmJudge::judge(const Matrix& out, const Claim& claim) { return state_->judge(out, claim); }
 
-std::optional<Verdict> GemmJudge::judge_like(const GemmJudge& other, const Matrix& out,
-                                             const GemmClaim& claim) {
+std::optional<Verdict> GemmJudge::judge_like(const GemmJudge& other, const Matrix& out, const Claim& claim) {
   return state_->judge_like(*other.state_, out, claim);
 }
 
@@ -190,35 +200,14 @@ std::string Arithmetic::name() const {
                      core.verified() ? "" : " (unverified)");
 }
 
-GemmInputs gemm_inputs(const GemmProblem& problem, const GemmBuffers& buffers) {
-  GemmInputs inputs{scaled_matrix({.rows = problem.m,
-                                   .columns = problem.k,
-                                   .format = problem.x_format,
-                                   .granularity = problem.x_granularity,
-                                   .scale_strides = problem.x_scale_strides(),
-                                   .fp8_stride = problem.x_stride},
-                                  buffers.x, buffers.x_scales),
-                    scaled_matrix({.rows = problem.n,
-                                   .columns = problem.k,
-                                   .format = problem.w_format,
-                                   .granularity = problem.w_granularity,
-                                   .scale_strides = problem.w_scale_strides(),
-                                   .fp8_stride = problem.w_stride},
-                                  buffers.w, buffers.w_scales)};
-  if (problem.bias) inputs.bias = bias_matrix(problem, buffers.bias);
+GemmInputs gemm_inputs(const Product& problem, const GemmBuffers& buffers) {
+  GemmInputs inputs{scaled_view_of(problem.x, buffers.x, buffers.x_scales),
+                    scaled_view_of(problem.w, buffers.w, buffers.w_scales)};
+  if (problem.bias) inputs.bias = view_of(bias_of(problem), buffers.bias);
   return inputs;
 }
 
-GemmClaim gemm_claim(const Case& spec, int sm, std::optional<GemmArithmetic> declared) {
-  GemmClaim claim{.sm = sm, .accumulate = spec.accumulate, .poisoned = true, .tolerance = spec.tolerance};
-  if (declared && declared->wgmma && tensor_core_of(sm).verified()) {
-    claim.k_splits = declared->k_splits;
-    claim.required = Match::exact;
-  }
-  return claim;
-}
-
-bool is_right_on_sample(const GemmInputs& inputs, const Matrix& out, GemmClaim claim) {
+bool is_right_on_sample(const GemmInputs& inputs, const Matrix& out, Claim claim) {
   constexpr int64_t kSide = 24;
   GemmSample sample(host_backend(), inputs, Lattice::over(out.rows, kSide),
                     Lattice::over(out.columns, kSide));
@@ -230,8 +219,8 @@ bool is_right_on_sample(const GemmInputs& inputs, const Matrix& out, GemmClaim c
 }
 
 void model_gemm(Backend& backend, const GemmInputs& inputs, Accumulate accumulate, int k_splits,
-                const Matrix& out, int sm) {
-  Expectations(backend, inputs).write_model({tensor_core_of(sm), accumulate, k_splits}, out);
+                const Matrix& out, const TensorCore& core) {
+  Expectations(backend, inputs).write_model({core, accumulate, k_splits}, out);
 }
 
 }  // namespace fp8bench

@@ -4,10 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "core/case.hpp"
-#include "core/verdict.hpp"
-#include "kernels/arithmetic.hpp"
-#include "reference/backend.hpp"
+#include "reference/claim.hpp"
 
 namespace fp8bench {
 
@@ -28,26 +25,7 @@ struct GemmInputs {
 };
 
 // Without the wide values.
-GemmInputs gemm_inputs(const GemmProblem& problem, const GemmBuffers& buffers);
-
-// What is known of a result's origin, and what is asked of it.
-struct GemmClaim {
-  std::optional<int> sm;                 // of the GPU that computed it
-  std::optional<Accumulate> accumulate;  // absent: either will do, but `fast` only if it costs little
-  std::optional<int> k_splits;           // the order of arithmetic.hpp; absent: the usual orders are searched
-  Match required = Match::bounded;       // missing it is undecided on a GPU whose model is unverified
-  bool poisoned = false;                 // the result was filled with kPoisonByte before the launch
-  bool is_foreign = false;  // neither ours nor the baseline's, so a false `precise` is looked for
-  bool diagnoses = true;    // a failure looks for its cause, which takes up to a second or so
-  // The kernel cannot be tried again on other values. So a result that is only `bounded` fails if a known
-  // fault gives its bits, and one whose bias has left no trace is undecided.
-  bool is_only_chance = false;
-  std::optional<Tolerance> tolerance;
-  std::optional<Matrix> baseline;  // cuBLASLt's result, which a tolerance against it needs
-};
-
-// For a poisoned result of a case. `declared` is our variant's arithmetic, and absent for others' kernels.
-GemmClaim gemm_claim(const Case& spec, int sm, std::optional<GemmArithmetic> declared = std::nullopt);
+GemmInputs gemm_inputs(const Product& problem, const GemmBuffers& buffers);
 
 // Keeps what it expects between calls, so make one for a case and show it every contender's result. The
 // inputs must stay as they are for as long as it lives.
@@ -59,10 +37,10 @@ class GemmJudge {
   ~GemmJudge();
 
   // The status is `pass` or `fail`, or `error` where what the claim asks for cannot be checked.
-  Verdict judge(const Matrix& out, const GemmClaim& claim);
+  Verdict judge(const Matrix& out, const Claim& claim);
   // A quick way for the many products of one launch, with no search and no sample on the host. It gives a
   // verdict only if `out` has the bits of the arithmetic by which `other` last passed a result as `exact`.
-  std::optional<Verdict> judge_like(const GemmJudge& other, const Matrix& out, const GemmClaim& claim);
+  std::optional<Verdict> judge_like(const GemmJudge& other, const Matrix& out, const Claim& claim);
 
  private:
   class State;
@@ -70,10 +48,10 @@ class GemmJudge {
 };
 
 // Whether a few hundred elements of a result in host memory pass, by more than a weak check.
-bool is_right_on_sample(const GemmInputs& inputs, const Matrix& out, GemmClaim claim);
+bool is_right_on_sample(const GemmInputs& inputs, const Matrix& out, Claim claim);
 
 // Writes the bits that a kernel with this arithmetic must give, by default with an H100's `wgmma`.
 void model_gemm(Backend& backend, const GemmInputs& inputs, Accumulate accumulate, int k_splits,
-                const Matrix& out, int sm = 90);
+                const Matrix& out, const TensorCore& core = {});
 
 }  // namespace fp8bench

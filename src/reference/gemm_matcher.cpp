@@ -22,7 +22,7 @@ GemmSample sample_of(Backend& backend, GemmInputs inputs) {
 
 }  // namespace
 
-void GemmMatcher::show(const Matrix& out, const GemmClaim& claim) {
+void GemmMatcher::show(const Matrix& out, const Claim& claim) {
   claim_ = claim;
   results_ = {out, claim.baseline.value_or(Matrix{}), claim.poisoned};
   is_sampled_ = false;
@@ -73,7 +73,7 @@ bool GemmMatcher::errs_too_much(const Attempt& best) {
 
 bool GemmMatcher::sums_fast_after_all() {
   constexpr int64_t kTooManyForChance = 256;
-  if (!claim_.is_foreign || claim_.accumulate != Accumulate::precise || has_wide_operands() ||
+  if (!claim_.is_foreign() || claim_.accumulate != Accumulate::precise || has_wide_operands() ||
       expectations_.factors().block_scaled() || results_.result.size() < kTooManyForChance) {
     return false;
   }

@@ -13,7 +13,7 @@ class GemmMatcher {
   GemmMatcher(Backend& backend, const GemmInputs& inputs) : expectations_(backend, inputs) {}
 
   // All that follows is about the result last shown.
-  void show(const Matrix& out, const GemmClaim& claim);
+  void show(const Matrix& out, const Claim& claim);
 
   // The strictest test that the result passes, or the last one that it fails.
   Attempt best_attempt();
@@ -34,10 +34,10 @@ class GemmMatcher {
 
   [[nodiscard]] std::string name(const Attempt& attempt) const;
   [[nodiscard]] bool has_wide_operands() const { return is_wide(expectations_.inputs().x.values.type); }
-  [[nodiscard]] TensorCore core() const { return tensor_core_of(claim_.sm.value_or(TensorCore{}.sm)); }
+  [[nodiscard]] TensorCore core() const { return claim_.core; }
   // As much of the claim's as can be checked.
   [[nodiscard]] Match required() const;
-  [[nodiscard]] const GemmClaim& claim() const { return claim_; }
+  [[nodiscard]] const Claim& claim() const { return claim_; }
   [[nodiscard]] const GemmResults& results() const { return results_; }
   Expectations& expectations() { return expectations_; }
 
@@ -52,7 +52,7 @@ class GemmMatcher {
   std::optional<GemmSample> sample_;
   bool is_sampled_ = false;                           // it holds this result
   std::array<std::optional<Facts>, 2> model_errors_;  // by Accumulate
-  GemmClaim claim_;
+  Claim claim_;
   GemmResults results_;
 };
 

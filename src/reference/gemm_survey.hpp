@@ -61,8 +61,8 @@ struct Expected {
     const bool rounds = before_bias != Element::fp32;
     const float addend = rounds ? -0.0F : factors.addend(column);
     const float value = factors.block_scaled() ? totals[index] + addend
-                                               : order.apply(totals[index], factors.x.scales.at(row, 0),
-                                                             factors.w.scales.at(column, 0), addend);
+                                               : order.apply(totals[index], factors.x.scale_at(row, 0),
+                                                             factors.w.scale_at(column, 0), addend);
     return rounds ? round_to(before_bias, value) + factors.addend(column) : value;
   }
 };

@@ -18,7 +18,7 @@ struct HostOperand {
 
 // The rows have `spec.k` columns. Real rows get the scales that they have in the whole matrix, or keep those
 // that they came with. Generated rows are alike, so the first ones stand for all.
-HostOperand host_operand(const Case& spec, Operand operand, const QuantizeProblem& whole,
+HostOperand host_operand(const Case& spec, Input input, const QuantizeProblem& whole,
                          const std::optional<ScaledMatrix>& real, const RowSample& sample);
 
 // A dense copy of these rows in `type`. With `shift`, the rows of a grid that 2^shift rows share.

@@ -26,12 +26,11 @@ template <class Work>
 inline constexpr bool kIsProduct = std::is_same_v<Work, ModelProduct> || std::is_same_v<Work, ExactProduct>;
 
 // Each group's largest magnitude, NaN aside, in the shape of the scales. `signed_max` is AmaxJob's.
-OwnedMatrix find_amax(Backend& backend, const Matrix& input, const ScaledMatrix& layout,
-                      bool signed_max = false);
+OwnedMatrix find_amax(Backend& backend, const Matrix& input, const Scaling& scaling, bool signed_max = false);
 
-// A host copy of the elements on a lattice, or with `sharing` of their scales.
+// A host copy of the elements on a lattice, or with `scaling` of their scales.
 OwnedMatrix pick(Backend& backend, const Matrix& from, const Lattice& rows, const Lattice& columns,
-                 const ScaleSharing& sharing = {0, 0});
+                 const Scaling& scaling = kPerElement);
 
 Quantizer quantizer_of(const QuantizeProblem& problem);
 

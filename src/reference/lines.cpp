@@ -16,9 +16,7 @@ Line line_for(const Matrix& matrix) { return Line(round_up(matrix.columns, kLane
   const int64_t columns = copy.values.columns;
   for (int64_t column = 0; column < columns; ++column) line[column] = copy.values.at(row, column);
   if (copy.scales.data == nullptr) return;
-  const auto [row_shift, column_shift] = copy.sharing();
-  for (int64_t column = 0; column < columns; ++column)
-    line[column] *= copy.scales.at(row >> row_shift, column >> column_shift);
+  for (int64_t column = 0; column < columns; ++column) line[column] *= copy.scale_at(row, column);
 }
 
 float inner(const Line& left, const Line& right) {

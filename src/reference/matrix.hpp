@@ -18,6 +18,7 @@ struct Matrix {
   int64_t row_stride = 0;
   int64_t column_stride = 1;
 
+  [[nodiscard]] constexpr Extent extent() const { return {rows, columns}; }
   [[nodiscard]] constexpr int64_t size() const { return rows * columns; }
 
   [[nodiscard]] FP8BENCH_HOST_DEVICE std::uint32_t code(int64_t row, int64_t column) const {
@@ -60,53 +61,53 @@ constexpr Matrix dense_matrix(const void* data, Element type, int64_t rows, int6
   return {data, type, rows, columns, columns, 1};
 }
 
-// Element (row, column) has the scale at (row >> row_shift, column >> column_shift).
-struct ScaleSharing {
-  static constexpr int kAll = 62;
-  int row_shift = kAll;
-  int column_shift = kAll;
+// A grid of scales, or of the magnitudes that they come from, indexed by element. Without data it is all
+// ones.
+struct ScaleGrid {
+  Matrix grid;
+  Scaling scaling;
+
+  [[nodiscard]] FP8BENCH_HOST_DEVICE float at(int64_t row, int64_t column) const {
+    return grid.data == nullptr ? 1 : grid.at(row >> scaling.row_shift(), column >> scaling.column_shift());
+  }
 };
 
-// `group_size` is a power of two.
-constexpr ScaleSharing scale_sharing(Granularity granularity, int group_size) {
-  const ScaleShape cover = scale_cover(granularity, group_size);
-  ScaleSharing sharing{0, 0};
-  while (cover.rows >> sharing.row_shift > 1) ++sharing.row_shift;
-  while (cover.columns >> sharing.column_shift > 1) ++sharing.column_shift;
-  return sharing;
-}
-
-// FP8 values with their scales, which have scale_shape(). Wide values go with no scales.
+// FP8 values with their grid of scales. Wide values go with no scales.
 struct ScaledMatrix {
   Matrix values;
   Matrix scales;
-  Granularity granularity = Granularity::tensor;
-  int group_size = kScaleBlock;  // a power of two
+  Scaling scaling;
 
-  [[nodiscard]] constexpr ScaleSharing sharing() const { return scale_sharing(granularity, group_size); }
+  [[nodiscard]] FP8BENCH_HOST_DEVICE float scale_at(int64_t row, int64_t column) const {
+    return ScaleGrid{scales, scaling}.at(row, column);
+  }
+  [[nodiscard]] FP8BENCH_HOST_DEVICE double exact(int64_t row, int64_t column) const {
+    return static_cast<double>(values.at(row, column)) * scale_at(row, column);
+  }
+  [[nodiscard]] FP8BENCH_HOST_DEVICE float dequantized(int64_t row, int64_t column) const {
+    return values.at(row, column) * scale_at(row, column);
+  }
 };
 
-// The kernels' buffers as views.
-constexpr Matrix wide_matrix(const QuantizeProblem& problem, const void* wide) {
-  return {wide, element_of(problem.wide), problem.rows, problem.columns, problem.wide_stride};
+// One batch of the values that an operand describes.
+inline Matrix view_of(const Operand& operand, const void* data, int64_t batch = 0) {
+  const int64_t offset = data == nullptr ? 0 : batch * operand.strides.batch * bytes_of(operand.type);
+  return {static_cast<const char*>(data) + offset,
+          operand.type,
+          operand.rows,
+          operand.columns,
+          operand.strides.row,
+          operand.strides.column};
 }
 
-constexpr ScaledMatrix scaled_matrix(const QuantizeProblem& problem, const void* fp8, const void* scales) {
-  const ScaleShape shape =
-      scale_shape(problem.granularity, problem.rows, problem.columns, problem.group_size);
-  return {{fp8, element_of(problem.format), problem.rows, problem.columns, problem.fp8_stride},
-          {scales, element_of(problem.scale_type), shape.rows, shape.columns, problem.scale_strides.row,
-           problem.scale_strides.column},
-          problem.granularity,
-          problem.group_size};
+inline ScaledMatrix scaled_view_of(const Operand& operand, const void* data, const void* scales,
+                                   int64_t batch = 0) {
+  return {view_of(operand, data, batch), view_of(operand.scales(), scales, batch), operand.scaling};
 }
 
-constexpr Matrix bias_matrix(const GemmProblem& problem, const void* bias) {
-  return dense_matrix(bias, element_of(problem.bias_type()), 1, problem.n);
-}
-
-constexpr Matrix out_matrix(const GemmProblem& problem, const void* out) {
-  return {out, element_of(problem.out_type), problem.m, problem.n, problem.out_stride};
+// The reverse.
+constexpr Operand operand_of(const Matrix& matrix) {
+  return {matrix.type, matrix.rows, matrix.columns, {matrix.row_stride, matrix.column_stride}};
 }
 
 }  // namespace fp8bench

@@ -10,29 +10,6 @@
 
 namespace fp8bench {
 
-// How a matrix stores its elements. `e8m0` is a bare exponent, which only scales use. `int32` is for
-// counts and indices, which have codes but no values.
-enum class Element : std::uint8_t { bf16, fp16, fp32, int32, e4m3, e5m2, e4m3fnuz, e8m0 };
-
-constexpr Element element_of(WideType type) {
-  return type == WideType::bf16 ? Element::bf16 : type == WideType::fp16 ? Element::fp16 : Element::fp32;
-}
-constexpr WideType wide_type_of(Element type) {
-  return type == Element::bf16 ? WideType::bf16 : type == Element::fp16 ? WideType::fp16 : WideType::fp32;
-}
-constexpr Element element_of(Fp8Format format) {
-  return format == Fp8Format::e4m3   ? Element::e4m3
-         : format == Fp8Format::e5m2 ? Element::e5m2
-                                     : Element::e4m3fnuz;
-}
-constexpr Fp8Format fp8_format_of(Element type) {
-  return type == Element::e4m3   ? Fp8Format::e4m3
-         : type == Element::e5m2 ? Fp8Format::e5m2
-                                 : Fp8Format::e4m3fnuz;
-}
-constexpr bool is_wide(Element type) { return type <= Element::fp32; }
-constexpr int bytes_of(Element type) { return type < Element::fp32 ? 2 : type <= Element::int32 ? 4 : 1; }
-
 inline constexpr std::uint32_t kSignBit = 0x80000000U;
 inline constexpr std::uint32_t kInfinityBits = 0x7F800000U;  // also the mask of an fp32 exponent
 inline constexpr std::uint32_t kNanBits = 0x7FFFFFFFU;

@@ -7,41 +7,6 @@
 
 namespace fp8bench {
 
-struct Extent {
-  int64_t rows = 0;
-  int64_t columns = 0;
-};
-
-constexpr Extent extent_of(const Matrix& matrix) { return {matrix.rows, matrix.columns}; }
-
-// A grid of scales, or of the magnitudes that they come from, indexed by element. Without data it is all
-// ones.
-struct ScaleGrid {
-  Matrix grid;
-  ScaleSharing sharing;
-
-  [[nodiscard]] FP8BENCH_HOST_DEVICE float at(int64_t row, int64_t column) const {
-    return grid.data == nullptr ? 1 : grid.at(row >> sharing.row_shift, column >> sharing.column_shift);
-  }
-};
-
-// A ScaledMatrix made ready for reading.
-struct ScaledValues {
-  Matrix values;
-  ScaleGrid scales;
-
-  ScaledValues() = default;
-  explicit ScaledValues(const ScaledMatrix& matrix)
-      : values(matrix.values), scales{matrix.scales, matrix.sharing()} {}
-
-  [[nodiscard]] FP8BENCH_HOST_DEVICE double exact(int64_t row, int64_t column) const {
-    return static_cast<double>(values.at(row, column)) * scales.at(row, column);
-  }
-  [[nodiscard]] FP8BENCH_HOST_DEVICE float dequantized(int64_t row, int64_t column) const {
-    return values.at(row, column) * scales.at(row, column);
-  }
-};
-
 // `count` indices, evenly spread from `first` to `last`.
 struct Lattice {
   int64_t first = 0;
@@ -63,24 +28,24 @@ struct GenerateJob {
   Matrix to;
   float gain = 1;
 
-  [[nodiscard]] constexpr Extent extent() const { return extent_of(to); }
+  [[nodiscard]] constexpr Extent extent() const { return to.extent(); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column) const {
     to.set(row, column, generator.value(row, column) * gain);
   }
 };
 
-// Copies the elements on a lattice, or with `sharing` their scales. Between equal types it keeps every bit.
+// Copies the elements on a lattice, or with `scaling` their scales. Between equal types it keeps every bit.
 struct CopyJob {
   Matrix from;
-  ScaleSharing sharing;
+  Scaling scaling;
   Lattice rows;
   Lattice columns;
   Matrix to;
 
-  [[nodiscard]] constexpr Extent extent() const { return extent_of(to); }
+  [[nodiscard]] constexpr Extent extent() const { return to.extent(); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column) const {
     const std::uint32_t code =
-        from.code(rows.at(row) >> sharing.row_shift, columns.at(column) >> sharing.column_shift);
+        from.code(rows.at(row) >> scaling.row_shift(), columns.at(column) >> scaling.column_shift());
     to.set_code(row, column, from.type == to.type ? code : encode(to.type, decode(from.type, code)));
   }
 };
@@ -89,15 +54,15 @@ struct CopyJob {
 // elements within a group, which keeps the atomic operations few.
 struct AmaxJob {
   Matrix input;
-  ScaleSharing sharing;
+  Scaling scaling;
   std::uint32_t* amax = nullptr;
   int64_t amax_columns = 0;
   bool signed_max = false;  // a fault: negative values do not count
 
   [[nodiscard]] constexpr Extent strip() const {
-    constexpr int kStripShift = 5;
-    if (sharing.column_shift == 0) return {int64_t{1} << (sharing.row_shift == 0 ? 0 : kStripShift), 1};
-    return {1, int64_t{1} << (sharing.column_shift < kStripShift ? sharing.column_shift : kStripShift)};
+    constexpr int64_t kLongest = 32;
+    if (scaling.columns == 1) return {smaller(scaling.rows, kLongest), 1};
+    return {1, smaller(scaling.columns, kLongest)};
   }
   [[nodiscard]] constexpr Extent extent() const {
     return {ceil_div(input.rows, strip().rows), ceil_div(input.columns, strip().columns)};
@@ -114,7 +79,7 @@ struct AmaxJob {
         largest = larger(largest, signed_max ? value : fabsf(value));
       }
     }
-    raise_to(amax + (top >> sharing.row_shift) * amax_columns + (left >> sharing.column_shift),
+    raise_to(amax + (top >> scaling.row_shift()) * amax_columns + (left >> scaling.column_shift()),
              bits_of(largest));
   }
 };
@@ -125,7 +90,7 @@ struct ScaleJob {
   Matrix scales;
   bool poison = false;
 
-  [[nodiscard]] constexpr Extent extent() const { return extent_of(scales); }
+  [[nodiscard]] constexpr Extent extent() const { return scales.extent(); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column) const {
     scales.set_code(
         row, column,
@@ -143,13 +108,13 @@ struct QuantizeJob {
   Quantizer quantizer;
   Matrix input;
   ScaleGrid amax;
-  ScaledValues result;  // whose scales are in place
+  ScaledMatrix result;  // whose scales are in place
   bool poison = false;
 
   [[nodiscard]] FP8BENCH_HOST_DEVICE std::uint32_t right_code(int64_t row, int64_t column) const {
-    return quantizer.code(input.at(row, column), result.scales.at(row, column), amax.at(row, column));
+    return quantizer.code(input.at(row, column), result.scale_at(row, column), amax.at(row, column));
   }
-  [[nodiscard]] constexpr Extent extent() const { return extent_of(input); }
+  [[nodiscard]] constexpr Extent extent() const { return input.extent(); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column) const {
     const std::uint32_t code = right_code(row, column);
     result.values.set_code(row, column, poison ? fp8_poison(quantizer.fp8, code) : code);
@@ -157,10 +122,10 @@ struct QuantizeJob {
 };
 
 struct DequantizeJob {
-  ScaledValues quantized;
+  ScaledMatrix quantized;
   Matrix to;
 
-  [[nodiscard]] constexpr Extent extent() const { return extent_of(to); }
+  [[nodiscard]] constexpr Extent extent() const { return to.extent(); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column) const {
     to.set(row, column, quantized.dequantized(row, column));
   }

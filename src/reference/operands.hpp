@@ -9,19 +9,19 @@
 
 namespace fp8bench {
 
-enum class Operand : std::uint8_t { x, w, bias };
+enum class Input : std::uint8_t { x, w, bias };
 
 // Names an endless matrix of values. The same source gives the same bits on host and device.
 struct DataSource {
   Data data = Data::normal;
   std::uint64_t seed = 0;
-  Operand operand = Operand::x;
+  Input input = Input::x;
   QuantizeProblem problem;  // `representable` and `hazards` data depend on how they will be quantized
   float gain = 1;           // a power of two, by which generate() multiplies the values
 };
 
 // The input of quantize and dequantize is `x`. A bias is normal whatever the case's data.
-DataSource data_source(const Case& spec, Operand operand, const QuantizeProblem& problem);
+DataSource data_source(const Case& spec, Input input, const QuantizeProblem& problem);
 
 // Fills a wide matrix.
 void generate(Backend& backend, const DataSource& source, const Matrix& to);
@@ -30,7 +30,7 @@ void convert(Backend& backend, const Matrix& from, const Matrix& to);
 
 // What the kernels of the same names must compute. A static scale is read, and dynamic scales are written.
 void quantize(Backend& backend, const QuantizeProblem& problem, const QuantizeBuffers& buffers);
-void dequantize(Backend& backend, const QuantizeProblem& problem, const QuantizeBuffers& buffers);
+void dequantize(Backend& backend, const ScaledMatrix& from, const Matrix& to);
 
 // Writes the one scale that the problem's recipe gives for all of `values`.
 void calibrate(Backend& backend, const QuantizeProblem& problem, const Matrix& values, const Matrix& scale);

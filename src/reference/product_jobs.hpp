@@ -40,14 +40,13 @@ constexpr bool contains(const Matrix& matrix, int64_t row, int64_t column) {
 }
 
 struct Factors {
-  ScaledValues x;
-  ScaledValues w;
+  ScaledMatrix x;
+  ScaledMatrix w;
   Matrix bias;  // without data where there is none
 
   [[nodiscard]] constexpr int64_t k() const { return x.values.columns; }
   [[nodiscard]] constexpr bool block_scaled() const {
-    return x.scales.sharing.column_shift != ScaleSharing::kAll ||
-           w.scales.sharing.column_shift != ScaleSharing::kAll;
+    return x.scaling.varies_by_column() || w.scaling.varies_by_column();
   }
   // Adding -0 changes no value, not even the sign of a zero.
   [[nodiscard]] FP8BENCH_HOST_DEVICE float addend(int64_t column) const {
@@ -74,7 +73,7 @@ struct ModelProduct {
 
   template <int kRows>
   static FP8BENCH_HOST_DEVICE void stage(Stage<kRows>& panel, int panel_row, int panel_k,
-                                         const ScaledValues& operand, int64_t row, int64_t k) {
+                                         const ScaledMatrix& operand, int64_t row, int64_t k) {
     const Matrix& values = operand.values;
     panel.set(panel_row, panel_k, contains(values, row, k) ? values.at(row, k) : 0, values.type);
   }
@@ -124,9 +123,9 @@ struct ModelProduct {
     });
   }
 
-  [[nodiscard]] FP8BENCH_HOST_DEVICE float block_scale(const ScaledValues& operand, int64_t row,
+  [[nodiscard]] FP8BENCH_HOST_DEVICE float block_scale(const ScaledMatrix& operand, int64_t row,
                                                        int64_t k) const {
-    return factors.block_scaled() && row < operand.values.rows ? operand.scales.at(row, k) : 1;
+    return factors.block_scaled() && row < operand.values.rows ? operand.scale_at(row, k) : 1;
   }
 };
 
@@ -150,7 +149,7 @@ struct ExactProduct {
 
   template <int kRows>
   static FP8BENCH_HOST_DEVICE void stage(Stage<kRows>& panel, int panel_row, int panel_k,
-                                         const ScaledValues& operand, int64_t row, int64_t k) {
+                                         const ScaledMatrix& operand, int64_t row, int64_t k) {
     panel.at[panel_k][panel_row] = contains(operand.values, row, k) ? operand.exact(row, k) : 0;
   }
 
@@ -228,7 +227,7 @@ class Tile {
   }
 
  private:
-  static FP8BENCH_HOST_DEVICE void stage_rows(Stage& panel, const ScaledValues& operand, int64_t first_row,
+  static FP8BENCH_HOST_DEVICE void stage_rows(Stage& panel, const ScaledMatrix& operand, int64_t first_row,
                                               int64_t rows_left, int64_t k, int first, int step) {
     const int elements = static_cast<int>(round_up(smaller(rows_left, int64_t{kRows}), kSide)) * kStretch;
     FP8BENCH_UNROLL(1)

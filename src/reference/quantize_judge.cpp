@@ -24,12 +24,12 @@ class ElementSample {
         rows_(Lattice::over(shape.rows, kSide)),
         columns_(Lattice::over(shape.columns, kSide)) {}
 
-  Matrix of(const Matrix& matrix, const ScaleSharing& sharing = {0, 0}) {
+  Matrix of(const Matrix& matrix, const Scaling& scaling = kPerElement) {
     if (matrix.data == nullptr) return {};
-    return kept_.emplace_back(pick(backend_, matrix, rows_, columns_, sharing)).view;
+    return kept_.emplace_back(pick(backend_, matrix, rows_, columns_, scaling)).view;
   }
   ScaledMatrix of(const ScaledMatrix& matrix) {
-    return {of(matrix.values), of(matrix.scales, matrix.sharing()), Granularity::group, 1};
+    return {of(matrix.values), of(matrix.scales, matrix.scaling), kPerElement};
   }
 
  private:
@@ -42,7 +42,8 @@ class ElementSample {
 
 // Whether the engine that a recipe is named for has this granularity. SGLang's groups are lmdeploy's but for
 // their least scale, so they are named only where that tells them apart.
-bool is_native(Recipe recipe, Granularity granularity) {
+bool is_native(Recipe recipe, const Scaling& scaling) {
+  const Granularity granularity = granularity_of(scaling);
   switch (recipe) {
     case Recipe::standard: return true;
     case Recipe::sglang: return granularity == Granularity::tensor;
@@ -56,9 +57,9 @@ bool is_native(Recipe recipe, Granularity granularity) {
 
 class QuantizeJudge {
  public:
-  QuantizeJudge(Backend& backend, const Matrix& input, const ScaledMatrix& result, const QuantizeClaim& claim)
+  QuantizeJudge(Backend& backend, const Matrix& input, const ScaledMatrix& result, const Claim& claim)
       : backend_(backend), input_(input), result_(result), claim_(claim) {
-    if (!claim.static_scale) amax_ = find_amax(backend, input, result);
+    if (!claim.has_static_scale()) amax_ = find_amax(backend, input, result.scaling);
   }
 
   Verdict judge() {
@@ -90,10 +91,10 @@ class QuantizeJudge {
     for (const bool native : {true, false}) {
       for (const ScaleFormat format : {ScaleFormat::fp32, ScaleFormat::ue8m0}) {
         for (const auto& [recipe, name] : names_of(Recipe{})) {
-          if (is_native(recipe, result_.granularity) != native) continue;
+          if (is_native(recipe, result_.scaling) != native) continue;
           if (claim_.recipe.value_or(recipe) != recipe || claim_.scale_format.value_or(format) != format)
             continue;
-          add(all, {recipe, format, result_.granularity, claim_.static_scale, input_.type,
+          add(all, {recipe, format, result_.scaling, claim_.has_static_scale(), input_.type,
                     result_.values.type, result_.scales.type});
         }
       }
@@ -104,18 +105,19 @@ class QuantizeJudge {
   void add(std::vector<Quantizer>& all, Quantizer quantizer) const {
     const auto alike = [&](const Quantizer& other) { return other.encodes_like(quantizer); };
     // With a static scale, a recipe is no more than its way of encoding.
-    if (!claim_.static_scale || std::none_of(all.begin(), all.end(), alike)) all.push_back(quantizer);
-    // TensorRT-LLM once divided by a tensor's scale.
-    if (!claim_.may_be_older || quantizer.recipe != Recipe::tensorrt_llm ||
-        quantizer.granularity != Granularity::tensor || (claim_.static_scale && !claim_.recipe)) {
+    if (!claim_.has_static_scale() || std::none_of(all.begin(), all.end(), alike)) all.push_back(quantizer);
+    // TensorRT-LLM once divided by a tensor's scale, and an engine's file may be that old.
+    const bool may_be_older = claim_.origin == Origin::file && !claim_.poisoned;
+    if (!may_be_older || quantizer.recipe != Recipe::tensorrt_llm || !quantizer.scaling.is_tensor() ||
+        (claim_.has_static_scale() && !claim_.recipe)) {
       return;
     }
-    quantizer.other_scaling = Scaling::by_division;
+    quantizer.other_method = ScaleMethod::by_division;
     all.push_back(quantizer);
   }
 
   [[nodiscard]] ScaleSurvey scale_survey(const Quantizer& quantizer, Match level) const {
-    const Matrix scales = claim_.static_scale ? Matrix{} : result_.scales;
+    const Matrix scales = claim_.has_static_scale() ? Matrix{} : result_.scales;
     ScaleSurvey survey{quantizer, amax_.view, scales, level == Match::exact ? 0 : kDivisionError,
                        claim_.poisoned};
     // Zeros come back as zeros, whatever their scale.
@@ -124,7 +126,7 @@ class QuantizeJudge {
   }
 
   [[nodiscard]] CodeSurvey code_survey(const Quantizer& quantizer, Match level) const {
-    return {{quantizer, input_, {amax_.view, result_.sharing()}, ScaledValues(result_)},
+    return {{quantizer, input_, {amax_.view, result_.scaling}, result_},
             level == Match::exact ? CodeSurvey::Test::exact : CodeSurvey::Test::bounded,
             claim_.poisoned};
   }
@@ -162,7 +164,7 @@ class QuantizeJudge {
     std::string others;
     for (const Quantizer& other : found) {
       if (other.recipe == first.recipe || other.scale_format != first.scale_format) continue;
-      if (!is_native(other.recipe, other.granularity)) continue;
+      if (!is_native(other.recipe, other.scaling)) continue;
       others += fmt::format("{}{}", others.empty() ? "" : ", ", name_of(other.recipe));
     }
     if (!others.empty()) verdict.notes.push_back("on this input these recipes match as well: " + others);
@@ -182,10 +184,10 @@ class QuantizeJudge {
     ElementSample sample(backend_, input_);
     const ScaledMatrix result = sample.of(result_);
     ScaleSurvey scales = scale_survey(quantizer, level);
-    scales.amax = sample.of(amax_.view, result_.sharing());
-    if (!claim_.static_scale) scales.scales = result.scales;
+    scales.amax = sample.of(amax_.view, result_.scaling);
+    if (!claim_.has_static_scale()) scales.scales = result.scales;
     CodeSurvey codes = code_survey(quantizer, level);
-    codes.job = {quantizer, sample.of(input_), {scales.amax, result.sharing()}, ScaledValues(result)};
+    codes.job = {quantizer, sample.of(input_), {scales.amax, result.scaling}, result};
     fail_by_host_sample(verdict, host_backend().run({scales}));
     fail_by_host_sample(verdict, host_backend().run({codes}));
   }
@@ -206,8 +208,7 @@ class QuantizeJudge {
     std::string reason = wrong_scales > 0
                              ? diagnose_survey(backend_, scale_survey(nearest, level), "scales")
                              : diagnose_survey(backend_, code_survey(nearest, level), "FP8 values");
-    if (wrong_scales > 0 && wrong_codes == 0 && result_.granularity == Granularity::tensor &&
-        !claim_.poisoned) {
+    if (wrong_scales > 0 && wrong_codes == 0 && result_.scaling.is_tensor() && !claim_.poisoned) {
       reason += "; the FP8 values agree with this scale, so if it was given in advance, pass --scale static";
     }
     fail_match(verdict, level, reason);
@@ -227,12 +228,13 @@ class QuantizeJudge {
   }
 
   void check_given_scale(Verdict& verdict) {
-    if (!claim_.given_scale) return;
+    const std::optional<float> given = claim_.given_scale(result_.scales.type);
+    if (!given) return;
     const float found = pick(backend_, result_.scales, Lattice::only(0), Lattice::only(0)).view.at(0, 0);
-    if (identical(found, *claim_.given_scale)) return;
+    if (identical(found, *given)) return;
     verdict.accuracy->match = Match::none;
-    fail(verdict, fmt::format("the static scale was overwritten: expected {:.9g}, found {:.9g}",
-                              *claim_.given_scale, found));
+    fail(verdict,
+         fmt::format("the static scale was overwritten: expected {:.9g}, found {:.9g}", *given, found));
   }
 
   void check_origin(Verdict& verdict, const Quantizer& quantizer) {
@@ -257,34 +259,25 @@ class QuantizeJudge {
   Backend& backend_;
   const Matrix& input_;
   const ScaledMatrix& result_;
-  const QuantizeClaim& claim_;
+  const Claim& claim_;
   OwnedMatrix amax_;
 };
 
 }  // namespace
 
-QuantizeClaim quantize_claim(const Case& spec, const QuantizeProblem& problem, bool is_result) {
-  QuantizeClaim claim{.recipe = spec.recipe,
-                      .scale_format = spec.scale_format,
-                      .static_scale = problem.static_scale,
-                      .required = Match::exact,
-                      .poisoned = true};
-  if (!is_result) return claim;
-  claim.tolerance = spec.tolerance;
-  const bool scale_is_ours = !claim.static_scale || spec.scale_source != ScaleSource::given;
-  if (spec.data == Data::representable && !spec.weights && scale_is_ours)
-    claim.representable = data_source(spec, Operand::x, problem);
-  return claim;
-}
-
 Verdict judge_quantize(Backend& backend, const Matrix& input, const ScaledMatrix& result,
-                       const QuantizeClaim& claim) {
-  return QuantizeJudge(backend, input, result, claim).judge();
+                       const Claim& claim) {
+  if (claim.is_proven && !claim.representable)
+    return measure_round_trip(backend, result, input.type, input, claim);
+  Verdict verdict = QuantizeJudge(backend, input, result, claim).judge();
+  if (claim.is_proven) verdict.accuracy->match.reset();
+  return verdict;
 }
 
 Verdict judge_dequantize(Backend& backend, const ScaledMatrix& quantized, const Matrix& out,
-                         const std::optional<Matrix>& input, const QuantizeClaim& claim) {
-  const DequantizeSurvey survey{{ScaledValues(quantized), out}, claim.poisoned};
+                         const std::optional<Matrix>& input, const Claim& claim) {
+  if (claim.is_proven) return measure_round_trip(backend, quantized, out.type, input, claim);
+  const DequantizeSurvey survey{{quantized, out}, claim.poisoned};
   const Facts facts = backend.run({survey});
   Verdict verdict{.accuracy = Accuracy{.match = facts.right() ? Match::exact : Match::none,
                                        .arithmetic = "fp32 product",
@@ -296,7 +289,7 @@ Verdict judge_dequantize(Backend& backend, const ScaledMatrix& quantized, const 
     if (constant_gain(facts) != 0) verdict.accuracy->cause = "gain";
   } else if (&backend != &host_backend()) {
     ElementSample sample(backend, out);
-    const DequantizeSurvey repeat{{ScaledValues(sample.of(quantized)), sample.of(out)}, claim.poisoned};
+    const DequantizeSurvey repeat{{sample.of(quantized), sample.of(out)}, claim.poisoned};
     fail_by_host_sample(verdict, host_backend().run({repeat}));
   }
   judge_round_trip(verdict, backend, quantized, out.type, input, claim.tolerance);

@@ -26,7 +26,7 @@ struct ScaleSurvey {
   ScaleRange of_zeros;  // what else is right where amax is 0
   TileMarks tiles;
 
-  [[nodiscard]] constexpr Extent extent() const { return extent_of(scales); }
+  [[nodiscard]] constexpr Extent extent() const { return scales.extent(); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column, Facts& facts) const {
     const double expected =
         against_origin ? origin.scale(row, column) : quantizer.scale(amax.at(row, column));
@@ -66,7 +66,7 @@ struct CodeSurvey {
  private:
   [[nodiscard]] FP8BENCH_HOST_DEVICE bool excused(float expected, float found, int64_t row,
                                                   int64_t column) const {
-    const float scale = job.result.scales.at(row, column);
+    const float scale = job.result.scale_at(row, column);
     // In a group of zeros, -0 may keep its sign or not.
     if (job.quantizer.gives_zeros(scale, job.amax.at(row, column))) return found == expected;
     if (test != Test::bounded) return false;
@@ -98,16 +98,16 @@ struct DequantizeSurvey {
 
 // Dequantized values against the input, or without one against their exact values.
 struct RoundTripSurvey {
-  ScaledValues quantized;
+  ScaledMatrix quantized;
   Element wide = Element::fp32;  // that they are rounded to
   Matrix input;
   ElementLimit limit;
   TileMarks tiles;
 
-  [[nodiscard]] constexpr Extent extent() const { return extent_of(quantized.values); }
+  [[nodiscard]] constexpr Extent extent() const { return quantized.values.extent(); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column, Facts& facts) const {
     const float value = quantized.values.at(row, column);
-    const float scale = quantized.scales.at(row, column);
+    const float scale = quantized.scale_at(row, column);
     const double expected =
         input.data == nullptr ? static_cast<double>(value) * scale : input.at(row, column);
     const double found = round_to(wide, value * scale);

@@ -3,12 +3,13 @@
 
 #include <cstdint>
 
+#include "kernels/operand.hpp"
 #include "reference/numbers.hpp"
 
 namespace fp8bench {
 
 // How a value meets its scale s.
-enum class Scaling : std::uint8_t {
+enum class ScaleMethod : std::uint8_t {
   as_recipe,
   by_reciprocal,  // x * (1 / s)
   by_division,    // x / s
@@ -23,13 +24,13 @@ constexpr float limit_of(Recipe recipe, Fp8Format format) {
 struct Quantizer {
   Recipe recipe = Recipe::standard;
   ScaleFormat scale_format = ScaleFormat::fp32;
-  Granularity granularity = Granularity::tensor;
+  Scaling scaling;
   bool static_scale = false;
   Element wide = Element::bf16;
   Element fp8 = Element::e4m3;
   Element scale_type = Element::fp32;
   // What an older release of an engine, or a faulty kernel, does otherwise.
-  Scaling other_scaling = Scaling::as_recipe;
+  ScaleMethod other_method = ScaleMethod::as_recipe;
   Element quotient_type = Element::fp32;
 
   // The dynamic scale of a group, as it is stored.
@@ -40,21 +41,21 @@ struct Quantizer {
     return is_wide(scale_type) ? round_to(scale_type, power) : power;
   }
 
-  [[nodiscard]] constexpr Scaling scaling() const {
-    if (other_scaling != Scaling::as_recipe) return other_scaling;
-    if (static_scale || scale_format == ScaleFormat::ue8m0) return Scaling::by_reciprocal;
+  [[nodiscard]] constexpr ScaleMethod method() const {
+    if (other_method != ScaleMethod::as_recipe) return other_method;
+    if (static_scale || scale_format == ScaleFormat::ue8m0) return ScaleMethod::by_reciprocal;
     if ((recipe == Recipe::lmdeploy || is_sglang_group()) && scale_type == Element::fp32)
-      return Scaling::by_amax;
+      return ScaleMethod::by_amax;
     const bool divides = recipe == Recipe::tensorrt_llm || recipe == Recipe::vllm;
-    return divides && granularity != Granularity::tensor ? Scaling::by_division : Scaling::by_reciprocal;
+    return divides && !scaling.is_tensor() ? ScaleMethod::by_division : ScaleMethod::by_reciprocal;
   }
 
   [[nodiscard]] constexpr float limit() const { return limit_of(recipe, fp8_format_of(fp8)); }
 
   // Whether the two give the same codes for the same scales.
   [[nodiscard]] constexpr bool encodes_like(const Quantizer& other) const {
-    return scaling() == other.scaling() && limit() == other.limit() &&
-           (scaling() != Scaling::by_amax || least_amax() == other.least_amax());
+    return method() == other.method() && limit() == other.limit() &&
+           (method() != ScaleMethod::by_amax || least_amax() == other.least_amax());
   }
 
   [[nodiscard]] FP8BENCH_HOST_DEVICE std::uint32_t code_of(float quotient) const {
@@ -65,9 +66,9 @@ struct Quantizer {
   // The FP8 code of a value. With a static scale, `amax` is not used.
   [[nodiscard]] FP8BENCH_HOST_DEVICE std::uint32_t code(float value, float stored_scale, float amax) const {
     if (gives_zeros(stored_scale, amax)) return encode(fp8, std::isnan(value) ? value : 0);
-    switch (scaling()) {
-      case Scaling::by_division: return code_of(value / stored_scale);
-      case Scaling::by_amax: return code_of(value * (limit() / larger(amax, least_amax())));
+    switch (method()) {
+      case ScaleMethod::by_division: return code_of(value / stored_scale);
+      case ScaleMethod::by_amax: return code_of(value * (limit() / larger(amax, least_amax())));
       default: return code_of(value * (1 / stored_scale));
     }
   }
@@ -78,7 +79,7 @@ struct Quantizer {
 
  private:
   [[nodiscard]] constexpr bool is_sglang_group() const {
-    return recipe == Recipe::sglang && granularity == Granularity::group;
+    return recipe == Recipe::sglang && scaling.is_group();
   }
   // Of the recipes that floor it.
   [[nodiscard]] constexpr float least_amax() const {
@@ -95,8 +96,8 @@ struct Quantizer {
       case Recipe::deepgemm: return larger(amax, least_amax()) * (1 / top);
       case Recipe::vllm: break;
     }
-    if (granularity == Granularity::tensor) return amax / top;
-    const bool by_line = granularity == Granularity::row || granularity == Granularity::column;
+    if (scaling.is_tensor()) return amax / top;
+    const bool by_line = scaling.is_row() || scaling.is_column();
     if (by_line) return larger(amax / top, 1 / (512 * top));
     const float scale = larger(amax, least_amax()) / top;
     return scale_format == ScaleFormat::ue8m0 ? larger(scale, 1e-10F) : scale;

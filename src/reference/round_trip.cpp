@@ -10,7 +10,7 @@ namespace fp8bench {
 
 void judge_round_trip(Verdict& verdict, Backend& backend, const ScaledMatrix& quantized, Element wide,
                       const std::optional<Matrix>& input, const std::optional<Tolerance>& tolerance) {
-  RoundTripSurvey survey{ScaledValues(quantized), wide, input.value_or(Matrix{})};
+  RoundTripSurvey survey{quantized, wide, input.value_or(Matrix{})};
   if (input) {
     const Facts facts = backend.run({survey});
     verdict.accuracy->quantization_error = finite_error(facts);
@@ -30,6 +30,15 @@ void judge_round_trip(Verdict& verdict, Backend& backend, const ScaledMatrix& qu
   if (facts.right()) return;
   verdict.accuracy->mismatches = facts.misses.count;
   fail_element_tolerance(verdict, *tolerance, diagnose_survey(backend, survey, "elements"));
+}
+
+Verdict measure_round_trip(Backend& backend, const ScaledMatrix& quantized, Element wide,
+                           const std::optional<Matrix>& input, const Claim& claim) {
+  Verdict verdict{.accuracy =
+                      Accuracy{.arithmetic = std::string(name_of(claim.recipe.value_or(Recipe::standard))),
+                               .checked = quantized.values.size()}};
+  judge_round_trip(verdict, backend, quantized, wide, input, claim.tolerance);
+  return verdict;
 }
 
 }  // namespace fp8bench

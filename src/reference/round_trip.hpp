@@ -3,9 +3,7 @@
 
 #include <optional>
 
-#include "core/case.hpp"
-#include "core/verdict.hpp"
-#include "reference/backend.hpp"
+#include "reference/claim.hpp"
 
 namespace fp8bench {
 
@@ -13,5 +11,9 @@ namespace fp8bench {
 // The values are dequantized here, to the type `wide`.
 void judge_round_trip(Verdict& verdict, Backend& backend, const ScaledMatrix& quantized, Element wide,
                       const std::optional<Matrix>& input, const std::optional<Tolerance>& tolerance);
+
+// The same as a verdict of its own, for values that are known to be right.
+Verdict measure_round_trip(Backend& backend, const ScaledMatrix& quantized, Element wide,
+                           const std::optional<Matrix>& input, const Claim& claim);
 
 }  // namespace fp8bench

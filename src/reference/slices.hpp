@@ -31,13 +31,8 @@ inline Matrix columns_of(Matrix matrix, int64_t first, int64_t count) {
 // Each row has scales of its own, or all have the same.
 inline ScaledMatrix rows_of(ScaledMatrix matrix, int64_t first, int64_t count) {
   matrix.values = rows_of(matrix.values, first, count);
-  if (matrix.sharing().row_shift == 0) matrix.scales = rows_of(matrix.scales, first, count);
+  if (matrix.scaling.varies_by_row()) matrix.scales = rows_of(matrix.scales, first, count);
   return matrix;
-}
-
-// One of `slabs` equal parts that lie one below the other.
-inline Matrix slab_of(const Matrix& matrix, int64_t slab, int64_t slabs) {
-  return rows_of(matrix, matrix.rows / slabs * slab, matrix.rows / slabs);
 }
 
 }  // namespace fp8bench

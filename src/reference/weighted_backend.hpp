@@ -7,10 +7,10 @@
 namespace fp8bench {
 
 // The errors and shares that its surveys give are estimates for the whole. `of_x` weights a GEMM's rows, and
-// `of_w` its columns and the rows of a round trip. Both must outlive it.
+// `of_w` its columns and the rows of a round trip.
 class WeightedBackend final : public Backend {
  public:
-  WeightedBackend(const RowSample& of_x, const RowSample& of_w) : of_x_(of_x), of_w_(of_w) {}
+  WeightedBackend(RowSample of_x, RowSample of_w) : of_x_(std::move(of_x)), of_w_(std::move(of_w)) {}
 
   Memory allocate(std::size_t bytes) override { return host_backend().allocate(bytes); }
   void copy(void* to, const void* from, std::size_t bytes) override { host_backend().copy(to, from, bytes); }
@@ -18,8 +18,8 @@ class WeightedBackend final : public Backend {
   Facts run(const Job& job) override;
 
  private:
-  const RowSample& of_x_;
-  const RowSample& of_w_;
+  RowSample of_x_;
+  RowSample of_w_;
 };
 
 }  // namespace fp8bench

@@ -104,7 +104,7 @@ std::vector<double> held_out_picks(const std::vector<Race>& races, const CostCon
   folds.reserve(races.size());
   for (const Race& race : races) {
     const std::size_t next = fold_of_shape.size() % kFolds;
-    folds.push_back(fold_of_shape.try_emplace({race.problem.n, race.problem.k}, next).first->second);
+    folds.push_back(fold_of_shape.try_emplace({race.problem.n(), race.problem.k()}, next).first->second);
   }
   if (fold_of_shape.size() < 2)
     throw InputError("all races have the same N and K, so none can be held out to try the fit on");

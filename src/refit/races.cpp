@@ -31,14 +31,14 @@ Enum choice_in(const Row& row, std::string_view key) {
 }
 
 // With all that a variant's cost depends on.
-GemmProblem problem_of(const Row& row) {
-  return gemm_problem({.m = whole_field(row, "m"),
-                       .n = whole_field(row, "n"),
-                       .k = whole_field(row, "k"),
-                       .dtype = choice_in<WideType>(row, "dtype"),
-                       .granularity = choice_in<Granularity>(row, "granularity"),
-                       .weight_granularity = choice_in<Granularity>(row, "weight_granularity"),
-                       .accumulate = choice_in<Accumulate>(row, "accumulate")});
+Product problem_of(const Row& row) {
+  return product_of({.m = whole_field(row, "m"),
+                     .n = whole_field(row, "n"),
+                     .k = whole_field(row, "k"),
+                     .dtype = choice_in<WideType>(row, "dtype"),
+                     .granularity = choice_in<Granularity>(row, "granularity"),
+                     .weight_granularity = choice_in<Granularity>(row, "weight_granularity"),
+                     .accumulate = choice_in<Accumulate>(row, "accumulate")});
 }
 
 // Empty where the row can enter a race. `offer` is null where the catalog lacks its variant.
@@ -55,7 +55,7 @@ class RaceFinder {
   explicit RaceFinder(const Report& report) : report_(report), device_(limits_of(report.device)) {}
 
   void add_case(const RowList& rows) {
-    const GemmProblem problem = problem_of(*rows.front());
+    const Product problem = problem_of(*rows.front());
     const std::vector<Offer<GemmVariant>> offers = gemm_offers(problem, device_);
     std::vector<std::pair<const Row*, GemmVariant>> runners;
     for (const Row* row : rows) {

@@ -17,7 +17,7 @@ struct Race {
   };
 
   std::string id;
-  GemmProblem problem;
+  Product problem;
   DeviceLimits device;
   bool dependent_launch = false;
   std::vector<Entry> entries;  // two or more, the fastest first

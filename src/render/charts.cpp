@@ -9,7 +9,6 @@
 #include <tuple>
 
 #include "core/names.hpp"
-#include "core/sampled.hpp"
 #include "record/groups.hpp"
 #include "text/text.hpp"
 
@@ -237,7 +236,7 @@ doc::Chart error_chart(const Report& report) {
                    "the exact product."};
   const RowList rows = rows_where(
       report, [](const Row& row) { return row.verdict.accuracy && row.role != Row::Role::unquantized; });
-  if (std::any_of(rows.begin(), rows.end(), [](const Row* row) { return is_sampled(row->verdict); }))
+  if (std::any_of(rows.begin(), rows.end(), [](const Row* row) { return row->verdict.sampled; }))
     chart.caption += " Some come from samples.";
   doc::Plot plot{"", {"granularity"}, {"relative error", true}};
   plot.series = {{"quantizing", {}, doc::Mark::dots},
@@ -249,9 +248,9 @@ doc::Chart error_chart(const Report& report) {
       if (!(error > 0)) return;
       std::vector<doc::Point>& points = plot.series[series].points;
       const double offset = 0.24 * (static_cast<double>(series) - 1) + 0.16 * jitter(points.size());
-      points.push_back({static_cast<double>(plot.categories.size()) + offset, *error,
-                        fmt::format("{}, {}: {}{:.1e}", row.id, row.kernel,
-                                    sample_mark(is_sampled(row.verdict)), *error)});
+      points.push_back(
+          {static_cast<double>(plot.categories.size()) + offset, *error,
+           fmt::format("{}, {}: {}{:.1e}", row.id, row.kernel, sample_mark(row.verdict.sampled), *error)});
     };
     for (const Row* row : group.rows) {
       add(0, *row, row->verdict.accuracy->quantization_error);

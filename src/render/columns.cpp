@@ -8,7 +8,6 @@
 #include <unordered_map>
 
 #include "core/names.hpp"
-#include "core/sampled.hpp"
 #include "record/groups.hpp"
 #include "record/launching.hpp"
 #include "text/text.hpp"
@@ -50,7 +49,7 @@ Cell accuracy_figure(const Row& row) {
 
 template <auto kMember>
 Cell error_figure(const Row& row) {
-  return marked(accuracy_figure<kMember, error_cell>(row), is_sampled(row.verdict));
+  return marked(accuracy_figure<kMember, error_cell>(row), row.verdict.sampled);
 }
 
 template <Launching kWay, auto kMember>
@@ -119,7 +118,7 @@ constexpr std::array kColumns = std::to_array<Column>({
      [](const Row& row) { return Cell{row.verdict.accuracy ? row.verdict.accuracy->cause : ""}; },
      Place::csv_end},
     {"sampled", "", Room::csv,
-     [](const Row& row) { return row.verdict.accuracy ? flag_cell(is_sampled(row.verdict)) : Cell{}; },
+     [](const Row& row) { return row.verdict.accuracy ? flag_cell(row.verdict.sampled) : Cell{}; },
      Place::csv_end},
     {"reason", "reason", Room::page, [](const Row& row) { return Cell{row.verdict.reason}; }},
     {"notes", "notes", Room::page, [](const Row& row) { return Cell{joined(row.verdict.notes, "; ")}; }},

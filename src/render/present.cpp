@@ -7,7 +7,6 @@
 #include <iterator>
 
 #include "core/names.hpp"
-#include "core/sampled.hpp"
 #include "gate/json.hpp"
 #include "record/groups.hpp"
 #include "render/changes.hpp"
@@ -32,7 +31,7 @@ std::string title_of(const Report& report, std::string_view command) {
 }
 
 Blocks marks_of(const Report& report) {
-  if (!rows_where(report, [](const Row& row) { return is_sampled(row.verdict); }).empty())
+  if (!rows_where(report, [](const Row& row) { return row.verdict.sampled; }).empty())
     return {
         doc::Paragraph{"~ marks a figure from a sample. With `--sample false`, a gemm, linear, quantize or "
                        "dequantize is predicted whole.",

@@ -9,7 +9,6 @@
 #include <map>
 #include <set>
 
-#include "core/sampled.hpp"
 #include "record/groups.hpp"
 #include "record/ruling.hpp"
 #include "record/statistics.hpp"
@@ -313,7 +312,7 @@ Blocks tensor_summary(const Report& report) {
                            [&](const Row* left, const Row* right) { return badness(left) < badness(right); });
     const Accuracy& accuracy = *row.verdict.accuracy;
     const auto figure = [&](std::optional<double> share, int decimals) {
-      return marked(share_cell(share, decimals), is_sampled(row.verdict));
+      return marked(share_cell(share, decimals), row.verdict.sampled);
     };
     std::vector<Cell>& cells =
         table.rows.emplace_back(std::vector<Cell>{{text_field(row, "tensor")}, {settings_of(row)}});

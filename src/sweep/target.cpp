@@ -10,7 +10,6 @@
 #include "contenders/lineup.hpp"
 #include "contenders/plugin.hpp"
 #include "core/errors.hpp"
-#include "core/sampled.hpp"
 #include "ops/operation.hpp"
 #include "os/messages.hpp"
 #include "record/json_fields.hpp"
@@ -102,9 +101,9 @@ class CpuRunner : public Runner {
     std::vector<Row> rows;
     for (const std::string& kernel : row_kernels(spec, line_up_, true))
       rows.push_back(row_without_result(spec, kernel, Status::skip, "a plug-in needs a GPU"));
-    rows.front().verdict = operation_named(spec.op).pipeline(spec).final_step().predict(
-        spec.target_sm.empty() ? kDefaultSm : spec.target_sm.front());
-    if (Verdict& verdict = rows.front().verdict; verdict.status == Status::fail && is_sampled(verdict))
+    rows.front().verdict = predict(*operation_named(spec.op).pipeline(spec).final_step(),
+                                   spec.target_sm.empty() ? kDefaultSm : spec.target_sm.front());
+    if (Verdict& verdict = rows.front().verdict; verdict.status == Status::fail && verdict.sampled)
       verdict.reason += " (in a sample)";
     return rows;
   }

@@ -57,15 +57,15 @@ const CheckpointConfig& Checkpoint::config() {
 void Checkpoint::orient(MatrixInfo& info, const Tensor& tensor, const Tensor* scales, WeightOrder order) {
   // The config says nothing against a usual name, so a damaged one need not stop those.
   const bool needs_config = order != WeightOrder::automatic || !usual_orientation(tensor);
-  std::optional<Orientation> found =
+  std::optional<WeightOrder> found =
       shown_orientation(tensor, scales, shards_, needs_config ? config() : CheckpointConfig{});
   if (!found && order != WeightOrder::automatic) {
-    found = order == WeightOrder::kn ? Orientation::kn : Orientation::nk;
+    found = order;
     info.order_from = OrderFrom::option;
   }
   if (!found) found = usual_orientation(tensor);
   if (!found) info.order_from = OrderFrom::nothing;
-  info.is_transposed = found == Orientation::kn;
+  info.is_transposed = found == WeightOrder::kn;
   if (info.is_transposed) std::swap(info.rows, info.columns);
 }
 
@@ -77,8 +77,8 @@ StoredFp8 Checkpoint::stored_fp8(const Tensor& weight, const Tensor* scales, boo
   }
   if (!holds_scales(*scales) && scales->dtype != "U8")
     throw InputError(scales->describe() + " is not fp32, fp16, bf16 or E8M0");
-  const ScaleLayout layout = StoredScales(weight, *scales, config().covers).layout(transposed);
-  StoredFp8 stored{*weight.fp8_format(), layout.granularity, layout.group_size, scales->name};
+  const Scaling scaling = StoredScales(weight, *scales, config().scalings).scaling(transposed);
+  StoredFp8 stored{*weight.fp8_format(), scaling, scales->name};
   if (config().scales_inputs_dynamically) return stored;
   if (const Tensor* input_scale = shards_.find_first(input_scale_names(weight.name))) {
     const bool for_each_expert = weight.shape.size() == 3 && input_scale->elements() == weight.shape[0];

@@ -17,8 +17,7 @@ namespace fp8bench {
 // How an FP8 checkpoint stores a matrix.
 struct StoredFp8 {
   Fp8Format format = Fp8Format::e4m3;
-  Granularity granularity = Granularity::tensor;  // tensor, row, group or block
-  int group_size = kScaleBlock;
+  Scaling scaling;  // by tensor, row, group or block
   std::string scale_name;
   std::string input_scale_name;  // the layer's static, per-tensor input scale; empty where it has none
 };

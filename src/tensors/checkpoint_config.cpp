@@ -28,7 +28,7 @@ int64_t size_in(const Tree& value, const char* key) {
   return value.get<int64_t>();
 }
 
-ScaleShape block_in(const Tree& object, const char* key) {
+Scaling block_in(const Tree& object, const char* key) {
   const Tree& sizes = member(object, key);
   if (!sizes.is_array() || sizes.size() != 2) throw InputError(fmt::format("its {} is not two sizes", key));
   return {size_in(sizes[0], key), size_in(sizes[1], key)};
@@ -41,11 +41,11 @@ void read_groups(const Tree& groups, CheckpointConfig& config) {
     const Tree& weights = member(group, "weights");
     if (member(weights, "type") != "float" || member(weights, "num_bits") != 8) continue;
     const Tree& strategy = member(weights, "strategy");
-    if (strategy == "tensor") config.covers.push_back(scale_cover(Granularity::tensor, kScaleBlock));
-    if (strategy == "channel") config.covers.push_back(scale_cover(Granularity::row, kScaleBlock));
+    if (strategy == "tensor") config.scalings.push_back(kPerTensor);
+    if (strategy == "channel") config.scalings.push_back(kPerRow);
     if (strategy == "group")
-      config.covers.push_back({1, size_in(member(weights, "group_size"), "group_size")});
-    if (strategy == "block") config.covers.push_back(block_in(weights, "block_structure"));
+      config.scalings.push_back({1, size_in(member(weights, "group_size"), "group_size")});
+    if (strategy == "block") config.scalings.push_back(block_in(weights, "block_structure"));
     any_static |= member(member(group, "input_activations"), "dynamic") != true;
     config.scales_inputs_dynamically = !any_static;
   }
@@ -65,7 +65,7 @@ CheckpointConfig config_in(const Tree& root) {
                              &member(root, "compression_config")}) {
     if (!scheme->is_object()) continue;
     if (!member(*scheme, "weight_block_size").is_null())
-      config.covers.push_back(block_in(*scheme, "weight_block_size"));
+      config.scalings.push_back(block_in(*scheme, "weight_block_size"));
     config.scales_inputs_dynamically = member(*scheme, "activation_scheme") == "dynamic";
     read_groups(member(*scheme, "config_groups"), config);
     break;

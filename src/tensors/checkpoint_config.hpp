@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "kernels/problems.hpp"
+#include "kernels/operand.hpp"
 
 namespace fp8bench {
 
 struct CheckpointConfig {
   // The rows and columns that one scale of an FP8 weight covers. Layers may differ; empty where it does not
   // say.
-  std::vector<ScaleShape> covers;
+  std::vector<Scaling> scalings;
   bool scales_inputs_dynamically = false;  // so a stored input scale is not in use
   int64_t hidden_size = 0;                 // 0 where it does not say
   std::string model_type;

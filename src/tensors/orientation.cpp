@@ -10,8 +10,8 @@
 namespace fp8bench {
 namespace {
 
-using enum Orientation;
-using Found = std::optional<Orientation>;
+using enum WeightOrder;
+using Found = std::optional<WeightOrder>;
 
 // The values of `model_type` whose c_attn and so on are Conv1D layers, which store [K,N].
 constexpr auto kConv1dModels =
@@ -41,7 +41,7 @@ Found by_bias(const Tensor& weight, Shards& shards) {
 
 Found by_scales(const Tensor& weight, const Tensor* scales, const CheckpointConfig& config) {
   if (scales == nullptr) return std::nullopt;
-  const StoredScales stored(weight, *scales, config.covers);
+  const StoredScales stored(weight, *scales, config.scalings);
   if (stored.fit(false) == stored.fit(true)) return std::nullopt;
   return stored.fit(true) ? kn : nk;
 }

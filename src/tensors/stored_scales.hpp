@@ -4,31 +4,29 @@
 #include <optional>
 #include <vector>
 
-#include "kernels/problems.hpp"
-#include "tensors/scale_layout.hpp"
+#include "tensors/scale_shapes.hpp"
 
 namespace fp8bench {
 
-// Scales are matched by their whole shape: one count fits several layouts, as N does rows and blocks at
-// K = 16384. The weight is a matrix, or a stack whose scales have the experts first or are one for all.
+// The weight is a matrix, or a stack whose scales have the experts first or are one for all.
 class StoredScales {
  public:
-  // `declared` are the covers that the checkpoint's config allows, if it names any.
-  StoredScales(const Tensor& weight, const Tensor& scales, const std::vector<ScaleShape>& declared);
+  // `declared` are the scalings that the checkpoint's config allows, if it names any.
+  StoredScales(const Tensor& weight, const Tensor& scales, const std::vector<Scaling>& declared);
 
   // With `transposed`, the weight's last two dimensions are K and N, and the scales' follow them.
-  [[nodiscard]] bool fit(bool transposed) const { return cover(transposed).has_value(); }
+  [[nodiscard]] bool fit(bool transposed) const { return find(transposed).has_value(); }
   // Throws InputError with the cause, but without the weight's name.
-  [[nodiscard]] ScaleLayout layout(bool transposed) const;
+  [[nodiscard]] Scaling scaling(bool transposed) const;
 
  private:
-  [[nodiscard]] std::optional<ScaleShape> cover(bool transposed) const;
+  [[nodiscard]] std::optional<Scaling> find(bool transposed) const;
 
   const Tensor& scales_;
-  ScaleShape matrix_;                          // as it is stored
+  Extent matrix_;                              // as it is stored
   std::optional<std::vector<int64_t>> shape_;  // of one matrix's scales
   bool is_declared_;
-  std::vector<ScaleShape> covers_;  // the likeliest first
+  std::vector<Scaling> scalings_;  // the likeliest first
 };
 
 }  // namespace fp8bench

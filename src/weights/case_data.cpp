@@ -40,7 +40,7 @@ const Tensor& CaseData::tensor(const std::string& path, const std::string& name)
   return files_.emplace_back(&checkpoint_at(path).shards().file_of(name))->at(name);
 }
 
-Matrix CaseData::part_for(const MatrixInfo& info, const Tensor& tensor, ScaleShape shape) {
+Matrix CaseData::part_for(const MatrixInfo& info, const Tensor& tensor, Extent shape) {
   const bool has_slabs = tensor.elements() > shape.rows * shape.columns;
   const Matrix all = dense_matrix(tensor.bytes.data(), element_of(tensor), shape.rows, shape.columns);
   const Matrix part = rows_of(all, has_slabs ? info.slab.value_or(0) * shape.rows : 0, shape.rows);
@@ -69,11 +69,10 @@ void CaseData::read_weights(const TensorSource& source) {
 
 void CaseData::read_fp8(const TensorSource& source, const MatrixInfo& info, const Matrix& values) {
   const StoredFp8& stored = *info.fp8;
-  const ScaleShape grid = scale_shape(stored.granularity, info.rows, info.columns, stored.group_size);
-  fp8_ = {values, part_for(info, tensor(source.path, stored.scale_name), grid), stored.granularity,
-          stored.group_size};
-  as_stored_ =
-      as_layer_ && stored.format == spec_.weight_format && stored.granularity == spec_.weight_granularity;
+  const Extent grid = stored.scaling.grid(values.extent());
+  fp8_ = {values, part_for(info, tensor(source.path, stored.scale_name), grid), stored.scaling};
+  as_stored_ = as_layer_ && stored.format == spec_.weight_format &&
+               granularity_of(stored.scaling) == spec_.weight_granularity;
   if (!as_stored_) {
     notes_.emplace_back(
         "the checkpoint's FP8 weights were dequantized, then quantized again as the case says");
@@ -101,11 +100,6 @@ RealValues CaseData::real_values() {
   return {activations_, as_stored_ ? std::nullopt : wide_weights(), stored_weights()};
 }
 
-Verdict CaseData::with_notes(Verdict verdict) const {
-  verdict.notes.insert(verdict.notes.end(), notes_.begin(), notes_.end());
-  return verdict;
-}
-
 Case CaseData::with_input_scale() const {
   Case spec = spec_;
   if (input_scale_) spec.scale_source = ScaleSource::given;
@@ -118,13 +112,7 @@ std::optional<Matrix> CaseData::wide_weights() {
   const Matrix& values = fp8_->values;
   const OwnedMatrix wide =
       allocate_matrix(host_backend(), element_of(spec_.dtype), values.rows, values.columns);
-  const auto [row_shift, column_shift] = fp8_->sharing();
-  for (int64_t row = 0; row < values.rows; ++row) {
-    for (int64_t column = 0; column < values.columns; ++column) {
-      wide.view.set(row, column,
-                    values.at(row, column) * fp8_->scales.at(row >> row_shift, column >> column_shift));
-    }
-  }
+  dequantize(host_backend(), *fp8_, wide.view);
   copies_.push_back(wide.memory);
   return wide_ = wide.view;
 }

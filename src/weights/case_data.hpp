@@ -7,7 +7,7 @@
 
 #include "core/case.hpp"
 #include "reference/backend.hpp"
-#include "reference/predict.hpp"
+#include "reference/sample.hpp"
 #include "tensors/checkpoint.hpp"
 
 namespace fp8bench {
@@ -34,13 +34,12 @@ class CaseData {
   // The case, with the checkpoint's scale for x where it asks for a static one.
   [[nodiscard]] Case with_input_scale() const;
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
-  [[nodiscard]] Verdict with_notes(Verdict verdict) const;
 
  private:
   const Tensor& tensor(const std::string& path, const std::string& name);
   // The dense matrix of this shape that belongs to `info`: of its values or scales, and of a stack its own
   // slab.
-  Matrix part_for(const MatrixInfo& info, const Tensor& tensor, ScaleShape shape);
+  Matrix part_for(const MatrixInfo& info, const Tensor& tensor, Extent shape);
   void read_weights(const TensorSource& source);
   void read_fp8(const TensorSource& source, const MatrixInfo& info, const Matrix& values);
   void read_activations(const TensorSource& source);

@@ -33,7 +33,7 @@ BothWays both_ways(const HostOperand& operand, int64_t row) {
 std::vector<BothWays> quantized_tokens(const Case& spec, const Matrix& x, const RowSample& sample,
                                        int64_t batch) {
   const QuantizeProblem problem = x_problem(spec);
-  if (problem.granularity != Granularity::tensor || problem.static_scale) batch = x.rows;
+  if (!problem.fp8.scaling.is_tensor() || problem.static_scale) batch = x.rows;
   batch = std::max<int64_t>(std::min(batch, x.rows), 1);
   std::vector<BothWays> tokens;
   while (std::ssize(tokens) < sample.count) {
@@ -43,7 +43,7 @@ std::vector<BothWays> quantized_tokens(const Case& spec, const Matrix& x, const 
       part.rows.push_back(sample.row(at) - first);
     part.count = std::ssize(part.rows);
     const ScaledMatrix pass{rows_of(x, first, std::min(batch, x.rows - first))};
-    const HostOperand operand = host_operand(spec, Operand::x, problem, pass, part);
+    const HostOperand operand = host_operand(spec, Input::x, problem, pass, part);
     for (int64_t row = 0; row < part.count; ++row) tokens.push_back(both_ways(operand, row));
   }
   return tokens;
@@ -109,13 +109,13 @@ TokenErrors token_errors(const Case& spec, int64_t batch) {
   OwnedMatrix x{{}, rows_of(real.x.value_or(Matrix{}), 0, all_tokens)};
   if (!real.x) {
     x = allocate_matrix(host_backend(), element_of(spec.dtype), count, spec.k);
-    generate(host_backend(), data_source(spec, Operand::x, x_problem(spec)), x.view);
+    generate(host_backend(), data_source(spec, Input::x, x_problem(spec)), x.view);
   }
   const RowSample tokens = sample_evenly(x.view.rows, count);
   const RowSample channels = choose_channels(spec, x.view, tokens, real.any_w());
   QuantizeProblem of_w = w_problem(spec);
   of_w.static_scale = false;  // a static scale is the input's alone
-  const HostOperand w = host_operand(layer, Operand::w, of_w, real.any_w(), channels);
+  const HostOperand w = host_operand(layer, Input::w, of_w, real.any_w(), channels);
 
   TokenErrors errors{.sampled = count < all_tokens || channels.count < spec.n};
   for (const auto& [error, output] :

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "reference/matrix.hpp"
-#include "tensors/scale_layout.hpp"
+#include "tensors/scale_shapes.hpp"
 
 namespace fp8bench {
 

@@ -211,19 +211,19 @@ TEST(Figures, ARateOverTheHardwaresLimitIsFlagged) {
 }
 
 TEST(CublasLtRules, RestateWhatTheyCanAndNameWhatTheyCannot) {
-  EXPECT_EQ(restate_for_cublaslt(gemm_problem(gemm_case(10, 128, 128, Granularity::block))).m, 12);
+  EXPECT_EQ(restate_for_cublaslt(product_of(gemm_case(10, 128, 128, Granularity::block))).m(), 12);
   Case spec = gemm_case(10, 128, 128);
   spec.weight_granularity = Granularity::row;
-  EXPECT_EQ(restate_for_cublaslt(gemm_problem(spec)).m, 10);
-  EXPECT_EQ(restate_for_cublaslt(gemm_problem(spec)).x_granularity, Granularity::row);
+  EXPECT_EQ(restate_for_cublaslt(product_of(spec)).m(), 10);
+  EXPECT_EQ(restate_for_cublaslt(product_of(spec)).x.scaling, kPerRow);
 
-  EXPECT_EQ(cublaslt_refusal(gemm_problem(spec)), "");
-  EXPECT_TRUE(contains(cublaslt_refusal(gemm_problem(gemm_case(1, 128, 24))), "K to be a multiple of 16"));
-  EXPECT_TRUE(contains(cublaslt_refusal(gemm_problem(gemm_case(1, 12, 16))), "N to be a multiple of 8"));
+  EXPECT_EQ(cublaslt_refusal(product_of(spec)), "");
+  EXPECT_TRUE(contains(cublaslt_refusal(product_of(gemm_case(1, 128, 24))), "K to be a multiple of 16"));
+  EXPECT_TRUE(contains(cublaslt_refusal(product_of(gemm_case(1, 12, 16))), "N to be a multiple of 8"));
   spec.row_padding = 8;
-  EXPECT_TRUE(contains(cublaslt_refusal(gemm_problem(spec)), "16 bytes"));
+  EXPECT_TRUE(contains(cublaslt_refusal(product_of(spec)), "16 bytes"));
   spec.format = spec.weight_format = Fp8Format::e5m2;
-  EXPECT_TRUE(contains(cublaslt_refusal(gemm_problem(spec)), "e5m2"));
+  EXPECT_TRUE(contains(cublaslt_refusal(product_of(spec)), "e5m2"));
 }
 
 TEST(Sampling, PowerIsProbedWhereArithmeticCanReachTheCap) {

@@ -17,7 +17,7 @@ TEST(Doubts, AWeakCheckAPluginAndASteeredKernelLeaveThem) {
   row.role = Row::Role::plugin;
   EXPECT_TRUE(is_in_doubt(row, pipeline, RunDepth::checked));
   EXPECT_FALSE(is_in_doubt(row, pipeline, RunDepth::once));
-  pipeline.tensor("x").shape.type = Element::int32;
+  pipeline.tensor("x").operand.type = Element::int32;
   row.role = Row::Role::own;
   EXPECT_TRUE(is_in_doubt(row, pipeline, RunDepth::timed));
   row.role = Row::Role::baseline;
@@ -45,7 +45,7 @@ TEST(Doubts, OtherValuesDecideWhatALongFastSumOfOneSignCannot) {
                     .bias = true,
                     .data = Data::uniform};
     const HostCase host(with_other_values(spec, Data::signs, 1));
-    const auto& gemm = dynamic_cast<const GemmStep&>(*host.pipeline.steps[0]);
+    const auto& gemm = *host.pipeline.steps[0]->product();
     const Matrix& out = host.tensors["out"];
     const Step::Judge judge = gemm.judge(host_backend(), host.tensors);
     const auto verdict_of = [&](Accumulate accumulate, int k_splits, float gain, float bias_lost) {
@@ -56,7 +56,7 @@ TEST(Doubts, OtherValuesDecideWhatALongFastSumOfOneSignCannot) {
         const int64_t n = at % out.columns;
         out.set(m, n, gain * out.at(m, n) - bias_lost * host.tensors["bias"].at(0, n));
       }
-      return judge({.sm = 90, .is_foreign = true});
+      return judge(gemm.claim(of_plugin()));
     };
     for (const Verdict& right :
          {verdict_of(Accumulate::fast, 1, 1, 0), verdict_of(Accumulate::precise, 7, 1, 0)}) {

@@ -189,7 +189,7 @@ std::vector<std::string> variants_missing_from(const std::vector<std::string>& c
   for (const Operation* operation : operations()) {
     for (const KernelFamily& family : operation->kernels()) {
       for (const std::string& variant : family.variants) {
-        const std::string key = variant_key(operation->name(), "fp8bench:" + variant);
+        const std::string key = variant_key(operation->name, "fp8bench:" + variant);
         if (std::find(covered.begin(), covered.end(), key) == covered.end()) missing.push_back(key);
       }
     }

@@ -60,11 +60,11 @@ TensorMap block_product(int64_t m, int64_t n, int64_t k) {
                     {"x_scale", floats({m, blocks}, {1, 2, 4, 0.5, 8, 0.25, 16})},
                     {"w_scale", floats({ceil_div(n, kScaleBlock), blocks}, {1, 4, 0.5, 2, 8, 0.25, 16})},
                     {"out", filled("BF16", {m, n})}};
-  generate(host_backend(), {.operand = Operand::x}, view(tensors["x"]));
-  generate(host_backend(), {.operand = Operand::w}, view(tensors["w"]));
+  generate(host_backend(), {.input = Input::x}, view(tensors["x"]));
+  generate(host_backend(), {.input = Input::w}, view(tensors["w"]));
   model_gemm(host_backend(),
-             {{view(tensors["x"]), view(tensors["x_scale"]), Granularity::group},
-              {view(tensors["w"]), view(tensors["w_scale"]), Granularity::block}},
+             {{view(tensors["x"]), view(tensors["x_scale"]), kPerGroup},
+              {view(tensors["w"]), view(tensors["w_scale"]), kPerBlock}},
              Accumulate::precise, 1, view(tensors["out"]));
   return tensors;
 }
@@ -134,8 +134,8 @@ TEST(DumpLayouts, AnOrderThatChangesNothingExplainsNothing) {
   TensorMap gemm = block_product(2, 256, 256);
   gemm["w_scale"] = floats({2, 2}, {1});
   model_gemm(host_backend(),
-             {{view(gemm["x"]), view(gemm["x_scale"]), Granularity::group},
-              {view(gemm["w"]), view(gemm["w_scale"]), Granularity::block}},
+             {{view(gemm["x"]), view(gemm["x_scale"]), kPerGroup},
+              {view(gemm["w"]), view(gemm["w_scale"]), kPerBlock}},
              Accumulate::precise, 1, view(gemm["out"]));
   view(gemm["out"]).set(1, 1, 1000);
   const Verdict verdict = judged(gemm, {{"transposed", "scale"}}).verdict;

@@ -45,14 +45,15 @@ void expect_same_first_columns(const Words& released, const std::string& path) {
 }
 
 // The release wrongly left SGLang's groups out of a sweep. Such a sweep has gained that case, and so a
-// digest.
+// digest. And of the operations that a claim applies to, it named only the first.
 Json without_corrections(Json now, const Json& released) {
   const auto is_gained = [](const Json& row) {
     return row.at("id") == "quantize/5x200/group/bf16/recipe=sglang";
   };
   if (now.contains("results") && std::erase_if(now["results"].get_ref<Json::array_t&>(), is_gained) > 0)
     now["config_digest"] = released.at("config_digest");
-  return now;
+  return Json::parse(
+      std::regex_replace(now.dump(), std::regex(R"((it applies to \w+)[\w ,]*(, and this is))"), "$1$2"));
 }
 
 // A recorded command that ends otherwise now, on purpose.

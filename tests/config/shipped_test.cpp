@@ -77,6 +77,7 @@ TEST(Manual, NamesEveryKeyAndChoice) {
   const std::string manual =
       read_source("docs/config.md") + read_source("docs/experts.md") + read_source("docs/fused.md");
   for (const config::Key& key : config::all_keys()) {
+    if (key.scope == config::Scope::claim) continue;
     EXPECT_TRUE(contains(manual, "`" + std::string(key.name) + "`")) << key.name;
     for (const std::string& choice : key.choices) EXPECT_TRUE(contains(manual, "`" + choice + "`")) << choice;
   }

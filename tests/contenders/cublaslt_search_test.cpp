@@ -162,18 +162,22 @@ TEST(CublasLtWinners, AreKeptBySetupAndProblem) {
   same.forget("a");
   EXPECT_FALSE(same.find("a"));
 
-  const GemmProblem plain{.m = 4, .n = 16, .k = 16};
-  std::vector problems(8, plain);
+  const Product plain = product_of({.m = 4, .n = 16, .k = 16});
+  std::vector problems(12, plain);
   problems[1].accumulate = Accumulate::fast;
   problems[2].bias = true;
   problems[3].batch_invariant = true;
-  problems[4].out_type = WideType::fp32;
-  problems[5].w_granularity = Granularity::row;
-  problems[6].x_format = Fp8Format::e5m2;
-  problems[7].w_stride = 32;
-  std::set<std::string> keys{problem_key(plain, WideType::bf16)};
-  for (const GemmProblem& problem : problems) keys.insert(problem_key(problem, std::nullopt));
-  EXPECT_EQ(keys.size(), 9U);
+  problems[4].out.type = Element::fp32;
+  problems[5].w.scaling = kPerGroup;
+  problems[6].w.scaling = {1, 32};
+  problems[7].x.type = Element::e5m2;
+  problems[8].x.type = Element::bf16;
+  problems[9].w.strides.row = 32;
+  problems[10].x.batches = 2;
+  problems[11].x.aligned = false;
+  std::set<std::string> keys;
+  for (const Product& problem : problems) keys.insert(problem_key(problem));
+  EXPECT_EQ(keys.size(), problems.size());
 }
 
 TEST(CublasLtWinners, ADamagedOrUnwritableCacheCostsOnlyTheWinner) {

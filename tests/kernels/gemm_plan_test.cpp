@@ -5,30 +5,26 @@
 #include <set>
 #include <stdexcept>
 
+#include "dense_problems.hpp"
 #include "kernels/gemm/cost_model.hpp"
 #include "kernels/gemm/schedule.hpp"
 
 namespace fp8bench {
 namespace {
 
-GemmProblem dense_gemm(int64_t m, int64_t n, int64_t k) {
-  return {.m = m, .n = n, .k = k, .x_stride = k, .w_stride = k, .out_stride = n};
-}
+using test::dense_product;
 
-GemmProblem random_gemm(std::mt19937& random) {
+Product random_gemm(std::mt19937& random) {
   const auto size = [&] { return 1 + static_cast<int64_t>(random() % (2U << random() % 16)); };
   const int64_t m = size(), n = size();
-  GemmProblem problem = dense_gemm(m, n, 16 * size());
+  Product problem = dense_product(m, n, 16 * size());
   const unsigned mode = random() % 3;
   if (mode == 1) problem.accumulate = Accumulate::fast;
-  if (mode == 2) {
-    problem.x_granularity = Granularity::group;
-    problem.w_granularity = Granularity::block;
-  }
+  if (mode == 2) problem = dense_product(m, n, problem.k(), kPerGroup, kPerBlock);
   return problem;
 }
 
-GemmVariant planned(const GemmProblem& problem, const DeviceLimits& device = {}) {
+GemmVariant planned(const Product& problem, const DeviceLimits& device = {}) {
   const Offer<GemmVariant> offer = gemm_offers(problem, device).front();
   EXPECT_EQ(offer.refusal, "");
   return offer.variant;
@@ -85,7 +81,7 @@ TEST(Schedule, FitsTheDeviceAndCoversTheOutput) {
   std::mt19937 random(3);
   const DeviceLimits device;
   for (int trial = 0; trial < 200; ++trial) {
-    const GemmProblem problem = random_gemm(random);
+    const Product problem = random_gemm(random);
     for (const auto& [variant, refusal] : gemm_offers(problem, device)) {
       if (!refusal.empty() || variant.kernel == GemmKernel::portable) continue;
       SCOPED_TRACE(variant.name);
@@ -94,12 +90,12 @@ TEST(Schedule, FitsTheDeviceAndCoversTheOutput) {
       ASSERT_LE(shared.bytes, device.shared_bytes_per_block);
       ASSERT_GE(shared.stages, 2);
       ASSERT_EQ(shared.results % 1024 + shared.scales % 128 + shared.vectors % 16 + shared.barriers % 8, 0);
-      ASSERT_EQ(schedule.order.count(), ceil_div(problem.m, variant.tile_m * variant.cluster_m) *
-                                            ceil_div(problem.n, variant.tile_n));
+      ASSERT_EQ(schedule.order.count(), ceil_div(problem.m(), variant.tile_m * variant.cluster_m) *
+                                            ceil_div(problem.n(), variant.tile_n));
       const int splits = variant.arithmetic.k_splits;
       const int64_t last_run =
           int64_t{kTileK} * k_split_begin(static_cast<int>(problem.k_blocks()), splits, splits - 1);
-      ASSERT_LE(last_run + schedule.head_bytes, problem.k);
+      ASSERT_LE(last_run + schedule.head_bytes, problem.k());
       ASSERT_GE(shared.scales - shared.results, inbox_bytes(kTileShapes[variant.shape_index], splits));
       ASSERT_LE(shared.scrap + kTileShapes[variant.shape_index].math_threads() / 32 * shared.scrap_per_warp,
                 shared.bytes);
@@ -112,30 +108,30 @@ TEST(Schedule, FitsTheDeviceAndCoversTheOutput) {
 }
 
 TEST(Schedule, TakesLowBandsOnlyWhereWIsNotFetchedAgain) {
-  const auto band = [](const std::string& name, const GemmProblem& problem) {
+  const auto band = [](const std::string& name, const Product& problem) {
     return schedule_for(named(name), problem, {}).order.band_rows();
   };
-  EXPECT_EQ(band("persistent-128x64", dense_gemm(768, 1280, 8192)), 4);  // all tiles at once
-  EXPECT_EQ(band("persistent-128x128", dense_gemm(640, 3072, 8192)), 5);
-  EXPECT_EQ(band("persistent-128x176", dense_gemm(4096, 2112, 7168)), 4);
-  EXPECT_EQ(band("persistent-128x256", dense_gemm(4096, 32768, 512)), 32);  // the output displaces w
-  EXPECT_EQ(band("persistent-128x256", dense_gemm(4096, 28672, 4096)), 16);
+  EXPECT_EQ(band("persistent-128x64", dense_product(768, 1280, 8192)), 4);  // all tiles at once
+  EXPECT_EQ(band("persistent-128x128", dense_product(640, 3072, 8192)), 5);
+  EXPECT_EQ(band("persistent-128x176", dense_product(4096, 2112, 7168)), 4);
+  EXPECT_EQ(band("persistent-128x256", dense_product(4096, 32768, 512)), 32);  // the output displaces w
+  EXPECT_EQ(band("persistent-128x256", dense_product(4096, 28672, 4096)), 16);
 }
 
 TEST(Schedule, StartsEarlyUnlessSmallTilesShareWOverALongK) {
-  const auto starts_early = [](const std::string& name, const GemmProblem& problem) {
+  const auto starts_early = [](const std::string& name, const Product& problem) {
     return schedule_for(named(name), problem, {}).starts_early;
   };
-  EXPECT_FALSE(starts_early("persistent-128x64", dense_gemm(512, 2048, 8192)));
-  EXPECT_TRUE(starts_early("persistent-128x64", dense_gemm(512, 2048, 2048)));
-  EXPECT_TRUE(starts_early("persistent-128x64", dense_gemm(128, 2048, 8192)));   // w is read once
-  EXPECT_TRUE(starts_early("persistent-128x64", dense_gemm(4096, 2048, 8192)));  // many waves
-  EXPECT_TRUE(starts_early("persistent-128x128", dense_gemm(512, 2048, 8192)));
+  EXPECT_FALSE(starts_early("persistent-128x64", dense_product(512, 2048, 8192)));
+  EXPECT_TRUE(starts_early("persistent-128x64", dense_product(512, 2048, 2048)));
+  EXPECT_TRUE(starts_early("persistent-128x64", dense_product(128, 2048, 8192)));   // w is read once
+  EXPECT_TRUE(starts_early("persistent-128x64", dense_product(4096, 2048, 8192)));  // many waves
+  EXPECT_TRUE(starts_early("persistent-128x128", dense_product(512, 2048, 8192)));
 }
 
 TEST(Schedule, StartsNarrowTilesEarlyOnAnH200) {
   const auto starts_early = [](const std::string& name, double gbps) {
-    return schedule_for(named(name), dense_gemm(256, 1024, 8192), {.peak_memory_gbps = gbps}).starts_early;
+    return schedule_for(named(name), dense_product(256, 1024, 8192), {.peak_memory_gbps = gbps}).starts_early;
   };
   EXPECT_TRUE(starts_early("persistent-64x48", 4814));
   EXPECT_FALSE(starts_early("persistent-64x64", 4814));
@@ -144,7 +140,7 @@ TEST(Schedule, StartsNarrowTilesEarlyOnAnH200) {
 
 TEST(Schedule, GivesCrowdedKSplitsAHeadWhereMemoryIsFaster) {
   const auto head = [](const std::string& name, int64_t n, double gbps) {
-    return schedule_for(named(name), dense_gemm(16, n, 4096), {.peak_memory_gbps = gbps}).head_bytes;
+    return schedule_for(named(name), dense_product(16, n, 4096), {.peak_memory_gbps = gbps}).head_bytes;
   };
   EXPECT_EQ(head("lowlatency-16x64-split4", 6144, 4814), kHeadUnitBytes);  // four blocks on an SM
   EXPECT_EQ(head("lowlatency-16x64-split4", 6144, 3352), 0);
@@ -155,18 +151,18 @@ TEST(Schedule, GivesCrowdedKSplitsAHeadWhereMemoryIsFaster) {
 }
 
 TEST(CostModel, ChargesForEnergyOnlyWhereThePowerBinds) {
-  const auto slowdown = [](const GemmProblem& problem) {
+  const auto slowdown = [](const Product& problem) {
     const GemmVariant variant = planned(problem);
     return estimated_time_us(variant, problem, {}) /
            estimated_time_us(variant, problem, {}, {.throttling = 0});
   };
-  EXPECT_GT(slowdown(dense_gemm(8192, 8192, 8192)), 1.1);
-  EXPECT_LT(slowdown(dense_gemm(1, 8192, 8192)), 1.01);
+  EXPECT_GT(slowdown(dense_product(8192, 8192, 8192)), 1.1);
+  EXPECT_LT(slowdown(dense_product(1, 8192, 8192)), 1.01);
 }
 
 TEST(CostModel, CountsNoWorkForAWarpgroupWithoutRows) {
   const auto time = [](int64_t m) {
-    return estimated_time_us(named("persistent-128x256"), dense_gemm(m, 65536, 8192), {});
+    return estimated_time_us(named("persistent-128x256"), dense_product(m, 65536, 8192), {});
   };
   EXPECT_LT(time(192), 0.95 * time(193));
 }
@@ -186,60 +182,62 @@ TEST(GemmPlanner, ListsEveryVariantOnceWithThoseThatRunFirst) {
 }
 
 TEST(GemmPlanner, SplitsKForFewTilesUnlessRowsMustNotDependOnM) {
-  GemmProblem problem = dense_gemm(8, 512, 16384);
+  Product problem = dense_product(8, 512, 16384);
   EXPECT_GT(planned(problem).arithmetic.k_splits, 1);
-  problem.batch_invariant = true;
-  for (problem.m = 1; problem.m < 5000; problem.m *= 3)
+  for (int64_t m = 1; m < 5000; m *= 3) {
+    problem = dense_product(m, 512, 16384);
+    problem.batch_invariant = true;
     EXPECT_EQ(planned(problem).arithmetic, GemmArithmetic{});
+  }
 }
 
 TEST(GemmPlanner, TakesWideTilesForLargeProblems) {
-  const GemmVariant variant = planned(dense_gemm(8192, 8192, 8192));
+  const GemmVariant variant = planned(dense_product(8192, 8192, 8192));
   EXPECT_EQ(variant.kernel, GemmKernel::persistent);
   EXPECT_GE(variant.tile_m * variant.tile_n, 128 * 176);
 }
 
 TEST(GemmPlanner, ExpectsFasterMemoryToHelpOnlyWhereItBinds) {
-  const auto gain = [](const GemmProblem& problem, double gbps) {
+  const auto gain = [](const Product& problem, double gbps) {
     const GemmVariant variant = planned(problem);
     return estimated_time_us(variant, problem, {}) /
            estimated_time_us(variant, problem, {.peak_memory_gbps = gbps});
   };
-  EXPECT_GT(gain(dense_gemm(1, 16384, 16384), 4800), 1.2);
-  EXPECT_LT(gain(dense_gemm(8192, 8192, 8192), 4800), 1.02);
-  EXPECT_EQ(gain(dense_gemm(1, 16384, 16384), 0), 1);
+  EXPECT_GT(gain(dense_product(1, 16384, 16384), 4800), 1.2);
+  EXPECT_LT(gain(dense_product(8192, 8192, 8192), 4800), 1.02);
+  EXPECT_EQ(gain(dense_product(1, 16384, 16384), 0), 1);
 }
 
 // An H200 takes 10.9 microseconds in two rounds of lowlatency-96x64, and 7.7 with persistent-128x80.
 TEST(GemmPlanner, AvoidsASecondRoundOfLowLatencyBlocks) {
-  for (const GemmProblem& problem : {dense_gemm(96, 19456, 768), dense_gemm(72, 19456, 1024)})
+  for (const Product& problem : {dense_product(96, 19456, 768), dense_product(72, 19456, 1024)})
     EXPECT_EQ(planned(problem, {.peak_memory_gbps = 4814}).name, "persistent-128x80");
 }
 
 TEST(GemmPlanner, UsesMoreSmsForFasterMemory) {
   const auto blocks = [](double gbps) {
-    const GemmVariant variant = planned(dense_gemm(8, 5120, 5120), {.peak_memory_gbps = gbps});
+    const GemmVariant variant = planned(dense_product(8, 5120, 5120), {.peak_memory_gbps = gbps});
     return ceil_div(5120, variant.tile_n) * variant.arithmetic.k_splits;
   };
   EXPECT_GT(blocks(4814), blocks(3352));
 }
 
 TEST(GemmPlanner, FallsBackToThePortableKernel) {
-  GemmProblem unaligned = dense_gemm(64, 64, 128);
-  unaligned.aligned = false;
-  for (const GemmProblem& problem : {unaligned, dense_gemm(64, 64, 131), dense_gemm(0, 64, 128),
-                                     dense_gemm(64, 64, 0), dense_gemm(0x7FFFFFFF, 16, 16)}) {
+  Product unaligned = dense_product(64, 64, 128);
+  unaligned.x.aligned = false;
+  for (const Product& problem : {unaligned, dense_product(64, 64, 131), dense_product(0, 64, 128),
+                                 dense_product(64, 64, 0), dense_product(0x7FFFFFFF, 16, 16)}) {
     EXPECT_EQ(planned(problem).name, "portable");
   }
   for (const int sm : {89, 100, 120})
-    EXPECT_EQ(planned(dense_gemm(64, 64, 128), {.sm = sm}).name, "portable");
-  EXPECT_NE(gemm_offers(dense_gemm(64, 64, 128), {.sm = 80}).front().refusal, "");
+    EXPECT_EQ(planned(dense_product(64, 64, 128), {.sm = sm}).name, "portable");
+  EXPECT_NE(gemm_offers(dense_product(64, 64, 128), {.sm = 80}).front().refusal, "");
 }
 
 TEST(GemmPlanner, GivesE5m2AKernelThatIsCompiledForIt) {
   for (const int64_t m : {1, 4096}) {
-    GemmProblem problem = dense_gemm(m, 4096, 4096);
-    problem.w_format = Fp8Format::e5m2;
+    Product problem = dense_product(m, 4096, 4096);
+    problem.w.type = Element::e5m2;
     const GemmVariant variant = planned(problem);
     EXPECT_TRUE(variant.arithmetic.wgmma && kTileShapes[variant.shape_index].any_format);
   }

@@ -1,15 +1,15 @@
 #include <gtest/gtest.h>
 
+#include "dense_problems.hpp"
 #include "kernels/grouped/catalog.hpp"
 
 namespace fp8bench {
 namespace {
 
 GroupedProblem grouped(int64_t n, int64_t k, double mean_rows = 8) {
-  return {{.m = 64, .n = n, .k = k, .x_stride = k, .w_stride = k, .out_stride = n},
-          8,
-          ExpertLayout::packed,
-          mean_rows};
+  Product product = test::dense_product(64, n, k);
+  product.w = batched(product.w, 8);
+  return {product, ExpertLayout::packed, mean_rows};
 }
 
 std::string grouped_pick(const GroupedProblem& problem, const DeviceLimits& device = {}) {
@@ -29,17 +29,17 @@ TEST(GroupedPlan, ThePortableKernelTakesAllElse) {
   EXPECT_EQ(grouped_pick(grouped(33, 64)), "portable");
   EXPECT_EQ(grouped_pick(grouped(64, 33)), "portable");
   GroupedProblem problem = grouped(64, 64);
-  problem.gemm.out_type = WideType::fp32;
+  problem.gemm.out.type = Element::fp32;
   EXPECT_EQ(grouped_pick(problem), "portable");
 }
 
 TEST(GroupedPlan, RefusesWhatNoLayoutCanHold) {
   GroupedProblem problem = grouped(64, 64);
-  problem.experts = kMaxExperts + 1;
-  EXPECT_EQ(grouped_pick(problem), "there must be from 1 to 1024 experts");
-  problem.experts = 5;
+  problem.gemm.w.batches = kMaxExperts + 1;
+  EXPECT_EQ(grouped_pick(problem), "w must have from 1 to 1024 experts or batches");
+  problem.gemm.w.batches = 5;
   problem.layout = ExpertLayout::masked;
-  EXPECT_EQ(grouped_pick(problem), "the masked layout needs equally many rows for each expert");
+  EXPECT_EQ(grouped_pick(problem), "x has a batch for each expert in the masked layout, and in no other");
 }
 
 }  // namespace

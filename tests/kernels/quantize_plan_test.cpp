@@ -10,7 +10,6 @@ namespace fp8bench::test {
 namespace {
 
 using namespace quantizer;
-using enum Granularity;
 
 Plan picked_plan(const QuantizeProblem& problem) {
   return plan_quantize(quantize_offers(problem, {}).front().variant.name, problem, {});
@@ -31,13 +30,13 @@ std::vector<Plan> offered_plans(const QuantizeProblem& problem) {
 std::vector<int> coverage(const Plan& plan) {
   const Tiling& tiling = plan.tiling;
   const int elements = vector_elements(plan.problem.wide);
-  const int64_t row_vectors = ceil_div(plan.problem.columns, elements);
-  std::vector<int> takers(plan.problem.rows * row_vectors);
+  const int64_t row_vectors = ceil_div(plan.problem.fp8.columns, elements);
+  std::vector<int> takers(plan.problem.fp8.rows * row_vectors);
   for (unsigned tile = 0; tile < tiling.tiles(); ++tile) {
     for (int thread = 0; thread < tiling.threads; ++thread) {
       Position at = tiling.start(tiling.corner(tile), thread, elements);
       for (int vector = 0; vector < kThreadVectors; ++vector) {
-        if (at.row < plan.problem.rows && at.column < plan.problem.columns) {
+        if (at.row < plan.problem.fp8.rows && at.column < plan.problem.fp8.columns) {
           ++takers[at.row * row_vectors + at.column / elements];
         }
         at = {at.row + tiling.row_step, at.column + tiling.column_step};
@@ -49,20 +48,20 @@ std::vector<int> coverage(const Plan& plan) {
 
 TEST(QuantizePlan, ReadsTheInputOnceWhereABlockCanHoldWhatSharesAScale) {
   const std::pair<QuantizeProblem, Method> expected[] = {
-      {dense_problem(16384, 7168, row), Method::held},
-      {dense_problem(2, 32768, row), Method::held},
-      {dense_problem(2, 32769, row), Method::two_pass},
-      {dense_problem(2, 16385, row, WideType::fp32), Method::two_pass},
-      {dense_problem(16384, 7168, block), Method::held},
-      {dense_problem(262141, 128, group), Method::groups},
-      {dense_problem(4, 8192, tensor), Method::held},
-      {dense_problem(5, 8192, tensor), Method::two_pass},
-      {dense_problem(2, 3, column), Method::two_pass_columns},
+      {dense_problem(16384, 7168, kPerRow), Method::held},
+      {dense_problem(2, 32768, kPerRow), Method::held},
+      {dense_problem(2, 32769, kPerRow), Method::two_pass},
+      {dense_problem(2, 16385, kPerRow, WideType::fp32), Method::two_pass},
+      {dense_problem(16384, 7168, kPerBlock), Method::held},
+      {dense_problem(262141, 128, kPerGroup), Method::groups},
+      {dense_problem(4, 8192, kPerTensor), Method::held},
+      {dense_problem(5, 8192, kPerTensor), Method::two_pass},
+      {dense_problem(2, 3, kPerColumn), Method::two_pass_columns},
   };
   for (const auto& [problem, method] : expected)
     EXPECT_EQ(picked_plan(problem).method, method) << describe(problem);
 
-  QuantizeProblem given = dense_problem(16384, 7168, tensor);
+  QuantizeProblem given = dense_problem(16384, 7168, kPerTensor);
   given.static_scale = true;
   EXPECT_EQ(picked_plan(given).method, Method::given_scale);
   EXPECT_EQ(picked_plan(given).workspace_bytes, 0U);
@@ -73,15 +72,15 @@ TEST(QuantizePlan, StreamsWhereTheInputFitsInTheDevicesL2) {
     return quantize_offers(problem, {.l2_bytes = l2_bytes}).front().variant.name;
   };
   constexpr int64_t kInputBytes = int64_t{4096} * 4096 * 2;
-  for (const Granularity granularity : {tensor, column}) {
-    const QuantizeProblem problem = dense_problem(4096, 4096, granularity);
+  for (const Scaling scaling : {kPerTensor, kPerColumn}) {
+    const QuantizeProblem problem = dense_problem(4096, 4096, scaling);
     EXPECT_EQ(pick(problem, kInputBytes), "two-pass-streaming");
     EXPECT_EQ(pick(problem, kInputBytes - 1), "two-pass");
-    EXPECT_EQ(pick(dense_problem(4096, 4096, granularity, WideType::fp32), kInputBytes), "two-pass");
+    EXPECT_EQ(pick(dense_problem(4096, 4096, scaling, WideType::fp32), kInputBytes), "two-pass");
     EXPECT_TRUE(plan_quantize("two-pass-streaming", problem, {}).streaming);
     EXPECT_FALSE(plan_quantize("two-pass", problem, {}).streaming);
   }
-  EXPECT_EQ(pick(dense_problem(4096, 4096, row), kInputBytes), "one-pass");
+  EXPECT_EQ(pick(dense_problem(4096, 4096, kPerRow), kInputBytes), "one-pass");
 }
 
 TEST(QuantizePlan, EveryProblemHasAnOfferAndRefusalsComeLast) {
@@ -99,8 +98,8 @@ TEST(QuantizePlan, EveryProblemHasAnOfferAndRefusalsComeLast) {
 }
 
 TEST(QuantizePlan, IsMadeOnlyForAVariantThatIsOffered) {
-  EXPECT_THROW(plan_quantize("one-pass", dense_problem(4, 96, column), {}), std::invalid_argument);
-  EXPECT_THROW(plan_dequantize("one-pass", dense_problem(4, 96, row), {}), std::invalid_argument);
+  EXPECT_THROW(plan_quantize("one-pass", dense_problem(4, 96, kPerColumn), {}), std::invalid_argument);
+  EXPECT_THROW(plan_dequantize("one-pass", dense_problem(4, 96, kPerRow), {}), std::invalid_argument);
 }
 
 TEST(QuantizePlan, EveryVectorHasOneThreadAndEveryBlockIsWholeWarps) {
@@ -119,9 +118,10 @@ TEST(QuantizePlan, NoStepCutsAGroup) {
   Dice dice(3);
   for (int i = 0; i < 200; ++i) {
     QuantizeProblem problem = random_quantize_problem(dice);
-    problem.granularity = dice.among({group, block});
+    problem.fp8.scaling = dice.among({kPerGroup, Scaling{1, 64}, Scaling{1, 32}, kPerBlock});
+    problem.fp8.scale_strides = {problem.fp8.grid().columns};
     problem.static_scale = false;
-    const int width = problem.granularity == group ? problem.group_size : kScaleBlock;
+    const int64_t width = problem.fp8.scaling.columns;
     for (const Plan& plan : offered_plans(problem)) {
       EXPECT_EQ(plan.tiling.lanes * vector_elements(problem.wide) % width, 0) << describe(problem);
     }
@@ -129,20 +129,20 @@ TEST(QuantizePlan, NoStepCutsAGroup) {
 }
 
 TEST(QuantizePlan, AnEmptyMatrixIsLaunchedOnlyForItsScales) {
-  EXPECT_EQ(picked_plan(dense_problem(0, 64, tensor)).tiling.tiles(), 1U);
-  EXPECT_EQ(picked_plan(dense_problem(0, 64, column)).tiling.tiles(), 1U);
-  EXPECT_EQ(picked_plan(dense_problem(4, 0, row)).tiling.tiles(), 1U);
-  EXPECT_EQ(picked_plan(dense_problem(0, 64, row)).tiling.tiles(), 0U);
-  EXPECT_EQ(picked_plan(dense_problem(4, 0, group)).tiling.tiles(), 0U);
+  EXPECT_EQ(picked_plan(dense_problem(0, 64, kPerTensor)).tiling.tiles(), 1U);
+  EXPECT_EQ(picked_plan(dense_problem(0, 64, kPerColumn)).tiling.tiles(), 1U);
+  EXPECT_EQ(picked_plan(dense_problem(4, 0, kPerRow)).tiling.tiles(), 1U);
+  EXPECT_EQ(picked_plan(dense_problem(0, 64, kPerRow)).tiling.tiles(), 0U);
+  EXPECT_EQ(picked_plan(dense_problem(4, 0, kPerGroup)).tiling.tiles(), 0U);
 }
 
 TEST(QuantizePlan, TheLastTileOfAHugeMatrixReachesItsEnd) {
-  for (const Granularity granularity : {tensor, row, column, group, block}) {
+  for (const Scaling scaling : {kPerTensor, kPerRow, kPerColumn, kPerGroup, kPerBlock}) {
     for (const Position size : {Position{524289, 4096}, Position{19260817, 1}, Position{3, 2147483647}}) {
-      for (const Plan& plan : offered_plans(dense_problem(size.row, size.column, granularity))) {
+      for (const Plan& plan : offered_plans(dense_problem(size.row, size.column, scaling))) {
         const Position last = plan.tiling.corner(plan.tiling.tiles() - 1);
-        EXPECT_EQ((plan.problem.rows - 1 - last.row) / plan.tiling.tile_rows, 0);
-        EXPECT_EQ((plan.problem.columns - 1 - last.column) / plan.tiling.tile_columns, 0);
+        EXPECT_EQ((plan.problem.fp8.rows - 1 - last.row) / plan.tiling.tile_rows, 0);
+        EXPECT_EQ((plan.problem.fp8.columns - 1 - last.column) / plan.tiling.tile_columns, 0);
       }
     }
   }

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "bench/failure_dump.hpp"
 #include "check/check.hpp"
 #include "core/errors.hpp"
 #include "ops/gemm/gemm.hpp"
@@ -14,18 +15,18 @@
 namespace fp8bench::test {
 namespace {
 
-const Origin kOurs{90, GemmArithmetic{true, 2}};
+const Claim kOurs = launch_claim(90, GemmArithmetic{true, 2});
 
 class DumpTest : public testing::Test {
  protected:
-  Status status_of(const HostCase& host, const Step& step, const Origin& origin = kOurs) const {
+  Status status_of(const HostCase& host, const Step& step, const Claim& known = kOurs) const {
     DumpWriter dump(host_backend(), "gemm/tensor=../$(x) y", "fp8bench:a*");
-    step.save(dump, host.tensors, origin);
+    save_step(dump, step, host.tensors, step.claim(known));
     const SafetensorsFile file(dump.write(scratch.path("new/folder")));
     const Row row = FileCheck(file, {}).judge(host_backend());
     EXPECT_EQ(row.id, "gemm/tensor=../$(x) y");
     EXPECT_EQ(row.kernel, "fp8bench:a*");
-    EXPECT_EQ(row.verdict.status, step.judge(host_backend(), host.tensors)(origin).status);
+    EXPECT_EQ(row.verdict.status, host.judged(step, known).status);
     return row.verdict.status;
   }
 
@@ -42,7 +43,7 @@ TEST_F(DumpTest, AGemmComesBackWithItsClaims) {
                          .weight_granularity = granularity,
                          .bias = true,
                          .row_padding = 5});
-    const auto& gemm = dynamic_cast<const GemmStep&>(*host.pipeline.steps[0]);
+    const auto& gemm = *host.pipeline.steps[0]->product();
     const Matrix& out = host.tensors["out"];
     model_gemm(host_backend(), gemm_inputs(gemm.problem(), gemm.buffers(host.tensors)), Accumulate::precise,
                2, out);
@@ -74,8 +75,7 @@ TEST_F(DumpTest, QuantizersComeBackWithTheirClaims) {
     spec.op = "dequantize";
     const HostCase back(spec);
     EXPECT_EQ(status_of(back, *back.pipeline.steps[0]), Status::fail);
-    dequantize(host_backend(), tensor_problem(spec),
-               {back.tensors.data("out"), back.tensors.data("x"), back.tensors.data("x_scale")});
+    dequantize(host_backend(), x.scaled(back.tensors), back.tensors["out"]);
     EXPECT_EQ(status_of(back, *back.pipeline.steps[0]), Status::pass);
   }
 }
@@ -88,21 +88,21 @@ TEST_F(DumpTest, OnlyAnothersQuantizerMayBeBoundedUnlessMoreIsRequired) {
   const Matrix& scales = host.tensors["x_scale"];
   scales.set_code(2, 0, scales.code(2, 0) + 2);
   const Step& step = *host.pipeline.steps[0];
-  EXPECT_EQ(status_of(host, step, {.sm = 90, .required = Match::bounded}), Status::fail);
-  EXPECT_EQ(status_of(host, step, {.sm = 90, .is_foreign = true}), Status::pass);
-  EXPECT_EQ(status_of(host, step, {.sm = 90, .is_foreign = true, .required = Match::exact}), Status::fail);
+  EXPECT_EQ(status_of(host, step, launch_claim(90)), Status::fail);
+  EXPECT_EQ(status_of(host, step, of_plugin()), Status::pass);
+  EXPECT_EQ(status_of(host, step, of_plugin(Match::exact)), Status::fail);
 }
 
 TEST_F(DumpTest, ARequiredMatchTightensAGemm) {
   const HostCase host({.m = 3, .n = 40, .k = 300, .dtype = WideType::fp32});
-  const auto& gemm = dynamic_cast<const GemmStep&>(*host.pipeline.steps[0]);
+  const auto& gemm = *host.pipeline.steps[0]->product();
   const Matrix& out = host.tensors["out"];
   model_gemm(host_backend(), gemm_inputs(gemm.problem(), gemm.buffers(host.tensors)), Accumulate::precise, 1,
              out);
   out.set_code(0, 1, out.code(0, 1) + 8);
-  EXPECT_EQ(status_of(host, gemm, {.sm = 90}), Status::pass);
-  EXPECT_EQ(status_of(host, gemm, {.sm = 90, .required = Match::exact}), Status::fail);
-  EXPECT_EQ(status_of(host, gemm, {.sm = 100, .required = Match::exact}), Status::error);
+  EXPECT_EQ(status_of(host, gemm, of_plugin()), Status::pass);
+  EXPECT_EQ(status_of(host, gemm, of_plugin(Match::exact)), Status::fail);
+  EXPECT_EQ(status_of(host, gemm, of_plugin(Match::exact, 100)), Status::error);
 }
 
 TEST_F(DumpTest, FileNamesAreSafeAndDistinct) {

@@ -1,6 +1,7 @@
 // A step's dump as tensors that a test can edit, and what `check` says of those.
 #pragma once
 
+#include "bench/failure_dump.hpp"
 #include "check/check.hpp"
 #include "core/errors.hpp"
 #include "ops/host_case.hpp"
@@ -9,10 +10,10 @@
 
 namespace fp8bench::test {
 
-inline TensorMap saved_tensors(const Step& step, const Tensors& tensors, const Origin& origin) {
+inline TensorMap saved_tensors(const Step& step, const Tensors& tensors, const Claim& known) {
   const ScratchDirectory scratch;
   DumpWriter dump(host_backend(), "", "");
-  step.save(dump, tensors, origin);
+  save_step(dump, step, tensors, step.claim(known));
   return copy_of(SafetensorsFile(dump.write(scratch.path("dumps"))));
 }
 

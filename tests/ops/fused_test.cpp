@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "bench/failure_dump.hpp"
 #include "check/check.hpp"
 #include "config/plan.hpp"
 #include "core/errors.hpp"
@@ -122,10 +123,9 @@ TEST(Fused, OneWrongByteScaleOrSumFailsInARunAndInItsDump) {
     const auto& step = dynamic_cast<const FusedStep&>(*host.pipeline.steps[0]);
     const auto expect = [&](Status status, const std::string& why) {
       DumpWriter dump(host_backend(), "", "");
-      step.save(dump, host.tensors, {90});
+      save_step(dump, step, host.tensors, step.claim(launch_claim(90)));
       const SafetensorsFile file(dump.write(scratch.path("dumps")));
-      for (const Verdict& verdict : {step.judge(host_backend(), host.tensors)({90}),
-                                     FileCheck(file, {}).judge(host_backend()).verdict})
+      for (const Verdict& verdict : {host.judged(step), FileCheck(file, {}).judge(host_backend()).verdict})
         EXPECT_EQ(verdict.status, status) << spec.id << ", " << why << ": " << verdict.reason;
     };
     step.write_result(host_backend(), host.tensors, true);

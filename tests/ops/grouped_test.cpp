@@ -7,12 +7,13 @@
 
 #include "core/names.hpp"
 #include "ops/dumps.hpp"
+#include "ops/grouped_gemm/layouts.hpp"
 #include "reference/slices.hpp"
 
 namespace fp8bench::test {
 namespace {
 
-const Origin kHopperKernel{90, GemmArithmetic{}};
+const Claim kHopperKernel = launch_claim(90, GemmArithmetic{});
 
 Case experts_case(ExpertLayout layout, Granularity granularity = Granularity::block) {
   Case spec{.op = "grouped_gemm",
@@ -37,11 +38,11 @@ struct Multiplied : HostCase {
   [[nodiscard]] Matrix out_of(std::size_t run) const {
     return rows_of(tensors["out"], inputs.runs[run].first, inputs.runs[run].rows);
   }
-  [[nodiscard]] Verdict verdict() const { return step.judge(host_backend(), tensors)(kHopperKernel); }
+  [[nodiscard]] Verdict verdict() const { return judged(step, kHopperKernel); }
   [[nodiscard]] TensorMap saved() const { return saved_tensors(step, tensors, kHopperKernel); }
 
   const GroupedStep& step = dynamic_cast<const GroupedStep&>(*pipeline.steps[0]);
-  GroupedInputs inputs = step.inputs(step.planned_runs(), tensors);
+  GroupedInputs inputs = step.inputs(step.kind().runs, tensors);
 };
 
 TEST(Grouped, EveryRealRowIsJudgedInEveryLayoutAndMode) {

@@ -25,14 +25,23 @@ struct HostCase {
     return found;
   }
 
+  // What `run` makes of a step's result.
+  [[nodiscard]] Verdict judged(const Step& step, const Claim& known = launch_claim(90)) const {
+    return step.judge(host_backend(), tensors)(step.claim(known));
+  }
+
   Pipeline pipeline;
   std::vector<std::uint8_t> memory;
   Tensors tensors;
   std::vector<std::string> notes;
 };
 
+inline Claim of_plugin(Match required = Match::bounded, int sm = 90) {
+  return {.origin = Origin::plugin, .core = tensor_core_of(sm), .required = required, .poisoned = true};
+}
+
 inline Verdict predicted(const Case& spec, int sm = 90) {
-  return operation_named(spec.op).pipeline(spec).final_step().predict(sm);
+  return predict(*operation_named(spec.op).pipeline(spec).final_step(), sm);
 }
 
 }  // namespace fp8bench::test

@@ -84,7 +84,7 @@ struct Computed : HostCase {
   Values times(const ScaledMatrix& matrix, const Values& vector) {
     Values& weights = dequantized[matrix.values.data];
     for (int64_t at = std::ssize(weights); at < matrix.values.size(); ++at)
-      weights.push_back(ScaledValues(matrix).dequantized(at / std::ssize(vector), at % std::ssize(vector)));
+      weights.push_back(matrix.dequantized(at / std::ssize(vector), at % std::ssize(vector)));
     Values product;
     for (auto row = weights.begin(); row != weights.end(); row += std::ssize(vector))
       product.push_back(std::inner_product(vector.begin(), vector.end(), row, 0.0F));
@@ -99,10 +99,10 @@ struct Computed : HostCase {
     return times(expert.down, quantized(h));
   }
 
-  [[nodiscard]] Verdict verdict(const Origin& origin = {.sm = 90, .is_foreign = true}) const {
-    return pipeline.whole->judge(host_backend(), tensors)(origin);
+  [[nodiscard]] Verdict verdict(const Claim& known = of_plugin()) const {
+    return judged(*pipeline.whole, known);
   }
-  [[nodiscard]] TensorMap saved() const { return saved_tensors(*pipeline.whole, tensors, {90}); }
+  [[nodiscard]] TensorMap saved() const { return saved_tensors(*pipeline.whole, tensors, launch_claim(90)); }
 
   Case spec;
   Engine engine;
@@ -184,14 +184,14 @@ TEST(Layers, OneWrongElementFails) {
     EXPECT_EQ(host.verdict().status, Status::fail) << name << value;
     matrix.set_code(3, 7, right);
   }
-  EXPECT_EQ(host.verdict({.sm = 90, .required = Match::exact}).status, Status::fail);
+  EXPECT_EQ(host.verdict(of_plugin(Match::exact)).status, Status::fail);
 }
 
 TEST(Layers, AToleranceIsAgainstTheUnquantizedLayer) {
   for (const double limit : {0.05, 0.08}) {
     const Case spec = layer_case({.op = "mlp", .tolerance = Tolerance{.relative = limit}});
     const Status status = limit > 0.066 ? Status::pass : Status::fail;
-    EXPECT_EQ(Computed(spec, {}).verdict({.sm = 90, .is_chain = true}).status, status);
+    EXPECT_EQ(Computed(spec, {}).verdict({.is_proven = true}).status, status);
     EXPECT_EQ(predicted(spec).status, status);
   }
 }
@@ -285,8 +285,8 @@ TEST(Layers, APredictionModelsItsTargetSm) {
   const Case spec =
       layer_case({.op = "mlp", .accumulate = Accumulate::fast, .data = Data::uniform}, Granularity::row);
   const Pipeline pipeline = operation_named(spec.op).pipeline(spec);
-  const Accuracy hopper = pipeline.final_step().predict(90).accuracy.value();
-  const Accuracy blackwell = pipeline.final_step().predict(100).accuracy.value();
+  const Accuracy hopper = predict(*pipeline.final_step(), 90).accuracy.value();
+  const Accuracy blackwell = predict(*pipeline.final_step(), 100).accuracy.value();
   EXPECT_EQ(hopper.arithmetic, "sm90-fast");
   EXPECT_EQ(blackwell.arithmetic, "sm100-fast (unverified)");
   EXPECT_NE(hopper.quantization_error, blackwell.quantization_error);

@@ -16,15 +16,14 @@ namespace fp8bench::test {
 namespace {
 
 Case small_case(const Operation& operation) {
-  Draft draft{.spec = {.op = operation.name(), .m = 32, .n = 32, .k = 256, .mixture = {.experts = 2}}};
+  Draft draft{.spec = {.op = operation.name, .m = 32, .n = 32, .k = 256, .mixture = {.experts = 2}}};
   EXPECT_EQ(operation.settle(draft), "");
   return draft.spec;
 }
 
 TEST(Operations, ListOnlyKeysThatSomeOperationsLack) {
   for (const Operation* operation : operations()) {
-    for (const std::string_view key : operation->keys())
-      EXPECT_TRUE(config::key_named(key).of_some_ops) << key;
+    for (const std::string_view key : operation->keys) EXPECT_TRUE(config::key_named(key).of_some_ops) << key;
   }
 }
 
@@ -60,7 +59,7 @@ TEST(Operations, FailEveryStepThatWritesNothing) {
                     kPoisonByte);
       }
       step.poison(host_backend(), host.tensors);
-      EXPECT_EQ(step.judge(host_backend(), host.tensors)({90}).status, Status::fail) << spec.op << index;
+      EXPECT_EQ(host.judged(step).status, Status::fail) << spec.op << index;
     }
   }
 }
@@ -80,7 +79,7 @@ TEST(Operations, CountEachInputAndOutputOnce) {
     Pipeline pipeline =
         operation_named(op).pipeline({.op = op, .m = 2, .n = 3, .k = 5, .bias = true, .row_padding = 9});
     if (!unquantized) return pipeline.work_of(pipeline.steps);
-    const auto& gemm = dynamic_cast<const GemmStep&>(*pipeline.steps.back());
+    const auto& gemm = *pipeline.steps.back()->product();
     return pipeline.work_of({std::make_shared<GemmStep>(gemm.unquantized(pipeline))});
   };
   EXPECT_EQ(work("gemm").bytes, 10 + 4 + 15 + 4 + 6 + 12);

@@ -5,7 +5,6 @@
 #include <random>
 
 #include "core/names.hpp"
-#include "core/sampled.hpp"
 #include "ops/host_case.hpp"
 #include "reference/host_operand.hpp"
 #include "support/paths.hpp"
@@ -58,15 +57,11 @@ TEST(RowSample, KeepsTheScalesOfTheWholeMatrix) {
   const RowSample some{3, {299, 5, 130}};
   for (const auto& [granularity, name] : names_of(Granularity{})) {
     const Case spec{.m = 300, .k = 200, .granularity = granularity};
-    const HostOperand whole = host_operand(spec, Operand::x, tensor_problem(spec), real, {300});
-    const HostOperand part = host_operand(spec, Operand::x, tensor_problem(spec), real, some);
-    const auto value = [](const ScaledMatrix& matrix, int64_t row, int64_t column) {
-      const auto [row_shift, column_shift] = matrix.sharing();
-      return matrix.values.at(row, column) * matrix.scales.at(row >> row_shift, column >> column_shift);
-    };
+    const HostOperand whole = host_operand(spec, Input::x, tensor_problem(spec), real, {300});
+    const HostOperand part = host_operand(spec, Input::x, tensor_problem(spec), real, some);
     for (int64_t at = 0; at < some.count * 200; ++at) {
-      ASSERT_EQ(value(part.quantized, at / 200, at % 200),
-                value(whole.quantized, some.row(at / 200), at % 200))
+      ASSERT_EQ(part.quantized.dequantized(at / 200, at % 200),
+                whole.quantized.dequantized(some.row(at / 200), at % 200))
           << name;
     }
   }
@@ -91,8 +86,8 @@ class RealLayer : public testing::Test {
     const Verdict sampled = predicted(spec);
     spec.sample = false;
     const Verdict whole = predicted(spec);
-    EXPECT_TRUE(is_sampled(sampled));
-    EXPECT_FALSE(is_sampled(whole));
+    EXPECT_TRUE(sampled.sampled);
+    EXPECT_FALSE(whole.sampled);
     EXPECT_EQ(whole.accuracy.value().checked, spec.m * (spec.n > 0 ? spec.n : spec.k));
     EXPECT_NEAR(sampled.accuracy.value().quantization_error.value() /
                     whole.accuracy.value().quantization_error.value(),
@@ -159,6 +154,52 @@ TEST_F(RealLayer, SampledTokenErrorsAreThoseOfAll) {
   EXPECT_NEAR(sampled.median() / whole.median(), 1, 0.03);
   EXPECT_NEAR(sampled.p99() / whole.p99(), 1, 0.1);
   EXPECT_NEAR(token_errors({.op = "linear", .m = 4096, .n = 4096, .k = 256}, 32).median(), 0.037, 0.002);
+}
+
+TEST(Prediction, GivesTheErrorsMeasuredOnAnH100) {
+  struct Row {
+    Data data;
+    int64_t k;
+    Accumulate accumulate;
+    double error;
+  };
+  for (const Row& measured : {Row{Data::normal, 4096, Accumulate::fast, 1.3e-3},
+                              Row{Data::normal, 4096, Accumulate::precise, 1.3e-4},
+                              Row{Data::uniform, 4096, Accumulate::fast, 6.6e-2},
+                              Row{Data::uniform, 8192, Accumulate::fast, 1.3e-1},
+                              Row{Data::uniform, 8192, Accumulate::precise, 5e-4}}) {
+    const Case spec{.m = 24,
+                    .n = 32,
+                    .k = measured.k,
+                    .dtype = WideType::fp32,
+                    .scale_source = ScaleSource::given,
+                    .accumulate = measured.accumulate,
+                    .data = measured.data};
+    const Verdict verdict = predicted(spec);
+    EXPECT_EQ(verdict.status, Status::pass);
+    EXPECT_FALSE(verdict.accuracy->match);
+    EXPECT_NEAR(verdict.accuracy->kernel_error.value() / measured.error, 1, 0.15) << measured.error;
+  }
+}
+
+TEST(Prediction, SamplesWhatIsLargeAndSaysSo) {
+  constexpr int64_t kHuge = 2147483647;
+  for (const Case& spec : {Case{.m = kHuge,
+                          .n = kHuge,
+                          .k = 4096,
+                          .granularity = Granularity::block,
+                          .weight_granularity = Granularity::block},
+                           Case{.op = "quantize",
+                           .m = kHuge,
+                           .k = kHuge,
+                           .dtype = WideType::fp32,
+                           .granularity = Granularity::column}}) {
+    const Verdict verdict = predicted(spec);
+    EXPECT_TRUE(verdict.sampled && verdict.notes.at(0).starts_with("predicted from a sample of"));
+    EXPECT_NEAR(verdict.accuracy->quantization_error.value(), spec.op == "gemm" ? 0.037 : 0.026, 0.002);
+  }
+  EXPECT_TRUE(predicted({.m = 10, .n = 128, .k = 128}).notes.empty());
+  EXPECT_EQ(predicted({.n = kHuge}, 100).accuracy->arithmetic, "sm100-precise (unverified)");
 }
 
 }  // namespace

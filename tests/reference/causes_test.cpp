@@ -117,7 +117,7 @@ TEST(GemmCause, PreciseSumsOfSingleBlocksAreNotCalledFast) {
                           gemm_case(17, 278, 400, row, precise, Data::hazards, WideType::fp32));
   for (const auto first : {ScaleOrder::First::x_scale, ScaleOrder::First::w_scale}) {
     Imitation(gemm, {.k_splits = 4, .order = {first}}).run();
-    EXPECT_EQ(gemm.judge({.accumulate = precise, .is_foreign = true}).reason, "");
+    EXPECT_EQ(gemm.judge({.origin = Origin::plugin, .accumulate = precise}).reason, "");
   }
 }
 

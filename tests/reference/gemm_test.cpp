@@ -6,7 +6,7 @@
 
 #include "reference/expectations.hpp"
 #include "reference/jobs.hpp"
-#include "reference/predict.hpp"
+#include "reference/sample.hpp"
 #include "reference/workload.hpp"
 
 namespace fp8bench::test {
@@ -165,7 +165,7 @@ TEST_P(GemmDamage, IsRejectedAndDescribed) {
   for (const Damage& damage : kDamages) {
     model_gemm(host_backend(), gemm.inputs, accumulate, 1, gemm.out.view);
     damage.apply(gemm);
-    for (const GemmClaim& claim : {gemm.ours(), GemmClaim{.poisoned = true}}) {
+    for (const Claim& claim : {gemm.ours(), Claim{.poisoned = true}}) {
       const Verdict verdict = judge.judge(gemm.out.view, claim);
       EXPECT_EQ(verdict.status, Status::fail) << damage.words;
       EXPECT_EQ(verdict.accuracy->match, Match::none) << damage.words;
@@ -233,8 +233,8 @@ TEST(GemmVerdict, OtherTensorCoresMeetTheBoundOnEveryKindOfData) {
 
 TEST(GemmVerdict, AnUnverifiedModelNamesAResultButNeverFailsOne) {
   const GemmWorkload gemm = on_host(gemm_case(16, 32, 512, row, precise, Data::normal, WideType::fp32));
-  GemmClaim claim = gemm.ours();
-  claim.sm = 89;
+  Claim claim = gemm.ours();
+  claim.core = tensor_core_of(89);
   EXPECT_EQ(gemm.judge(claim).status, Status::error);
   EXPECT_TRUE(mentions(gemm.judge(claim), "`exact` is required and the match is `bounded`"));
   claim.required = Match::bounded;
@@ -284,7 +284,7 @@ TEST(GemmVerdict, NanPassesOnlyWhereItIsRightAndWritten) {
 TEST(GemmVerdict, ToleranceComparesWithWhatItNames) {
   const GemmWorkload gemm = on_host(gemm_case(16, 32, 256));
   const GemmWorkload baseline = on_host(gemm.spec);
-  GemmClaim claim = gemm.ours();
+  Claim claim = gemm.ours();
   const auto status = [&](const Tolerance& tolerance) {
     claim.tolerance = tolerance;
     return gemm.judge(claim).status;
@@ -334,7 +334,7 @@ TEST(GemmJudging, ComputesEachProductOnce) {
   OtherBackend backend;
   const GemmWorkload gemm = on_host(gemm_case(16, 16, 256));
   GemmJudge judge(backend, gemm.inputs);
-  for (const GemmClaim& claim : {gemm.ours(), gemm.theirs(), gemm.ours(2), gemm.ours(), gemm.ours(2)}) {
+  for (const Claim& claim : {gemm.ours(), gemm.theirs(), gemm.ours(2), gemm.ours(), gemm.ours(2)}) {
     judge.judge(gemm.out.view, claim);
   }
   EXPECT_EQ(backend.products, 4);  // the exact one, the unquantized one and two models
@@ -352,7 +352,7 @@ TEST(GemmJudging, TakesAnotherJudgesArithmeticOnlyForItsBits) {
   leader.judge(first.out.view, first.theirs());
   EXPECT_FALSE(follower.judge_like(leader, second.out.view, second.theirs()));
   compute_as(second, {{}, fast, 2});
-  EXPECT_FALSE(follower.judge_like(leader, second.out.view, {.sm = 90, .accumulate = precise}));
+  EXPECT_FALSE(follower.judge_like(leader, second.out.view, {.accumulate = precise}));
   const Accuracy quick = *follower.judge_like(leader, second.out.view, second.theirs()).value().accuracy;
   const Accuracy full = *second.judge(second.theirs()).accuracy;
   EXPECT_EQ(quick.arithmetic, "sm90-fast-split2");
@@ -387,49 +387,21 @@ TEST(GemmJudging, TheHostCatchesADeviceThatApprovesOfItself) {
   for (const Verdict& verdict : verdicts()) EXPECT_TRUE(mentions(verdict, "suspect the GPU"));
 }
 
-Verdict predict(const Case& spec, int sm, const RealValues& real = {}) {
-  if (spec.op != "gemm") return predict_round_trip(spec, tensor_problem(spec), true);
-  return predict_gemm(spec, x_problem(spec), w_problem(spec), sm, real);
-}
-
-TEST(Prediction, GivesTheErrorsMeasuredOnAnH100) {
-  struct Row {
-    Data data;
-    int64_t k;
-    Accumulate accumulate;
-    double error;
-  };
-  for (const Row& measured : {Row{Data::normal, 4096, fast, 1.3e-3}, Row{Data::normal, 4096, precise, 1.3e-4},
-                              Row{Data::uniform, 4096, fast, 6.6e-2}, Row{Data::uniform, 8192, fast, 1.3e-1},
-                              Row{Data::uniform, 8192, precise, 5e-4}}) {
-    Case spec = gemm_case(24, 32, measured.k, tensor, measured.accumulate, measured.data, WideType::fp32);
-    spec.scale_source = ScaleSource::given;
-    const Verdict verdict = predict(spec, 90);
-    EXPECT_EQ(verdict.status, Status::pass);
-    EXPECT_FALSE(verdict.accuracy->match);
-    EXPECT_NEAR(verdict.accuracy->kernel_error.value() / measured.error, 1, 0.15) << measured.error;
-  }
-}
-
-TEST(Prediction, SamplesWhatIsLargeAndSaysSo) {
-  constexpr int64_t kHuge = 2147483647;
-  for (const Case& spec : {gemm_case(kHuge, kHuge, 4096, block), quantize_case(kHuge, kHuge, column)}) {
-    const Verdict verdict = predict(spec, 90);
-    EXPECT_TRUE(mentions(verdict, "a sample of"));
-    EXPECT_NEAR(verdict.accuracy->quantization_error.value(), spec.op == "gemm" ? 0.037 : 0.026, 0.002);
-  }
-  EXPECT_TRUE(predict(gemm_case(10, 128, 128), 90).notes.empty());
-  EXPECT_EQ(predict(gemm_case(0, kHuge, 0), 100).accuracy->arithmetic, "sm100-precise (unverified)");
-}
-
 TEST(Prediction, UsesRealValuesWithTheirOwnScales) {
   const GemmWorkload gemm = on_host(gemm_case(8, 130, 256, block, precise, Data::outliers));
   const Accuracy judged = *gemm.judge(gemm.ours()).accuracy;
-  const Case spec = gemm_case(8, 130, 256, block);
-  const Accuracy wide = *predict(spec, 90, {gemm.x.wide, gemm.w.wide}).accuracy;
+  const auto measured = [&](const RealValues& real) {
+    const Case spec = gemm_case(8, 130, 256, block);
+    const OperandSample sample = sample_product(spec, x_problem(spec), w_problem(spec), real);
+    return *GemmJudge(*sample.backend,
+                      {sample.x.quantized, sample.w.quantized, {}, sample.x.wide, sample.w.wide})
+                .judge(gemm.out.view, {.is_proven = true})
+                .accuracy;
+  };
+  const Accuracy wide = measured({gemm.x.wide, gemm.w.wide});
   EXPECT_DOUBLE_EQ(*wide.quantization_error, *judged.quantization_error);
   EXPECT_EQ(wide.flushed_share, judged.flushed_share);
-  const Accuracy stored = *predict(spec, 90, {.x = gemm.x.wide, .quantized_w = gemm.w.quantized}).accuracy;
+  const Accuracy stored = measured({.x = gemm.x.wide, .quantized_w = gemm.w.quantized});
   EXPECT_DOUBLE_EQ(*stored.kernel_error, *judged.kernel_error);
   EXPECT_LT(*stored.quantization_error, *judged.quantization_error);
 }

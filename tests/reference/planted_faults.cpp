@@ -96,8 +96,7 @@ void add_gain(Imitation& kernel, Dice& dice) {
 
 void sum_in_bf16(Imitation& kernel, Dice& dice) {
   const int64_t length = dice.among({32, 64, 128});
-  const Factors factors{ScaledValues(kernel.inputs.x), ScaledValues(kernel.inputs.w),
-                        kernel.inputs.bias.value_or(Matrix{})};
+  const Factors factors{kernel.inputs.x, kernel.inputs.w, kernel.inputs.bias.value_or(Matrix{})};
   const OwnedMatrix part =
       allocate_matrix(host_backend(), Element::fp32, kernel.out.rows, kernel.out.columns);
   const OwnedMatrix sum = allocate_matrix(host_backend(), Element::bf16, kernel.out.rows, kernel.out.columns);
@@ -109,7 +108,7 @@ void sum_in_bf16(Imitation& kernel, Dice& dice) {
     }
     Expectations(host_backend(), tile).write_model({kernel.arithmetic.core}, part.view);
     fill(sum.view, [&](int64_t row, int64_t column) {
-      return std::fma(part.view.at(row, column) * factors.x.scales.at(row, k), factors.w.scales.at(column, k),
+      return std::fma(part.view.at(row, column) * factors.x.scale_at(row, k), factors.w.scale_at(column, k),
                       sum.view.at(row, column));
     });
   }

@@ -39,6 +39,6 @@ struct PlantedFault {
 std::span<const PlantedFault> planted_faults();
 
 // What `check` claims of a file that claims nothing.
-inline const GemmClaim kUnclaimed{.is_foreign = true, .is_only_chance = true};
+inline const Claim kUnclaimed{.origin = Origin::file};
 
 }  // namespace fp8bench::test

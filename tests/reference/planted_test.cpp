@@ -60,7 +60,7 @@ Verdict planted(const PlantedFault& fault, Dice& dice, std::initializer_list<Dat
     const std::vector<std::uint32_t> right = codes_of(kernel.out);
     fault.run(kernel, dice);
     if (codes_of(kernel.out) == right) continue;
-    GemmClaim claim = kUnclaimed;
+    Claim claim = kUnclaimed;
     claim.accumulate = spec.accumulate;
     Verdict verdict = gemm.judge(claim);
     verdict.reason += " in " + words_for(spec);
@@ -108,12 +108,12 @@ INSTANTIATE_TEST_SUITE_P(, PlantedGemmFault,
                          [](const auto& test) { return test.param.cause; });
 
 std::vector<float> group_maxima(const Matrix& input, const ScaledMatrix& layout) {
-  const ScaleSharing sharing = layout.sharing();
+  const Scaling scaling = layout.scaling;
   std::vector<float> maxima(layout.scales.size(), -INFINITY);
   for (int64_t row = 0; row < input.rows; ++row) {
     for (int64_t column = 0; column < input.columns; ++column) {
       float& most =
-          maxima[(row >> sharing.row_shift) * layout.scales.columns + (column >> sharing.column_shift)];
+          maxima[(row >> scaling.row_shift()) * layout.scales.columns + (column >> scaling.column_shift())];
       most = std::max(most, input.at(row, column));
     }
   }
@@ -122,11 +122,11 @@ std::vector<float> group_maxima(const Matrix& input, const ScaledMatrix& layout)
 
 // As most engines quantize, with `quotient_type` as the type of x/s.
 void encode_values(const QuantizedOperand& x, Element quotient_type) {
-  const ScaledValues result(x.quantized);
+  const ScaledMatrix& result = x.quantized;
   for (int64_t row = 0; row < x.wide.rows; ++row) {
     for (int64_t column = 0; column < x.wide.columns; ++column)
       result.values.set(row, column,
-                        round_to(quotient_type, x.wide.at(row, column) / result.scales.at(row, column)));
+                        round_to(quotient_type, x.wide.at(row, column) / result.scale_at(row, column)));
   }
 }
 
@@ -144,7 +144,7 @@ TEST(PlantedQuantizerFault, IsNamed) {
   for (const std::string cause : {"amax_without_abs", "double_rounding"}) {
     for (int trial = 0; trial < kTrials;) {
       const Case spec = random_quantization(dice);
-      const QuantizedOperand x(host_backend(), spec, Operand::x);
+      const QuantizedOperand x(host_backend(), spec, Input::x);
       encode_values(x, Element::fp32);
       EXPECT_EQ(judge_quantize(host_backend(), x.wide, x.quantized, {}).reason, "") << words_for(spec);
       const auto right = std::pair{codes_of(x.quantized.values), codes_of(x.quantized.scales)};
@@ -183,9 +183,9 @@ TEST(PlantedNothing, IsNeverRejected) {
     Imitation kernel(gemm, random_arithmetic(dice, spec));
     kernel.arithmetic.k_splits = 1 + dice.below(static_cast<int>(ceil_div(spec.k, kPromotionLength)));
     kernel.arithmetic.late_bias = spec.bias && dice.below(2) == 0;
-    GemmClaim claim = kUnclaimed;
+    Claim claim = kUnclaimed;
     claim.accumulate = spec.accumulate;
-    if (dice.below(4) == 0) kernel.arithmetic.core = tensor_core_of(*(claim.sm = dice.among({89, 100})));
+    if (dice.below(4) == 0) kernel.arithmetic.core = claim.core = tensor_core_of(dice.among({89, 100}));
     if (spec.granularity != Granularity::block && dice.below(3) == 0) reverse_k(kernel.inputs);
     kernel.run();
     const Verdict verdict = gemm.judge(claim);

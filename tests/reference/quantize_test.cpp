@@ -15,7 +15,7 @@ constexpr auto kGranularities = {Granularity::tensor, Granularity::row, Granular
                                  Granularity::group, Granularity::block};
 
 QuantizedOperand quantized(const Case& spec, const Values& values = {}) {
-  return {host_backend(), spec, Operand::x, values};
+  return {host_backend(), spec, Input::x, values};
 }
 
 Case with_scale(Case spec, float scale) {
@@ -25,7 +25,7 @@ Case with_scale(Case spec, float scale) {
 }
 
 Verdict judge(const Case& spec, const QuantizedOperand& x) {
-  return judge_quantize(host_backend(), x.wide, x.quantized, quantize_claim(spec, x.problem, true));
+  return judge_quantize(host_backend(), x.wide, x.quantized, x.claim(spec));
 }
 
 TEST(Formats, EveryNumberSurvivesAndEveryTieGoesToEven) {
@@ -117,9 +117,10 @@ TEST(Recipes, TensorRtLlmMultipliesPerTensorAndOnceDivided) {
   const auto x = quantized(quantize_case(1, 2, Granularity::tensor, Recipe::tensorrt_llm), {39, 52});
   EXPECT_EQ(codes_of(x.quantized.values), (Codes{0x7B, 0x7E}));
   const auto status = [&](bool may_be_older) {
-    return judge_quantize(
-               host_backend(), x.wide, x.quantized,
-               {.recipe = Recipe::tensorrt_llm, .required = Match::exact, .may_be_older = may_be_older})
+    return judge_quantize(host_backend(), x.wide, x.quantized,
+                          {.origin = may_be_older ? Origin::file : Origin::plugin,
+                           .recipe = Recipe::tensorrt_llm,
+                           .required = Match::exact})
         .status;
   };
   EXPECT_EQ(status(true), Status::pass);
@@ -145,7 +146,7 @@ TEST(Recipes, TensorRtLlmScalesAreInTheInputsType) {
 TEST(Recipes, AnInfinityTurnsItsGroupIntoNan) {
   for (const Recipe recipe : {Recipe::standard, Recipe::vllm, Recipe::lmdeploy, Recipe::deepgemm}) {
     const auto x = quantized(quantize_case(2, 2, Granularity::group, recipe), {1, INFINITY, 1, 7});
-    dequantize(host_backend(), x.problem, x.buffers);
+    dequantize(host_backend(), x.quantized, x.wide);
     EXPECT_TRUE(std::isnan(x.wide.at(0, 0)) && std::isnan(x.wide.at(0, 1)));
     EXPECT_FLOAT_EQ(x.wide.at(1, 1), 7);
   }
@@ -191,15 +192,15 @@ TEST(GeneratedData, HasItsDistribution) {
 }
 
 TEST(GeneratedData, DependsOnSeedOperandAndPlaceButNotOnShape) {
-  const auto corner = [](Case spec, Operand operand, std::uint64_t seed) {
+  const auto corner = [](Case spec, Input input, std::uint64_t seed) {
     spec.seed = seed;
-    return QuantizedOperand(host_backend(), spec, operand).wide.at(2, 3);
+    return QuantizedOperand(host_backend(), spec, input).wide.at(2, 3);
   };
   const Case spec = gemm_case(4, 4, 4);
-  EXPECT_EQ(corner(spec, Operand::x, 0), corner(gemm_case(9, 1, 40), Operand::x, 0));
-  EXPECT_NE(corner(spec, Operand::x, 0), corner(spec, Operand::w, 0));
-  EXPECT_NE(corner(spec, Operand::x, 1), corner(spec, Operand::w, 0));
-  EXPECT_NE(corner(spec, Operand::x, 0), corner(spec, Operand::x, 1));
+  EXPECT_EQ(corner(spec, Input::x, 0), corner(gemm_case(9, 1, 40), Input::x, 0));
+  EXPECT_NE(corner(spec, Input::x, 0), corner(spec, Input::w, 0));
+  EXPECT_NE(corner(spec, Input::x, 1), corner(spec, Input::w, 0));
+  EXPECT_NE(corner(spec, Input::x, 0), corner(spec, Input::x, 1));
 }
 
 TEST(QuantizeVerdict, RepresentableDataComesBackInEveryMode) {
@@ -277,7 +278,7 @@ TEST(QuantizeVerdict, AnotherRecipesTieIsOnlyBounded) {
 TEST(QuantizeVerdict, ZerosMayHaveAnyScaleUnlessARecipeIsClaimed) {
   for (const Granularity granularity : {Granularity::row, Granularity::group}) {
     const auto x = quantized(quantize_case(2, 2, granularity), {0, 0, 1, 7});
-    const auto verdict = [&](float scale, const QuantizeClaim& claim = {}) {
+    const auto verdict = [&](float scale, const Claim& claim = {}) {
       x.quantized.scales.set(0, 0, scale);
       return judge_quantize(host_backend(), x.wide, x.quantized, claim);
     };
@@ -322,8 +323,8 @@ TEST(QuantizeVerdict, AStaticScaleMustBeClaimedAndKept) {
   EXPECT_EQ(verdict.accuracy->saturated_share, 0.25);
   EXPECT_TRUE(mentions(judge_quantize(host_backend(), x.wide, x.quantized, {}), "--scale static"));
   quantize(host_backend(), tensor_problem(quantize_case(1, 4, Granularity::tensor)), x.buffers);
-  QuantizeClaim kept = quantize_claim(spec, x.problem, true);
-  kept.given_scale = spec.scale;
+  Claim kept = x.claim(spec);
+  kept.scale = {ScaleSource::given, spec.scale};
   EXPECT_TRUE(mentions(judge_quantize(host_backend(), x.wide, x.quantized, kept), "overwritten"));
 }
 
@@ -355,7 +356,7 @@ TEST(QuantizeVerdict, EmptyTensorsPassWithNoError) {
 TEST(DequantizeVerdict, ARightNanIsNotAnUnwrittenOne) {
   const Case spec = quantize_case(14, 4, Granularity::row, Recipe::standard, Data::hazards, WideType::bf16);
   const auto x = quantized(spec);
-  dequantize(host_backend(), x.problem, x.buffers);
+  dequantize(host_backend(), x.quantized, x.wide);
   const auto verdict = [&] {
     return judge_dequantize(host_backend(), x.quantized, x.wide, std::nullopt, {.poisoned = true});
   };

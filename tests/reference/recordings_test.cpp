@@ -44,11 +44,11 @@ TEST(Recordings, GemmsOfOtherProgramsAreRecognized) {
        }) {
     SCOPED_TRACE(row.name);
     const SafetensorsFile file = dump(row.name);
-    GemmInputs inputs{{view_of(file.at("x")), view_of(file.at("x_scale")),
-                       row.granularity == Granularity::block ? Granularity::group : row.granularity},
-                      {view_of(file.at("w")), view_of(file.at("w_scale")), row.granularity}};
-    if (const Tensor* bias = file.find("bias")) inputs.bias = view_of(*bias);
-    const Verdict verdict = GemmJudge(host_backend(), inputs).judge(view_of(file.at("out")), {});
+    GemmInputs inputs{{matrix_in(file.at("x")), matrix_in(file.at("x_scale")),
+                       row.granularity == Granularity::block ? kPerGroup : scaling_of(row.granularity)},
+                      {matrix_in(file.at("w")), matrix_in(file.at("w_scale")), scaling_of(row.granularity)}};
+    if (const Tensor* bias = file.find("bias")) inputs.bias = matrix_in(*bias);
+    const Verdict verdict = GemmJudge(host_backend(), inputs).judge(matrix_in(file.at("out")), {});
     const bool needs_claim = std::string_view(row.name).ends_with("fast_uniform");
     EXPECT_EQ(verdict.status, needs_claim ? Status::error : Status::pass) << verdict.reason;
     EXPECT_EQ(verdict.accuracy->match, row.match);
@@ -76,9 +76,9 @@ TEST(Recordings, QuantizationsOfOtherProgramsAreRecognized) {
        }) {
     SCOPED_TRACE(row.name);
     const SafetensorsFile file = dump(row.name);
-    const Verdict verdict =
-        judge_quantize(host_backend(), view_of(file.at("input")),
-                       {view_of(file.at("quantized")), view_of(file.at("scale")), row.granularity}, {});
+    const Verdict verdict = judge_quantize(
+        host_backend(), matrix_in(file.at("input")),
+        {matrix_in(file.at("quantized")), matrix_in(file.at("scale")), scaling_of(row.granularity)}, {});
     EXPECT_EQ(verdict.status, Status::pass) << verdict.reason;
     EXPECT_EQ(verdict.accuracy->match, row.match);
     EXPECT_EQ(verdict.accuracy->arithmetic, row.recipe);

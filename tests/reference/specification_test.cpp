@@ -11,13 +11,13 @@ namespace fp8bench::test {
 namespace {
 
 specification::Factors row_of(const ScaledMatrix& operand, int64_t row, bool is_scaled = true) {
-  const ScaleSharing sharing = operand.sharing();
+  const Scaling scaling = operand.scaling;
   specification::Factors factors{.least_exponent = operand.values.type == Element::e4m3 ? -6 : -14};
   for (int64_t k = 0; k < operand.values.columns; ++k) {
     factors.values.push_back(operand.values.at(row, k));
     if (k % 128 == 0)
       factors.scales.push_back(
-          is_scaled ? operand.scales.at(row >> sharing.row_shift, k >> sharing.column_shift) : 1);
+          is_scaled ? operand.scales.at(row >> scaling.row_shift(), k >> scaling.column_shift()) : 1);
   }
   return factors;
 }
@@ -55,7 +55,7 @@ TEST(Specification, IsWhatTheQuickModelComputes) {
     const int sm = one_of({89, 90, 100});
     const int k_splits = 1 + static_cast<int>(random() % ceil_div(spec.k, 128));
     const GemmWorkload gemm(host_backend(), spec);
-    model_gemm(host_backend(), gemm.inputs, spec.accumulate, k_splits, gemm.out.view, sm);
+    model_gemm(host_backend(), gemm.inputs, spec.accumulate, k_splits, gemm.out.view, tensor_core_of(sm));
     for (int64_t m = 0; m < spec.m; ++m) {
       for (const int64_t n : {int64_t{0}, spec.n / 2, spec.n - 1}) {
         ASSERT_EQ(gemm.out.view.at(m, n),

@@ -2,46 +2,51 @@
 
 #include "reference/jobs.hpp"
 
+#include "reference/slices.hpp"
 #include "support/paths.hpp"
 #include "tensors/safetensors.hpp"
 
 namespace fp8bench::test {
 
-QuantizedOperand::QuantizedOperand(Backend& on, const Case& spec, Operand operand,
+QuantizedOperand::QuantizedOperand(Backend& on, const Case& spec, Input input,
                                    const std::vector<float>& values)
-    : problem(operand == Operand::w ? w_problem(spec)
-              : spec.op == "gemm"   ? x_problem(spec)
-                                    : tensor_problem(spec)) {
-  const ScaleShape shape =
-      scale_shape(problem.granularity, problem.rows, problem.columns, problem.group_size);
-  const int64_t scales =
-      shape.rows * problem.scale_strides.row + shape.columns * problem.scale_strides.column + 1;
-  const int64_t wide_bytes = problem.rows * problem.wide_stride * bytes_of(problem.wide);
-  memory = {on.allocate(wide_bytes), on.allocate(problem.rows * problem.fp8_stride),
-            on.allocate(scales * sizeof(float))};
+    : problem(input == Input::w   ? w_problem(spec)
+              : spec.op == "gemm" ? x_problem(spec)
+                                  : tensor_problem(spec)) {
+  const Operand& fp8 = problem.fp8;
+  const int64_t wide_bytes = fp8.rows * problem.wide_stride * bytes_of(problem.wide);
+  memory = {on.allocate(wide_bytes), on.allocate(fp8.rows * fp8.strides.row),
+            on.allocate(bytes_spanned(view_of(fp8.scales(), nullptr)) + sizeof(float))};
   buffers = {memory[0].get(), static_cast<std::uint8_t*>(memory[1].get()), memory[2].get()};
-  wide = wide_matrix(problem, buffers.wide);
-  quantized = scaled_matrix(problem, buffers.fp8, buffers.scales);
+  wide = view_of(problem.wide_operand(), buffers.wide);
+  quantized = scaled_view_of(problem.fp8, buffers.fp8, buffers.scales);
   if (spec.row_padding > 0) on.copy(buffers.wide, std::string(wide_bytes, '\x7B').data(), wide_bytes);
   if (values.empty()) {
-    generate(on, data_source(spec, operand, problem), wide);
+    generate(on, data_source(spec, input, problem), wide);
   } else {
     convert(on, dense_matrix(values.data(), Element::fp32, wide.rows, wide.columns), wide);
   }
   quantize_operand(on, spec, problem, buffers);
 }
 
+Claim QuantizedOperand::claim(const Case& spec) const {
+  Claim claim = with_case({.required = Match::exact, .poisoned = true}, spec);
+  if (problem.static_scale) claim.scale = {ScaleSource::calibrated};
+  if (spec.data == Data::representable) claim.representable = data_source(spec, Input::x, problem);
+  return claim;
+}
+
 GemmWorkload::GemmWorkload(Backend& on, const Case& gemm)
     : backend(on),
       spec(gemm),
-      x(on, spec, Operand::x),
-      w(on, spec, Operand::w),
-      bias(allocate_matrix(on, element_of(gemm_problem(spec).bias_type()), 1, spec.n)),
+      x(on, spec, Input::x),
+      w(on, spec, Input::w),
+      bias(allocate_matrix(on, element_of(product_of(spec).bias_type()), 1, spec.n)),
       out(allocate_matrix(on, element_of(spec.dtype), spec.m, spec.n)),
-      inputs(gemm_inputs(gemm_problem(spec),
-                         {x.buffers.fp8, w.buffers.fp8, static_cast<float*>(x.buffers.scales),
-                          static_cast<float*>(w.buffers.scales), bias.view.data})) {
-  generate(on, data_source(spec, Operand::bias, w.problem), bias.view);
+      inputs(
+          gemm_inputs(product_of(spec), {x.buffers.fp8, w.buffers.fp8, static_cast<float*>(x.buffers.scales),
+                                         static_cast<float*>(w.buffers.scales), bias.view.data})) {
+  generate(on, data_source(spec, Input::bias, w.problem), bias.view);
   inputs.wide_x = x.wide;
   inputs.wide_w = w.wide;
   model_gemm(on, inputs, spec.accumulate, 1, out.view);
@@ -69,7 +74,7 @@ Case quantize_case(int64_t m, int64_t k, Granularity granularity, Recipe recipe,
           .data = data};
 }
 
-Matrix view_of(const Tensor& tensor) {
+Matrix matrix_in(const Tensor& tensor) {
   const Element type =
       tensor.wide_type() ? element_of(*tensor.wide_type()) : element_of(*tensor.fp8_format());
   return dense_matrix(tensor.bytes.data(), type, tensor.rows(), tensor.columns());
@@ -84,8 +89,8 @@ std::vector<RecordedProduct> recorded_products() {
     if (!accumulate) continue;
     products.push_back({tensor.name,
                         *accumulate,
-                        {{view_of(kFile.at(name + ".x"))}, {view_of(kFile.at(name + ".w"))}},
-                        view_of(tensor)});
+                        {{matrix_in(kFile.at(name + ".x"))}, {matrix_in(kFile.at(name + ".w"))}},
+                        matrix_in(tensor)});
   }
   return products;
 }

@@ -20,7 +20,10 @@ namespace test {
 
 // Generated, or `values` if there are any, and quantized by the reference. Padding holds a huge number.
 struct QuantizedOperand {
-  QuantizedOperand(Backend& on, const Case& spec, Operand operand, const std::vector<float>& values = {});
+  QuantizedOperand(Backend& on, const Case& spec, Input input, const std::vector<float>& values = {});
+
+  // As of our own kernel's result.
+  [[nodiscard]] Claim claim(const Case& spec) const;
 
   QuantizeProblem problem;
   std::vector<Memory> memory;
@@ -41,11 +44,11 @@ struct GemmWorkload {
   OwnedMatrix out;
   GemmInputs inputs;
 
-  [[nodiscard]] GemmClaim ours(int k_splits = 1) const {
-    return gemm_claim(spec, 90, GemmArithmetic{true, k_splits});
+  [[nodiscard]] Claim ours(int k_splits = 1) const {
+    return with_case(launch_claim(90, GemmArithmetic{true, k_splits}), spec);
   }
-  [[nodiscard]] GemmClaim theirs(int sm = 90) const { return gemm_claim(spec, sm); }
-  [[nodiscard]] Verdict judge(const GemmClaim& claim) const {
+  [[nodiscard]] Claim theirs(int sm = 90) const { return with_case(launch_claim(sm), spec); }
+  [[nodiscard]] Verdict judge(const Claim& claim) const {
     return GemmJudge(backend, inputs).judge(out.view, claim);
   }
 };
@@ -56,7 +59,7 @@ Case gemm_case(int64_t m, int64_t n, int64_t k, Granularity granularity = Granul
 Case quantize_case(int64_t m, int64_t k, Granularity granularity, Recipe recipe = Recipe::standard,
                    Data data = Data::normal, WideType dtype = WideType::fp32);
 
-Matrix view_of(const Tensor& tensor);
+Matrix matrix_in(const Tensor& tensor);
 
 // One unscaled product that an H100 computed.
 struct RecordedProduct {

@@ -23,7 +23,7 @@ constexpr CostConstants kSlowStart{.swapped_start = 4};
 // The first `count` variants in the present planner's order, timed as a GPU with `truth` would run them.
 void add_race(Report& report, std::int64_t m, std::int64_t n, std::int64_t k, const CostConstants& truth,
               std::size_t count = 8) {
-  const GemmProblem problem = gemm_problem({.m = m, .n = n, .k = k});
+  const Product problem = product_of({.m = m, .n = n, .k = k});
   const auto offers = gemm_offers(problem, {});
   for (std::size_t index = 0; index < count; ++index) {
     const GemmVariant& variant = offers.at(index).variant;

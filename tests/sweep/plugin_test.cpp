@@ -91,9 +91,9 @@ TEST(Plugin, FindsItsScalesByTheirStridesAndCanDecline) {
   std::vector<float> out(2 * 129);
   const Tensors buffers{{{"x", {}},
                          {"w", {}},
-                         {"x_scale", {x_scales.data()}},
-                         {"w_scale", {w_scales.data()}},
-                         {"out", {out.data()}}}};
+                         {"x_scale", {.data = x_scales.data()}},
+                         {"w_scale", {.data = w_scales.data()}},
+                         {"out", {.data = out.data()}}}};
   entry.bind(buffers, out.data())(nullptr);
   EXPECT_EQ(out.front(), 128 * 1 * 1 + 64 * 2 * 4);
   EXPECT_EQ(out.back(), 128 * 3 * 7 + 64 * 5 * 11);
@@ -138,7 +138,7 @@ TEST(Plugin, GetsEachStepAsItsOwnOperation) {
             "w_scale fp32 2:4 2:1, bias bf16 129:1, >out bf16 2:137 129:1");
   std::string workspace = "workspace";
   try {
-    gemm.bind({{{"out", {"output"}}}}, workspace.data())(nullptr);
+    gemm.bind({{{"out", {.data = "output"}}}}, workspace.data())(nullptr);
     ADD_FAILURE() << "the launch's error was lost";
   } catch (const std::runtime_error& error) {
     EXPECT_STREQ(error.what(), "the plug-in's launch failed: output workspace");
@@ -156,8 +156,10 @@ TEST(Plugin, GetsAWholeOperationOnce) {
 
 TEST(Plugin, GetsBatchesAndIntegers) {
   Asked asked({.m = 1, .n = 6, .k = 4});
-  asked.pipeline.tensor("w").batches = 2;
-  asked.pipeline.tensor("x").shape.type = Element::int32;
+  TensorSpec& w = asked.pipeline.tensor("w");
+  w.operand = batched(operand_of(Element::e4m3, 3, 4), 2);
+  w.rank = 3;
+  asked.pipeline.tensor("x").operand.type = Element::int32;
   EXPECT_EQ(
       asked.offer_of(*describing("gemm")).variant,
       "gemm tensor 4, x int32 1:4 4:1, w e4m3 2:12 3:4 4:1, x_scale fp32 1:1 1:1, w_scale fp32 1:1 1:1, "
@@ -166,7 +168,7 @@ TEST(Plugin, GetsBatchesAndIntegers) {
 
 TEST(Plugin, EveryOperationHasAParameterForEachTensorOfItsSteps) {
   for (const Operation* operation : operations()) {
-    const Asked asked({.op = operation->name(),
+    const Asked asked({.op = operation->name,
                        .m = 4,
                        .n = 128,
                        .k = 128,
@@ -180,7 +182,7 @@ TEST(Plugin, EveryOperationHasAParameterForEachTensorOfItsSteps) {
       used.insert(facts.writes.begin(), facts.writes.end());
     }
     for (const CallTensor& it : call_of_case(asked.spec, asked.pipeline).tensors) passed.insert(it.tensor);
-    EXPECT_EQ(passed, used) << operation->name();
+    EXPECT_EQ(passed, used) << operation->name;
   }
 }
 

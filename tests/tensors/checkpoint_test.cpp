@@ -7,7 +7,7 @@
 #include "support/refusal.hpp"
 #include "support/tensor_files.hpp"
 #include "tensors/activations.hpp"
-#include "tensors/scale_layout.hpp"
+#include "tensors/scale_shapes.hpp"
 
 namespace fp8bench::test {
 namespace {
@@ -31,9 +31,8 @@ class CheckpointTest : public testing::Test {
                                    .matrices("w")
                                    .front()
                                    .fp8.value();
-      const bool is_group = stored.granularity == Granularity::group;
-      return std::string(name_of(stored.granularity)) +
-             (is_group ? " " + std::to_string(stored.group_size) : "");
+      return std::string(name_of(granularity_of(stored.scaling))) +
+             (stored.scaling.is_group() ? " " + std::to_string(stored.scaling.columns) : "");
     } catch (const InputError& error) {
       return error.what();
     }
@@ -86,7 +85,7 @@ TEST_F(CheckpointTest, KnowsTheScalesOfEveryFamily) {
             {{"l.weight", filled("F8_E4M3", {130, 300})}, {name, scales}, {"l.input_scale", floats({}, {1})}})
             .matrix("l.weight")
             .fp8.value();
-    EXPECT_EQ(stored.granularity, granularity) << name;
+    EXPECT_EQ(granularity_of(stored.scaling), granularity) << name;
     EXPECT_EQ(stored.scale_name, name);
     EXPECT_EQ(stored.input_scale_name, "l.input_scale");
   }
@@ -99,7 +98,7 @@ TEST_F(CheckpointTest, KnowsTheInputScalesOfEveryFamily) {
                                   {name, floats({1, 1}, {1})}});
     const std::vector<MatrixInfo> found = checkpoint.matrices("*");
     ASSERT_EQ(found.size(), 1U);
-    EXPECT_EQ(found[0].fp8.value().granularity, Granularity::tensor);
+    EXPECT_EQ(found[0].fp8.value().scaling, kPerTensor);
     EXPECT_EQ(found[0].fp8.value().input_scale_name, name);
     EXPECT_TRUE(checkpoint.notes().empty());
   }
@@ -327,18 +326,22 @@ TEST_F(CheckpointTest, FindsTheActivationsOfRoutedExperts) {
   EXPECT_TRUE(refused([&] { input_of("mlp.experts.down_proj", 2, 4); }, "no rows for expert 2"));
 }
 
-TEST(ScaleLayouts, FollowTheShapeAsItStandsFirst) {
-  const auto first = [](const std::vector<int64_t>& shape, int64_t rows, int64_t columns) {
-    return scale_layouts({.shape = shape}, rows, columns).at(0);
-  };
-  EXPECT_EQ(first({1, 200}, 200, 200), ScaleLayout{Granularity::column});
-  EXPECT_EQ(first({200, 1}, 200, 200), ScaleLayout{Granularity::row});
-  EXPECT_EQ(first({200}, 200, 200), ScaleLayout{Granularity::row});
-  EXPECT_EQ(first({1, 200}, 200, 64), ScaleLayout{Granularity::row});
-  EXPECT_EQ(first({4, 8, 1}, 32, 64), ScaleLayout{Granularity::row});
-  EXPECT_EQ(first({4, 8}, 32, 200), ScaleLayout{Granularity::row});
-  EXPECT_EQ(first({4, 8, 2}, 32, 64), (ScaleLayout{Granularity::group, 32}));
-  EXPECT_TRUE(scale_layouts({.shape = {2, 32}}, 32, 256).empty());
+TEST(ScaleShapes, FitAsTheyStandOrReshapedOrPadded) {
+  using enum Fit;
+  EXPECT_EQ(fit_of({{1, 200}}, kPerColumn, {200, 200}), as_it_stands);
+  EXPECT_EQ(fit_of({{1, 200}}, kPerRow, {200, 200}), reshaped);
+  EXPECT_EQ(fit_of({{200, 1}}, kPerRow, {200, 200}), as_it_stands);
+  EXPECT_EQ(fit_of({{200}}, kPerRow, {200, 200}), as_it_stands);
+  EXPECT_EQ(fit_of({{200}}, kPerColumn, {200, 200}), reshaped);
+  EXPECT_EQ(fit_of({{4, 8, 1}}, kPerRow, {32, 64}), as_it_stands);
+  EXPECT_EQ(fit_of({{4, 8}}, kPerRow, {32, 200}), reshaped);
+  EXPECT_EQ(fit_of({{4, 8, 2}}, {1, 32}, {32, 64}), as_it_stands);
+  EXPECT_EQ(fit_of({{2, 1, 3, 1}}, kPerBlock, {200, 300}), as_it_stands);
+  EXPECT_EQ(fit_of({{2, 32}}, kPerGroup, {32, 256}), none);
+  EXPECT_EQ(fit_of({{2, 32}, true}, kPerGroup, {32, 256}), as_it_stands);
+  EXPECT_EQ(fit_of({{2, 32}, true}, kPerGroup, {30, 256}), padded);
+  EXPECT_EQ(fit_of({{2, 31}, true}, kPerGroup, {30, 256}), none);
+  EXPECT_EQ(fit_of({.sizes = {30, 2}, .packed = 4}, kPerGroup, {30, 640}), as_it_stands);
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ struct Arguments {
 
 using Kernel = void (*)(Head, Arguments);
 
-Kernel persistent_kernel_for(int shape_index, const GemmProblem& problem);
-Kernel low_latency_kernel_for(int shape_index, const GemmProblem& problem);
+Kernel persistent_kernel_for(int shape_index, const Product& problem);
+Kernel low_latency_kernel_for(int shape_index, const Product& problem);
 
 }  // namespace fp8bench::hopper

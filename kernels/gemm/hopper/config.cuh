@@ -61,12 +61,12 @@ Kernel with_promotion(Promotion promotion) {
 }
 
 template <class Family, int kIndex>
-Kernel with_formats(const GemmProblem& problem) {
+Kernel with_formats(const Product& problem) {
   using enum Fp8Format;
   if constexpr (kTileShapes[kIndex].kernel() == Family::kKind) {
     const Promotion promotion = promotion_of(problem);
     if constexpr (kTileShapes[kIndex].any_format) {
-      const bool x_wide = problem.x_format == e5m2, w_wide = problem.w_format == e5m2;
+      const bool x_wide = problem.x.type == Element::e5m2, w_wide = problem.w.type == Element::e5m2;
       if (x_wide && w_wide) return with_promotion<Family, kIndex, e5m2, e5m2>(promotion);
       if (x_wide) return with_promotion<Family, kIndex, e5m2, e4m3>(promotion);
       if (w_wide) return with_promotion<Family, kIndex, e4m3, e5m2>(promotion);
@@ -78,7 +78,7 @@ Kernel with_formats(const GemmProblem& problem) {
 }
 
 template <class Family>
-Kernel find_kernel(int shape_index, const GemmProblem& problem) {
+Kernel find_kernel(int shape_index, const Product& problem) {
   return [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
     return std::array{&with_formats<Family, kIndex>...}[shape_index](problem);
   }

@@ -5,16 +5,16 @@
 namespace fp8bench::hopper {
 namespace {
 
-void add_maps(const TileShape& tile, const GemmProblem& problem, Arguments& arguments) {
+void add_maps(const TileShape& tile, const Product& problem, Arguments& arguments) {
   const GemmBuffers& buffers = arguments.buffers;
-  arguments.x_maps = operand_maps({buffers.x, 1, problem.m, problem.k, problem.x_stride}, tile.m);
-  arguments.w_maps =
-      operand_maps({buffers.w, 1, problem.n, problem.k, problem.w_stride}, tile.n / arguments.cluster_m);
+  arguments.x_maps = operand_maps({buffers.x, 1, problem.m(), problem.k(), problem.x.strides.row}, tile.m);
+  arguments.w_maps = operand_maps({buffers.w, 1, problem.n(), problem.k(), problem.w.strides.row},
+                                  tile.n / arguments.cluster_m);
   if (problem.block_scaled()) {
-    const int64_t padded_m = problem.x_scale_strides().column;
+    const int64_t padded_m = problem.x.scale_strides.column;
     const Matrix x_scales{buffers.x_scales, 4, problem.k_blocks(), padded_m, padded_m};
-    const Matrix w_scales{buffers.w_scales, 4, ceil_div(problem.n, kScaleBlock), problem.k_blocks(),
-                          problem.w_scale_strides().row};
+    const Matrix w_scales{buffers.w_scales, 4, ceil_div(problem.n(), kScaleBlock), problem.k_blocks(),
+                          problem.w.scale_strides.row};
     const auto x_scale_box = static_cast<int>(std::min<int64_t>(tile.m, padded_m));
     arguments.x_scale_bytes = x_scale_box * 4;
     arguments.x_scale_map = tensor_map(x_scales, 1, x_scale_box, false);
@@ -22,7 +22,7 @@ void add_maps(const TileShape& tile, const GemmProblem& problem, Arguments& argu
         tensor_map(w_scales, Stage{tile, Promotion::scaled}.w_scale_rows(), Stage::kWScaleColumns, false);
   }
   if (!tile.swapped() && !arguments.by_element) {
-    const Matrix out{buffers.out, 2, problem.m, problem.n, problem.out_stride};
+    const Matrix out{buffers.out, 2, problem.m(), problem.n(), problem.out.strides.row};
     arguments.strip_map = tensor_map(out, kStripRows, kStripColumns, true);
     if (const int rest = tile.n % kStripColumns)
       arguments.last_strip_map = tensor_map(out, kStripRows, rest, false);
@@ -31,26 +31,27 @@ void add_maps(const TileShape& tile, const GemmProblem& problem, Arguments& argu
 
 }  // namespace
 
-Launch launch(const GemmVariant& variant, const Schedule& schedule, const GemmProblem& problem,
+Launch launch(const GemmVariant& variant, const Schedule& schedule, const Product& problem,
               const GemmBuffers& buffers, const LaunchOptions& options) {
   const int cluster_blocks = variant.cluster_m * variant.arithmetic.k_splits;
   Arguments arguments{
       .schedule = schedule,
       .cluster_blocks = Divisor(cluster_blocks),
-      .m = static_cast<int>(problem.m),
-      .n = static_cast<int>(problem.n),
+      .m = static_cast<int>(problem.m()),
+      .n = static_cast<int>(problem.n()),
       .k_blocks = static_cast<int>(problem.k_blocks()),
       .cluster_m = variant.cluster_m,
       .clusters = schedule.order.count(),
       .k_splits = variant.arithmetic.k_splits,
-      .out_stride = problem.out_stride,
+      .out_stride = problem.out.strides.row,
       .buffers = buffers,
-      .out_type = problem.out_type,
+      .out_type = problem.out_type(),
       .bias_type = problem.bias_type(),
-      .x_scale_per_row = problem.x_granularity == Granularity::row,
-      .w_scale_per_row = problem.w_granularity == Granularity::row,
+      .x_scale_per_row = problem.x.scaling.is_row(),
+      .w_scale_per_row = problem.w.scaling.is_row(),
       .probed = buffers.probe.tile_sm != nullptr || buffers.probe.faulty_sm >= 0,
-      .by_element = problem.out_type == WideType::fp32 || problem.n % 8 != 0 || problem.out_stride % 8 != 0,
+      .by_element =
+          problem.out_type() == WideType::fp32 || problem.n() % 8 != 0 || problem.out.strides.row % 8 != 0,
   };
   if (!problem.bias) arguments.buffers.bias = nullptr;
   for (int split = 0; split <= arguments.k_splits; ++split) {
@@ -71,9 +72,9 @@ Launch launch(const GemmVariant& variant, const Schedule& schedule, const GemmPr
   grid.blocks = dim3(arguments.clusters * cluster_blocks);
   const Head head{
       .w = buffers.w,
-      .stride = static_cast<std::uint64_t>(problem.w_stride),
+      .stride = static_cast<std::uint64_t>(problem.w.strides.row),
       .blocks_per_column = Divisor(schedule.order.band_rows() * cluster_blocks),
-      .rows = static_cast<std::uint32_t>(problem.n),
+      .rows = static_cast<std::uint32_t>(problem.n()),
       .bytes = static_cast<std::uint32_t>(schedule.head_bytes),
       .k_eighths = static_cast<std::uint32_t>(8 * problem.k_blocks() / variant.arithmetic.k_splits),
       .scrap = static_cast<std::uint32_t>(schedule.shared.scrap),

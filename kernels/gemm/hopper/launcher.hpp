@@ -6,7 +6,7 @@
 
 namespace fp8bench::hopper {
 
-Launch launch(const GemmVariant& variant, const Schedule& schedule, const GemmProblem& problem,
+Launch launch(const GemmVariant& variant, const Schedule& schedule, const Product& problem,
               const GemmBuffers& buffers, const LaunchOptions& options);
 
 }  // namespace fp8bench::hopper

@@ -164,7 +164,7 @@ struct Family {
 
 }  // namespace
 
-Kernel low_latency_kernel_for(int shape_index, const GemmProblem& problem) {
+Kernel low_latency_kernel_for(int shape_index, const Product& problem) {
   return find_kernel<Family>(shape_index, problem);
 }
 

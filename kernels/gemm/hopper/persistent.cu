@@ -176,7 +176,7 @@ struct Family {
 
 }  // namespace
 
-Kernel persistent_kernel_for(int shape_index, const GemmProblem& problem) {
+Kernel persistent_kernel_for(int shape_index, const Product& problem) {
   return find_kernel<Family>(shape_index, problem);
 }
 

@@ -42,35 +42,36 @@ __device__ inline void store_values(WideType type, char* to, const float (&value
 
 // Where they do not apply, a scale is 1 and a bias is -0, which leave every sum as it is.
 __device__ inline void write_tile(const Arguments& arguments, Corner corner, const Shared& shared) {
-  const GemmProblem& problem = arguments.problem;
+  const Product& problem = arguments.problem;
   const GemmBuffers& buffers = arguments.buffers;
   const int64_t m = corner.m + warp() * kWarpRows;
   const int64_t n = corner.n + lane() * kLaneColumns;
   const int rows = static_cast<int>(min(corner.m_end - m, int64_t{kWarpRows}));
-  const int columns = static_cast<int>(min(problem.n - n, int64_t{kLaneColumns}));
+  const int columns = static_cast<int>(min(problem.n() - n, int64_t{kLaneColumns}));
   const bool scaled = !problem.block_scaled();
 
   const float x_scale_of_lane =
-      scaled && lane() < rows ? buffers.x_scales[(m + lane()) * problem.x_scale_strides().row] : 1.0F;
+      scaled && lane() < rows ? buffers.x_scales[problem.x.scaling.is_row() ? m + lane() : 0] : 1.0F;
   const float* all_w_scales = buffers.w_scales + corner.expert * arguments.scales.w_per_expert;
   float w_scales[kLaneColumns];
   float biases[kLaneColumns];
 #pragma unroll
   for (int i = 0; i < kLaneColumns; ++i) {
-    w_scales[i] = scaled && i < columns ? all_w_scales[(n + i) * problem.w_scale_strides().row] : 1.0F;
+    w_scales[i] = scaled && i < columns ? all_w_scales[(n + i) * arguments.scales.w_per_row] : 1.0F;
     biases[i] = problem.bias && i < columns ? load_wide(problem.bias_type(), buffers.bias, n + i) : -0.0F;
   }
 
-  char* to = static_cast<char*>(buffers.out) + (m * problem.out_stride + n) * bytes_of(problem.out_type);
+  char* to =
+      static_cast<char*>(buffers.out) + (m * problem.out.strides.row + n) * bytes_of(problem.out_type());
 #pragma unroll 1
-  for (int row = 0; row < rows; ++row, to += problem.out_stride * bytes_of(problem.out_type)) {
+  for (int row = 0; row < rows; ++row, to += problem.out.strides.row * bytes_of(problem.out_type())) {
     const float x_scale = __shfl_sync(~0U, x_scale_of_lane, row);
     const float4 four =
         *reinterpret_cast<const float4*>(&shared.sums[warp() * kWarpRows + row][lane() * kLaneColumns]);
     float values[kLaneColumns] = {four.x, four.y, four.z, four.w};
 #pragma unroll
     for (int i = 0; i < kLaneColumns; ++i) values[i] = fmaf(values[i], x_scale * w_scales[i], biases[i]);
-    store_values(problem.out_type, to, values, columns);
+    store_values(problem.out_type(), to, values, columns);
   }
 }
 
@@ -80,13 +81,13 @@ __device__ inline void apply_probe(const Arguments& arguments, Corner corner) {
   int sm = 0;
   asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
   if (probe.tile_sm != nullptr) {
-    const int64_t tiles_across = ceil_div(arguments.problem.n, kPortableTileN);
+    const int64_t tiles_across = ceil_div(arguments.problem.n(), kPortableTileN);
     probe.tile_sm[corner.m / kPortableTileM * tiles_across + corner.n / kPortableTileN] =
         static_cast<std::uint16_t>(sm);
   }
   if (sm == probe.faulty_sm) {
-    const int64_t element = corner.m * arguments.problem.out_stride + corner.n;
-    static_cast<std::uint8_t*>(arguments.buffers.out)[element * bytes_of(arguments.problem.out_type)] ^= 1;
+    const int64_t element = corner.m * arguments.problem.out.strides.row + corner.n;
+    static_cast<std::uint8_t*>(arguments.buffers.out)[element * bytes_of(arguments.problem.out_type())] ^= 1;
   }
 }
 

@@ -9,7 +9,7 @@ namespace fp8bench::portable {
 
 // Every thread of the block calls this.
 __device__ inline Corner expert_rows(const Arguments& arguments, int tile_row) {
-  const auto rows = static_cast<int>(arguments.problem.m);
+  const auto rows = static_cast<int>(arguments.problem.m());
   if (arguments.layout == ExpertLayout::aligned) {
     static_assert(kPortableTileM == kExpertAlignment);
     const int first = tile_row * kPortableTileM, own = first + static_cast<int>(threadIdx.x);
@@ -19,9 +19,9 @@ __device__ inline Corner expert_rows(const Arguments& arguments, int tile_row) {
         .m = first, .m_end = expert >= 0 && expert < arguments.experts ? first + real : 0, .expert = expert};
   }
   if (arguments.layout == ExpertLayout::masked) {
-    const int capacity = rows / arguments.experts, tiles = ceil_div(capacity, kPortableTileM);
+    const int tiles = ceil_div(rows, kPortableTileM);
     const int expert = tile_row / tiles;
-    const Span span = masked_span(arguments.counts, expert, capacity);
+    const Span span = masked_span(arguments.counts, expert, rows);
     return {.m = span.begin + tile_row % tiles * kPortableTileM, .m_end = span.end, .expert = expert};
   }
   // Each expert adds at most one tile to those that its rows fill, so this leaves room for all before it.

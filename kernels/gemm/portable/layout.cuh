@@ -5,6 +5,7 @@
 
 #include "kernels/gemm/portable/portable.hpp"
 #include "kernels/gemm/tile_order.hpp"
+#include "kernels/grouped/scale_steps.hpp"
 #include "kernels/ptx/shared_memory.cuh"
 
 namespace fp8bench::portable {
@@ -18,13 +19,13 @@ static_assert(kPortableTileM == kScaleBlock && kPortableTileN == kScaleBlock,
               "one loader serves both operands, and a tile has one block scale of w");
 
 struct Arguments {
-  GemmProblem problem;
+  Product problem;
   GemmBuffers buffers;
   TileOrder order;
-  ExpertScales scales;
+  ScaleSteps scales;
   // Of a grouped GEMM only.
   const std::int32_t* counts = nullptr;
-  int experts = 1;
+  int experts = 0;
   ExpertLayout layout = ExpertLayout::packed;
 };
 

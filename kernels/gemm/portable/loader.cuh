@@ -8,7 +8,7 @@
 namespace fp8bench::portable {
 
 // A tile's rows of one operand. Eight threads share a row's 128 bytes of a K block, in chunks of 16.
-struct Operand {
+struct TileRows {
   static constexpr int kRowsAtOnce = kThreads / 8;
 
   const std::uint8_t* next;  // this thread's first chunk
@@ -18,7 +18,7 @@ struct Operand {
   __device__ static int row() { return static_cast<int>(threadIdx.x / 8); }
   __device__ static int byte() { return static_cast<int>(threadIdx.x % 8 * 16); }
 
-  __device__ Operand(const std::uint8_t* matrix, int64_t row_stride, int64_t first_row, int64_t all_rows)
+  __device__ TileRows(const std::uint8_t* matrix, int64_t row_stride, int64_t first_row, int64_t all_rows)
       : next(matrix + (first_row + row()) * row_stride + byte()),
         stride(row_stride),
         rows_left(static_cast<int>(min(all_rows - first_row, int64_t{kPortableTileM})) - row()) {}
@@ -65,15 +65,15 @@ class Loader {
  public:
   __device__ Loader(const Arguments& arguments, Corner corner, Shared& shared)
       : problem_(arguments.problem),
-        x_(arguments.buffers.x, problem_.x_stride, corner.m, corner.m_end),
-        w_(arguments.buffers.w + corner.expert * problem_.n * problem_.w_stride, problem_.w_stride, corner.n,
-           problem_.n),
+        x_(arguments.buffers.x, problem_.x.strides.row, corner.m, corner.m_end),
+        w_(arguments.buffers.w + corner.expert * problem_.n() * problem_.w.strides.row,
+           problem_.w.strides.row, corner.n, problem_.n()),
         x_scale_(arguments.buffers.x_scales + corner.expert * arguments.scales.x_shift_per_expert +
                  min(corner.m + threadIdx.x, corner.m_end - 1)),
         w_scale_(arguments.buffers.w_scales + corner.expert * arguments.scales.w_per_expert +
                  corner.n / kScaleBlock * arguments.scales.w_per_row),
         x_scale_step_(arguments.scales.x_per_k_block),
-        k_left_(static_cast<int>(problem_.k)),
+        k_left_(static_cast<int>(problem_.k())),
         aligned_(x_.aligned_to(16) && w_.aligned_to(16)) {
     for (Stage& stage : shared.stages) {
       stage.x_scales[threadIdx.x] = 1.0F;
@@ -103,7 +103,7 @@ class Loader {
     }
 #pragma unroll 1
     for (int i = 0; i < 2; ++i) {  // one copy of the code serves both operands
-      const Operand operand = i == 0 ? Operand(x_) : Operand(w_);
+      const TileRows operand = i == 0 ? TileRows(x_) : TileRows(w_);
       operand.copy_pieces(i == 0 ? stage.x : stage.w, min(k_left_, kTileK));
     }
   }
@@ -113,9 +113,9 @@ class Loader {
     ptx::copy_4_async_if(threadIdx.x == 0, ptx::shared_address(&stage.w_scale), w_scale_);
   }
 
-  const GemmProblem& problem_;
-  Operand x_;
-  Operand w_;
+  const Product& problem_;
+  TileRows x_;
+  TileRows w_;
   const float* x_scale_;  // of this thread's row
   const float* w_scale_;
   const int64_t& x_scale_step_;

@@ -19,8 +19,8 @@ __device__ Corner corner_of_block(const Arguments& arguments) {
   const unsigned position = blockIdx.x + arguments.buffers.probe.rotation;
   const TileIndex tile =
       arguments.order.at(static_cast<int>(position < gridDim.x ? position : position - gridDim.x));
-  Corner corner = arguments.counts == nullptr
-                      ? Corner{.m = int64_t{tile.row} * kPortableTileM, .m_end = arguments.problem.m}
+  Corner corner = arguments.experts == 0
+                      ? Corner{.m = int64_t{tile.row} * kPortableTileM, .m_end = arguments.problem.m()}
                       : expert_rows(arguments, tile.row);
   corner.n = int64_t{tile.column} * kPortableTileN;
   return corner;
@@ -58,7 +58,7 @@ __global__ __launch_bounds__(kThreads) void mma_sync_gemm(const Arguments argume
 #pragma unroll 1
   for (int k_block = 0; k_block < kStages - 1; ++k_block) loader.load_next(shared.stages[k_block]);
 
-  const GemmProblem& problem = arguments.problem;
+  const Product& problem = arguments.problem;
   const auto k_blocks = static_cast<int>(problem.k_blocks());
   if (ptx::kMmaSumsInFp32 && !problem.block_scaled()) {
     sum_tile(RunningSums<kX, kW>{}, k_blocks, loader, shared);
@@ -71,24 +71,23 @@ __global__ __launch_bounds__(kThreads) void mma_sync_gemm(const Arguments argume
 }
 
 template <Fp8Format kX>
-auto kernel_for(Fp8Format w_format) {
-  return w_format == Fp8Format::e4m3 ? mma_sync_gemm<kX, Fp8Format::e4m3>
-                                     : mma_sync_gemm<kX, Fp8Format::e5m2>;
+auto kernel_for(Element w_type) {
+  return w_type == Element::e4m3 ? mma_sync_gemm<kX, Fp8Format::e4m3> : mma_sync_gemm<kX, Fp8Format::e5m2>;
 }
 
 Launch launch(Arguments arguments, int64_t tiles_down, const LaunchOptions& options) {
-  const GemmProblem& problem = arguments.problem;
-  if (problem.m == 0 || problem.n == 0) return [](cudaStream_t) {};
+  const Product& problem = arguments.problem;
+  if (problem.m() == 0 || problem.n() == 0) return [](cudaStream_t) {};
   constexpr int64_t kBandTiles = 8;
   arguments.order =
-      TileOrder(static_cast<int>(tiles_down), static_cast<int>(ceil_div(problem.n, kPortableTileN)),
+      TileOrder(static_cast<int>(tiles_down), static_cast<int>(ceil_div(problem.n(), kPortableTileN)),
                 static_cast<int>(std::min(tiles_down, kBandTiles)));
   const int64_t tiles = arguments.order.count();
   int& rotation = arguments.buffers.probe.rotation;
   rotation = static_cast<int>((rotation % tiles + tiles) % tiles);
 
-  const auto kernel = problem.x_format == Fp8Format::e4m3 ? kernel_for<Fp8Format::e4m3>(problem.w_format)
-                                                          : kernel_for<Fp8Format::e5m2>(problem.w_format);
+  const auto kernel = problem.x.type == Element::e4m3 ? kernel_for<Fp8Format::e4m3>(problem.w.type)
+                                                      : kernel_for<Fp8Format::e5m2>(problem.w.type);
   const Grid grid{.blocks = dim3(static_cast<unsigned>(tiles)),
                   .threads = kThreads,
                   .shared_bytes = sizeof(Shared),
@@ -100,21 +99,19 @@ Launch launch(Arguments arguments, int64_t tiles_down, const LaunchOptions& opti
 }  // namespace
 }  // namespace portable
 
-Launch portable_gemm_launch(const GemmProblem& problem, const GemmBuffers& buffers,
+Launch portable_gemm_launch(const Product& problem, const GemmBuffers& buffers,
                             const LaunchOptions& options) {
-  const ExpertScales scales{.x_per_k_block = problem.x_scale_strides().column,
-                            .w_per_row = problem.w_scale_strides().row};
-  return portable::launch({.problem = problem, .buffers = buffers, .scales = scales},
-                          ceil_div(problem.m, kPortableTileM), options);
+  return portable::launch({.problem = problem, .buffers = buffers, .scales = scale_steps(problem)},
+                          ceil_div(problem.m(), kPortableTileM), options);
 }
 
 Launch portable_grouped_launch(const GroupedProblem& problem, const GroupedBuffers& buffers,
                                const LaunchOptions& options) {
   return portable::launch({.problem = problem.gemm,
                            .buffers = buffers.gemm,
-                           .scales = problem.scales(),
-                           .counts = buffers.counts,
-                           .experts = problem.experts,
+                           .scales = scale_steps(problem.gemm),
+                           .counts = problem.has_counts ? buffers.counts : nullptr,
+                           .experts = problem.experts(),
                            .layout = problem.layout},
                           portable_tiles_down(problem), options);
 }

@@ -9,15 +9,14 @@ namespace fp8bench {
 inline constexpr int kPortableTileM = 128;
 inline constexpr int kPortableTileN = 128;
 
-Launch portable_gemm_launch(const GemmProblem& problem, const GemmBuffers& buffers,
-                            const LaunchOptions& options);
+Launch portable_gemm_launch(const Product& problem, const GemmBuffers& buffers, const LaunchOptions& options);
 
 // Rows of tiles that are enough for any counts. See expert_rows.cuh.
 constexpr int64_t portable_tiles_down(const GroupedProblem& problem) {
   switch (problem.layout) {
-    case ExpertLayout::packed: return problem.gemm.m / kPortableTileM + problem.experts;
-    case ExpertLayout::masked: return ceil_div(problem.capacity(), kPortableTileM) * problem.experts;
-    default: return ceil_div(problem.gemm.m, kPortableTileM);
+    case ExpertLayout::packed: return problem.rows() / kPortableTileM + problem.experts();
+    case ExpertLayout::masked: return ceil_div(problem.gemm.m(), kPortableTileM) * problem.experts();
+    default: return ceil_div(problem.rows(), kPortableTileM);
   }
 }
 

@@ -4,6 +4,7 @@
 #include "kernels/gemm/hopper/arguments.hpp"
 #include "kernels/grouped/catalog.hpp"
 #include "kernels/grouped/hopper/shared_layout.hpp"
+#include "kernels/grouped/scale_steps.hpp"
 #include "kernels/quantize/recipe.cuh"
 
 namespace fp8bench::hopper::grouped {
@@ -32,7 +33,7 @@ struct Arguments {
   CUtensorMap x_maps[kXBoxes];
   GroupedBuffers buffers;
   int64_t out_stride;
-  ExpertScales scales;
+  ScaleSteps scales;
   int rows;
   int n;
   int k_blocks;

@@ -25,7 +25,7 @@ struct Block : StageLayout {
 // One of the ways in which a block multiplies a tile: swapped for up to `kWidthOf` rows of x, or else
 // upright.
 template <class Block, int kWidthOf = kGroupedTileColumns>
-struct Product : Block {
+struct Method : Block {
   static constexpr int kWidth = kWidthOf;
   static constexpr bool kSwapped = kWidth < kGroupedTileColumns;
   static constexpr int kSums = kWidth / 2;

@@ -43,7 +43,6 @@ __device__ inline void find_spans(const Arguments& arguments, Span* spans) {
   for (int expert = static_cast<int>(threadIdx.x); expert < round_up(arguments.experts, 32);
        expert += kThreads) {
     spans[expert] = aligned || expert >= arguments.experts ? Span{arguments.rows, 0}
-                    : counts == nullptr                    ? Span{0, arguments.rows}
                     : arguments.layout == ExpertLayout::packed
                         ? packed_span(counts, expert, arguments.rows)
                         : masked_span(counts, expert, arguments.capacity);

@@ -7,24 +7,24 @@
 namespace fp8bench::hopper::grouped {
 
 // Applies tensor and row scales, which came with the tile's last stage and lie at `scales`.
-template <class Product>
+template <class Method>
 __device__ void apply_scales(const Arguments& arguments, uint32_t scales, const Seat& seat, const Tile& tile,
-                             float (&sums)[Product::kSums]) {
+                             float (&sums)[Method::kSums]) {
   const bool x_per_row = arguments.x_scale_per_row, w_per_row = arguments.w_scale_per_row;
   const uint32_t of_x = scales + skew_of(first_x_scale<false>(arguments, tile)) * 4;
-  const uint32_t of_w = scales + Product::kWScaleOffset + skew_of(first_w_scale<false>(arguments, tile)) * 4;
-  const uint32_t of_rows = Product::kSwapped ? of_w : of_x, of_columns = Product::kSwapped ? of_x : of_w;
-  const int row_step = (Product::kSwapped ? w_per_row : x_per_row) ? 4 : 0;
+  const uint32_t of_w = scales + Method::kWScaleOffset + skew_of(first_w_scale<false>(arguments, tile)) * 4;
+  const uint32_t of_rows = Method::kSwapped ? of_w : of_x, of_columns = Method::kSwapped ? of_x : of_w;
+  const int row_step = (Method::kSwapped ? w_per_row : x_per_row) ? 4 : 0;
   const float upper = ptx::load_float(of_rows + seat.row * row_step);
   const float lower = ptx::load_float(of_rows + (seat.row + 8) * row_step);
-  const bool per_column = Product::kSwapped ? x_per_row : w_per_row;
+  const bool per_column = Method::kSwapped ? x_per_row : w_per_row;
   const float of_all_columns = ptx::load_float(of_columns);
 #pragma unroll
-  for (int column = 0; column < Product::kWidth; column += 8) {
+  for (int column = 0; column < Method::kWidth; column += 8) {
     const uint32_t at = of_columns + (seat.column + column) * 4;
     float2 pair{of_all_columns, of_all_columns};
     if (per_column)
-      pair = Product::kSwapped ? float2{ptx::load_float(at), ptx::load_float(at + 4)} : ptx::load_float2(at);
+      pair = Method::kSwapped ? float2{ptx::load_float(at), ptx::load_float(at + 4)} : ptx::load_float2(at);
     float* four = sums + column / 2;
     four[0] *= upper * pair.x;
     four[1] *= upper * pair.y;

@@ -25,25 +25,24 @@ __device__ void pass_over(const Arguments& arguments, Ring<Block>& ring) {
   }
 }
 
-template <class Product, class Block>
+template <class Method, class Block>
 __device__ void compute_tile(const Arguments& arguments, Ring<Block>& ring, const Seat& seat,
                              const Tile& tile, const Queue& queue) {
-  Multiplier<Product> multiplier(ring, seat, arguments.cluster,
-                                 skew_of(first_x_scale<Block::kScaled>(arguments, tile)));
+  Multiplier<Method> multiplier(ring, seat, arguments.cluster,
+                                skew_of(first_x_scale<Block::kScaled>(arguments, tile)));
   // K blocks are counted from where the first one's scale of w lies in its 16 bytes.
   const int first_k_block = Block::kScaled ? skew_of(first_w_scale<true>(arguments, tile)) : 0;
-  float sums[1][Product::kSums];
+  float sums[1][Method::kSums];
   multiplier.multiply(
       {tile.m, tile.n, first_k_block, first_k_block + arguments.k_blocks}, sums, [] {}, [] {});
   ring = multiplier.ring();
-  if constexpr (!Block::kScaled)
-    apply_scales<Product>(arguments, ring.previous_scales(), seat, tile, sums[0]);
-  uint32_t packed[Product::kSums / 2];
+  if constexpr (!Block::kScaled) apply_scales<Method>(arguments, ring.previous_scales(), seat, tile, sums[0]);
+  uint32_t packed[Method::kSums / 2];
   pack(arguments.out_type, sums[0], packed);
   if constexpr (Block::kGated) {
     queue.ends_a_pair() ? finish_gating<Block::kScaled>(arguments, seat, tile, packed)
                         : keep(arguments, packed);
-  } else if constexpr (Product::kSwapped) {
+  } else if constexpr (Method::kSwapped) {
     store_swapped(patch_of(arguments, tile, 0, seat.first_row), seat.lane, packed);
   } else {
     store_upright(patch_of(arguments, tile, seat.first_row, 0), seat.lane, packed);
@@ -59,13 +58,13 @@ __device__ void compute_tiles(const Arguments& arguments, Ring<Block> ring, cons
         seat.warpgroup() * kWgmmaRows >= (tile.rows <= kMostSwappedRows ? columns : tile.rows)) {
       pass_over(arguments, ring);
     } else if constexpr (Block::kGated) {
-      compute_tile<Product<Block>>(arguments, ring, seat, tile, queue);
+      compute_tile<Method<Block>>(arguments, ring, seat, tile, queue);
     } else if (tile.rows <= 16) {
-      compute_tile<Product<Block, 16>>(arguments, ring, seat, tile, queue);
+      compute_tile<Method<Block, 16>>(arguments, ring, seat, tile, queue);
     } else if (tile.rows <= kMostSwappedRows) {
-      compute_tile<Product<Block, kMostSwappedRows>>(arguments, ring, seat, tile, queue);
+      compute_tile<Method<Block, kMostSwappedRows>>(arguments, ring, seat, tile, queue);
     } else {
-      compute_tile<Product<Block>>(arguments, ring, seat, tile, queue);
+      compute_tile<Method<Block>>(arguments, ring, seat, tile, queue);
     }
     // Or else ptxas takes the whole loop for divergent, and keeps nothing of it in uniform registers.
     __syncwarp();

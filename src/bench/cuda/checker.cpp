@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "bench/chain.hpp"
+#include "bench/failure_dump.hpp"
 #include "reference/operands.hpp"
 #include "text/text.hpp"
 
@@ -79,7 +80,9 @@ Finding Checker::launch_and_examine(const Entrant& entrant, const Launch& launch
     finding.verdict = findings_.at(key).verdict;
     if (const std::optional<std::size_t> wrong = findings_.at(key).wrong_step) {
       finding.save = [step = entrant.steps[*wrong], &tensors = memory_.tensors(copy),
-                      from = origin(entrant, *wrong)](DumpWriter& dump) { step->save(dump, tensors, from); };
+                      claim = claim_for(entrant, *wrong, *entrant.steps[*wrong])](DumpWriter& dump) {
+        save_step(dump, *step, tensors, claim);
+      };
     }
   }
   return finding;
@@ -93,7 +96,8 @@ Checker::Judgement Checker::judge(const Entrant& entrant, int copy) {
     const StepFacts facts = entrant.steps[index]->facts();
     for (const std::string& name : facts.writes) extra_rows[name] = entrant.offers[index].extra_rows;
     if (finding.verdict.status != Status::pass) continue;
-    finding.verdict = judge_of(*entrant.steps[index], copy)(origin(entrant, index));
+    const Step& step = *entrant.steps[index];
+    finding.verdict = judge_of(step, copy)(claim_for(entrant, index, step));
     if (finding.verdict.status == Status::fail) finding.wrong_step = index;
     if (finding.verdict.status != Status::pass &&
         (facts.as_case || entrant.whole || index + 1 < entrant.steps.size()))
@@ -101,8 +105,8 @@ Checker::Judgement Checker::judge(const Entrant& entrant, int copy) {
     verdicts.push_back({facts.kernel, finding.verdict});
   }
   if (entrant.whole && finding.verdict.status == Status::pass) {
-    Origin of_chain = origin(entrant, entrant.steps.size() - 1);
-    of_chain.is_chain = true;
+    Claim of_chain = claim_for(entrant, entrant.steps.size() - 1, *entrant.whole);
+    of_chain.is_proven = true;
     finding.verdict = chain_verdict(verdicts, judge_of(*entrant.whole, copy)(of_chain));
   }
   std::vector<std::string> places;
@@ -129,12 +133,18 @@ const Step::Judge& Checker::judge_of(const Step& step, int copy) {
   return judge;
 }
 
-Origin Checker::origin(const Entrant& entrant, std::size_t step) const {
-  Origin origin{sm_, entrant.offers[step].arithmetic, entrant.is_yardstick};
-  if (baseline_ && step + 1 == entrant.steps.size()) origin.baseline = baseline_->view;
-  origin.is_foreign = entrant.foreign[step];
-  if (origin.is_foreign) origin.required = entrant.match;
-  return origin;
+Claim Checker::claim_for(const Entrant& entrant, std::size_t offer, const Step& step) const {
+  Claim claim = launch_claim(sm_, entrant.offers[offer].arithmetic);
+  if (baseline_ && offer + 1 == entrant.steps.size()) claim.baseline = baseline_->view;
+  if (entrant.foreign[offer]) {
+    claim.origin = Origin::plugin;
+    claim.required = entrant.match.value_or(Match::bounded);
+  }
+  claim = step.claim(std::move(claim));
+  // A tolerance against cuBLASLt is about the others.
+  if (entrant.is_yardstick && claim.tolerance && claim.tolerance->against == Against::cublaslt)
+    claim.tolerance.reset();
+  return claim;
 }
 
 }  // namespace fp8bench

@@ -9,6 +9,7 @@
 
 #include "bench/cuda/entrant.hpp"
 #include "bench/runner.hpp"
+#include "dump/writer.hpp"
 
 namespace fp8bench {
 
@@ -45,7 +46,8 @@ class Checker {
   Finding launch_and_examine(const Entrant& entrant, const Launch& launch, int first_copy, int copies);
   Judgement judge(const Entrant& entrant, int copy);
   const Step::Judge& judge_of(const Step& step, int copy);
-  [[nodiscard]] Origin origin(const Entrant& entrant, std::size_t step) const;
+  // Of the result that the entrant's offer with this index wrote, for `step` to judge.
+  [[nodiscard]] Claim claim_for(const Entrant& entrant, std::size_t offer, const Step& step) const;
 
   CaseMemory& memory_;
   int sm_;

@@ -14,7 +14,6 @@
 #include "bench/figures.hpp"
 #include "config/describe.hpp"
 #include "core/errors.hpp"
-#include "dump/claims.hpp"
 #include "ops/operation.hpp"
 
 namespace fp8bench {

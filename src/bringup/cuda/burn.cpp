@@ -25,7 +25,7 @@ T* filled(std::vector<DeviceBuffer>& owner, std::size_t count, int byte = 0) {
 }  // namespace
 
 Burn::Burn(const BurnPlan& plan, const std::vector<BurnData>& data, std::optional<int> injected_sm)
-    : plan_(plan), data_(data), out_(plan.problem.m * plan.problem.n * sizeof(float)) {
+    : plan_(plan), data_(data), out_(plan.problem.m() * plan.problem.n() * sizeof(float)) {
   const std::size_t tiles = plan.tiles();
   const int slots = 2 * plan.device.sm_count + 1;  // SM ids may have gaps
   tally_ = {.slots = slots,
@@ -98,7 +98,7 @@ double Burn::run(double seconds, Checking checking, const std::function<void()>&
     busy_s += time_batch_s(static_cast<int>(std::clamp<double>(passes, 1, kMostPassesInBatch)), checking,
                            while_busy);
   } while (steady_seconds() < end_s);
-  const std::int64_t flops = 2 * plan_.problem.m * plan_.problem.n * plan_.problem.k;
+  const std::int64_t flops = 2 * plan_.problem.m() * plan_.problem.n() * plan_.problem.k();
   return static_cast<double>(flops) * static_cast<double>(passes_ - passes_before) / busy_s / 1e12;
 }
 
@@ -115,7 +115,7 @@ Corruption Burn::corruption() const {
   }
   Corruption result = trace_errors(tally);
   result.passes = checked_passes_;
-  result.compared = checked_passes_ * plan_.problem.m * plan_.problem.n;
+  result.compared = checked_passes_ * plan_.problem.m() * plan_.problem.n();
   result.mismatches = static_cast<std::int64_t>(download(tally_.mismatches, 1).front());
   return result;
 }

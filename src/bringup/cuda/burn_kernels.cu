@@ -92,8 +92,8 @@ void enqueue_comparison(const BurnPlan& plan, const void* out, const void* expec
                         const DeviceTally& tally, cudaStream_t stream) {
   const Comparison job{static_cast<const std::uint32_t*>(out),
                        static_cast<const std::uint32_t*>(expected),
-                       static_cast<int>(plan.problem.m),
-                       static_cast<int>(plan.problem.n),
+                       static_cast<int>(plan.problem.m()),
+                       static_cast<int>(plan.problem.n()),
                        plan.variant.tile_m,
                        plan.variant.tile_n,
                        seed};

@@ -25,16 +25,13 @@ DeviceBuffer every_code(const Gpu& gpu) {
 
 std::vector<std::uint8_t> convert_on_gpu(const Gpu& gpu, const DeviceBuffer& codes, WideType wide,
                                          Fp8Format format) {
-  const QuantizeProblem problem{.rows = gpu.limits.sm_count,
-                                .columns = kCodes,
-                                .wide = wide,
-                                .format = format,
-                                .static_scale = true,
+  const QuantizeProblem problem{.fp8 = operand_of(element_of(format), gpu.limits.sm_count, kCodes),
                                 .wide_stride = kCodes,
-                                .fp8_stride = kCodes};
+                                .wide = wide,
+                                .static_scale = true};
   const Offer<QuantizeVariant> offer = quantize_offers(problem, gpu.limits).front();
   if (!offer.refusal.empty()) throw CannotRun("no kernel can run the conversions: " + offer.refusal);
-  const DeviceBuffer fp8(problem.rows * kCodes);
+  const DeviceBuffer fp8(problem.fp8.size());
   const DeviceBuffer scale(sizeof(float));
   const DeviceBuffer workspace(offer.variant.workspace_bytes + 1);
   upload(scale.data<float>(), {1.0F});

@@ -34,7 +34,7 @@ double memory_gbps(const LaunchOptions& options, Timer& timer) {
 double cublaslt_tflops(Timer& timer) {
   const Case spec{.m = 4096, .n = 8192, .k = 8192, .accumulate = Accumulate::fast};
   const Pipeline pipeline = operation_named(spec.op).pipeline(spec);
-  const auto& gemm = dynamic_cast<const GemmStep&>(*pipeline.steps.front());
+  const GemmStep& gemm = *pipeline.steps.front()->product();
   Arena arena;
   const CaseMemory memory(plan_layout(pipeline.tensors, 1), arena);
   const GemmBuffers buffers = gemm.buffers(memory.tensors());

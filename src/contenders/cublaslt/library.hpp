@@ -31,10 +31,8 @@ struct CublasLtOffer {
 class CublasLt {
  public:
   // `problem` is taken as it is: both operands have the same kind of scales, and block scales need M and N
-  // to be multiples of 4. `example` shows the library how buffers are aligned. With `wide_operands`, x and w
-  // point to unscaled values of that type.
-  CublasLtOffer offer(const GemmProblem& problem, const GemmBuffers& example,
-                      std::optional<WideType> wide_operands = std::nullopt);
+  // to be multiples of 4. `example` shows the library how buffers are aligned.
+  CublasLtOffer offer(const Product& problem, const GemmBuffers& example);
 
   struct Context;
 

@@ -12,7 +12,7 @@ namespace {
 
 // One expert's GEMM. Its scales lie at these indices of the restated ones.
 struct ExpertCall {
-  GemmProblem problem;
+  Product problem;
   int64_t x_scales = 0;
   int64_t w_scales = 0;
 };
@@ -23,58 +23,55 @@ struct ExpertCalls {
   int64_t extra_rows = 0;
 };
 
-std::string restated_name(const GroupedStep& step) { return step.x().name + "_scales_by_expert"; }
+std::string restated_name(const GemmStep& step) { return step.x().name + "_scales_by_expert"; }
 
-std::string sources_name(const GroupedStep& step) { return restated_name(step) + "_sources"; }
+std::string sources_name(const GemmStep& step) { return restated_name(step) + "_sources"; }
 
 // In a layer x's scales are new at each launch, so a kernel restates them, in the workspace.
-bool restates_at_launch(const GroupedStep& step) { return step.in_layer() && !step.wide_operands(); }
+bool restates_at_launch(const GemmStep& step) { return step.link().in_layer() && step.problem().is_fp8(); }
 
 // An expert's padded rows may reach into the next one's, whose GEMM comes later and overwrites them.
-ExpertCalls calls_of(const GroupedStep& step) {
+ExpertCalls calls_of(const GemmStep& step) {
   constexpr int64_t kAlignment = 64;
   ExpertCalls found;
   const auto place = [&](int64_t count) {
     return std::exchange(found.scales, found.scales + round_up(count, kAlignment));
   };
-  for (const ExpertRun& run : step.planned_runs()) {
-    GemmProblem problem = step.problem().gemm;
-    problem.m = run.rows;
-    if (!step.wide_operands()) problem = restate_for_cublaslt(problem);
+  for (const ExpertRun& run : step.kind().runs) {
+    const Product problem = restate_for_cublaslt(with_rows(step.problem(), run.rows));
     const bool blocks = problem.block_scaled();
-    const int64_t x_scales = place(blocks ? problem.m * problem.k_blocks() : problem.m);
+    const int64_t x_scales = place(blocks ? problem.m() * problem.k_blocks() : problem.m());
     found.calls.push_back(
         {problem, x_scales,
-         place(blocks ? ceil_div(problem.n, kScaleBlock) * problem.w_scale_strides().row : problem.n)});
-    found.extra_rows = std::max(found.extra_rows, run.first + problem.m - step.problem().gemm.m);
+         place(blocks ? ceil_div(problem.n(), kScaleBlock) * problem.w.scale_strides.row : problem.n())});
+    found.extra_rows =
+        std::max(found.extra_rows, run.first + problem.m() - step.problem().x.batches * step.problem().m());
   }
   return found;
 }
 
 // A tensor scale beside row scales is repeated.
-Matrix as_restated(const Matrix& scales, Granularity granularity, int64_t rows) {
-  return granularity == Granularity::row && scales.rows != rows
-             ? Matrix{scales.data, scales.type, rows, 1, 0, 0}
-             : scales;
+Matrix as_restated(const Matrix& scales, const Scaling& scaling, int64_t rows) {
+  return scaling.is_row() && scales.rows != rows ? Matrix{scales.data, scales.type, rows, 1, 0, 0} : scales;
 }
 
-void restate_scales(Backend& backend, const Matrix& scales, Granularity granularity, int64_t rows,
-                    ScaleStrides strides, float* to) {
-  const Matrix from = as_restated(scales, granularity, rows);
+void restate_scales(Backend& backend, const Matrix& scales, const Scaling& scaling, int64_t rows,
+                    Strides strides, float* to) {
+  const Matrix from = as_restated(scales, scaling, rows);
   convert(backend, from, {to, Element::fp32, from.rows, from.columns, strides.row, strides.column});
 }
 
 // For each of the restated scales, its index among x's own, or -1 if it is none of those.
-std::vector<std::int32_t> sources_of_scales(const GroupedStep& step, const ExpertCalls& all,
+std::vector<std::int32_t> sources_of_scales(const GemmStep& step, const ExpertCalls& all,
                                             const Tensors& tensors) {
-  const GroupedInputs inputs = step.inputs(step.planned_runs(), tensors);
+  const GroupedInputs inputs = step.inputs(step.kind().runs, tensors);
   std::vector<std::int32_t> sources(all.scales, -1);
   for (std::size_t index = 0; index < all.calls.size(); ++index) {
     const ExpertCall& call = all.calls[index];
     const Matrix from =
-        as_restated(inputs.x[index].quantized.scales, call.problem.x_granularity, inputs.runs[index].rows);
+        as_restated(inputs.x[index].quantized.scales, call.problem.x.scaling, inputs.runs[index].rows);
     const int64_t first = static_cast<const float*>(from.data) - tensors.data<float>(step.x().scale());
-    const ScaleStrides to = call.problem.x_scale_strides();
+    const Strides to = call.problem.x.scale_strides;
     for (int64_t at = 0; at < from.size(); ++at) {
       const int64_t row = at % from.rows, column = at / from.rows;
       sources[call.x_scales + row * to.row + column * to.column] =
@@ -84,10 +81,10 @@ std::vector<std::int32_t> sources_of_scales(const GroupedStep& step, const Exper
   return sources;
 }
 
-std::vector<GemmBuffers> buffers_of_calls(const GroupedStep& step, const ExpertCalls& all,
+std::vector<GemmBuffers> buffers_of_calls(const GemmStep& step, const ExpertCalls& all,
                                           const Tensors& tensors, const float* scales) {
-  const GroupedInputs inputs = step.inputs(step.planned_runs(), tensors);
-  const Matrix out = tensors[step.facts().writes.front()];
+  const GroupedInputs inputs = step.inputs(step.kind().runs, tensors);
+  const Matrix out = tensors[step.link().result];
   std::vector<GemmBuffers> buffers;
   for (std::size_t index = 0; index < all.calls.size(); ++index) {
     const ExpertRun& run = inputs.runs[index];
@@ -103,54 +100,52 @@ std::vector<GemmBuffers> buffers_of_calls(const GroupedStep& step, const ExpertC
 
 }  // namespace
 
-void make_room_for_experts(const GroupedStep& step, Pipeline& pipeline) {
+void make_room_for_experts(const GemmStep& step, Pipeline& pipeline) {
   const ExpertCalls all = calls_of(step);
   // As much as any routing could need, since tensors keep their places when it changes.
-  pipeline.tensor(step.x().name).spare_rows = pipeline.tensor(step.facts().writes.front()).spare_rows = 3;
+  pipeline.tensor(step.x().name).spare_rows = pipeline.tensor(step.link().result).spare_rows = 3;
   if (pipeline.has(restated_name(step))) return;
   const auto fill = [step, all](Backend& backend, const Tensors& tensors, auto& /*notes*/) {
-    const GroupedInputs inputs = step.inputs(step.planned_runs(), tensors);
+    const GroupedInputs inputs = step.inputs(step.kind().runs, tensors);
     float* scales = tensors.data<float>(restated_name(step));
     for (std::size_t index = 0; index < all.calls.size(); ++index) {
       const auto& [problem, x_scales, w_scales] = all.calls[index];
       const GemmInputs gemm = inputs.of_run(index);
-      if (!step.in_layer()) {
-        restate_scales(backend, gemm.x.scales, problem.x_granularity, gemm.x.values.rows,
-                       problem.x_scale_strides(), scales + x_scales);
+      if (!step.link().in_layer()) {
+        restate_scales(backend, gemm.x.scales, problem.x.scaling, gemm.x.values.rows, problem.x.scale_strides,
+                       scales + x_scales);
       }
-      restate_scales(backend, gemm.w.scales, problem.w_granularity, problem.n, problem.w_scale_strides(),
+      restate_scales(backend, gemm.w.scales, problem.w.scaling, problem.n(), problem.w.scale_strides,
                      scales + w_scales);
     }
   };
-  const auto shape = [&](Element type) {
-    return dense_matrix(nullptr, type, 1, std::max<int64_t>(all.scales, 1));
-  };
+  const auto shape = [&](Element type) { return operand_of(type, 1, std::max<int64_t>(all.scales, 1)); };
   pipeline.tensors.push_back(
-      {.name = restated_name(step), .shape = shape(Element::fp32), .zero_padded = true, .fill = fill});
-  if (!step.in_layer()) return;
+      {.name = restated_name(step), .operand = shape(Element::fp32), .zero_padded = true, .fill = fill});
+  if (!step.link().in_layer()) return;
   const auto fill_sources = [step, all](Backend& backend, const Tensors& tensors, auto& /*notes*/) {
     const std::vector<std::int32_t> sources = sources_of_scales(step, all, tensors);
     backend.copy(tensors.data(sources_name(step)), sources.data(), sources.size() * sizeof sources[0]);
   };
   pipeline.tensors.push_back(
-      {.name = sources_name(step), .shape = shape(Element::int32), .fill = fill_sources});
+      {.name = sources_name(step), .operand = shape(Element::int32), .fill = fill_sources});
 }
 
-StepOffer per_expert_offer(const GroupedStep& step, const Tensors& example, const LaunchOptions& options,
+StepOffer per_expert_offer(const GemmStep& step, const Tensors& example, const LaunchOptions& options,
                            CublasLt& library) {
   const ExpertCalls all = calls_of(step);
   if (all.calls.empty()) return {.refusal = "cuBLASLt takes no empty problem"};
   const auto restated = [&step](const Tensors& tensors) {
-    return step.wide_operands() ? nullptr : tensors.data<float>(restated_name(step));
+    return !step.problem().is_fp8() ? nullptr : tensors.data<float>(restated_name(step));
   };
   const std::vector<GemmBuffers> examples = buffers_of_calls(step, all, example, restated(example));
   std::map<int64_t, std::shared_ptr<const CublasLtGemm>> gemms;  // by M
   for (std::size_t index = 0; index < all.calls.size(); ++index) {
-    const GemmProblem& problem = all.calls[index].problem;
-    if (gemms.contains(problem.m)) continue;
-    const CublasLtOffer found = library.offer(problem, examples[index], step.wide_operands());
+    const Product& problem = all.calls[index].problem;
+    if (gemms.contains(problem.m())) continue;
+    const CublasLtOffer found = library.offer(problem, examples[index]);
     if (!found.gemm) return {.refusal = found.refusal};
-    gemms[problem.m] = found.gemm;
+    gemms[problem.m()] = found.gemm;
   }
   const auto bind = [=, &step](const Tensors& tensors, void* workspace) {
     float* scales = restates_at_launch(step) ? static_cast<float*>(workspace) : restated(tensors);
@@ -163,7 +158,7 @@ StepOffer per_expert_offer(const GroupedStep& step, const Tensors& example, cons
                       options));
     }
     for (std::size_t index = 0; index < buffers.size(); ++index) {
-      const CublasLtGemm& gemm = *gemms.at(all.calls[index].problem.m);
+      const CublasLtGemm& gemm = *gemms.at(all.calls[index].problem.m());
       launches.push_back(gemm.bind(gemm.suggested().front(), buffers[index]));
     }
     return [launches](CUstream_st* stream) {
@@ -177,7 +172,7 @@ StepOffer per_expert_offer(const GroupedStep& step, const Tensors& example, cons
       .workspace_bytes = restates_at_launch(step) ? all.scales * sizeof(float) : 0,
       .extra_rows = all.extra_rows,
       .bind = bind};
-  if (step.in_layer() && step.wide_operands()) offer.notes.emplace_back(kOnlyGemms);
+  if (step.link().in_layer() && !step.problem().is_fp8()) offer.notes.emplace_back(kOnlyGemms);
   return offer;
 }
 

@@ -3,17 +3,17 @@
 #pragma once
 
 #include "contenders/cublaslt/library.hpp"
-#include "ops/grouped_gemm/grouped.hpp"
+#include "ops/gemm/gemm.hpp"
 
 namespace fp8bench {
 
-// Adds a tensor with each expert's scales as the library wants them, and room for the rows that it pads.
 inline constexpr const char* kOnlyGemms = "only the layer's two GEMMs are timed, each on an input of its own";
 
-void make_room_for_experts(const GroupedStep& step, Pipeline& pipeline);
+// Adds a tensor with each expert's scales as the library wants them, and room for the rows that it pads.
+void make_room_for_experts(const GemmStep& step, Pipeline& pipeline);
 
 // Each expert gets the heuristic's first candidate for its own number of rows.
-StepOffer per_expert_offer(const GroupedStep& step, const Tensors& example, const LaunchOptions& options,
+StepOffer per_expert_offer(const GemmStep& step, const Tensors& example, const LaunchOptions& options,
                            CublasLt& library);
 
 }  // namespace fp8bench

@@ -8,14 +8,18 @@
 namespace fp8bench {
 
 // cuBLASLt takes row scales only on both operands, so a tensor scale beside them is repeated for every row.
-constexpr bool mixes_scales(const GemmProblem& problem) {
-  return !problem.block_scaled() && problem.x_granularity != problem.w_granularity;
+constexpr bool mixes_scales(const Product& problem) {
+  return !problem.block_scaled() && problem.x.scaling != problem.w.scaling;
 }
 
-// The problem with mixed scales as row scales, and with M padded to a multiple of 4 under block scales.
-GemmProblem restate_for_cublaslt(GemmProblem problem);
+// The problem with mixed scales as row scales, and with M padded to a multiple of 4 under block scales,
+// unless another batch follows its rows.
+Product restate_for_cublaslt(Product problem);
+
+// One batch of the problem with another M, and with its scales laid as for a dense GEMM.
+Product with_rows(Product problem, int64_t rows);
 
 // The documented limit of the FP8 GEMM that `problem` breaks, or "". The library itself gives no reason.
-std::string cublaslt_refusal(const GemmProblem& problem);
+std::string cublaslt_refusal(const Product& problem);
 
 }  // namespace fp8bench

@@ -16,16 +16,22 @@ constexpr std::size_t kMostWinnerBytes = 256;
 
 }  // namespace
 
-std::string problem_key(const GemmProblem& problem, std::optional<WideType> wide_operands) {
-  const std::string operands = wide_operands
-                                   ? std::string(name_of(*wide_operands))
-                                   : fmt::format("{}-{}_{}-{}_{}", name_of(problem.x_format),
-                                                 name_of(problem.x_granularity), name_of(problem.w_format),
-                                                 name_of(problem.w_granularity), name_of(problem.accumulate));
-  return fmt::format("{}x{}x{}_{}_{}_strides-{}-{}-{}{}{}{}", problem.m, problem.n, problem.k, operands,
-                     name_of(problem.out_type), problem.x_stride, problem.w_stride, problem.out_stride,
-                     problem.bias ? "_bias" : "", problem.batch_invariant ? "_unsplit" : "",
-                     problem.aligned ? "" : "_unaligned");
+std::string problem_key(const Product& problem) {
+  const auto scaled = [](const Operand& operand) {
+    const Scaling& scaling = operand.scaling;
+    const Granularity granularity = granularity_of(scaling);
+    return fmt::format(
+        "{}-{}{}", name_of(fp8_format_of(operand.type)), name_of(granularity),
+        scaling == scaling_of(granularity) ? "" : fmt::format("{}x{}", scaling.rows, scaling.columns));
+  };
+  const std::string operands = problem.is_fp8() ? fmt::format("{}_{}_{}", scaled(problem.x),
+                                                              scaled(problem.w), name_of(problem.accumulate))
+                                                : std::string(name_of(wide_type_of(problem.x.type)));
+  return fmt::format("{}{}x{}x{}_{}_{}_strides-{}-{}-{}{}{}{}",
+                     problem.x.batches == 1 ? "" : fmt::format("{}x", problem.x.batches), problem.m(),
+                     problem.n(), problem.k(), operands, name_of(problem.out_type()), problem.x.strides.row,
+                     problem.w.strides.row, problem.out.strides.row, problem.bias ? "_bias" : "",
+                     problem.batch_invariant ? "_unsplit" : "", problem.aligned() ? "" : "_unaligned");
 }
 
 std::filesystem::path user_cache_folder() {

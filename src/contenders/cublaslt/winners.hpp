@@ -11,8 +11,8 @@
 
 namespace fp8bench {
 
-// Tells apart the problems that may have different winners. With `wide_operands`, they are not FP8.
-std::string problem_key(const GemmProblem& problem, std::optional<WideType> wide_operands);
+// Tells apart the problems that may have different winners.
+std::string problem_key(const Product& problem);
 
 // $XDG_CACHE_HOME, or else ~/.cache. It is empty where the environment names neither.
 std::filesystem::path user_cache_folder();

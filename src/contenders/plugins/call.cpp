@@ -24,24 +24,8 @@ const char* type_name(Element type) {
 }
 
 CallTensor shown(const std::string& name, const TensorSpec& tensor) {
-  const Matrix& matrix = tensor.shape;
-  CallTensor found{name,
-                   tensor.name,
-                   type_name(matrix.type),
-                   {matrix.rows, matrix.columns},
-                   {matrix.row_stride, matrix.column_stride}};
-  if (tensor.is_vector) {
-    found.shape = {matrix.columns};
-    found.strides = {matrix.column_stride};
-  } else if (tensor.batches_by_column) {
-    const int64_t columns = matrix.columns / tensor.batches;
-    found.shape = {tensor.batches, matrix.rows, columns};
-    found.strides = {columns * matrix.column_stride, matrix.row_stride, matrix.column_stride};
-  } else if (tensor.batches > 0) {
-    const int64_t rows = matrix.rows / tensor.batches;
-    found.shape = {tensor.batches, rows, matrix.columns};
-    found.strides = {rows * matrix.row_stride, matrix.row_stride, matrix.column_stride};
-  }
+  const BoundTensor described = tensor.at(nullptr);
+  CallTensor found{name, tensor.name, type_name(tensor.operand.type), described.shape(), described.strides()};
   // Libraries test the stride even of a dimension that has one element.
   for (std::size_t axis = 0; axis < found.shape.size(); ++axis) {
     if (found.shape[axis] == 1 && found.strides[axis] == 0) found.strides[axis] = 1;
@@ -60,7 +44,7 @@ Call call_of(const std::string& op, const Case& spec, const Pipeline& pipeline,
     written.insert(step.writes.begin(), step.writes.end());
   }
   Call call{.op = op, .fields = describe(spec)};
-  for (const std::string& parameter : operation_named(op).parameters()) {
+  for (const std::string& parameter : operation_named(op).parameters) {
     const std::string& name = aliases.contains(parameter) ? aliases.at(parameter) : parameter;
     if (!read.contains(name) && !written.contains(name)) continue;
     const TensorSpec& tensor = *std::find_if(pipeline.tensors.begin(), pipeline.tensors.end(),

@@ -84,7 +84,7 @@ PluginInfo inspect_library(const std::filesystem::path& path) {
     if (std::count(known.begin(), known.end(), op) == 0)
       throw InputError(fmt::format("its `ops` has '{}', which is no operation{} The operations: {}", op,
                                    did_you_mean(likely_choice(op, known)), joined(known)));
-    info.functions[op] = operation_named(op).parameters();
+    info.functions[op] = operation_named(op).parameters;
   }
   note_dependencies(info, path, before);
   return info;

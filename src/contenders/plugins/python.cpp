@@ -30,7 +30,7 @@ std::filesystem::path path_from_json(const std::string& digits) {
 }
 
 void require_known_parameters(const std::string& op, const std::vector<std::string>& parameters) {
-  std::vector<std::string> known = operation_named(op).parameters();
+  std::vector<std::string> known = operation_named(op).parameters;
   known.emplace_back("case");
   for (const std::string& parameter : parameters) {
     if (std::count(known.begin(), known.end(), parameter) > 0) continue;

@@ -1,9 +1,5 @@
 // dequantize: FP8 values and their scales to a wide tensor.
-#include <fmt/format.h>
-
-#include "core/names.hpp"
 #include "ops/quantize/quantize.hpp"
-#include "reference/quantize_judge.hpp"
 
 namespace fp8bench {
 namespace {
@@ -19,7 +15,7 @@ class DequantizeStep : public Step {
   [[nodiscard]] StepFacts facts() const override {
     StepFacts facts{"dequantizer", "dequantizing " + x_.name, {x_.name, x_.scale()}, {"out"}};
     facts.op = "dequantize";
-    facts.aliases = {{"quantized", x_.name}, {"scale", x_.scale()}};
+    facts.aliases = {{"input", x_.wide()}, {"quantized", x_.name}, {"scale", x_.scale()}};
     return facts;
   }
 
@@ -28,46 +24,40 @@ class DequantizeStep : public Step {
                             options);
   }
 
-  void poison(Backend& /*backend*/, const Tensors& /*tensors*/) const override {}
-
   [[nodiscard]] Judge judge(Backend& backend, const Tensors& tensors) const override {
-    return [this, &backend, tensors](const Origin& /*origin*/) {
-      return judge_dequantize(backend, x_.scaled(tensors), tensors["out"], tensors[x_.wide()],
-                              {.poisoned = true, .tolerance = spec_.tolerance});
+    return [&backend, x = x_.batch(tensors, 0), out = tensors["out"]](const Claim& claim) {
+      return judge_dequantize(backend, x.quantized, out, x.wide, claim);
     };
   }
 
-  void save(DumpWriter& dump, const Tensors& tensors, const Origin& /*origin*/) const override {
-    dump.add("out", tensors["out"]);
-    save_quantized(dump, x_, tensors);
+  [[nodiscard]] Claim claim(Claim known) const override {
+    return claim_of_quantized(std::move(known), spec_, x_, /*is_result=*/true);
   }
 
-  [[nodiscard]] Verdict predict(int /*sm*/) const override { return predict_tensor(spec_, x_, false); }
+  [[nodiscard]] Sample sample(const TensorCore& /*core*/) const override {
+    const auto small = std::make_shared<DequantizeStep>(*this);
+    Sample sample = sample_of_quantized(spec_, small->x_);
+    sample.step = small;
+    const ScaledMatrix x = x_.scaled(sample.tensors);
+    const OwnedMatrix out =
+        allocate_matrix(host_backend(), element_of(spec_.dtype), x.values.rows, x.values.columns);
+    dequantize(host_backend(), x, out.view);
+    sample.tensors.bind("out", out);
+    return sample;
+  }
 
  private:
   Case spec_;
   Fp8Operand x_;
 };
 
-// A dump with an input shows the quantization too.
-Verdict judge_saved_dequantization(Backend& backend, const SavedTensor& saved, const Claims& claims) {
-  if (!saved.input)
-    return judge_dequantize(backend, saved.quantized, *saved.out, {}, {.poisoned = claims.poisoned});
-  Verdict first = judge_saved_quantization(backend, saved, claims);
-  if (first.status != Status::pass) {
-    first.reason = "in the quantization: " + first.reason;
-    return first;
-  }
-  Verdict second = judge_dequantize(backend, saved.quantized, *saved.out, saved.input, {});
-  second.notes.push_back(fmt::format("the quantization is {} ({})", name_of(*first.accuracy->match),
-                                     first.accuracy->arithmetic));
-  return second;
-}
-
 class Dequantize : public TensorOperation {
  public:
-  [[nodiscard]] std::string name() const override { return "dequantize"; }
-  [[nodiscard]] std::vector<std::string> parameters() const override { return {"quantized", "scale", "out"}; }
+  Dequantize()
+      : TensorOperation({.name = "dequantize",
+                         .parameters = {"quantized", "scale", "out"},
+                         .keys = kTensorKeys,
+                         .dump_tensors = "quantized, scale and out"}) {}
 
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
     Pipeline pipeline;
@@ -75,11 +65,9 @@ class Dequantize : public TensorOperation {
     return pipeline;
   }
 
-  [[nodiscard]] std::string dump_tensors() const override { return "quantized, scale and out"; }
-
-  [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claims& claims) const override {
+  [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claim& claim) const override {
     if (!dump.has("out") || (!dump.has("quantized") && !dump.has("input"))) return {};
-    return read_tensor(dump, claims, name(), judge_saved_dequantization);
+    return read_tensor(dump, claim, name);
   }
 };
 

@@ -12,11 +12,6 @@ std::string fused_op_name(Producer producer);
 // Why a config cannot ask for this fusion, or nothing where it can.
 std::string fusion_conflict(const Fusion& fusion);
 
-// Every fusion that the claims allow, the likeliest first.
-std::vector<Fusion> claimed_fusions(Producer producer, bool residual, const Claims& claims);
-// The reverse: claims those of its options that concern the producer.
-void save_fusion(DumpWriter& dump, Producer producer, const Fusion& fusion);
-
 class FusedStep : public Step, public std::enable_shared_from_this<FusedStep> {
  public:
   // Adds a norm's "weight", "residual" and "residual_out", and the result with its scales. It adds the input
@@ -39,11 +34,10 @@ class FusedStep : public Step, public std::enable_shared_from_this<FusedStep> {
     write_result(backend, tensors, false);
   }
   [[nodiscard]] Judge judge(Backend& backend, const Tensors& tensors) const override;
-  void save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const override;
-  [[nodiscard]] Verdict predict(int sm) const override;
+  [[nodiscard]] Claim claim(Claim known) const override;
+  [[nodiscard]] Sample sample(const TensorCore& core) const override;
 
  private:
-  [[nodiscard]] QuantizeClaim claim_for(const Origin& origin) const;
   [[nodiscard]] std::vector<StepOffer> offers_for(const FusedProblem& problem,
                                                   const LaunchOptions& options) const;
 
@@ -56,12 +50,15 @@ class FusedStep : public Step, public std::enable_shared_from_this<FusedStep> {
 
 class FusedOperation : public TensorOperation {
  public:
-  explicit FusedOperation(Producer producer) : producer_(producer) {}
+  FusedOperation(Producer producer, std::vector<std::string> its_parameters,
+                 std::vector<std::string_view> its_keys, std::string its_dump_tensors)
+      : TensorOperation({fused_op_name(producer), std::move(its_parameters), std::move(its_keys),
+                         kQuantizerClaims, std::move(its_dump_tensors)}),
+        producer_(producer) {}
 
-  [[nodiscard]] std::string name() const override { return fused_op_name(producer_); }
   [[nodiscard]] std::string settle(Draft& draft) const override;
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override;
-  [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claims& claims) const override;
+  [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claim& claim) const override;
 
  private:
   Producer producer_;

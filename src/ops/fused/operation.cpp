@@ -13,8 +13,8 @@ std::string fusion_conflict(const Fusion& fusion) {
 
 std::string FusedOperation::settle(Draft& draft) const {
   Case& spec = draft.spec;
-  if (spec.weights) return name() + " takes no `weights`, since its input is an activation";
-  if (draft.granularity == Granularity::column) return name() + " has no column scales";
+  if (spec.weights) return name + " takes no `weights`, since its input is an activation";
+  if (draft.granularity == Granularity::column) return name + " has no column scales";
   if (std::string conflict = fusion_conflict(spec.fusion); !conflict.empty()) return conflict;
   // As in a GEMM, `block` is 1 x 128 on x.
   const bool blocks = draft.granularity == Granularity::block;

@@ -1,9 +1,7 @@
 #include <fmt/format.h>
 
-#include "core/names.hpp"
 #include "kernels/fused/catalog.hpp"
 #include "ops/fused/fused.hpp"
-#include "reference/round_trip.hpp"
 
 namespace fp8bench {
 namespace {
@@ -11,22 +9,12 @@ namespace {
 // Scales of groups lie by columns, as a GEMM reads them.
 FusedProblem fused_problem(const Case& spec, Producer producer) {
   FusedProblem problem{producer, spec.fusion, x_problem(spec)};
-  QuantizeProblem& result = problem.result;
-  if (result.granularity == Granularity::group) result.scale_strides = {1, round_up(spec.m, 4)};
-  result.wide_stride = problem.input_columns() + spec.row_padding;
+  problem.result.wide_stride = problem.input_columns() + spec.row_padding;
   problem.fusion.residual = spec.fusion.residual && producer == Producer::rmsnorm;
   return problem;
 }
 
 }  // namespace
-
-void save_fusion(DumpWriter& dump, Producer producer, const Fusion& fusion) {
-  dump.claim("rounding", name_of(fusion.rounding));
-  if (producer == Producer::rmsnorm) return dump.claim("epsilon", fmt::format("{}", fusion.epsilon));
-  dump.claim("gate_layout", name_of(fusion.gate_layout));
-  dump.claim("activation", name_of(fusion.activation));
-  if (fusion.swiglu_limit != kNoLimit) dump.claim("swiglu_limit", fmt::format("{}", fusion.swiglu_limit));
-}
 
 FusedStep::FusedStep(Pipeline& pipeline, const Case& spec, Producer producer, std::string input, Link link)
     : spec_(spec),
@@ -35,20 +23,20 @@ FusedStep::FusedStep(Pipeline& pipeline, const Case& spec, Producer producer, st
       link_(std::move(link)),
       x_{link_.result, problem_.result} {
   QuantizeProblem of_input = problem_.result;
-  of_input.columns = problem_.input_columns();
-  const Matrix wide = wide_matrix(of_input, nullptr);
-  const auto add_input = [&](const std::string& name, const Matrix& shape, Operand operand) -> TensorSpec& {
-    const auto fill = [name, source = data_source(spec, operand, of_input)](Backend& backend,
-                                                                            const Tensors& tensors, auto&) {
+  of_input.fp8.columns = problem_.input_columns();
+  const Operand wide = of_input.wide_operand();
+  const auto add_input = [&](const std::string& name, const Operand& operand, Input stream) -> TensorSpec& {
+    const auto fill = [name, source = data_source(spec, stream, of_input)](Backend& backend,
+                                                                           const Tensors& tensors, auto&) {
       generate(backend, source, tensors[name]);
     };
-    return pipeline.tensors.emplace_back(TensorSpec{.name = name, .shape = shape, .fill = fill});
+    return pipeline.tensors.emplace_back(TensorSpec{.name = name, .operand = operand, .fill = fill});
   };
-  if (!pipeline.has(input_)) add_input(input_, wide, Operand::x).base_offset = spec.base_offset;
+  if (!pipeline.has(input_)) add_input(input_, wide, Input::x).base_offset = spec.base_offset;
   if (producer == Producer::rmsnorm)
-    add_input("weight", dense_matrix(nullptr, wide.type, 1, spec.k), Operand::bias).is_vector = true;
+    add_input("weight", operand_of(wide.type, 1, spec.k), Input::bias).rank = 1;
   if (problem_.fusion.residual) {
-    add_input("residual", wide, Operand::w).base_offset = spec.base_offset;
+    add_input("residual", wide, Input::w).base_offset = spec.base_offset;
     pipeline.tensors.push_back({"residual_out", wide, Use::output, "the residual's sum", spec.base_offset});
   }
   add_written(pipeline, spec, x_, link_.use);
@@ -69,7 +57,7 @@ void FusedStep::write_result(Backend& backend, const Tensors& tensors, bool righ
   const OwnedFusedValues values = produce(backend, inputs(tensors));
   QuantizeProblem problem = x_.problem;
   problem.wide = WideType::fp32;
-  problem.wide_stride = problem.columns;
+  problem.wide_stride = problem.fp8.columns;
   const QuantizeBuffers buffers{const_cast<void*>(values.view.far.data), tensors.data(x_.name),
                                 tensors.data(x_.scale())};
   if (!right) return poison_quantized(backend, problem, buffers);
@@ -124,54 +112,32 @@ std::vector<StepOffer> FusedStep::offers_for(const FusedProblem& problem,
   return offers;
 }
 
-QuantizeClaim FusedStep::claim_for(const Origin& origin) const {
-  QuantizeClaim claim = quantize_claim(spec_, x_.problem, !link_.in_layer());
-  claim.required = origin.loosest(Match::bounded);
-  // A case that names no recipe leaves the choice to another's kernel.
-  if (origin.is_foreign && claim.recipe == Recipe::standard) claim.recipe.reset();
-  return claim;
+Claim FusedStep::claim(Claim known) const {
+  return claim_of_quantized(std::move(known), spec_, x_, !link_.in_layer());
 }
 
 Step::Judge FusedStep::judge(Backend& backend, const Tensors& tensors) const {
-  FusedResult result{x_.scaled(tensors)};
-  if (problem_.fusion.residual) result.residual_out = tensors["residual_out"];
-  return [this, &backend, operands = inputs(tensors), result](const Origin& origin) {
-    return judge_fused(backend, operands, result, claim_for(origin));
+  const FusedResult result{x_.scaled(tensors),
+                           problem_.fusion.residual ? tensors.find("residual_out") : std::nullopt};
+  return [&backend, operands = inputs(tensors), result](const Claim& claim) {
+    return judge_fused(backend, operands, result, claim);
   };
 }
 
-void FusedStep::save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const {
-  const Fusion& fusion = problem_.fusion;
-  dump.add("input", tensors[input_]);
-  save_quantized(dump, x_, tensors);
-  save_quantize_claim(dump, x_.problem, claim_for(origin));
-  dump.claim("op", fused_op_name(problem_.producer));
-  save_fusion(dump, problem_.producer, fusion);
-  if (problem_.producer == Producer::swiglu) return;
-  dump.add("weight", tensors["weight"]).shape = {spec_.k};
-  if (!fusion.residual) return;
-  for (const char* name : {"residual", "residual_out"}) dump.add(name, tensors[name]);
-}
-
 // Generated rows are alike, so the first ones stand for all.
-Verdict FusedStep::predict(int /*sm*/) const {
+Sample FusedStep::sample(const TensorCore& /*core*/) const {
   constexpr int64_t kMostElements = int64_t{1} << 19;
-  Case sample = spec_;
-  sample.k = std::min(spec_.k, kMostElements);
-  sample.m = std::min(spec_.m, kMostElements / std::max<int64_t>(sample.k, 1));
-  sample.row_padding = 0;
+  Case small = spec_;
+  small.k = std::min(spec_.k, kMostElements);
+  small.m = std::min(spec_.m, kMostElements / std::max<int64_t>(small.k, 1));
+  small.row_padding = 0;
   Pipeline pipeline;
-  const FusedStep step(pipeline, sample, problem_.producer);
-  const HostTensors tensors(pipeline);
-  step.write_result(host_backend(), tensors, true);
-  const OwnedFusedValues values = produce(host_backend(), step.inputs(tensors));
-  Verdict verdict{
-      .accuracy = Accuracy{.arithmetic = std::string(name_of(spec_.recipe)), .checked = sample.m * sample.k}};
-  judge_round_trip(verdict, host_backend(), step.x_.scaled(tensors), Element::fp32, values.view.exact,
-                   spec_.tolerance);
-  if (sample.m < spec_.m || sample.k < spec_.k)
-    verdict.notes.push_back(fmt::format("predicted from a sample of {} x {} elements", sample.m, sample.k));
-  return verdict;
+  const auto step = std::make_shared<FusedStep>(pipeline, small, problem_.producer);
+  Sample sample{step, host_tensors(pipeline.tensors)};
+  step->write_result(host_backend(), sample.tensors, true);
+  if (small.m < spec_.m || small.k < spec_.k)
+    sample.parts = {fmt::format("a sample of {} x {} elements", small.m, small.k)};
+  return sample;
 }
 
 }  // namespace fp8bench

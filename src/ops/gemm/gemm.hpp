@@ -1,58 +1,78 @@
-// out = x * w^T + bias: the step, and what the operations that end in it share.
+// out = x * w^T + bias: the step of every product, and what the operations that end in one share.
 #pragma once
 
 #include "ops/operand.hpp"
 #include "ops/operation.hpp"
-#include "reference/gemm_judge.hpp"
 
 namespace fp8bench {
+
+// What sets one kind of product apart from another.
+struct ProductKind {
+  std::string op = "gemm";
+  std::string kernel = "GEMM";
+  // Set to "expert" or "batch" where w has a matrix for each. `runs` are the rows of x that go with each.
+  std::string part;
+  std::vector<ExpertRun> runs;
+  // The tensor by which kernels learn the runs, if any. Only a baseline that runs on the host may use the
+  // planned ones.
+  std::string counts;
+};
 
 class GemmStep : public Step {
  public:
   // Adds w, "bias" and the result. The pipeline has `x` already.
-  GemmStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Fp8Operand w, Link link = {});
+  GemmStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Fp8Operand w, Link link = {},
+           ProductKind kind = {});
 
   // The same product of 16-bit operands, which it adds to the pipeline unless they are there.
   [[nodiscard]] GemmStep unquantized(Pipeline& pipeline) const;
 
-  [[nodiscard]] const GemmProblem& problem() const { return problem_; }
+  [[nodiscard]] const Product& problem() const { return problem_; }
+  [[nodiscard]] const ProductKind& kind() const { return kind_; }
   [[nodiscard]] const Fp8Operand& x() const { return x_; }
   [[nodiscard]] const Fp8Operand& w() const { return w_; }
-  // Set where the step is unquantized.
-  [[nodiscard]] std::optional<WideType> wide_operands() const { return wide_operands_; }
+  [[nodiscard]] const Link& link() const { return link_; }
   [[nodiscard]] GemmBuffers buffers(const Tensors& tensors) const;
+  [[nodiscard]] GroupedInputs inputs(const std::vector<ExpertRun>& runs, const Tensors& tensors) const;
 
   [[nodiscard]] StepFacts facts() const override;
   [[nodiscard]] std::vector<StepOffer> own_offers(const LaunchOptions& options) const override;
-  void poison(Backend& /*backend*/, const Tensors& /*tensors*/) const override {}
   [[nodiscard]] Judge judge(Backend& backend, const Tensors& tensors) const override;
-  void save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const override;
-  [[nodiscard]] Verdict predict(int sm) const override;
+  [[nodiscard]] Claim claim(Claim known) const override;
+  [[nodiscard]] Sample sample(const TensorCore& core) const override;
+  [[nodiscard]] const GemmStep* product() const override { return this; }
+
+ protected:
+  // As the tensors have them.
+  [[nodiscard]] virtual std::vector<ExpertRun> runs(Backend& /*backend*/, const Tensors& /*tensors*/) const {
+    return kind_.runs;
+  }
 
  private:
   [[nodiscard]] std::string values_of(const Fp8Operand& operand) const;
+  [[nodiscard]] ExpertOperand batch_of(const Fp8Operand& operand, const Tensors& tensors,
+                                       int64_t batch) const;
+  [[nodiscard]] GemmInputs dense_inputs(const Tensors& tensors) const;
+  [[nodiscard]] int64_t real_row_count() const;
+  [[nodiscard]] double idle_bytes() const;
 
   Case spec_;
-  GemmProblem problem_;
   Fp8Operand x_;
   Fp8Operand w_;
+  Product problem_;
   Link link_;
-  std::optional<WideType> wide_operands_;
+  ProductKind kind_;
 };
 
-// Shows a product in a layer as the operation that `spec` has.
-void place_in_layer(StepFacts& facts, const Link& link, const Case& spec, const Fp8Operand& x,
-                    const Fp8Operand& w);
-
-// What is asked of a product in a case, and the same as a dump's metadata.
-GemmClaim claim_of(const Case& spec, const Origin& origin, bool wide_operands);
-void save_product_claims(DumpWriter& dump, const Case& spec, const Origin& origin);
-
 const std::vector<std::string_view>& product_keys();
+inline const std::vector<std::string_view> kProductClaims{"k_splits", "target_sm"};
 
 // As Operation::settle. With `scale_serves_w`, a numeric scale is w's as well as x's.
 std::string settle_product(Draft& draft, bool scale_serves_w);
 
-std::vector<Reading> read_product(DumpReader& dump, const Claims& claims);
+// For an operation that takes no real weights: why the case cannot exist, or nothing where it can.
+std::string weights_conflict(const Case& spec);
+
+std::vector<Reading> read_product(DumpReader& dump, const Claim& claim);
 
 }  // namespace fp8bench

@@ -10,14 +10,14 @@ namespace {
 // An FP8 checkpoint is used as it is stored. Only x's side leaves a choice.
 void follow_stored_weights(Draft& draft, const StoredFp8& stored) {
   draft.spec.weight_format = stored.format;
-  draft.weight_granularity = stored.granularity;
-  const bool can_choose = pairs_freely(stored.granularity);
+  const Granularity granularity = granularity_of(stored.scaling);
+  draft.weight_granularity = granularity;
+  const bool can_choose = pairs_freely(granularity);
   if (can_choose && !draft.granularity && !stored.input_scale_name.empty()) {
     draft.granularity = Granularity::tensor;
     if (!draft.has_scale) draft.spec.scale_source = ScaleSource::calibrated;
   }
-  if (!can_choose || !draft.granularity || !pairs_freely(*draft.granularity))
-    draft.granularity = stored.granularity;
+  if (!can_choose || !draft.granularity || !pairs_freely(*draft.granularity)) draft.granularity = granularity;
 }
 
 std::string product_conflict(const Case& spec, bool scale_serves_w) {
@@ -50,6 +50,10 @@ const std::vector<std::string_view>& product_keys() {
       "n",          "nk",   "model",           "tp",    "activations", "weight_format", "weight_granularity",
       "accumulate", "bias", "batch_invariant", "sample"};
   return kKeys;
+}
+
+std::string weights_conflict(const Case& spec) {
+  return spec.weights ? fmt::format("{} takes no `weights`; `model` gives a model's shapes", spec.op) : "";
 }
 
 std::string settle_product(Draft& draft, bool scale_serves_w) {

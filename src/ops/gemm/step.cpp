@@ -1,70 +1,43 @@
 #include <utility>
 
-#include "core/names.hpp"
 #include "ops/gemm/gemm.hpp"
-#include "reference/gemm_judge.hpp"
-#include "reference/operands.hpp"
-#include "reference/predict.hpp"
+#include "reference/sample.hpp"
 #include "weights/case_data.hpp"
 
 namespace fp8bench {
 
-GemmClaim claim_of(const Case& spec, const Origin& origin, bool wide_operands) {
-  GemmClaim claim = gemm_claim(spec, origin.sm, origin.arithmetic);
-  claim.required = origin.loosest(claim.required);
-  claim.is_foreign = origin.is_foreign;
-  claim.baseline = origin.baseline;
-  // A tolerance is about FP8, and one against cuBLASLt is about the others.
-  const bool against_itself =
-      origin.is_yardstick && claim.tolerance && claim.tolerance->against == Against::cublaslt;
-  if (wide_operands || against_itself) claim.tolerance.reset();
-  if (wide_operands) claim.accumulate = Accumulate::precise;
-  return claim;
-}
-
-void save_product_claims(DumpWriter& dump, const Case& spec, const Origin& origin) {
-  const GemmClaim claim = gemm_claim(spec, origin.sm, origin.arithmetic);
-  dump.claim("match", name_of(origin.loosest(claim.required)));
-  dump.claim("granularity", name_of(spec.granularity));
-  dump.claim("weight_granularity", name_of(spec.weight_granularity));
-  dump.claim("accumulate", name_of(spec.accumulate));
-  if (claim.k_splits) dump.claim("k_splits", std::to_string(*claim.k_splits));
-  dump.claim("target_sm", std::to_string(origin.sm));
-}
-
-void place_in_layer(StepFacts& facts, const Link& link, const Case& spec, const Fp8Operand& x,
-                    const Fp8Operand& w) {
-  if (!link.in_layer()) return;
-  facts.kernel = link.title;
-  facts.doing = "the " + link.title;
-  facts.aliases = {
-      {"x", x.name}, {"w", w.name}, {"x_scale", x.scale()}, {"w_scale", w.scale()}, {"out", link.result}};
-  facts.as_case = spec;
-}
-
-GemmStep::GemmStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Fp8Operand w, Link link)
-    : spec_(spec), problem_(gemm_problem(spec)), x_(std::move(x)), w_(std::move(w)), link_(std::move(link)) {
+GemmStep::GemmStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Fp8Operand w, Link link,
+                   ProductKind kind)
+    : spec_(spec),
+      x_(std::move(x)),
+      w_(std::move(w)),
+      problem_(product_of(spec, x_.problem.fp8, w_.problem.fp8)),
+      link_(std::move(link)),
+      kind_(std::move(kind)) {
   add_operand(pipeline, spec, w_, Use::input);
   if (spec.bias) {
-    const auto fill = [source = data_source(spec, Operand::bias, w_.problem)](
+    const auto fill = [source = data_source(spec, Input::bias, w_.problem)](
                           Backend& backend, const Tensors& tensors, std::vector<std::string>& /*notes*/) {
       generate(backend, source, tensors["bias"]);
     };
-    pipeline.tensors.push_back(
-        {.name = "bias", .shape = bias_matrix(problem_, nullptr), .fill = fill, .is_vector = true});
+    pipeline.tensors.push_back({.name = "bias", .operand = bias_of(problem_), .rank = 1, .fill = fill});
   }
-  add_output(pipeline, spec, spec.n, link_);
+  add_output(pipeline, spec, problem_.out, link_);
+  pipeline.tensors.back().rank = x_.rank;
 }
 
 GemmStep GemmStep::unquantized(Pipeline& pipeline) const {
   GemmStep step = *this;
-  step.wide_operands_ = half_type(spec_);
+  for (Operand* operand : {&step.problem_.x, &step.problem_.w}) {
+    operand->type = element_of(half_type(spec_));
+    operand->scaling = {};
+  }
   for (const Fp8Operand* operand : {&x_, &w_}) add_half(pipeline, spec_, *operand);
   return step;
 }
 
 std::string GemmStep::values_of(const Fp8Operand& operand) const {
-  return wide_operands_ ? operand.half() : operand.name;
+  return problem_.is_fp8() ? operand.name : operand.half();
 }
 
 GemmBuffers GemmStep::buffers(const Tensors& tensors) const {
@@ -76,14 +49,73 @@ GemmBuffers GemmStep::buffers(const Tensors& tensors) const {
           .out = tensors.data(link_.result)};
 }
 
+// The error of quantizing is measured for a whole layer, and not for its steps.
+ExpertOperand GemmStep::batch_of(const Fp8Operand& operand, const Tensors& tensors, int64_t batch) const {
+  if (!problem_.is_fp8()) return {{tensors.batch(operand.half(), batch)}};
+  return link_.in_layer() ? ExpertOperand{operand.scaled(tensors, batch)} : operand.batch(tensors, batch);
+}
+
+GemmInputs GemmStep::dense_inputs(const Tensors& tensors) const {
+  const ExpertOperand x = batch_of(x_, tensors, 0);
+  const ExpertOperand w = batch_of(w_, tensors, 0);
+  return {x.quantized, w.quantized, tensors.find("bias"), x.wide, w.wide};
+}
+
+GroupedInputs GemmStep::inputs(const std::vector<ExpertRun>& runs, const Tensors& tensors) const {
+  GroupedInputs inputs{.runs = runs, .noun = kind_.part};
+  const int64_t rows = tensors.bound.at(values_of(x_)).operand.rows;
+  for (const ExpertRun& run : runs)
+    inputs.x.push_back(batch_of(x_, tensors, run.first / rows).rows(run.first % rows, run.rows));
+  for (int64_t batch = 0; batch < problem_.w.batches; ++batch)
+    inputs.w.push_back(batch_of(w_, tensors, batch));
+  return inputs;
+}
+
+int64_t GemmStep::real_row_count() const {
+  int64_t rows = kind_.part.empty() ? problem_.m() : 0;
+  for (const ExpertRun& run : kind_.runs) rows += run.rows;
+  return rows;
+}
+
+// The padding, and the weights of the experts that have no row.
+double GemmStep::idle_bytes() const {
+  if (kind_.counts.empty()) return 0;
+  const auto bytes = [](const Operand& operand, int64_t rows) {
+    const Extent scales = is_wide(operand.type) ? Extent{} : operand.scaling.grid({rows, operand.columns});
+    return static_cast<double>(rows * operand.columns) * bytes_of(operand.type) +
+           static_cast<double>(scales.rows * scales.columns) * sizeof(float);
+  };
+  const auto padding = [&](const Operand& operand) {
+    return bytes(operand, operand.batches * operand.rows) - bytes(operand, real_row_count());
+  };
+  // What passes between a layer's steps is not counted in the first place.
+  const double of_x = link_.in_layer() && problem_.is_fp8() ? 0 : padding(problem_.x);
+  const double of_out = link_.in_layer() ? 0 : padding(problem_.out);
+  const auto idle_experts = static_cast<double>(problem_.w.batches - std::ssize(kind_.runs));
+  return of_x + of_out + idle_experts * bytes(problem_.w, problem_.n());
+}
+
 StepFacts GemmStep::facts() const {
-  const double flop = 2 * static_cast<double>(spec_.m * spec_.n) * static_cast<double>(spec_.k);
-  StepFacts facts{"GEMM",         "multiplying", {values_of(x_), values_of(w_)},
-                  {link_.result}, flop,          !wide_operands_};
-  if (!wide_operands_) facts.reads.insert(facts.reads.end(), {x_.scale(), w_.scale()});
+  StepFacts facts{.kernel = kind_.kernel,
+                  .doing = "multiplying",
+                  .reads = {values_of(x_), values_of(w_)},
+                  .writes = {link_.result},
+                  .flop = 2 * static_cast<double>(real_row_count() * spec_.n) * static_cast<double>(spec_.k),
+                  .fp8 = problem_.is_fp8(),
+                  .op = problem_.is_fp8() ? kind_.op : "",
+                  .idle_bytes = idle_bytes()};
+  if (problem_.is_fp8()) facts.reads.insert(facts.reads.end(), {x_.scale(), w_.scale()});
   if (spec_.bias) facts.reads.emplace_back("bias");
-  facts.op = "gemm";
-  place_in_layer(facts, link_, spec_, x_, w_);
+  if (!kind_.counts.empty()) facts.reads.push_back(kind_.counts);
+  if (!link_.in_layer()) return facts;
+  facts.kernel = link_.title;
+  facts.doing = "the " + link_.title;
+  facts.aliases = {{"x", x_.name},
+                   {"w", w_.name},
+                   {"x_scale", x_.scale()},
+                   {"w_scale", w_.scale()},
+                   {"out", link_.result}};
+  facts.as_case = spec_;
   return facts;
 }
 
@@ -102,34 +134,45 @@ std::vector<StepOffer> GemmStep::own_offers(const LaunchOptions& options) const 
 }
 
 Step::Judge GemmStep::judge(Backend& backend, const Tensors& tensors) const {
-  GemmInputs inputs{{tensors[values_of(x_)]}, {tensors[values_of(w_)]}};
-  if (!wide_operands_) inputs = {x_.scaled(tensors), w_.scaled(tensors)};
-  if (!wide_operands_ && !link_.in_layer()) {
-    inputs.wide_x = tensors[x_.wide()];
-    inputs.wide_w = tensors[w_.wide()];
-  }
-  if (spec_.bias) inputs.bias = tensors["bias"];
-  return [this, out = tensors[link_.result],
-          judge = std::make_shared<GemmJudge>(backend, inputs)](const Origin& origin) {
-    return judge->judge(out, claim_of(spec_, origin, wide_operands_.has_value()));
+  const auto showing_it_the_result = [out = tensors[link_.result]](const auto& judge) -> Judge {
+    return [=](const Claim& claim) { return judge->judge(out, claim); };
   };
+  if (kind_.part.empty())
+    return showing_it_the_result(std::make_shared<GemmJudge>(backend, dense_inputs(tensors)));
+  return showing_it_the_result(
+      std::make_shared<GroupedJudge>(backend, inputs(runs(backend, tensors), tensors)));
 }
 
-void GemmStep::save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const {
-  if (wide_operands_) return;
-  dump.add("x", tensors[x_.name]);
-  dump.add("w", tensors[w_.name]);
-  dump.add("x_scale", tensors[x_.scale()]);
-  dump.add("w_scale", tensors[w_.scale()]);
-  dump.add("out", tensors[link_.result]);
-  if (spec_.bias) dump.add("bias", tensors["bias"]).shape = {spec_.n};
-  save_product_claims(dump, spec_, origin);
+Claim GemmStep::claim(Claim known) const {
+  Claim claim = with_case(std::move(known), spec_);
+  if (problem_.is_fp8()) return claim;
+  claim.tolerance.reset();  // which is about FP8
+  claim.accumulate = Accumulate::precise;
+  return claim;
 }
 
-Verdict GemmStep::predict(int sm) const {
-  CaseData data(spec_, /*as_layer=*/true);
-  return data.with_notes(
-      predict_gemm(data.with_input_scale(), x_.problem, w_.problem, sm, data.real_values()));
+// The part with the most rows stands for all.
+Sample GemmStep::sample(const TensorCore& core) const {
+  const auto dense = std::make_shared<GemmStep>(*this);
+  Case& spec = dense->spec_;
+  if (!kind_.part.empty())
+    spec.m = kind_.runs.empty() ? 0 : std::ranges::max(kind_.runs, {}, &ExpertRun::rows).rows;
+  dense->kind_ = {};
+  CaseData data(spec, /*as_layer=*/true);
+  const OperandSample rows =
+      sample_product(data.with_input_scale(), x_.problem, w_.problem, data.real_values());
+  Sample sample{.step = dense, .backend = rows.backend, .parts = rows.parts, .notes = data.notes()};
+  if (!kind_.part.empty())
+    sample.parts.emplace_back(kind_.counts.empty() ? "one batch" : "the busiest expert");
+  x_.bind(sample.tensors, rows.x);
+  w_.bind(sample.tensors, rows.w);
+  if (spec.bias) sample.tensors.bind("bias", rows.bias);
+  const GemmInputs inputs = dense->dense_inputs(sample.tensors);
+  const OwnedMatrix out =
+      allocate_matrix(host_backend(), problem_.out.type, inputs.x.values.rows, inputs.w.values.rows);
+  model_gemm(host_backend(), inputs, spec.accumulate, 1, out.view, core);
+  sample.tensors.bind(link_.result, out);
+  return sample;
 }
 
 }  // namespace fp8bench

@@ -1,39 +1,31 @@
-// What reading a stored product takes, be it one GEMM or a grouped one.
+// What reading a stored product takes, whatever its kind.
 #pragma once
 
 #include <utility>
 
-#include "dump/reader.hpp"
-#include "dump/scale_readings.hpp"
-#include "reference/gemm_judge.hpp"
+#include "ops/reading.hpp"
 
 namespace fp8bench {
 
-inline bool has_expert_weights(const DumpReader& dump) { return dump.rank("w") == 3; }
-
 // Of x and of w.
-std::pair<std::optional<Granularity>, std::optional<Granularity>> claimed_granularities(const Claims& claims);
+std::pair<std::optional<Granularity>, std::optional<Granularity>> claimed_granularities(const Claim& claim);
 
-// Throws InputError for what no GEMM takes.
-ScaleOptions product_scale_options(const Tensor& values, std::optional<Granularity> claimed, bool transposed);
+// Reads the FP8 tensor `name` with NAME_scale, as read_scales() does. Throws InputError for what no GEMM
+// takes.
+std::vector<ScaleReadings> read_factor(DumpReader& dump, const std::string& name,
+                                       std::optional<Granularity> claimed, const Claim& claim,
+                                       bool transposed = false, const std::string& leading = "");
 
 // Of weights with E leading. Throws InputError for too few or too many.
 int count_experts(const Tensor& w);
 
-// The readings of each expert's part, or with no `experts` of the whole. All parts have the same ones.
-std::vector<Granularities> read_parts(const Tensor& values, const Tensor& scales, int experts,
-                                      std::optional<Granularity> claimed, bool transposed,
-                                      const Claims& claims);
+// Whether a w of three dimensions has K before N. Throws InputError if it fits x in neither order.
+bool has_k_first(const Tensor& x, const Tensor& w, const Claim& claim, std::string_view leading_size);
 
-// Indices into the two. Where the shapes allow a pairing that kernels offer, there is no other. Throws
-// InputError where none can have the claimed accumulation.
-std::vector<std::pair<std::size_t, std::size_t>> likely_pairings(const Granularities& xs,
-                                                                 const Granularities& ws,
-                                                                 std::optional<Accumulate> claimed);
-
-// All but the judge and the notes.
-Reading product_reading(const GemmInputs& inputs, const Matrix& out, const Claims& claims);
-
-GemmClaim product_claim(const Claims& claims);
+// A reading for each likely pair of x and w, with those and "out" bound, but with no step. Where the shapes
+// allow a pair that kernels offer, there is no other. Throws InputError where none can have the claimed
+// accumulation.
+std::vector<Reading> product_readings(const ScaleReadings& xs, const ScaleReadings& ws, const Matrix& out,
+                                      const Claim& claim);
 
 }  // namespace fp8bench

@@ -1,1 +1,1 @@
-target_sources(fp8bench_ops PRIVATE judge.cpp layouts.cpp operands.cpp operation.cpp read.cpp step.cpp)
+target_sources(fp8bench_ops PRIVATE layouts.cpp operation.cpp read.cpp rows.cpp step.cpp)

@@ -6,17 +6,9 @@
 #include <vector>
 
 #include "kernels/grouped/problem.hpp"
+#include "reference/grouped_judge.hpp"
 
 namespace fp8bench {
-
-// Rows that follow each other, and are one expert's. It is never empty.
-struct ExpertRun {
-  int expert = 0;
-  int64_t first = 0;
-  int64_t rows = 0;
-
-  friend bool operator==(const ExpertRun&, const ExpertRun&) = default;
-};
 
 // "offsets", "m_indices" or "masked_m".
 std::string counts_name(ExpertLayout layout);

@@ -5,8 +5,6 @@
 #include <numeric>
 
 #include "core/routing.hpp"
-#include "kernels/grouped/catalog.hpp"
-#include "ops/gemm/gemm.hpp"
 #include "ops/grouped_gemm/grouped.hpp"
 
 namespace fp8bench {
@@ -14,28 +12,26 @@ namespace {
 
 class GroupedGemm : public Operation {
  public:
-  [[nodiscard]] std::string name() const override { return "grouped_gemm"; }
-  [[nodiscard]] std::vector<std::string> parameters() const override {
-    return {"x", "w", "x_scale", "w_scale", "offsets", "m_indices", "masked_m", "out"};
-  }
-  [[nodiscard]] const std::vector<std::string_view>& keys() const override {
-    static const std::vector<std::string_view> kKeys{
-        "n",          "nk",      "model",         "tp", "weight_format", "weight_granularity",
-        "accumulate", "experts", "top_k",         "ep", "routing",       "group_sizes",
-        "layout",     "rows",    "active_experts"};
-    return kKeys;
-  }
+  GroupedGemm()
+      : Operation(
+            {.name = "grouped_gemm",
+             .parameters = {"x", "w", "x_scale", "w_scale", "offsets", "m_indices", "masked_m", "out"},
+             .keys = {"n", "nk", "model", "tp", "weight_format", "weight_granularity", "accumulate",
+                      "experts", "top_k", "ep", "routing", "group_sizes", "layout", "rows", "active_experts"},
+             .claims = kProductClaims,
+             .dump_tensors =
+                 "x, w [E,N,K], x_scale, w_scale, out, and one of offsets, m_indices and masked_m"}) {}
+
   [[nodiscard]] std::string settle(Draft& draft) const override {
     const std::string conflict = settle_mixture(draft.spec);
     return conflict.empty() ? settle_product(draft, true) : conflict;
   }
-  [[nodiscard]] std::vector<int64_t> sizes(const Case& spec) const override {
-    return {spec.m, spec.n, spec.k};
-  }
 
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
     Pipeline pipeline;
-    pipeline.steps = {std::make_shared<GroupedStep>(pipeline, spec)};
+    const Fp8Operand x = add_expert_rows(pipeline, spec);
+    pipeline.steps = {
+        std::make_shared<GroupedStep>(pipeline, spec, x, Fp8Operand{"w", w_problem(spec), Source::weights})};
     return pipeline;
   }
 
@@ -47,20 +43,12 @@ class GroupedGemm : public Operation {
     return {family};
   }
 
-  [[nodiscard]] std::string dump_tensors() const override {
-    return "x, w [E,N,K], x_scale, w_scale, out, and one of offsets, m_indices and masked_m";
-  }
-
-  [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claims& claims) const override {
-    return read_grouped(dump, claims);
+  [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claim& claim) const override {
+    return read_grouped(dump, claim);
   }
 };
 
 }  // namespace
-
-std::string weights_conflict(const Case& spec) {
-  return spec.weights ? fmt::format("{} takes no `weights`; `model` gives a model's shapes", spec.op) : "";
-}
 
 std::string settle_mixture(Case& spec) {
   Mixture& mixture = spec.mixture;

@@ -24,10 +24,9 @@ class LayerStep : public Step {
   [[nodiscard]] std::vector<StepOffer> own_offers(const LaunchOptions& /*options*/) const override {
     return {};
   }
-  void poison(Backend& /*backend*/, const Tensors& /*tensors*/) const override {}
   [[nodiscard]] Judge judge(Backend& backend, const Tensors& tensors) const override;
-  void save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const override;
-  [[nodiscard]] Verdict predict(int sm) const override;
+  [[nodiscard]] Claim claim(Claim known) const override { return with_case(std::move(known), spec_); }
+  [[nodiscard]] Sample sample(const TensorCore& core) const override;
 
  private:
   [[nodiscard]] bool has_experts() const { return spec_.mixture.experts > 0; }
@@ -39,15 +38,14 @@ class LayerStep : public Step {
 
 class LayerOperation : public Operation {
  public:
-  explicit LayerOperation(bool has_experts) : has_experts_(has_experts) {}
+  explicit LayerOperation(OperationNames names)
+      : Operation(std::move(names)), has_experts_(takes("experts")) {
+    claims = {"recipe", "scale_format", "activation_format"};
+  }
 
   [[nodiscard]] std::string settle(Draft& draft) const override;
-  [[nodiscard]] std::vector<int64_t> sizes(const Case& spec) const override {
-    return {spec.m, spec.n, spec.k};
-  }
-  [[nodiscard]] std::vector<KernelFamily> kernels() const override { return {}; }
   [[nodiscard]] bool recognizes(const DumpReader& dump) const override;
-  [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claims& claims) const override;
+  [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claim& claim) const override;
 
  private:
   bool has_experts_;

@@ -4,7 +4,6 @@
 #include <climits>
 
 #include "kernels/routing/problem.hpp"
-#include "ops/gemm/gemm.hpp"
 #include "ops/grouped_gemm/grouped.hpp"
 #include "ops/layer/layer.hpp"
 

@@ -1,9 +1,6 @@
 #include <fmt/format.h>
 
-#include "core/names.hpp"
 #include "ops/layer/layer.hpp"
-#include "reference/slices.hpp"
-#include "reference/tensor_core.hpp"
 
 namespace fp8bench {
 namespace {
@@ -65,74 +62,37 @@ LayerInputs LayerStep::inputs(Backend& backend, const Tensors& tensors) const {
   if (!has_experts()) inputs.norm_weight = tensors["weight"];
   if (spec_.fusion.residual) inputs.residual = tensors["residual"];
   if (inputs.activations.static_scale) {
-    inputs.x_scale = tensors["x_scale"];
-    inputs.h_scale = tensors["h_scale"];
+    inputs.x_scale = tensors.find("x_scale");
+    inputs.h_scale = tensors.find("h_scale");
   }
-  const Fp8Operand gate_up{kGateUpWeights}, down{kDownWeights};
   for (int expert = 0; expert < experts(); ++expert) {
-    const auto slab = [&](const std::string& name) { return slab_of(tensors[name], expert, experts()); };
-    const auto quantized = [&](const Fp8Operand& weights) {
-      return ScaledMatrix{slab(weights.name), slab(weights.scale()), spec_.weight_granularity};
-    };
-    inputs.weights.push_back({quantized(gate_up), quantized(down)});
-    inputs.wide_weights.push_back({{slab(gate_up.wide())}, {slab(down.wide())}});
+    const ExpertOperand gate_up = Fp8Operand{kGateUpWeights}.batch(tensors, expert);
+    const ExpertOperand down = Fp8Operand{kDownWeights}.batch(tensors, expert);
+    inputs.weights.push_back({gate_up.quantized, down.quantized});
+    if (gate_up.wide && down.wide) inputs.wide_weights.push_back({{*gate_up.wide}, {*down.wide}});
   }
   return inputs;
 }
 
 Step::Judge LayerStep::judge(Backend& backend, const Tensors& tensors) const {
-  const auto residual_out = spec_.fusion.residual ? std::optional(tensors["residual_out"]) : std::nullopt;
-  return [this, residual_out, out = tensors["out"],
-          judge = std::make_shared<LayerJudge>(backend, inputs(backend, tensors))](const Origin& origin) {
-    LayerClaim claim{origin.loosest(Match::bounded), true, spec_.tolerance, origin.baseline};
-    if (origin.is_yardstick && claim.tolerance && claim.tolerance->against == Against::cublaslt)
-      claim.tolerance.reset();
-    if (!origin.is_chain) return judge->judge(out, residual_out, claim);
-    Verdict verdict{.accuracy = Accuracy{}};
-    judge->measure(verdict, out, claim);
-    return verdict;
+  return [out = tensors["out"], residual_out = tensors.find("residual_out"),
+          judge = std::make_shared<LayerJudge>(backend, inputs(backend, tensors))](const Claim& claim) {
+    return judge->judge(out, residual_out, claim);
   };
 }
 
-void LayerStep::save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const {
-  for (const std::vector<std::string>* names : {&facts_.reads, &facts_.writes}) {
-    for (const std::string& name : std::set(names->begin(), names->end())) {
-      const Matrix& matrix = tensors[name];
-      Tensor& saved = dump.add(name == kWideX ? "x" : name, matrix);
-      if (name == "weight") saved.shape = {matrix.columns};
-      if (has_experts() && name.starts_with("w_"))
-        saved.shape = {experts(), matrix.rows / experts(), matrix.columns};
-    }
-  }
-  dump.claim("op", spec_.op);
-  dump.claim("match", name_of(origin.loosest(Match::bounded)));
-  dump.claim("granularity", name_of(spec_.granularity));
-  dump.claim("weight_granularity", name_of(spec_.weight_granularity));
-  dump.claim("accumulate", name_of(spec_.accumulate));
-  dump.claim("recipe", name_of(spec_.recipe));
-  dump.claim("scale_format", name_of(spec_.scale_format));
-  dump.claim("activation_format", name_of(spec_.format));
-  save_fusion(dump, Producer::swiglu, spec_.fusion);
-  if (!has_experts()) save_fusion(dump, Producer::rmsnorm, spec_.fusion);
-}
-
-Verdict LayerStep::predict(int sm) const {
+Sample LayerStep::sample(const TensorCore& core) const {
   const Case small = small_layer(spec_);
   Pipeline pipeline = operation_named(spec_.op).pipeline(small);
-  const HostTensors tensors(pipeline);
-  LayerInputs inputs = LayerStep(pipeline, small).inputs(host_backend(), tensors);
-  inputs.sm = sm;
-  LayerJudge judge(host_backend(), std::move(inputs));
-  Verdict verdict{.accuracy = Accuracy{.arithmetic = Arithmetic{tensor_core_of(sm), spec_.accumulate}.name(),
-                                       .checked = small.m * small.k}};
-  judge.measure(verdict, judge.model(), {.tolerance = spec_.tolerance, .baseline = judge.model()});
-  if (spec_.tolerance && spec_.tolerance->against == Against::cublaslt)
-    verdict.notes.emplace_back("the tolerance against `cublaslt` needs a GPU, and was not tested");
+  const auto step = std::make_shared<LayerStep>(pipeline, small);
+  Sample sample{step, host_tensors(pipeline.tensors)};
+  LayerInputs inputs = step->inputs(host_backend(), sample.tensors);
+  inputs.core = core;
+  sample.tensors.bind("out", forward(host_backend(), inputs, Precision::fp8).out);
   if (small.m < spec_.m || small.n < spec_.n || small.k < spec_.k ||
       small.mixture.experts < spec_.mixture.experts)
-    verdict.notes.push_back(
-        fmt::format("predicted from a smaller layer, of {} x {} x {}", small.m, small.n, small.k));
-  return verdict;
+    sample.parts = {fmt::format("a smaller layer, of {} x {} x {}", small.m, small.n, small.k)};
+  return sample;
 }
 
 }  // namespace fp8bench

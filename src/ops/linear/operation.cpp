@@ -7,15 +7,12 @@ namespace {
 
 class Linear : public Operation {
  public:
-  [[nodiscard]] std::string name() const override { return "linear"; }
-  [[nodiscard]] std::vector<std::string> parameters() const override {
-    return {"input", "x", "w", "x_scale", "w_scale", "bias", "out"};
-  }
-  [[nodiscard]] const std::vector<std::string_view>& keys() const override { return product_keys(); }
+  Linear()
+      : Operation({.name = "linear",
+                   .parameters = {"input", "x", "w", "x_scale", "w_scale", "bias", "out"},
+                   .keys = product_keys()}) {}
+
   [[nodiscard]] std::string settle(Draft& draft) const override { return settle_product(draft, false); }
-  [[nodiscard]] std::vector<int64_t> sizes(const Case& spec) const override {
-    return {spec.m, spec.n, spec.k};
-  }
 
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
     const Fp8Operand x{"x", x_problem(spec)};
@@ -27,9 +24,7 @@ class Linear : public Operation {
     return pipeline;
   }
 
-  [[nodiscard]] std::vector<KernelFamily> kernels() const override { return {}; }
-  [[nodiscard]] std::string dump_tensors() const override { return {}; }
-  [[nodiscard]] std::vector<Reading> read(DumpReader& /*dump*/, const Claims& /*claims*/) const override {
+  [[nodiscard]] std::vector<Reading> read(DumpReader& /*dump*/, const Claim& /*claim*/) const override {
     return {};
   }
 };

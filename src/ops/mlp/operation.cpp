@@ -7,33 +7,15 @@ namespace {
 
 class Mlp : public LayerOperation {
  public:
-  Mlp() : LayerOperation(/*has_experts=*/false) {}
-
-  [[nodiscard]] std::string name() const override { return "mlp"; }
-  [[nodiscard]] std::vector<std::string> parameters() const override {
-    return {"x",       "weight",  "residual", "w_gate_up",   "w_gate_up_scale", "w_down", "w_down_scale",
-            "x_scale", "h_scale", "out",      "residual_out"};
-  }
-  [[nodiscard]] const std::vector<std::string_view>& keys() const override {
-    static const std::vector<std::string_view> kKeys{"n",
-                                                     "nk",
-                                                     "model",
-                                                     "tp",
-                                                     "weight_format",
-                                                     "weight_granularity",
-                                                     "accumulate",
-                                                     "batch_invariant",
-                                                     "gate_layout",
-                                                     "activation",
-                                                     "swiglu_limit",
-                                                     "rounding",
-                                                     "residual",
-                                                     "epsilon"};
-    return kKeys;
-  }
-  [[nodiscard]] std::string dump_tensors() const override {
-    return "x, weight, w_gate_up, w_gate_up_scale, w_down, w_down_scale and out";
-  }
+  Mlp()
+      : LayerOperation(
+            {.name = "mlp",
+             .parameters = {"x", "weight", "residual", "w_gate_up", "w_gate_up_scale", "w_down",
+                            "w_down_scale", "x_scale", "h_scale", "out", "residual_out"},
+             .keys = {"n", "nk", "model", "tp", "weight_format", "weight_granularity", "accumulate",
+                      "batch_invariant", "gate_layout", "activation", "swiglu_limit", "rounding", "residual",
+                      "epsilon"},
+             .dump_tensors = "x, weight, w_gate_up, w_gate_up_scale, w_down, w_down_scale and out"}) {}
 
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
     const Case first = step_case(spec, "gemm", 2 * spec.n, spec.k),
@@ -53,14 +35,10 @@ class Mlp : public LayerOperation {
     pipeline.shortcuts = [=](const LaunchOptions& options) {
       Shortcuts shortcuts{{norm.get(), norm->bridging_offer(options)},
                           {swiglu.get(), swiglu->bridging_offer(options)}};
-      const GroupedProblem dense{.gemm = gate_up->problem(),
-                                 .mean_rows = static_cast<double>(gate_up->problem().m),
-                                 .reads_w_early = true,
-                                 .is_dense = true};
       const auto buffers = [gate_up](const Tensors& tensors, void* workspace) {
         return GroupedBuffers{gate_up->buffers(tensors), nullptr, workspace};
       };
-      fuse_swiglu(shortcuts, *gate_up, dense, buffers, swiglu, options);
+      fuse_swiglu(shortcuts, *gate_up, without_counts(gate_up->problem()), buffers, swiglu, options);
       return shortcuts;
     };
     return pipeline;

@@ -5,7 +5,7 @@ namespace fp8bench {
 
 CombineStep::CombineStep(Pipeline& pipeline, const Case& spec, std::string results)
     : problem_{routing_problem(spec), spec.dtype, spec.k, spec.k + spec.row_padding,
-               gemm_problem(spec).aligned},
+               product_of(spec).aligned()},
       results_(std::move(results)) {
   add_output(pipeline, spec, spec.k);
 }
@@ -30,7 +30,7 @@ std::vector<StepOffer> CombineStep::own_offers(const LaunchOptions& options) con
 }
 
 Step::Judge CombineStep::judge(Backend& backend, const Tensors& tensors) const {
-  return [this, &backend, tensors](const Origin& /*origin*/) {
+  return [this, &backend, tensors](const Claim& /*claim*/) {
     const Matrix& out = tensors["out"];
     const Routes routes{
         .top_k = problem_.routing.top_k,

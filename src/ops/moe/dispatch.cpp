@@ -56,17 +56,17 @@ DispatchStep::DispatchStep(Pipeline& pipeline, const Case& spec, Fp8Operand toke
       backend.copy(tensors.data(name), values.data(), values.size() * sizeof values[0]);
     };
     pipeline.tensors.push_back(
-        {.name = name, .shape = dense_matrix(nullptr, type, spec.m, routing_.top_k), .fill = fill});
+        {.name = name, .operand = operand_of(type, spec.m, routing_.top_k), .fill = fill});
   };
   add_input("topk_ids", Element::int32, token_picks);
   add_input("topk_weights", Element::fp32, router_weights);
   const auto add_result = [&](const std::string& name, Element type, int64_t count,
                               const std::string& title) {
     pipeline.tensors.push_back({.name = name,
-                                .shape = dense_matrix(nullptr, type, 1, count),
+                                .operand = operand_of(type, 1, count),
                                 .use = Use::intermediate,
                                 .title = title,
-                                .is_vector = true});
+                                .rank = 1});
   };
   add_result("places", Element::int32, routing_.picks(), "the picks' places");
   add_result("offsets", Element::int32, routing_.experts, "the offsets");
@@ -82,7 +82,7 @@ StepFacts DispatchStep::facts() const {
 }
 
 StepOffer DispatchStep::offer_for(bool quantizes, const LaunchOptions& options) const {
-  const DispatchProblem problem{routing_, tokens_.problem, rows_.problem.scale_strides, quantizes};
+  const DispatchProblem problem{routing_, tokens_.problem, rows_.problem.fp8.scale_strides, quantizes};
   const Offer<QuantizeVariant> offer = dispatch_offer(problem, options.device);
   const auto bind = [=, tokens = tokens_, rows = rows_](const Tensors& tensors, void* workspace) {
     return dispatch_launch(problem,
@@ -104,7 +104,7 @@ StepOffer DispatchStep::offer_for(bool quantizes, const LaunchOptions& options) 
 }
 
 Step::Judge DispatchStep::judge(Backend& backend, const Tensors& tensors) const {
-  return [this, &backend, tensors](const Origin& /*origin*/) {
+  return [this, &backend, tensors](const Claim& /*claim*/) {
     const Routes routes = sort_picks(backend, tensors["topk_ids"], tensors["topk_weights"], routing_.experts);
     Verdict verdict{.accuracy = Accuracy{.match = Match::exact}};
     require_equal(verdict, backend, tensors, "offsets", routes.offsets);

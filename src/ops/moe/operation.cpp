@@ -22,46 +22,23 @@ struct MoeSteps {
     shortcuts[down.get()] = down->reading_w_early().own_offers(options).front();
     shortcuts[combine.get()] = combine->reading_places_early().own_offers(options).front();
     const auto buffers = [step = gate_up](const Tensors& tensors, void* workspace) {
-      return step->buffers(tensors, workspace);
+      return step->grouped_buffers(tensors, workspace);
     };
-    fuse_swiglu(shortcuts, *gate_up, gate_up->problem(), buffers, swiglu, options);
+    fuse_swiglu(shortcuts, *gate_up, gate_up->grouped(), buffers, swiglu, options);
     return shortcuts;
   }
 };
 
 class Moe : public LayerOperation {
  public:
-  Moe() : LayerOperation(/*has_experts=*/true) {}
-
-  [[nodiscard]] std::string name() const override { return "moe"; }
-  [[nodiscard]] std::vector<std::string> parameters() const override {
-    return {"x",      "topk_ids",     "topk_weights", "w_gate_up", "w_gate_up_scale",
-            "w_down", "w_down_scale", "x_scale",      "h_scale",   "out"};
-  }
-  [[nodiscard]] const std::vector<std::string_view>& keys() const override {
-    static const std::vector<std::string_view> kKeys{"n",
-                                                     "nk",
-                                                     "model",
-                                                     "tp",
-                                                     "weight_format",
-                                                     "weight_granularity",
-                                                     "accumulate",
-                                                     "experts",
-                                                     "top_k",
-                                                     "ep",
-                                                     "routing",
-                                                     "group_sizes",
-                                                     "rows",
-                                                     "active_experts",
-                                                     "gate_layout",
-                                                     "activation",
-                                                     "swiglu_limit",
-                                                     "rounding"};
-    return kKeys;
-  }
-  [[nodiscard]] std::string dump_tensors() const override {
-    return "those of mlp, with topk_ids and topk_weights in place of weight";
-  }
+  Moe()
+      : LayerOperation({.name = "moe",
+                        .parameters = {"x", "topk_ids", "topk_weights", "w_gate_up", "w_gate_up_scale",
+                                       "w_down", "w_down_scale", "x_scale", "h_scale", "out"},
+                        .keys = {"n", "nk", "model", "tp", "weight_format", "weight_granularity",
+                                 "accumulate", "experts", "top_k", "ep", "routing", "group_sizes", "rows",
+                                 "active_experts", "gate_layout", "activation", "swiglu_limit", "rounding"},
+                        .dump_tensors = "those of mlp, with topk_ids and topk_weights in place of weight"}) {}
 
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
     const Case first = step_case(spec, "grouped_gemm", 2 * spec.n, spec.k);

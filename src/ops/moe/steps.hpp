@@ -8,17 +8,8 @@ namespace fp8bench {
 
 RoutingProblem routing_problem(const Case& spec);
 
-// It only moves or adds values, so it is no operation by itself, and has neither a dump nor an error to
-// predict.
-class RoutingStep : public Step {
- public:
-  void poison(Backend& /*backend*/, const Tensors& /*tensors*/) const override {}
-  void save(DumpWriter& /*dump*/, const Tensors& /*tensors*/, const Origin& /*origin*/) const override {}
-  [[nodiscard]] Verdict predict(int /*sm*/) const override { return {.accuracy = Accuracy{}}; }
-};
-
 // Sorts the picks, and copies each token to its rows.
-class DispatchStep : public RoutingStep {
+class DispatchStep : public Step {
  public:
   // Adds "topk_ids" and "topk_weights", and the results "places", "offsets", "row_weights" and rows().
   DispatchStep(Pipeline& pipeline, const Case& spec, Fp8Operand tokens);
@@ -55,19 +46,16 @@ class ExpertSwigluStep : public FusedStep {
   [[nodiscard]] FusedBuffers buffers(const Tensors& tensors, void* workspace) const override;
   [[nodiscard]] StepFacts facts() const override;
   [[nodiscard]] Judge judge(Backend& backend, const Tensors& tensors) const override;
-  void save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const override;
+  [[nodiscard]] Tensors real_rows(Tensors tensors) const override;
 
  private:
-  // Views that end with the last expert's rows.
-  [[nodiscard]] Tensors real_rows(Tensors tensors) const;
-
   Fp8Operand weighted_;
   int experts_;
   bool has_padding_;
   int64_t rows_;
 };
 
-class CombineStep : public RoutingStep {
+class CombineStep : public Step {
  public:
   // Adds "out".
   CombineStep(Pipeline& pipeline, const Case& spec, std::string results);

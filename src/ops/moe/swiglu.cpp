@@ -15,12 +15,9 @@ ExpertSwigluStep::ExpertSwigluStep(Pipeline& pipeline, const Case& spec)
   weighted_.scale_suffix = "_weighted_scale";
   QuantizeProblem& problem = weighted_.problem;
   problem.static_scale = false;
-  if (problem.granularity == Granularity::tensor) {
-    problem.granularity = Granularity::row;
-    problem.scale_strides = {1, 0};
-  }
-  pipeline.tensors.push_back({weighted_.scale(), scaled_matrix(problem, nullptr, nullptr).scales,
-                              Use::intermediate, "the weighted scales"});
+  if (problem.fp8.scaling.is_tensor()) problem.fp8.scaling = kPerRow;
+  pipeline.tensors.push_back(
+      {weighted_.scale(), problem.fp8.scales(), Use::intermediate, "the weighted scales"});
 }
 
 FusedBuffers ExpertSwigluStep::buffers(const Tensors& tensors, void* workspace) const {
@@ -35,36 +32,32 @@ StepFacts ExpertSwigluStep::facts() const {
   StepFacts facts = FusedStep::facts();
   facts.reads.insert(facts.reads.end(), {"offsets", "row_weights"});
   facts.writes.push_back(weighted_.scale());
-  facts.op.clear();  // a plug-in's swiglu_quantize knows of no weights
+  facts.takes_plugins = false;  // a plug-in's swiglu_quantize knows of no weights
   return facts;
 }
 
 // The sort has passed by now, so the planned count is the one on the GPU.
 Tensors ExpertSwigluStep::real_rows(Tensors tensors) const {
   for (const std::string& name : {kGateUpLink.result, result().name, weighted_.scale()})
-    tensors.views[name].rows = rows_;
-  if (result().problem.granularity != Granularity::tensor) tensors.views[result().scale()].rows = rows_;
+    tensors.bound[name].operand.rows = rows_;
+  if (!result().problem.fp8.scaling.is_tensor()) tensors.bound[result().scale()].operand.rows = rows_;
   return tensors;
 }
 
 Step::Judge ExpertSwigluStep::judge(Backend& backend, const Tensors& tensors) const {
   if (rows_ == 0)
-    return [](const Origin& /*origin*/) { return Verdict{.accuracy = Accuracy{.match = Match::exact}}; };
+    return [](const Claim& /*claim*/) { return Verdict{.accuracy = Accuracy{.match = Match::exact}}; };
   const Tensors real = real_rows(tensors);
   Matrix scales = real[result().scale()];
   if (scales.rows < rows_) scales = {scales.data, scales.type, rows_, 1, 0, 0};
   const ScaledMatrix products{scales, dense_matrix(tensors["row_weights"].data, Element::fp32, rows_, 1),
-                              Granularity::row};
-  return [&backend, survey = DequantizeSurvey{{ScaledValues(products), real[weighted_.scale()]}, true},
-          of_values = FusedStep::judge(backend, real)](const Origin& origin) {
-    Verdict verdict = of_values(origin);
+                              kPerRow};
+  return [&backend, survey = DequantizeSurvey{{products, real[weighted_.scale()]}, true},
+          of_values = FusedStep::judge(backend, real)](const Claim& claim) {
+    Verdict verdict = of_values(claim);
     require_right(verdict, backend, survey, "weighted scales");
     return verdict;
   };
-}
-
-void ExpertSwigluStep::save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const {
-  FusedStep::save(dump, real_rows(tensors), origin);
 }
 
 }  // namespace fp8bench

@@ -6,10 +6,12 @@ namespace {
 
 class Quantize : public TensorOperation {
  public:
-  [[nodiscard]] std::string name() const override { return "quantize"; }
-  [[nodiscard]] std::vector<std::string> parameters() const override {
-    return {"input", "quantized", "scale"};
-  }
+  Quantize()
+      : TensorOperation({.name = "quantize",
+                         .parameters = {"input", "quantized", "scale"},
+                         .keys = kTensorKeys,
+                         .claims = kQuantizerClaims,
+                         .dump_tensors = "input, quantized and scale"}) {}
 
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
     const Fp8Operand x{"x", tensor_problem(spec), Source::tensor};
@@ -18,11 +20,9 @@ class Quantize : public TensorOperation {
     return pipeline;
   }
 
-  [[nodiscard]] std::string dump_tensors() const override { return "input, quantized and scale"; }
-
-  [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claims& claims) const override {
+  [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claim& claim) const override {
     if (dump.has("out") || (!dump.has("quantized") && !dump.has("input"))) return {};
-    return read_tensor(dump, claims, name(), judge_saved_quantization);
+    return read_tensor(dump, claim, name);
   }
 };
 

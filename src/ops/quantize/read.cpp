@@ -1,111 +1,88 @@
-// Reads and judges another program's quantization.
+// Reads another program's quantization.
 #include <fmt/format.h>
 
 #include "core/errors.hpp"
 #include "core/names.hpp"
-#include "dump/scale_readings.hpp"
 #include "ops/quantize/quantize.hpp"
-#include "reference/quantize_judge.hpp"
 
 namespace fp8bench {
 namespace {
 
-std::vector<Granularities> scale_pairings(const Tensor& quantized, const Tensor& scales, const Claims& claims,
+std::vector<ScaleReadings> scale_pairings(const Tensor& quantized, const Tensor& scales, const Claim& claim,
                                           bool fixed_scale, const std::vector<Granularity>& allowed) {
   using enum Granularity;
-  if (fixed_scale && claims.granularity.value_or(tensor) != tensor) {
-    throw InputError(fmt::format("a static scale is per tensor, not per {}", name_of(*claims.granularity)));
+  if (fixed_scale && claim.granularity.value_or(tensor) != tensor) {
+    throw InputError(fmt::format("a static scale is per tensor, not per {}", name_of(*claim.granularity)));
   }
-  const std::optional<Granularity> claimed = fixed_scale ? tensor : claims.granularity;
-  std::vector<Granularities> orders =
+  const std::optional<Granularity> claimed = fixed_scale ? tensor : claim.granularity;
+  std::vector<ScaleReadings> orders =
       read_scales(quantized, scales,
-                  {.allowed = claimed ? std::vector{*claimed} : allowed, .any_group_size = true}, claims);
+                  {.allowed = claimed ? std::vector{*claimed} : allowed, .any_group_size = true}, claim);
   // On a square matrix, [M, 1] means rows and [1, K] columns. Only flat scales leave that open.
-  Granularities& found = orders.front();
-  const int64_t rows = found.front().matrix.scales.rows;
-  if (scales.shape.size() > 1) std::erase_if(found, [=](auto& x) { return x.matrix.scales.rows != rows; });
+  ScaleReadings& found = orders.front();
+  const int64_t rows = found.front().operand.grid().rows;
+  if (scales.shape.size() > 1) std::erase_if(found, [=](auto& x) { return x.operand.grid().rows != rows; });
   return orders;
 }
 
 }  // namespace
 
-std::vector<Reading> read_quantized(DumpReader& dump, const Claims& claims, const QuantizedDump& kind,
-                                    const std::function<Verdict(const ScaledMatrix&, Staging&)>& judge) {
-  constexpr int64_t kManyElements = int64_t{1} << 24;
+std::vector<Reading> read_quantized(DumpReader& dump, const Claim& claim, const QuantizedDump& kind) {
   const Tensor& quantized = dump.fp8("quantized");
-  const ScaleChoice scale = claims.scale.value_or(ScaleChoice{});
-  const auto judge_as = [=](const StoredOperand& stored, Staging& staged) {
-    return judge(staged(stored.matrix), staged);
-  };
-
+  const ScaleChoice scale = claim.scale.value_or(ScaleChoice{});
   const auto orders =
-      scale_pairings(quantized, dump.scales("scale"), claims,
-                     kind.has_input && scale.source != ScaleSource::dynamic, kind.granularities);
+      scale_pairings(quantized, dump.scales("scale"), claim,
+                     kind.others.has("input") && claim.has_static_scale(), kind.granularities);
+  const auto bound = [&](const StoredOperand& stored) {
+    Reading reading{.tensors = kind.others};
+    reading.bind("quantized", "scale", stored);
+    return reading;
+  };
   std::vector<Reading> readings;
   for (const StoredOperand& stored : orders.front()) {
-    const ScaledMatrix& x = stored.matrix;
-    readings.push_back({.spec = {.op = kind.op,
-                                 .m = quantized.rows(),
-                                 .k = quantized.columns(),
-                                 .shape = quantized.shape.empty() ? std::vector<int64_t>{1} : quantized.shape,
-                                 .dtype = wide_type_of(kind.wide),
-                                 .format = *quantized.fp8_format(),
-                                 .granularity = x.granularity,
-                                 .group_size = x.group_size,
-                                 .scale_source = scale.source,
-                                 .scale = scale.value,
-                                 .scale_format = claims.scale_format.value_or(ScaleFormat::fp32),
-                                 .recipe = claims.recipe.value_or(Recipe::standard)},
-                        .claims_of = kind.has_input ? "quantize" : kind.op,
-                        .is_empty = x.values.size() == 0,
-                        .is_large = x.values.size() > kManyElements,
-                        .judge = [=](Staging& staged) { return judge_as(stored, staged); },
-                        .notes = stored.notes});
+    const Scaling& scaling = stored.operand.scaling;
+    Reading& reading = readings.emplace_back(bound(stored));
+    reading.spec = {.op = kind.op,
+                    .m = quantized.rows(),
+                    .k = quantized.columns(),
+                    .shape = quantized.shape.empty() ? std::vector<int64_t>{1} : quantized.shape,
+                    .dtype = wide_type_of(kind.wide),
+                    .format = *quantized.fp8_format(),
+                    .granularity = granularity_of(scaling),
+                    .group_size = scaling.is_group() ? static_cast<int>(scaling.columns) : kScaleBlock,
+                    .scale_source = scale.source,
+                    .scale = scale.value,
+                    .scale_format = claim.scale_format.value_or(ScaleFormat::fp32),
+                    .recipe = claim.recipe.value_or(Recipe::standard)};
     if (orders.size() > 1) {
       const StoredOperand& other = orders.back().front();
-      readings.back().other_orders = {{other.transposed, [=](Staging& staged) {
-                                         return judge_as(other, staged).status == Status::pass;
-                                       }}};
+      reading.other_orders = {{other.transposed, bound(other).tensors}};
     }
-    std::set<std::string>& claimed = readings.back().claimed_keys;
-    if (claims.recipe) claimed.insert("recipe");
-    if (claims.scale) claimed.insert("scale");
-    if (claims.scale_format) claimed.insert("scale_format");
   }
   return readings;
 }
 
-std::vector<Reading> read_tensor(DumpReader& dump, const Claims& claims, const std::string& op,
-                                 Verdict (*judge)(Backend&, const SavedTensor&, const Claims&)) {
+std::vector<Reading> read_tensor(DumpReader& dump, const Claim& claim, const std::string& op) {
   using enum Granularity;
   const Tensor& quantized = dump.fp8("quantized");
-  const auto alike = [&](const std::string& name) {
-    return dump.wide(name, quantized.rows(), quantized.columns(), quantized.describe());
+  const bool has_out = dump.has("out");
+  Tensors wide;
+  const auto take = [&](const std::string& name) {
+    wide.bind(name, dump.wide(name, quantized.rows(), quantized.columns(), quantized.describe()));
   };
-  const auto out = dump.has("out") ? std::optional(alike("out")) : std::nullopt;
-  const auto input = dump.has("input") || !out ? std::optional(alike("input")) : std::nullopt;
-  return read_quantized(
-      dump, claims,
-      {op, out ? out->type : input->type, {tensor, row, column, group, block}, input.has_value()},
-      [=](const ScaledMatrix& values, Staging& staged) {
-        return judge(staged.backend(), {values, staged(input), staged(out)}, claims);
-      });
-}
-
-QuantizeClaim saved_claim(const ScaledMatrix& quantized, const Claims& claims) {
-  const ScaleChoice scale = claims.scale.value_or(ScaleChoice{});
-  QuantizeClaim claim{.recipe = claims.recipe,
-                      .scale_format = claims.scale_format,
-                      .static_scale = scale.source != ScaleSource::dynamic,
-                      .required = claims.required,
-                      .poisoned = claims.poisoned,
-                      .may_be_older = !claims.poisoned};
-  if (scale.source == ScaleSource::given) claim.given_scale = round_to(quantized.scales.type, scale.value);
-  return claim;
-}
-
-Verdict judge_saved_quantization(Backend& backend, const SavedTensor& saved, const Claims& claims) {
-  return judge_quantize(backend, *saved.input, saved.quantized, saved_claim(saved.quantized, claims));
+  if (has_out) take("out");
+  if (dump.has("input") || !has_out) take("input");
+  std::vector<Reading> readings = read_quantized(
+      dump, claim, {op, wide[has_out ? "out" : "input"].type, {tensor, row, column, group, block}, wide});
+  if (quantized.elements() == 0) return readings;
+  for (Reading& reading : readings) {
+    // A dequantization's input shows the quantization too.
+    Case of_quantizer = reading.spec;
+    of_quantizer.op = "quantize";
+    if (has_out && wide.has("input")) reading.judge_as(of_quantizer);
+    reading.judge_as(reading.spec);
+  }
+  return readings;
 }
 
 }  // namespace fp8bench

@@ -28,17 +28,12 @@ void flatten(Case& spec) {
 
 }  // namespace
 
-const std::vector<std::string_view>& TensorOperation::keys() const {
-  static const std::vector<std::string_view> kKeys{"group_size", "sample"};
-  return kKeys;
-}
-
 std::string TensorOperation::settle(Draft& draft) const {
   Case& spec = draft.spec;
   if (const StoredFp8* stored = draft.stored_weights) {
     spec.format = stored->format;
-    draft.granularity = stored->granularity;
-    if (stored->granularity == Granularity::group) spec.group_size = stored->group_size;
+    draft.granularity = granularity_of(stored->scaling);
+    if (stored->scaling.is_group()) spec.group_size = static_cast<int>(stored->scaling.columns);
     draft.per_channel = false;
   }
   take_choices(draft, Against::input);
@@ -58,7 +53,7 @@ std::vector<int64_t> TensorOperation::sizes(const Case& spec) const {
 }
 
 std::vector<KernelFamily> TensorOperation::kernels() const {
-  KernelFamily family{name(), name()};
+  KernelFamily family{name, name};
   for (const StepOffer& offer : pipeline({.m = 1, .k = 1}).steps.front()->own_offers({}))
     family.variants.push_back(offer.variant);
   return {family};

@@ -2,7 +2,7 @@
 
 #include "core/names.hpp"
 #include "ops/quantize/quantize.hpp"
-#include "reference/predict.hpp"
+#include "reference/sample.hpp"
 #include "weights/case_data.hpp"
 
 namespace fp8bench {
@@ -17,9 +17,9 @@ StepFacts QuantizeStep::facts() const {
   (x_.problem.static_scale ? facts.reads : facts.writes).push_back(x_.scale());
   facts.op = "quantize";
   facts.aliases = {{"input", x_.wide()}, {"quantized", x_.name}, {"scale", x_.scale()}};
-  facts.fields = {{"granularity", std::string(name_of(x_.problem.granularity))}};
-  if (x_.problem.granularity == Granularity::group)
-    facts.fields.emplace_back("group_size", int64_t{x_.problem.group_size});
+  const Scaling& scaling = x_.problem.fp8.scaling;
+  facts.fields = {{"granularity", std::string(name_of(granularity_of(scaling)))}};
+  if (scaling.is_group()) facts.fields.emplace_back("group_size", scaling.columns);
   return facts;
 }
 
@@ -32,28 +32,27 @@ void QuantizeStep::poison(Backend& backend, const Tensors& tensors) const {
   poison_quantized(backend, x_.problem, x_.buffers(tensors));
 }
 
-// A static scale is among the inputs, which are known to be as they were filled.
 Step::Judge QuantizeStep::judge(Backend& backend, const Tensors& tensors) const {
-  return [this, &backend, input = tensors[x_.wide()], result = x_.scaled(tensors)](const Origin& origin) {
-    return judge_quantize(backend, input, result, claim_for(origin));
+  return [&backend, input = tensors[x_.wide()], result = x_.scaled(tensors)](const Claim& claim) {
+    return judge_quantize(backend, input, result, claim);
   };
 }
 
-QuantizeClaim QuantizeStep::claim_for(const Origin& origin) const {
-  QuantizeClaim claim = quantize_claim(spec_, x_.problem, is_result_);
-  if (origin.is_foreign) claim.required = origin.loosest(Match::bounded);
-  // A case that names no recipe leaves the choice to the kernel, unless bits are required.
-  if (claim.required == Match::bounded && claim.recipe == Recipe::standard) claim.recipe.reset();
+Claim QuantizeStep::claim(Claim known) const {
+  if (!known.is_foreign()) known.required = Match::exact;
+  Claim claim = claim_of_quantized(std::move(known), spec_, x_, is_result_);
+  const bool scale_is_ours = !x_.problem.static_scale || spec_.scale_source != ScaleSource::given;
+  if (is_result_ && spec_.data == Data::representable && !spec_.weights && scale_is_ours)
+    claim.representable = data_source(spec_, Input::x, x_.problem);
   return claim;
 }
 
-void QuantizeStep::save(DumpWriter& dump, const Tensors& tensors, const Origin& origin) const {
-  dump.add("input", tensors[x_.wide()]);
-  save_quantized(dump, x_, tensors);
-  save_quantize_claim(dump, x_.problem, claim_for(origin));
+Sample QuantizeStep::sample(const TensorCore& /*core*/) const {
+  const auto small = std::make_shared<QuantizeStep>(*this);
+  Sample sample = sample_of_quantized(spec_, small->x_);
+  sample.step = small;
+  return sample;
 }
-
-Verdict QuantizeStep::predict(int /*sm*/) const { return predict_tensor(spec_, x_, is_result_); }
 
 std::vector<StepOffer> converter_offers(const std::vector<Offer<QuantizeVariant>>& catalog,
                                         decltype(&quantize_launch) launch, const Fp8Operand& x,
@@ -73,23 +72,23 @@ std::vector<StepOffer> converter_offers(const std::vector<Offer<QuantizeVariant>
   return offers;
 }
 
-void save_quantized(DumpWriter& dump, const Fp8Operand& x, const Tensors& tensors) {
-  dump.add("quantized", tensors[x.name]);
-  dump.add("scale", tensors[x.scale()]);
-  dump.claim("match", name_of(Match::exact));
-  dump.claim("granularity", name_of(x.problem.granularity));
+Claim claim_of_quantized(Claim known, const Case& spec, const Fp8Operand& x, bool is_result) {
+  Claim claim = with_case(std::move(known), spec);
+  claim.granularity = granularity_of(x.problem.fp8.scaling);
+  // A static scale is among the inputs, which are known to be as they were filled, so its value is not
+  // claimed.
+  claim.scale = {x.problem.static_scale ? ScaleSource::calibrated : ScaleSource::dynamic};
+  if (!is_result) claim.tolerance.reset();
+  return claim;
 }
 
-void save_quantize_claim(DumpWriter& dump, const QuantizeProblem& problem, const QuantizeClaim& claim) {
-  dump.claim("match", name_of(claim.required));
-  if (claim.recipe) dump.claim("recipe", name_of(*claim.recipe));
-  dump.claim("scale", problem.static_scale ? "static" : "dynamic");
-  dump.claim("scale_format", name_of(problem.scale_format));
-}
-
-Verdict predict_tensor(const Case& spec, const Fp8Operand& x, bool is_result) {
+Sample sample_of_quantized(const Case& spec, Fp8Operand& x) {
   CaseData data(spec, /*as_layer=*/false);
-  return data.with_notes(predict_round_trip(spec, x.problem, is_result, data.wide_weights()));
+  const OperandSample rows = sample_tensor(spec, x.problem, data.wide_weights());
+  Sample sample{.backend = rows.backend, .parts = rows.parts, .notes = data.notes()};
+  x.problem = rows.x.problem;
+  x.bind(sample.tensors, rows.x);
+  return sample;
 }
 
 }  // namespace fp8bench

@@ -6,28 +6,22 @@ namespace {
 
 class RmsnormQuantize : public FusedOperation {
  public:
-  RmsnormQuantize() : FusedOperation(Producer::rmsnorm) {}
+  RmsnormQuantize()
+      : FusedOperation(Producer::rmsnorm,
+                       {"input", "weight", "residual", "quantized", "scale", "residual_out"},
+                       {"group_size", "rounding", "residual", "epsilon"},
+                       "input, weight, quantized, scale, and optionally residual and residual_out") {}
 
-  [[nodiscard]] std::vector<std::string> parameters() const override {
-    return {"input", "weight", "residual", "quantized", "scale", "residual_out"};
-  }
-  [[nodiscard]] const std::vector<std::string_view>& keys() const override {
-    static const std::vector<std::string_view> kKeys{"group_size", "rounding", "residual", "epsilon"};
-    return kKeys;
-  }
-  [[nodiscard]] std::string dump_tensors() const override {
-    return "input, weight, quantized, scale, and optionally residual and residual_out";
-  }
   [[nodiscard]] bool recognizes(const DumpReader& dump) const override {
     return dump.has("input") && dump.has("quantized") && !dump.has("w") && !dump.has("out") &&
            dump.rank("weight") == 1 && dump.columns("weight") == dump.columns("input");
   }
 
   // A plain quantization is tried too, to tell the user that the weight left no trace.
-  [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claims& claims) const override {
-    std::vector<Reading> readings = FusedOperation::read(dump, claims);
-    if (readings.empty() || claims.op || dump.has("residual")) return readings;
-    for (Reading& plain : operation_named("quantize").read(dump, claims)) {
+  [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claim& claim) const override {
+    std::vector<Reading> readings = FusedOperation::read(dump, claim);
+    if (readings.empty() || claim.op || dump.has("residual")) return readings;
+    for (Reading& plain : operation_named("quantize").read(dump, claim)) {
       plain.leaves_out = "weight";
       readings.push_back(std::move(plain));
     }

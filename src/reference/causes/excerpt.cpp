@@ -34,7 +34,7 @@ GemmInputs SmallGemm::inputs() const {
   const auto view = [&](const ScaledRows& rows) {
     return ScaledMatrix{rows.values,
                         dense_matrix(rows.scales.data(), Element::fp32, rows.values.rows, scale_blocks),
-                        block_scaled ? Granularity::group : Granularity::row};
+                        block_scaled ? kPerGroup : kPerRow};
   };
   return {view(x), view(w), bias};
 }
@@ -69,8 +69,8 @@ Places Places::over(const Window& window, int64_t outputs, int64_t longest_side)
   return {spread(window.top, window.rows, rows), spread(window.left, window.columns, columns)};
 }
 
-GemmExcerpt::GemmExcerpt(Backend& backend, const GemmInputs& inputs, const Matrix& out,
-                         const GemmClaim& claim, const Places& places, const std::vector<int>& fast_splits)
+GemmExcerpt::GemmExcerpt(Backend& backend, const GemmInputs& inputs, const Matrix& out, const Claim& claim,
+                         const Places& places, const std::vector<int>& fast_splits)
     : claim_(claim) {
   gemm_.block_scaled = factors_of(inputs).block_scaled();
   gemm_.scale_blocks = gemm_.block_scaled ? ceil_div(inputs.x.values.columns, kScaleBlock) : 1;
@@ -88,7 +88,7 @@ ScaledRows GemmExcerpt::take(Backend& backend, const ScaledMatrix& operand, std:
   std::sort(indices.begin(), indices.end());
   indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
   const Matrix after = what_follows(operand.values);
-  whole = {indices, {operand.scales, operand.sharing()}, after.columns};
+  whole = {indices, {operand.scales, operand.scaling}, after.columns};
   if (Matrix& grid = whole.scales.grid; grid.data != nullptr) {
     const int64_t bytes = bytes_spanned(grid);
     void* copy = memory_.emplace_back(host_backend().allocate(bytes)).get();

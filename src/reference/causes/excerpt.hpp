@@ -71,11 +71,11 @@ class GemmExcerpt {
   };
 
   // `fast_splits` are those to have among the right results.
-  GemmExcerpt(Backend& backend, const GemmInputs& inputs, const Matrix& out, const GemmClaim& claim,
+  GemmExcerpt(Backend& backend, const GemmInputs& inputs, const Matrix& out, const Claim& claim,
               const Places& places, const std::vector<int>& fast_splits);
 
-  [[nodiscard]] const GemmClaim& claim() const { return claim_; }
-  [[nodiscard]] TensorCore core() const { return tensor_core_of(claim_.sm.value_or(TensorCore{}.sm)); }
+  [[nodiscard]] const Claim& claim() const { return claim_; }
+  [[nodiscard]] TensorCore core() const { return claim_.core; }
   [[nodiscard]] const SmallGemm& gemm() const { return gemm_; }
   [[nodiscard]] const WholeOperand& x() const { return x_; }
   [[nodiscard]] const WholeOperand& w() const { return w_; }
@@ -95,7 +95,7 @@ class GemmExcerpt {
   void measure();
   void predict(const std::vector<int>& fast_splits);
 
-  GemmClaim claim_;
+  Claim claim_;
   SmallGemm gemm_;
   WholeOperand x_;
   WholeOperand w_;

@@ -60,7 +60,7 @@ Places places_to_fit(const Misses& misses, int64_t k) {
 
 }  // namespace
 
-GemmCause find_cause(Backend& backend, const GemmInputs& inputs, const Matrix& out, const GemmClaim& claim,
+GemmCause find_cause(Backend& backend, const GemmInputs& inputs, const Matrix& out, const Claim& claim,
                      const Misses& misses) {
   if (!can_replay(inputs, out) || misses.count == 0 || misses.unwritten > 0) return {};
   const int64_t k = inputs.x.values.columns;
@@ -84,8 +84,8 @@ GemmCause find_cause(Backend& backend, const GemmInputs& inputs, const Matrix& o
   return cause;
 }
 
-GemmCause find_hidden_cause(Backend& backend, const GemmInputs& inputs, const Matrix& out,
-                            const GemmClaim& claim, Accumulate bound) {
+GemmCause find_hidden_cause(Backend& backend, const GemmInputs& inputs, const Matrix& out, const Claim& claim,
+                            Accumulate bound) {
   constexpr int64_t kEnoughToFail = 4;
   if (!can_replay(inputs, out)) return {};
   const GemmExcerpt excerpt(backend, inputs, out, claim, places_to_replay(out, inputs.x.values.columns),

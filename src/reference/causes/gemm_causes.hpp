@@ -15,12 +15,12 @@ struct GemmCause {
 };
 
 // For a wrong result, whose wrong elements are `misses`.
-GemmCause find_cause(Backend& backend, const GemmInputs& inputs, const Matrix& out, const GemmClaim& claim,
+GemmCause find_cause(Backend& backend, const GemmInputs& inputs, const Matrix& out, const Claim& claim,
                      const Misses& misses);
 
 // For a result that is only within the bound of an accumulation: a fault that is small enough for that, and
 // gives its very bits. It has no name if too few outputs show it.
-GemmCause find_hidden_cause(Backend& backend, const GemmInputs& inputs, const Matrix& out,
-                            const GemmClaim& claim, Accumulate bound);
+GemmCause find_hidden_cause(Backend& backend, const GemmInputs& inputs, const Matrix& out, const Claim& claim,
+                            Accumulate bound);
 
 }  // namespace fp8bench

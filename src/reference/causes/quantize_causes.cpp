@@ -14,7 +14,7 @@ std::string replay_signed_amax(const WrongQuantization& wrong) {
   constexpr ScaleRange kAtMostLeast{-kInfinity, 1e-4};
   if (wrong.scales.scales.data == nullptr) return "";
   const OwnedMatrix maxima =
-      find_amax(wrong.backend, wrong.codes.job.input, wrong.result, /*signed_max=*/true);
+      find_amax(wrong.backend, wrong.codes.job.input, wrong.result.scaling, /*signed_max=*/true);
   for (const Quantizer& quantizer : wrong.quantizers) {
     ScaleSurvey truth = wrong.scales;
     truth.quantizer = quantizer;
@@ -35,9 +35,10 @@ std::string replay_double_rounding(const WrongQuantization& wrong) {
   CodeSurvey faulty = wrong.codes;
   faulty.test = CodeSurvey::Test::exact;
   for (const Element type : {Element::bf16, Element::fp16}) {
-    for (const Scaling scaling : {Scaling::by_division, Scaling::by_reciprocal, Scaling::by_amax}) {
+    for (const ScaleMethod method :
+         {ScaleMethod::by_division, ScaleMethod::by_reciprocal, ScaleMethod::by_amax}) {
       faulty.job.quantizer.quotient_type = type;
-      faulty.job.quantizer.other_scaling = scaling;
+      faulty.job.quantizer.other_method = method;
       if (wrong.backend.run({faulty}).right())
         return fmt::format("x/s was rounded to {} before it was rounded to FP8", name_of(wide_type_of(type)));
     }

@@ -108,7 +108,7 @@ Verdict judge_excerpt(const GemmExcerpt& excerpt, const SmallGemm& gemm,
                       std::optional<Accumulate> accumulate) {
   return GemmJudge(host_backend(), gemm.inputs())
       .judge(found_for(excerpt, gemm),
-             {.sm = excerpt.claim().sm, .accumulate = accumulate, .diagnoses = false});
+             {.core = excerpt.core(), .accumulate = accumulate, .diagnoses = false});
 }
 
 Reproduction replay(const GemmExcerpt& excerpt, const std::vector<Guess>& guesses) {

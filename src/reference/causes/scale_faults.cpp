@@ -14,11 +14,11 @@ using Scales = std::vector<float>;
 // The scales of an operand's rows, by `read(row, column)` of its grid.
 Scales read_as(const SmallGemm& gemm, const WholeOperand& operand,
                const std::function<float(int64_t, int64_t)>& read) {
-  const ScaleSharing sharing = operand.scales.sharing;
+  const Scaling scaling = operand.scales.scaling;
   Scales scales;
   for (const int64_t row : operand.indices) {
     for (int64_t block = 0; block < gemm.scale_blocks; ++block)
-      scales.push_back(read(row >> sharing.row_shift, block * kScaleBlock >> sharing.column_shift));
+      scales.push_back(read(row >> scaling.row_shift(), block * kScaleBlock >> scaling.column_shift()));
   }
   return scales;
 }
@@ -44,11 +44,11 @@ std::vector<Scales> in_every_order(const SmallGemm& gemm, const ScaledRows& rows
   return orders;
 }
 
-// Gives an operand the other's scales, for as many rows as there are scales. `row_shift` finds a row's.
+// Gives an operand the other's scales, for as many rows as there are scales. One covers `covered` rows.
 void borrow(const SmallGemm& gemm, ScaledRows& rows, WholeOperand operand, const ScaleGrid& other,
-            int row_shift) {
-  std::erase_if(operand.indices, [&](int64_t row) { return row >> row_shift >= other.grid.rows; });
-  operand.scales.sharing = {row_shift, other.sharing.column_shift};
+            int64_t covered) {
+  std::erase_if(operand.indices, [&](int64_t row) { return row / covered >= other.grid.rows; });
+  operand.scales.scaling = {covered, other.scaling.columns};
   rows.values.rows = std::ssize(operand.indices);
   rows.scales =
       read_as(gemm, operand, [&](int64_t row, int64_t column) { return other.grid.at(row, column); });
@@ -98,8 +98,8 @@ Reproduction replay_exchanged_scales(const GemmExcerpt& excerpt) {
   std::vector<Guess> guesses;
   for (const bool pointers : {true, false}) {
     SmallGemm gemm = excerpt.gemm();
-    borrow(gemm, gemm.x, excerpt.x(), w, (pointers ? x : w).sharing.row_shift);
-    borrow(gemm, gemm.w, excerpt.w(), x, (pointers ? w : x).sharing.row_shift);
+    borrow(gemm, gemm.x, excerpt.x(), w, (pointers ? x : w).scaling.rows);
+    borrow(gemm, gemm.w, excerpt.w(), x, (pointers ? w : x).scaling.rows);
     guesses.push_back({"x was multiplied by w's scales, and w by x's", gemm});
   }
   return replay(excerpt, guesses);

@@ -101,8 +101,7 @@ class LayerBound {
   void measure_noise() {
     const Figures errors = noise_ = squares({model_, ideal_.out.view});
     for (std::size_t token = 0; token < errors.size(); ++token) counted_ += counts(token) ? 1 : 0;
-    least_noise_ =
-        std::max(std::sqrt(mean_share(errors)), half_ulp(element_of(inputs_.activations.format), 1) / 2);
+    least_noise_ = std::max(std::sqrt(mean_share(errors)), half_ulp(inputs_.activations.fp8.type, 1) / 2);
     for (std::size_t token = 0; token < errors.size(); ++token) {
       if (counts(token)) noise_[token] = std::max(std::sqrt(errors[token] / sizes_[token]), least_noise_);
     }

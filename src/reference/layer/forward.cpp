@@ -59,18 +59,17 @@ class Forward {
                                           const std::optional<Matrix>& static_scale) const {
     if (!quantizes_) return {{}, {values}};
     QuantizeProblem problem = inputs_.activations;
-    const ScaleShape shape = scale_shape(problem.granularity, values.rows, values.columns, kScaleBlock);
-    problem.rows = values.rows;
-    problem.columns = problem.wide_stride = problem.fp8_stride = values.columns;
+    problem.fp8 = operand_of(problem.fp8.type, values.rows, values.columns, problem.fp8.scaling);
+    problem.wide_stride = values.columns;
     problem.wide = WideType::fp32;
-    problem.scale_strides = {shape.columns, 1};
+    const Extent shape = problem.fp8.grid();
     problem.static_scale = static_scale.has_value();
     const Memory bytes = backend_.allocate(values.size());
     const OwnedMatrix scales = allocate_matrix(backend_, Element::fp32, shape.rows, shape.columns);
     if (static_scale) convert(backend_, *static_scale, scales.view);
     quantize(backend_, problem,
              {const_cast<void*>(values.data), static_cast<std::uint8_t*>(bytes.get()), scales.memory.get()});
-    return {{bytes, scales.memory}, scaled_matrix(problem, bytes.get(), scales.memory.get())};
+    return {{bytes, scales.memory}, scaled_view_of(problem.fp8, bytes.get(), scales.memory.get())};
   }
 
   // Each expert's rows by its own weights.
@@ -87,7 +86,7 @@ class Forward {
         const GemmInputs gemm{rows_of(rows, first, count), weights_[expert].*which};
         const Matrix to = rows_of(product.view, first, count);
         if (quantizes_) {
-          model_gemm(backend_, gemm, inputs_.accumulate, 1, to, inputs_.sm);
+          model_gemm(backend_, gemm, inputs_.accumulate, 1, to, inputs_.core);
         } else {
           backend_.run(
               {ExactProduct{factors_of(gemm), {0, 0, count, columns}, static_cast<double*>(sums.get())}});

@@ -6,6 +6,7 @@
 
 #include "kernels/fused/problem.hpp"
 #include "reference/layer/routes.hpp"
+#include "reference/tensor_core.hpp"
 
 namespace fp8bench {
 
@@ -23,12 +24,11 @@ struct LayerInputs {
   Routes routes;
   std::vector<ExpertMatrices> weights;
   std::vector<ExpertMatrices> wide_weights;  // before quantizing; empty where they are not known
-  QuantizeProblem
-      activations;  // the formats, granularity and recipe of both GEMMs' inputs, but not their sizes
-  std::optional<Matrix> x_scale;  // static scales of those two
+  QuantizeProblem activations;               // how both GEMMs' inputs are quantized; its sizes do not count
+  std::optional<Matrix> x_scale;             // static scales of those two
   std::optional<Matrix> h_scale;
   Accumulate accumulate = Accumulate::precise;
-  int sm = 90;  // whose tensor core is modelled
+  TensorCore core;
 };
 
 enum class Precision : std::uint8_t {

@@ -11,7 +11,7 @@ struct GatherJob {
   const std::int32_t* sources = nullptr;  // a row of `from` for each row of `to`
   Matrix to;
 
-  [[nodiscard]] constexpr Extent extent() const { return extent_of(to); }
+  [[nodiscard]] constexpr Extent extent() const { return to.extent(); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column) const {
     to.set_code(row, column, from.code(sources[row], column));
   }
@@ -22,7 +22,7 @@ struct NarrowJob {
   const double* sums = nullptr;
   Matrix to;
 
-  [[nodiscard]] constexpr Extent extent() const { return extent_of(to); }
+  [[nodiscard]] constexpr Extent extent() const { return to.extent(); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column) const {
     to.set(row, column, static_cast<float>(sums[row * to.columns + column]));
   }
@@ -38,7 +38,7 @@ struct CombineJob {
   Element rounded_to = Element::fp32;
   Matrix to;
 
-  [[nodiscard]] constexpr Extent extent() const { return extent_of(to); }
+  [[nodiscard]] constexpr Extent extent() const { return to.extent(); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t token, int64_t column) const {
     float total = 0;
     for (int slot = 0; slot < top_k; ++slot) {
@@ -90,7 +90,7 @@ struct RowLimitSurvey {
   bool poisoned = false;
   TileMarks tiles;
 
-  [[nodiscard]] constexpr Extent extent() const { return extent_of(found); }
+  [[nodiscard]] constexpr Extent extent() const { return found.extent(); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column, Facts& facts) const {
     const double right = expected.at(row, column);
     const double value = found.at(row, column);

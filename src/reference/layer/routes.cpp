@@ -40,9 +40,9 @@ OwnedMatrix gather(Backend& backend, const Matrix& from, const Routes& routes) {
 
 OwnedScaledMatrix gather(Backend& backend, const ScaledMatrix& from, const Routes& routes) {
   const OwnedMatrix values = gather(backend, from.values, routes);
-  const OwnedMatrix scales = from.granularity == Granularity::tensor ? OwnedMatrix{{}, from.scales}
-                                                                     : gather(backend, from.scales, routes);
-  return {{values.memory, scales.memory}, {values.view, scales.view, from.granularity, from.group_size}};
+  const OwnedMatrix scales =
+      from.scaling.is_tensor() ? OwnedMatrix{{}, from.scales} : gather(backend, from.scales, routes);
+  return {{values.memory, scales.memory}, {values.view, scales.view, from.scaling}};
 }
 
 void combine(Backend& backend, const Matrix& results, const Routes& routes, bool weighted, Element rounded_to,

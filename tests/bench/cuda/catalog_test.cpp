@@ -19,7 +19,7 @@ struct LaidOut {
 
   Case spec;
   Pipeline pipeline = operation_named(spec.op).pipeline(spec);
-  const GemmStep& step = dynamic_cast<const GemmStep&>(*pipeline.steps.back());
+  const GemmStep& step = *pipeline.steps.back()->product();
   Arena arena;
   CaseMemory memory{plan_layout(pipeline.tensors, 1), arena};
   const Tensors& tensors = memory.tensors();
@@ -144,8 +144,8 @@ void expect_chain_right(Case spec, const DeviceLimits& device) {
   const Stream stream = make_stream();
   const auto link = [&](int index, bool alone) {
     Tensors tensors = even.tensors;
-    tensors.views["x_wide"] = (index % 2 == 0 ? even : odd).tensors["x_wide"];
-    tensors.views["out"].data = outs.data() + index * out_bytes;
+    tensors.bound["x_wide"] = (index % 2 == 0 ? even : odd).tensors.bound.at("x_wide");
+    tensors.bound["out"].data = outs.data() + index * out_bytes;
     for (const StepOffer& offer : offers[alone ? 1 : 0]) offer.bind(tensors, workspace.data())(stream.get());
   };
   link(0, true);

@@ -78,9 +78,10 @@ class GpuLayers : public GpuTest {
     for (int turn = 0; turn < kLaunches; ++turn) {
       Tensors tensors = memory.tensors(turn % 2);
       for (const TensorSpec& tensor : pipeline.tensors) {
-        if (tensor.use == Use::intermediate) tensors.views[tensor.name] = memory.tensors()[tensor.name];
+        if (tensor.use == Use::intermediate)
+          tensors.bound[tensor.name] = memory.tensors().bound.at(tensor.name);
       }
-      tensors.views["out"].data = outs.data() + turn * bytes;
+      tensors.bound["out"].data = outs.data() + turn * bytes;
       for (std::size_t step = 0; step < chain.offers.size(); ++step)
         launches.push_back(chain.offers[step].bind(tensors, chain.workspaces[step]->data()));
     }

@@ -34,7 +34,7 @@ class Mischievous : public Contender {
   [[nodiscard]] bool takes(const Step& /*step*/) const override { return true; }
 
   [[nodiscard]] StepOffer offer(const OfferRequest& request) const override {
-    const auto& gemm = dynamic_cast<const GemmStep&>(request.step);
+    const auto& gemm = *request.step.product();
     return {.bind = [this, &gemm, own = gemm.own_offers(request.options).front()](const Tensors& tensors,
                                                                                   void*) -> Launch {
       return [this, buffers = gemm.buffers(tensors),

@@ -66,7 +66,7 @@ TEST_P(GpuBurn, LargeFlippedBitInMemoryIsNoSmsFault) {
   ASSERT_EQ(found.faulty_places.size(), 1U);
   const Mismatch& first = found.faulty_places[0].first;
   EXPECT_EQ(std::tuple(first.seed, first.row, first.column),
-            std::tuple(1, plan_.problem.m - 1, plan_.problem.n - 1));
+            std::tuple(1, plan_.problem.m() - 1, plan_.problem.n() - 1));
   EXPECT_EQ(first.expected_bits ^ first.found_bits, 1);
 }
 

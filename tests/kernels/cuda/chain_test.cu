@@ -3,6 +3,7 @@
 // between.
 #include <algorithm>
 
+#include "../dense_problems.hpp"
 #include "bench/cuda/gpu_test.hpp"
 #include "core/names.hpp"
 #include "device/cuda/resources.hpp"
@@ -27,15 +28,10 @@ __global__ void write_ones_late(std::uint8_t* weights) {
   for (unsigned index = threadIdx.x; index < kChannels * kDepth; index += blockDim.x) weights[index] = kOne;
 }
 
-GemmProblem chained_gemm(int64_t k) {
-  return {.m = kTokens,
-          .n = kChannels,
-          .k = k,
-          .out_type = WideType::fp32,
-          .accumulate = Accumulate::fast,
-          .x_stride = k,
-          .w_stride = k,
-          .out_stride = kChannels};
+Product chained_gemm(int64_t k) {
+  Product problem = dense_product(kTokens, kChannels, k, {}, {}, WideType::fp32);
+  problem.accumulate = Accumulate::fast;
+  return problem;
 }
 
 DeviceBuffer filled_buffer(std::size_t bytes, std::uint8_t byte) {
@@ -60,7 +56,7 @@ class GpuChain : public GpuTest {
   bool reader_sees_the_weights(const Launch& between) {
     const DeviceBuffer weights(kChannels * kDepth);
     const DeviceBuffer out(kTokens * kChannels * sizeof(float));
-    const GemmProblem problem = chained_gemm(kDepth);
+    const Product problem = chained_gemm(kDepth);
     const auto offers = gemm_offers(problem, gpu_.limits);
     const auto reader = std::find_if(offers.begin(), offers.end(), [](const auto& offer) {
       return offer.variant.name == "lowlatency-16x64";
@@ -102,7 +98,7 @@ TEST_F(GpuChain, WeightsThatThePreviousKernelWritesAreReadTooEarly) {
 TEST_F(GpuChain, EveryGemmHoldsBackTheNextKernel) {
   // The loaders are done within the ring's first lap, and after it.
   for (const int k : {1024, kLongestK}) {
-    const GemmProblem problem = chained_gemm(k);
+    const Product problem = chained_gemm(k);
     for (const auto& [variant, refusal] : gemm_offers(problem, gpu_.limits)) {
       ASSERT_EQ(refusal, "") << variant.name;
       const Launch gemm = gemm_launch(variant, problem, buffers(ones_, scratch_), {gpu_.limits});
@@ -112,19 +108,13 @@ TEST_F(GpuChain, EveryGemmHoldsBackTheNextKernel) {
 }
 
 TEST_F(GpuChain, EveryQuantizerHoldsBackTheNextKernel) {
-  using enum Granularity;
   const DeviceBuffer wide = filled_buffer(kSide * kSide * sizeof(std::uint16_t), 0);
   const DeviceBuffer scales = filled_buffer(kSide * sizeof(float), 0);
-  const std::pair<Granularity, bool> modes[] = {{tensor, true},  {tensor, false}, {row, false},
-                                                {column, false}, {group, false},  {block, false}};
-  for (const auto& [granularity, static_scale] : modes) {
-    const QuantizeProblem problem{.rows = kSide,
-                                  .columns = kSide,
-                                  .granularity = granularity,
-                                  .static_scale = static_scale,
-                                  .scale_strides = {1, 1},
-                                  .wide_stride = kSide,
-                                  .fp8_stride = kSide};
+  const std::pair<Scaling, bool> modes[] = {{kPerTensor, true},  {kPerTensor, false}, {kPerRow, false},
+                                            {kPerColumn, false}, {kPerGroup, false},  {kPerBlock, false}};
+  for (const auto& [scaling, static_scale] : modes) {
+    QuantizeProblem problem = dense_problem(kSide, kSide, scaling);
+    problem.static_scale = static_scale;
     for (const auto& [offers, launch] :
          {std::pair{&quantize_offers, &quantize_launch}, std::pair{&dequantize_offers, &dequantize_launch}}) {
       for (const auto& [variant, refusal] : offers(problem, gpu_.limits)) {
@@ -132,7 +122,7 @@ TEST_F(GpuChain, EveryQuantizerHoldsBackTheNextKernel) {
         const DeviceBuffer workspace = filled_buffer(variant.workspace_bytes + 1, 0);
         const QuantizeBuffers tensors{wide.data(), scratch_.data(), scales.data(), workspace.data()};
         EXPECT_TRUE(reader_sees_the_weights(launch(variant, problem, tensors, {gpu_.limits})))
-            << variant.name << " by " << name_of(granularity);
+            << variant.name << " by " << name_of(granularity_of(scaling));
       }
     }
   }

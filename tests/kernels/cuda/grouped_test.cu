@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 
+#include "../dense_problems.hpp"
 #include "bench/cuda/gpu_test.hpp"
 #include "device/cuda/resources.hpp"
 #include "kernels/enqueue.cuh"
@@ -37,28 +38,22 @@ Floats repeated(std::initializer_list<std::pair<int, float>> stretches) {
 
 // Row scales on x, and one scale for each expert's w.
 GroupedProblem experts_of(int experts, ExpertLayout layout, int64_t rows, int64_t n, int64_t k) {
-  return {{.m = rows,
-           .n = n,
-           .k = k,
-           .x_granularity = Granularity::row,
-           .x_stride = k,
-           .w_stride = k,
-           .out_stride = n},
-          experts,
-          layout};
+  const int x_batches = layout == ExpertLayout::masked ? experts : 1;
+  const Product one = dense_product(rows / x_batches, n, k, kPerRow);
+  return {product_of(batched(one.x, x_batches), batched(one.w, experts), WideType::bf16), layout};
 }
 
 struct Ones {
   // A row whose first scale is NaN is all NaN.
   Ones(const GroupedProblem& grouped, const Counts& of_experts, const Floats& of_x, const Floats& of_w)
       : problem(grouped), counts(on_gpu(of_experts)), x_scales(on_gpu(of_x)), w_scales(on_gpu(of_w)) {
-    const GemmProblem& gemm = problem.gemm;
+    const Product& gemm = problem.gemm;
     std::vector<std::uint8_t> bytes;
-    for (int64_t row = 0; row < gemm.m; ++row)
-      bytes.insert(bytes.end(), gemm.k, std::isnan(of_x[row]) ? kNanByte : kOneByte);
+    for (int64_t row = 0; row < problem.rows(); ++row)
+      bytes.insert(bytes.end(), gemm.k(), std::isnan(of_x[row]) ? kNanByte : kOneByte);
     x = on_gpu(bytes);
-    w = on_gpu(std::vector(problem.experts * gemm.n * gemm.k, kOneByte));
-    out = DeviceBuffer((gemm.m + 1) * gemm.n * sizeof(std::uint16_t));
+    w = on_gpu(std::vector(problem.experts() * gemm.n() * gemm.k(), kOneByte));
+    out = DeviceBuffer((problem.rows() + 1) * gemm.n() * sizeof(std::uint16_t));
   }
 
   [[nodiscard]] Launch launch(const GroupedVariant& variant, const DeviceLimits& device) const {
@@ -74,7 +69,7 @@ struct Ones {
 
   // The value of each row, or NaN where its columns differ. The row after the last must be unwritten.
   [[nodiscard]] Floats rows() const {
-    const int64_t n = problem.gemm.n;
+    const int64_t n = problem.gemm.n();
     const auto codes = download(out.data<std::uint16_t>(), out.bytes() / 2);
     Floats values;
     for (auto row = codes.begin(); row != codes.end(); row += n)
@@ -105,7 +100,7 @@ class GpuGrouped : public GpuTest {
     for (const auto& offer : grouped_offers(problem, gpu_.limits)) {
       if (offer.refusal.empty()) found.push_back(offer.variant);
     }
-    EXPECT_EQ(found.size(), on_hopper() && problem.gemm.n % 8 == 0 ? 3 : 1);
+    EXPECT_EQ(found.size(), on_hopper() && problem.gemm.n() % 8 == 0 ? 3 : 1);
     return found;
   }
 
@@ -149,9 +144,8 @@ TEST_F(GpuGrouped, NoStoreGoesPastNOrIntoTheNextExpert) {
 }
 
 TEST_F(GpuGrouped, BlockScalesFollowTheirStrides) {
-  GroupedProblem problem = experts_of(2, ExpertLayout::packed, 2, 64, 256);
-  problem.gemm.x_granularity = Granularity::group;
-  problem.gemm.w_granularity = Granularity::block;
+  GroupedProblem problem{dense_product(2, 64, 256, kPerGroup, kPerBlock)};
+  problem.gemm.w = batched(operand_of(Element::e4m3, 64, 256, kPerBlock), 2);
   expect_rows({problem, {1, 2}, {1, 4, 0, 0, 2, 8, 0, 0}, {1, 1, 1, 1}}, {384, 1536});
 }
 

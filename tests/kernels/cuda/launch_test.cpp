@@ -9,15 +9,14 @@ namespace fp8bench::test {
 namespace {
 
 TEST(KernelLaunch, RefusesAGemmThatIsNotOffered) {
-  GemmProblem problem{.m = 16, .n = 128, .k = 256, .x_stride = 256, .w_stride = 256, .out_stride = 128};
-  problem.x_granularity = problem.w_granularity = Granularity::group;
+  const Product problem = dense_product(16, 128, 256, kPerGroup, kPerGroup);
   for (const auto& offer : gemm_offers(problem, {})) {
     EXPECT_THROW(gemm_launch(offer.variant, problem, {}, {}), std::invalid_argument) << offer.variant.name;
   }
 }
 
 TEST(KernelLaunch, RefusesAQuantizerThatIsNotOffered) {
-  const QuantizeProblem problem = dense_problem(4, 96, Granularity::row);
+  const QuantizeProblem problem = dense_problem(4, 96, kPerRow);
   const LaunchOptions without_fp8{{.sm = 86}};
   EXPECT_THROW(quantize_launch({"one-pass"}, problem, {}, without_fp8), std::invalid_argument);
   EXPECT_THROW(dequantize_launch({"dequantize"}, problem, {}, without_fp8), std::invalid_argument);

@@ -9,80 +9,62 @@
 namespace fp8bench::test {
 namespace {
 
-using enum Granularity;
-
-GemmProblem dense_gemm(int64_t m, int64_t n, int64_t k, Granularity granularity = tensor) {
-  return {.m = m,
-          .n = n,
-          .k = k,
-          .x_granularity = granularity == block ? group : granularity,
-          .w_granularity = granularity,
-          .x_stride = k,
-          .w_stride = k,
-          .out_stride = n};
-}
-
-Matrix scale_layout(Granularity granularity, int64_t rows, int64_t k, ScaleStrides strides) {
-  const ScaleShape shape = scale_shape(granularity, rows, k, kScaleBlock);
-  return {nullptr, Element::fp32, shape.rows, shape.columns, strides.row, strides.column};
-}
-
 // All inputs start as ones. The host's copy of `out` is what the kernel must give.
 struct Operands {
-  explicit Operands(const GemmProblem& p)
+  explicit Operands(const Product& p)
       : problem(p),
-        x({nullptr, element_of(p.x_format), p.m, p.k, p.x_stride}, p.aligned),
-        w({nullptr, element_of(p.w_format), p.n, p.k, p.w_stride}, p.aligned),
-        x_scales(scale_layout(p.x_granularity, p.m, p.k, p.x_scale_strides())),
-        w_scales(scale_layout(p.w_granularity, p.n, p.k, p.w_scale_strides())),
-        bias(bias_matrix(p, nullptr)),
-        out(out_matrix(p, nullptr), p.aligned) {
+        x(view_of(p.x, nullptr), p.aligned()),
+        w(view_of(p.w, nullptr), p.aligned()),
+        x_scales(view_of(p.x.scales(), nullptr)),
+        w_scales(view_of(p.w.scales(), nullptr)),
+        bias(view_of(bias_of(p), nullptr)),
+        out(view_of(p.out, nullptr), p.aligned()) {
     for (const Mirror* input : inputs()) fill(input->view(), [](int64_t, int64_t) { return 1; });
   }
 
   [[nodiscard]] std::vector<const Mirror*> inputs() const { return {&x, &w, &x_scales, &w_scales, &bias}; }
 
-  GemmProblem problem;
+  Product problem;
   Mirror x, w, x_scales, w_scales, bias, out;
 };
 
 // An operand's real values, row after row.
-std::vector<float> dequantized(const Mirror& values, const Mirror& scales, Granularity granularity) {
-  const ScaleSharing sharing = scale_sharing(granularity, kScaleBlock);
+std::vector<float> dequantized(const Mirror& values, const Mirror& scales, Scaling scaling) {
+  const ScaledMatrix matrix{values.view(), scales.view(), scaling};
   std::vector<float> real(values.view().size());
   fill(dense_matrix(real.data(), Element::fp32, values.view().rows, values.view().columns),
-       [&](int64_t r, int64_t c) {
-         return values.view().at(r, c) * scales.view().at(r >> sharing.row_shift, c >> sharing.column_shift);
-       });
+       [&](int64_t r, int64_t c) { return matrix.dequantized(r, c); });
   return real;
 }
 
 void multiply_on_host(const Operands& operands) {
-  const GemmProblem& problem = operands.problem;
-  const std::vector<float> x = dequantized(operands.x, operands.x_scales, problem.x_granularity);
-  const std::vector<float> w = dequantized(operands.w, operands.w_scales, problem.w_granularity);
+  const Product& problem = operands.problem;
+  const std::vector<float> x = dequantized(operands.x, operands.x_scales, problem.x.scaling);
+  const std::vector<float> w = dequantized(operands.w, operands.w_scales, problem.w.scaling);
   fill(operands.out.view(), [&](int64_t m, int64_t n) {
-    const float* x_row = x.data() + m * problem.k;
-    const float* w_row = w.data() + n * problem.k;
+    const float* x_row = x.data() + m * problem.k();
+    const float* w_row = w.data() + n * problem.k();
     float sum = problem.bias ? operands.bias.view().at(0, n) : 0;
-    for (int64_t k = 0; k < problem.k; ++k) sum += x_row[k] * w_row[k];
+    for (int64_t k = 0; k < problem.k(); ++k) sum += x_row[k] * w_row[k];
     return sum;
   });
 }
 
-GemmProblem random_gemm(Dice& dice) {
-  GemmProblem problem =
-      dense_gemm(dice.among({0, 1, 16, 17, 70, 131}), dice.among({0, 1, 40, 67, 136}),
-                 dice.among({0, 1, 16, 100, 257, 384, 656}), dice.among({tensor, row, block}));
-  if (!problem.block_scaled()) problem.x_granularity = dice.among({tensor, row});
-  problem.x_format = dice.among({Fp8Format::e4m3, Fp8Format::e5m2});
-  problem.w_format = dice.among({Fp8Format::e4m3, Fp8Format::e5m2});
-  problem.out_type = static_cast<WideType>(dice.below(3));
+Product random_gemm(Dice& dice) {
+  const int m = dice.among({0, 1, 16, 17, 70, 131});
+  const int n = dice.among({0, 1, 40, 67, 136});
+  const int k = dice.among({0, 1, 16, 100, 257, 384, 656});
+  const Scaling of_w = dice.among({kPerTensor, kPerRow, kPerBlock});
+  Product problem =
+      dense_product(m, n, k, of_w.is_block() ? kPerGroup : dice.among({kPerTensor, kPerRow}), of_w);
+  problem.x.type = dice.among({Element::e4m3, Element::e5m2});
+  problem.w.type = dice.among({Element::e4m3, Element::e5m2});
+  problem.out.type = dice.among({Element::bf16, Element::fp16, Element::fp32});
   problem.bias = dice.below(2) == 0;
-  problem.x_stride = round_up(problem.k, dice.among({1, 16}));
-  problem.w_stride = round_up(problem.k, dice.among({1, 4, 32}));
-  problem.out_stride += dice.among({0, 0, 3});
-  problem.aligned = dice.below(5) != 0;
+  problem.x.strides.row = round_up(problem.k(), dice.among({1, 16}));
+  problem.w.strides.row = round_up(problem.k(), dice.among({1, 4, 32}));
+  problem.out.strides.row += dice.among({0, 0, 3});
+  problem.x.aligned = dice.below(5) != 0;
   return problem;
 }
 
@@ -114,14 +96,14 @@ TEST_F(GpuPortableGemm, IsExactOnRandomProblems) {
     }
     multiply_on_host(operands);
     launch(operands);
-    const GemmProblem& problem = operands.problem;
+    const Product& problem = operands.problem;
     EXPECT_TRUE(operands.out.gpu_equals_host())
-        << "problem " << i << ": " << problem.m << "x" << problem.n << "x" << problem.k;
+        << "problem " << i << ": " << problem.m() << "x" << problem.n() << "x" << problem.k();
   }
 }
 
 TEST_F(GpuPortableGemm, APartialKBlockHasItsOwnScales) {
-  const Operands operands(dense_gemm(16, 16, 192, block));
+  const Operands operands(dense_product(16, 16, 192, kPerGroup, kPerBlock));
   fill(operands.x_scales.view(), [](int64_t, int64_t k_block) { return k_block == 0 ? 1 : 2; });
   fill(operands.w_scales.view(), [](int64_t, int64_t k_block) { return k_block == 0 ? 1 : 4; });
   fill(operands.out.view(), [](int64_t, int64_t) { return 640; });
@@ -133,7 +115,7 @@ TEST_F(GpuPortableGemm, AProbeNamesEachTilesSmAndChangesOnlyTheFaultySmsTiles) {
   constexpr int kTilesDown = 10;  // a band of tiles, and part of another
   constexpr int kTilesAcross = 2;
   constexpr std::uint16_t kUnwritten = 0xFFFF;
-  const Operands operands(dense_gemm(kTilesDown * kPortableTileM - 5, kPortableTileN + 1, 16));
+  const Operands operands(dense_product(kTilesDown * kPortableTileM - 5, kPortableTileN + 1, 16));
   const DeviceBuffer tile_sm(kTilesDown * kTilesAcross * sizeof(std::uint16_t));
   int faulty_sm = -1;
   for (const int rotation : {0, 7, -3}) {
@@ -153,10 +135,10 @@ TEST_F(GpuPortableGemm, AProbeNamesEachTilesSmAndChangesOnlyTheFaultySmsTiles) {
 TEST_F(GpuPortableGemm, ALargeOutputIsRightInItsLastRow) {
   constexpr int64_t kM = 32769;
   constexpr int64_t kN = 65536;
-  GemmProblem problem = dense_gemm(kM, kN, 16);
-  problem.out_stride = 0;  // keeps the output off the host
+  Product problem = dense_product(kM, kN, 16);
+  problem.out.strides.row = 0;  // keeps the output off the host
   Operands operands(problem);
-  operands.problem.out_stride = kN;
+  operands.problem.out.strides.row = kN;
   const DeviceBuffer out(kM * kN * sizeof(std::uint16_t));
   std::uint16_t* last_row = out.data<std::uint16_t>() + (kM - 1) * kN;
   upload(last_row, std::vector<std::uint16_t>(kN));

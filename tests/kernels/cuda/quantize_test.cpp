@@ -8,15 +8,13 @@
 namespace fp8bench::test {
 namespace {
 
-using enum Granularity;
-
 // Whatever the host's copies hold is both the input and what the kernels must give.
 struct Tensors {
   explicit Tensors(const QuantizeProblem& wanted)
       : problem(wanted),
-        wide(wide_matrix(wanted, nullptr), wanted.aligned),
-        fp8(scaled_matrix(wanted, nullptr, nullptr).values, wanted.aligned),
-        scales(scaled_matrix(wanted, nullptr, nullptr).scales) {}
+        wide(view_of(wanted.wide_operand(), nullptr), wanted.fp8.aligned),
+        fp8(scaled_view_of(wanted.fp8, nullptr, nullptr).values, wanted.fp8.aligned),
+        scales(scaled_view_of(wanted.fp8, nullptr, nullptr).scales) {}
 
   QuantizeBuffers on_host() { return {wide.on_host(), fp8.on_host(), scales.on_host()}; }
   [[nodiscard]] QuantizeBuffers on_gpu(void* workspace = nullptr) const {
@@ -76,7 +74,8 @@ class GpuQuantizer : public GpuTest {
   void expect_round_trip_as_the_reference(Tensors& tensors) const {
     quantize(host_backend(), tensors.problem, tensors.on_host());
     expect_quantized(tensors);
-    dequantize(host_backend(), tensors.problem, tensors.on_host());
+    dequantize(host_backend(), {tensors.fp8.view(), tensors.scales.view(), tensors.problem.fp8.scaling},
+               tensors.wide.view());
     expect_dequantized(tensors);
   }
 };
@@ -86,12 +85,12 @@ struct KnownAnswer {
   std::vector<float> values;  // one row for each scale
   std::vector<int> bytes;
   std::vector<float> scales;
-  QuantizeProblem options = {.granularity = row};
+  QuantizeProblem options = {.fp8 = {.scaling = kPerRow}};
 };
 
 std::vector<KnownAnswer> known_answers() {
   const QuantizeProblem given = {.static_scale = true};
-  const QuantizeProblem ue8m0 = {.granularity = row, .scale_format = ScaleFormat::ue8m0};
+  const QuantizeProblem ue8m0 = {.fp8 = {.scaling = kPerRow}, .scale_format = ScaleFormat::ue8m0};
   const QuantizeProblem sglang = {.recipe = Recipe::sglang};
   return {
       {"zero amax", {0, 0, 0, 0, 1, 2, -4, 0}, {0, 0, 0, 0, 0x6E, 0x76, 0xFE, 0}, {0x1p-126F, 4.0F / 448}},
@@ -99,26 +98,22 @@ std::vector<KnownAnswer> known_answers() {
       {"zero static scale", {1, -INFINITY, NAN}, {0, 0, 0x7F}, {0}, given},
       {"tiny amax", {0x1p-120F, 0}, {0x68, 0}, {0x1p-126F}},
       {"saturation", {448, 464, 480, -1000}, {0x7E, 0x7E, 0x7E, 0xFE}, {1}, given},
-      {"saturation, e5m2",
-       {1024, 1e5F},
-       {0x64, 0x7B},
-       {1},
-       {.format = Fp8Format::e5m2, .static_scale = true}},
+      {"saturation, e5m2", {1024, 1e5F}, {0x64, 0x7B}, {1}, {.fp8 = {Element::e5m2}, .static_scale = true}},
       {"saturation, e4m3fnuz",
        {232, 233, -1000, -0.0F, NAN},
        {0x7E, 0x7F, 0xFF, 0, 0x80},
        {1},
-       {.format = Fp8Format::e4m3fnuz, .static_scale = true}},
+       {.fp8 = {Element::e4m3fnuz}, .static_scale = true}},
       {"vLLM's limit for e4m3fnuz",
        {233, -1000},
        {0x7E, 0xFE},
        {1},
-       {.format = Fp8Format::e4m3fnuz, .recipe = Recipe::vllm, .static_scale = true}},
+       {.fp8 = {Element::e4m3fnuz}, .recipe = Recipe::vllm, .static_scale = true}},
       {"vLLM's scale for e4m3fnuz",
        {7, -3.5F},
        {0x7E, 0xF6},
        {0x1p-5F},
-       {.format = Fp8Format::e4m3fnuz, .granularity = row, .recipe = Recipe::vllm}},
+       {.fp8 = {.type = Element::e4m3fnuz, .scaling = kPerRow}, .recipe = Recipe::vllm}},
       {"TensorRT-LLM's reciprocal", {39, 52}, {0x7B, 0x7E}, {52.0F / 448}, {.recipe = Recipe::tensorrt_llm}},
       {"NaN", {1, NAN, 1, 7}, {0x7E, 0x7F, 0x68, 0x7E}, {1.0F / 448, 0x1p-6F}},
       {"infinity", {1, INFINITY}, {0, 0x7F}, {INFINITY}},
@@ -128,7 +123,11 @@ std::vector<KnownAnswer> known_answers() {
        {1},
        given},
       {"reciprocal", {39, 52}, {0x7B, 0x7E}, {52.0F / 448}},
-      {"division", {39, 52}, {0x7A, 0x7E}, {52.0F / 448}, {.granularity = row, .recipe = Recipe::vllm}},
+      {"division",
+       {39, 52},
+       {0x7A, 0x7E},
+       {52.0F / 448},
+       {.fp8 = {.scaling = kPerRow}, .recipe = Recipe::vllm}},
       {"ue8m0", {1.75F, 0x1.c00002p0F}, {0x7E, 0x76}, {0x1p-8F, 0x1p-7F}, ue8m0},
   };
 }
@@ -141,13 +140,13 @@ TEST_F(GpuQuantizer, GivesTheKnownAnswers) {
     for (const int repeats : {1, 64}) {  // single elements, and whole vectors
       QuantizeProblem problem = answer.options;
       problem.wide = WideType::fp32;
-      problem.rows = rows;
-      problem.columns = problem.wide_stride = problem.fp8_stride = width * repeats;
-      problem.scale_strides = {1, problem.rows};
+      problem.fp8.rows = rows;
+      problem.fp8.columns = problem.wide_stride = problem.fp8.strides.row = width * repeats;
+      problem.fp8.scale_strides = {1, problem.fp8.rows};
       const Tensors tensors(problem);
       fill(tensors.wide.view(), [&](int64_t r, int64_t c) { return answer.values[r * width + c % width]; });
       fill(tensors.fp8.view(), [&](int64_t r, int64_t c) {
-        return decode(element_of(problem.format), answer.bytes[r * width + c % width]);
+        return decode(problem.fp8.type, answer.bytes[r * width + c % width]);
       });
       fill(tensors.scales.view(), [&](int64_t r, int64_t) { return answer.scales[r]; });
       expect_quantized(tensors);
@@ -156,13 +155,13 @@ TEST_F(GpuQuantizer, GivesTheKnownAnswers) {
 }
 
 TEST_F(GpuQuantizer, GivesTensorRtLlmsScalesInTheInputsType) {
-  const std::pair<Granularity, std::vector<float>> amaxes[] = {
-      {tensor, {6}}, {row, {3, 6}}, {column, {2, 4, 6}}};
+  const std::pair<Scaling, std::vector<float>> amaxes[] = {
+      {kPerTensor, {6}}, {kPerRow, {3, 6}}, {kPerColumn, {2, 4, 6}}};
   for (const WideType wide : {WideType::bf16, WideType::fp16, WideType::fp32}) {
     for (const auto& expected : amaxes) {
       QuantizeProblem problem = dense_problem(2, 3, expected.first, wide);
       problem.recipe = Recipe::tensorrt_llm;
-      problem.scale_type = wide;
+      problem.fp8.scale_type = element_of(wide);
       Tensors tensors(problem);
       fill(tensors.wide.view(), [](int64_t r, int64_t c) { return (r + 1) * (c + 1); });
       quantize(host_backend(), problem, tensors.on_host());
@@ -173,14 +172,15 @@ TEST_F(GpuQuantizer, GivesTensorRtLlmsScalesInTheInputsType) {
 }
 
 TEST_F(GpuQuantizer, AReplayedGraphForgetsTheLastAmax) {
-  for (const QuantizeProblem& problem : {dense_problem(1, 2, tensor), dense_problem(20, 2000, tensor),
-                                         dense_problem(2, 40000, row), dense_problem(70, 2, column)}) {
+  for (const QuantizeProblem& problem :
+       {dense_problem(1, 2, kPerTensor), dense_problem(20, 2000, kPerTensor),
+        dense_problem(2, 40000, kPerRow), dense_problem(70, 2, kPerColumn)}) {
     const Tensors tensors(problem);
     for_each_quantizer(tensors, [&](const Launch& launch, cudaStream_t stream) {
       const Graph graph = capture_graph(launch, stream);
       for (const float scale : {1.0F, 0x1p-6F, 0x1p-7F}) {
         const auto peak = [&](int64_t r, int64_t c) {
-          return problem.granularity == column ? r == 0 : c == 0;
+          return problem.fp8.scaling == kPerColumn ? r == 0 : c == 0;
         };
         fill(tensors.wide.view(), [&](int64_t r, int64_t c) { return peak(r, c) ? 448 * scale : 1; });
         fill(tensors.fp8.view(), [&](int64_t r, int64_t c) { return peak(r, c) ? 448 : 1 / scale; });
@@ -193,9 +193,9 @@ TEST_F(GpuQuantizer, AReplayedGraphForgetsTheLastAmax) {
 
 TEST_F(GpuQuantizer, AgreesWithTheReferenceOnEvery16BitInput) {
   const auto expect_agreement = [&](QuantizeProblem problem, float static_scale) {
-    problem.rows = 512;
-    problem.columns = problem.wide_stride = problem.fp8_stride = 128;
-    problem.scale_strides = {1, problem.rows};
+    problem.fp8.rows = 512;
+    problem.fp8.columns = problem.wide_stride = problem.fp8.strides.row = 128;
+    problem.fp8.scale_strides = {1, problem.fp8.rows};
     Tensors tensors(problem);
     // A row takes every fourth code, so that it spans several binades.
     for (unsigned code = 0; code < 65536; ++code)
@@ -206,10 +206,11 @@ TEST_F(GpuQuantizer, AgreesWithTheReferenceOnEvery16BitInput) {
   for (const WideType wide : {WideType::bf16, WideType::fp16}) {
     for (const Fp8Format format : {Fp8Format::e4m3, Fp8Format::e5m2, Fp8Format::e4m3fnuz}) {
       for (const float scale : {1.0F, 0.37F})
-        expect_agreement({.wide = wide, .format = format, .static_scale = true}, scale);
+        expect_agreement({.fp8 = {element_of(format)}, .wide = wide, .static_scale = true}, scale);
     }
     for (int recipe = 0; recipe <= static_cast<int>(Recipe::deepgemm); ++recipe) {
-      expect_agreement({.wide = wide, .granularity = group, .recipe = static_cast<Recipe>(recipe)}, 0);
+      expect_agreement({.fp8 = {.scaling = kPerGroup}, .wide = wide, .recipe = static_cast<Recipe>(recipe)},
+                       0);
     }
   }
 }
@@ -219,7 +220,7 @@ TEST_F(GpuQuantizer, AgreesWithTheReferenceOnRandomProblems) {
   for (std::uint64_t seed = 0; seed < 200 && !HasFailure(); ++seed) {
     Tensors tensors(random_quantize_problem(dice));
     const Data data = dice.among({Data::normal, Data::outliers, Data::hazards});
-    generate(host_backend(), {data, seed, Operand::x, tensors.problem}, tensors.wide.view());
+    generate(host_backend(), {data, seed, Input::x, tensors.problem}, tensors.wide.view());
     if (tensors.problem.static_scale) tensors.scales.view().set(0, 0, 0.37F);
     expect_round_trip_as_the_reference(tensors);
   }
@@ -229,22 +230,22 @@ TEST_F(GpuQuantizer, LargeMatricesAreRightToTheirLastRow) {
   Backend& backend = cuda_backend();
   const Stream stream = make_stream();
   for (const QuantizeProblem& problem :
-       {dense_problem(524289, 4096, row), dense_problem(524289, 4096, tensor),
-        dense_problem(524289, 4096, column), dense_problem(262141, 128, group),
-        dense_problem(19260817, 1, tensor), dense_problem(19260817, 1, row)}) {
+       {dense_problem(524289, 4096, kPerRow), dense_problem(524289, 4096, kPerTensor),
+        dense_problem(524289, 4096, kPerColumn), dense_problem(262141, 128, kPerGroup),
+        dense_problem(19260817, 1, kPerTensor), dense_problem(19260817, 1, kPerRow)}) {
     SCOPED_TRACE(describe(problem));
     const QuantizeVariant variant = quantize_offers(problem, gpu_.limits).front().variant;
-    const DeviceBuffer wide(problem.rows * problem.columns * bytes_of(problem.wide));
-    const DeviceBuffer fp8(problem.rows * problem.columns);
-    const DeviceBuffer scales(scaled_matrix(problem, nullptr, nullptr).scales.size() * sizeof(float));
+    const DeviceBuffer wide(problem.fp8.rows * problem.fp8.columns * bytes_of(problem.wide));
+    const DeviceBuffer fp8(problem.fp8.rows * problem.fp8.columns);
+    const DeviceBuffer scales(scaled_view_of(problem.fp8, nullptr, nullptr).scales.size() * sizeof(float));
     const Memory workspace = backend.allocate(variant.workspace_bytes);
     const QuantizeBuffers buffers = {wide.data(), fp8.data(), scales.data(), workspace.get()};
-    const Matrix values = wide_matrix(problem, buffers.wide);
-    const ScaledMatrix quantized = scaled_matrix(problem, buffers.fp8, buffers.scales);
-    const QuantizeClaim claim = {.recipe = problem.recipe,
-                                 .scale_format = problem.scale_format,
-                                 .required = Match::exact,
-                                 .poisoned = true};
+    const Matrix values = view_of(problem.wide_operand(), buffers.wide);
+    const ScaledMatrix quantized = scaled_view_of(problem.fp8, buffers.fp8, buffers.scales);
+    const Claim claim = {.recipe = problem.recipe,
+                         .scale_format = problem.scale_format,
+                         .required = Match::exact,
+                         .poisoned = true};
 
     generate(backend, {.problem = problem}, values);
     poison_quantized(backend, problem, buffers);

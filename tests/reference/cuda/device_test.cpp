@@ -44,13 +44,13 @@ TEST_F(GpuReference, GeneratesAndQuantizesAsTheHostDoes) {
     spec.scale_format = mode % 7 == 0 ? ScaleFormat::ue8m0 : ScaleFormat::fp32;
     spec.scale_source = static_cast<ScaleSource>(mode % 3);
     spec.row_padding = mode % 2;
-    const QuantizedOperand device(cuda_backend(), spec, Operand::x);
-    const QuantizedOperand host(host_backend(), spec, Operand::x);
+    const QuantizedOperand device(cuda_backend(), spec, Input::x);
+    const QuantizedOperand host(host_backend(), spec, Input::x);
     EXPECT_TRUE(agree(device.wide, host.wide));
     EXPECT_TRUE(agree(device.quantized.values, host.quantized.values));
     EXPECT_TRUE(agree(device.quantized.scales, host.quantized.scales));
 
-    const QuantizeClaim claim = quantize_claim(spec, host.problem, true);
+    const Claim claim = host.claim(spec);
     const Verdict verdict = judge_quantize(cuda_backend(), device.wide, device.quantized, claim);
     EXPECT_EQ(verdict.reason, "");
     // There is no error where an infinity ruins the one scale.
@@ -58,8 +58,8 @@ TEST_F(GpuReference, GeneratesAndQuantizesAsTheHostDoes) {
     EXPECT_NEAR(verdict.accuracy->quantization_error.value_or(-1), on_host.quantization_error.value_or(-1),
                 1e-9);
 
-    dequantize(cuda_backend(), device.problem, device.buffers);
-    dequantize(host_backend(), host.problem, host.buffers);
+    dequantize(cuda_backend(), device.quantized, device.wide);
+    dequantize(host_backend(), host.quantized, host.wide);
     EXPECT_TRUE(agree(device.wide, host.wide));
     EXPECT_EQ(judge_dequantize(cuda_backend(), device.quantized, device.wide, std::nullopt, claim).reason,
               "");
@@ -104,10 +104,8 @@ TEST_F(GpuReference, MultipliesAndJudgesAsTheHostDoes) {
 TEST_F(GpuReference, LargeQuantizationIsJudgedToItsLastElement) {
   if (!has_free_gib(8)) GTEST_SKIP() << "needs 8 GiB";
   const Case spec = quantize_case(524289, 4096, row, Recipe::standard, Data::normal, WideType::bf16);
-  const QuantizedOperand x(cuda_backend(), spec, Operand::x);
-  const auto judge = [&] {
-    return judge_quantize(cuda_backend(), x.wide, x.quantized, quantize_claim(spec, x.problem, true));
-  };
+  const QuantizedOperand x(cuda_backend(), spec, Input::x);
+  const auto judge = [&] { return judge_quantize(cuda_backend(), x.wide, x.quantized, x.claim(spec)); };
   EXPECT_EQ(judge().reason, "");
   damage_last(x.quantized.values);
   EXPECT_TRUE(mentions(

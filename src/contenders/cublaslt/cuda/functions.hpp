@@ -28,7 +28,8 @@ namespace fp8bench {
   X(MatmulPreferenceDestroy)           \
   X(MatmulPreferenceSetAttribute)      \
   X(MatrixLayoutCreate)                \
-  X(MatrixLayoutDestroy)
+  X(MatrixLayoutDestroy)               \
+  X(MatrixLayoutSetAttribute)
 
 struct CublasLtLibrary {
   std::string failure;  // why it could not be loaded; the functions are usable only where this is empty

@@ -35,51 +35,46 @@ void check(cublasStatus_t status, const char* doing) {
 template <class Handle>
 using Shared = std::shared_ptr<std::remove_pointer_t<Handle>>;
 
-cudaDataType data_type(Fp8Format format) {
-  return format == Fp8Format::e5m2 ? CUDA_R_8F_E5M2 : CUDA_R_8F_E4M3;
-}
-
-cudaDataType data_type(WideType type) {
-  return type == WideType::bf16 ? CUDA_R_16BF : type == WideType::fp16 ? CUDA_R_16F : CUDA_R_32F;
-}
-
-cublasLtMatmulMatrixScale_t scale_mode(Granularity granularity) {
-  switch (granularity) {
-    case Granularity::row: return CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F;
-    case Granularity::group: return CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F;
-    case Granularity::block: return CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F;
-    default: return CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F;
+cudaDataType data_type(Element type) {
+  switch (type) {
+    case Element::bf16: return CUDA_R_16BF;
+    case Element::fp16: return CUDA_R_16F;
+    case Element::e4m3: return CUDA_R_8F_E4M3;
+    case Element::e5m2: return CUDA_R_8F_E5M2;
+    default: return CUDA_R_32F;
   }
 }
 
-Shared<cublasLtMatrixLayout_t> make_layout(cudaDataType type, int64_t rows, int64_t columns, int64_t stride) {
-  cublasLtMatrixLayout_t layout = nullptr;
-  check(lt().MatrixLayoutCreate(&layout, type, columns, rows, stride), "describing a matrix");
-  return {layout, lt().MatrixLayoutDestroy};
+cublasLtMatmulMatrixScale_t scale_mode(const Scaling& scaling) {
+  if (scaling == kPerTensor) return CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F;
+  if (scaling == kPerRow) return CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F;
+  if (scaling == kPerGroup) return CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F;
+  if (scaling == kPerBlock) return CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F;
+  throw std::logic_error("cuBLASLt has no mode for these scales");
+}
+
+Shared<cublasLtMatrixLayout_t> make_layout(const Operand& operand) {
+  cublasLtMatrixLayout_t created = nullptr;
+  check(lt().MatrixLayoutCreate(&created, data_type(operand.type), operand.columns, operand.rows,
+                                operand.strides.row),
+        "describing a matrix");
+  Shared<cublasLtMatrixLayout_t> layout(created, lt().MatrixLayoutDestroy);
+  if (operand.batches == 1) return layout;
+  const auto set = [&]<class T>(cublasLtMatrixLayoutAttribute_t attribute, T value) {
+    check(lt().MatrixLayoutSetAttribute(created, attribute, &value, sizeof(T)), "describing a batch");
+  };
+  set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<std::int32_t>(operand.batches));
+  set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, operand.strides.batch);
+  return layout;
 }
 
 // All that the library is told of a GEMM, apart from its buffers.
 struct Description {
-  GemmProblem problem;
-  bool scaled = true;
-  cudaDataType w_type;
-  cudaDataType x_type;
-  Shared<cublasLtMatrixLayout_t> w;
-  Shared<cublasLtMatrixLayout_t> x;
-  Shared<cublasLtMatrixLayout_t> out;
+  Product problem;
+  Shared<cublasLtMatrixLayout_t> w = make_layout(problem.w);
+  Shared<cublasLtMatrixLayout_t> x = make_layout(problem.x);
+  Shared<cublasLtMatrixLayout_t> out = make_layout(problem.out);
 };
-
-Description describe(const GemmProblem& problem, std::optional<WideType> wide) {
-  const cudaDataType w_type = wide ? data_type(*wide) : data_type(problem.w_format);
-  const cudaDataType x_type = wide ? data_type(*wide) : data_type(problem.x_format);
-  return {problem,
-          !wide,
-          w_type,
-          x_type,
-          make_layout(w_type, problem.n, problem.k, problem.w_stride),
-          make_layout(x_type, problem.m, problem.k, problem.x_stride),
-          make_layout(data_type(problem.out_type), problem.m, problem.n, problem.out_stride)};
-}
 
 // The operation holds the pointers to scales and bias, so each set of buffers has its own.
 Shared<cublasLtMatmulDesc_t> make_operation(const Description& gemm, const GemmBuffers& buffers) {
@@ -91,9 +86,9 @@ Shared<cublasLtMatmulDesc_t> make_operation(const Description& gemm, const GemmB
   };
   set(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
   set(CUBLASLT_MATMUL_DESC_TRANSB, CUBLAS_OP_N);
-  if (gemm.scaled) {
-    set(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, scale_mode(gemm.problem.w_granularity));
-    set(CUBLASLT_MATMUL_DESC_B_SCALE_MODE, scale_mode(gemm.problem.x_granularity));
+  if (gemm.problem.is_fp8()) {
+    set(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, scale_mode(gemm.problem.w.scaling));
+    set(CUBLASLT_MATMUL_DESC_B_SCALE_MODE, scale_mode(gemm.problem.x.scaling));
     set(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, buffers.w_scales);
     set(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, buffers.x_scales);
     set(CUBLASLT_MATMUL_DESC_FAST_ACCUM,
@@ -102,7 +97,7 @@ Shared<cublasLtMatmulDesc_t> make_operation(const Description& gemm, const GemmB
   if (gemm.problem.bias) {
     set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
     set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, buffers.bias);
-    set(CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE, data_type(gemm.problem.bias_type()));
+    set(CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE, data_type(bias_of(gemm.problem).type));
   }
   return operation;
 }
@@ -113,7 +108,7 @@ std::uint32_t alignment_of(const void* pointer) {
   return bits & -bits;
 }
 
-Shared<cublasLtMatmulPreference_t> make_preference(const GemmProblem& problem, const GemmBuffers& example) {
+Shared<cublasLtMatmulPreference_t> make_preference(const Product& problem, const GemmBuffers& example) {
   cublasLtMatmulPreference_t created = nullptr;
   check(lt().MatmulPreferenceCreate(&created), "setting up the search");
   Shared<cublasLtMatmulPreference_t> preference(created, lt().MatmulPreferenceDestroy);
@@ -173,9 +168,9 @@ std::vector<int> capability(const cublasLtMatmulAlgo_t& algorithm,
   return values;
 }
 
-std::string known_refusal(const GemmProblem& problem, bool scaled) {
-  if (problem.m == 0 || problem.n == 0 || problem.k == 0) return "cuBLASLt takes no empty problem";
-  const std::string refusal = scaled ? cublaslt_refusal(problem) : "";
+std::string known_refusal(const Product& problem) {
+  if (problem.m() == 0 || problem.n() == 0 || problem.k() == 0) return "cuBLASLt takes no empty problem";
+  const std::string refusal = problem.is_fp8() ? cublaslt_refusal(problem) : "";
   return refusal.empty() ? lt().failure : refusal;
 }
 
@@ -223,8 +218,9 @@ class DescribedGemm : public CublasLtGemm {
   [[nodiscard]] std::vector<CublasLtFamily> families() const override {
     std::array<int, kMostAlgorithms> ids{};
     int count = 0;
-    lt().MatmulAlgoGetIds(handle(), CUBLAS_COMPUTE_32F, CUDA_R_32F, gemm_.w_type, gemm_.x_type, out_type(),
-                          out_type(), kMostAlgorithms, ids.data(), &count);
+    lt().MatmulAlgoGetIds(handle(), CUBLAS_COMPUTE_32F, CUDA_R_32F, data_type(gemm_.problem.w.type),
+                          data_type(gemm_.problem.x.type), out_type(), out_type(), kMostAlgorithms,
+                          ids.data(), &count);
     std::vector<CublasLtFamily> families;
     for (const int id : std::span(ids).first(count)) {
       const std::optional<cublasLtMatmulAlgo_t> algorithm = initial(id);
@@ -262,7 +258,7 @@ class DescribedGemm : public CublasLtGemm {
 
  private:
   [[nodiscard]] cublasLtHandle_t handle() const { return context_->handle.get(); }
-  [[nodiscard]] cudaDataType out_type() const { return data_type(gemm_.problem.out_type); }
+  [[nodiscard]] cudaDataType out_type() const { return data_type(gemm_.problem.out.type); }
 
   [[nodiscard]] bool may_use(const CublasLtConfig& config) const {
     if (config.splits == 1) return true;
@@ -272,8 +268,9 @@ class DescribedGemm : public CublasLtGemm {
 
   [[nodiscard]] std::optional<cublasLtMatmulAlgo_t> initial(int id) const {
     cublasLtMatmulAlgo_t algorithm{};
-    const cublasStatus_t status = lt().MatmulAlgoInit(handle(), CUBLAS_COMPUTE_32F, CUDA_R_32F, gemm_.w_type,
-                                                      gemm_.x_type, out_type(), out_type(), id, &algorithm);
+    const cublasStatus_t status =
+        lt().MatmulAlgoInit(handle(), CUBLAS_COMPUTE_32F, CUDA_R_32F, data_type(gemm_.problem.w.type),
+                            data_type(gemm_.problem.x.type), out_type(), out_type(), id, &algorithm);
     return status == CUBLAS_STATUS_SUCCESS ? std::optional(algorithm) : std::nullopt;
   }
 
@@ -304,12 +301,11 @@ std::string cublaslt_version() {
   return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
 }
 
-CublasLtOffer CublasLt::offer(const GemmProblem& problem, const GemmBuffers& example,
-                              std::optional<WideType> wide_operands) {
-  std::string refusal = known_refusal(problem, !wide_operands);
+CublasLtOffer CublasLt::offer(const Product& problem, const GemmBuffers& example) {
+  std::string refusal = known_refusal(problem);
   if (!refusal.empty()) return {.refusal = refusal};
   if (!context_) context_ = std::make_shared<Context>();
-  const auto gemm = std::make_shared<DescribedGemm>(context_, describe(problem, wide_operands), example);
+  const auto gemm = std::make_shared<DescribedGemm>(context_, Description{problem}, example);
   refusal = gemm->ask_heuristic(example);
   return {refusal.empty() ? gemm : nullptr, refusal};
 }

@@ -6,8 +6,7 @@ namespace fp8bench {
 std::string cublaslt_version() { return ""; }
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static)
-CublasLtOffer CublasLt::offer(const GemmProblem& /*problem*/, const GemmBuffers& /*example*/,
-                              std::optional<WideType> /*wide_operands*/) {
+CublasLtOffer CublasLt::offer(const Product& /*problem*/, const GemmBuffers& /*example*/) {
   return {.refusal = "this build has no GPU support"};
 }
 

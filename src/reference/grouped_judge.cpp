@@ -1,4 +1,4 @@
-#include "ops/grouped_gemm/judge.hpp"
+#include "reference/grouped_judge.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -42,21 +42,29 @@ void add_up(const std::vector<Verdict>& parts, Accuracy& whole) {
   mean(&Accuracy::saturated_share, 1);
 }
 
-std::string others_text(const std::set<int>& experts) {
+std::string others_text(const std::string& noun, const std::set<int>& experts) {
   constexpr std::ptrdiff_t kMostListed = 8;
   if (experts.empty()) return "";
   const std::ptrdiff_t more = std::max<std::ptrdiff_t>(std::ssize(experts) - kMostListed, 0);
-  return fmt::format("; also wrong: expert{} {}{}", experts.size() > 1 ? "s" : "",
+  return fmt::format("; also wrong: {}{} {}{}", noun,
+                     experts.size() == 1    ? ""
+                     : noun.ends_with("ch") ? "es"
+                                            : "s",
                      fmt::join(experts.begin(), std::prev(experts.end(), more), ", "),
                      more > 0 ? fmt::format(" and {} more", more) : "");
 }
 
 }  // namespace
 
+ExpertOperand ExpertOperand::rows(int64_t first, int64_t count) const {
+  return {rows_of(quantized, first, count),
+          wide ? std::optional(rows_of(*wide, first, count)) : std::nullopt};
+}
+
 GroupedJudge::GroupedJudge(Backend& backend, GroupedInputs inputs)
     : backend_(backend), inputs_(std::move(inputs)), judges_(inputs_.runs.size()) {}
 
-Verdict GroupedJudge::judge(const Matrix& out, const GemmClaim& claim) {
+Verdict GroupedJudge::judge(const Matrix& out, const Claim& claim) {
   const std::vector<ExpertRun>& runs = inputs_.runs;
   if (runs.empty()) return {.notes = {"no expert has a row"}, .accuracy = Accuracy{.match = Match::exact}};
   // The longest run tells arithmetics apart best, so it leads, and the others are first tried with its own.
@@ -70,7 +78,7 @@ Verdict GroupedJudge::judge(const Matrix& out, const GemmClaim& claim) {
   std::set<int> wrong;
   std::size_t worst = 0;
   for (const std::size_t run : order) {
-    GemmClaim own = claim;
+    Claim own = claim;
     if (claim.baseline) own.baseline = rows_in(run, *claim.baseline);
     own.diagnoses = claim.diagnoses && wrong.empty();
     std::optional<Verdict> verdict;
@@ -88,8 +96,8 @@ Verdict GroupedJudge::judge(const Matrix& out, const GemmClaim& claim) {
   const ExpertRun& run = runs[order[worst]];
   if (verdict.status == Status::fail) name_wrong_expert(verdict, order[worst], out, claim);
   wrong.erase(run.expert);
-  verdict.reason = fmt::format("expert {}, whose row 0 is row {} of out: {}{}", run.expert, run.first,
-                               verdict.reason, others_text(wrong));
+  verdict.reason = fmt::format("{} {}, whose row 0 is row {} of out: {}{}", inputs_.noun, run.expert,
+                               run.first, verdict.reason, others_text(inputs_.noun, wrong));
   return verdict;
 }
 
@@ -104,7 +112,7 @@ Matrix GroupedJudge::rows_in(std::size_t run, const Matrix& whole) const {
 
 // Replays the rows with the weights, or only the scales, of the experts that a wrong index would give.
 void GroupedJudge::name_wrong_expert(Verdict& verdict, std::size_t run, const Matrix& out,
-                                     GemmClaim claim) const {
+                                     Claim claim) const {
   if (!claim.diagnoses || verdict.accuracy->match != Match::none) return;
   claim.diagnoses = false;
   claim.tolerance.reset();
@@ -123,8 +131,8 @@ void GroupedJudge::name_wrong_expert(Verdict& verdict, std::size_t run, const Ma
       inputs.w.scales = inputs_.w[scales_of].quantized.scales;
       const Verdict replayed = GemmJudge(backend_, inputs).judge(rows_in(run, out), claim);
       if (replayed.status != Status::pass || replayed.accuracy->match == Match::bounded) continue;
-      verdict.accuracy->cause = "wrong_expert";
-      verdict.reason = fmt::format("its rows were multiplied by expert {}'s {}", other,
+      verdict.accuracy->cause = "wrong_" + inputs_.noun;
+      verdict.reason = fmt::format("its rows were multiplied by {} {}'s {}", inputs_.noun, other,
                                    values_of == own   ? "w_scale"
                                    : scales_of == own ? "w"
                                                       : "w and w_scale");

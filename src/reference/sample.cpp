@@ -1,4 +1,4 @@
-#include "reference/predict.hpp"
+#include "reference/sample.hpp"
 
 #include <fmt/format.h>
 
@@ -9,12 +9,6 @@
 #include <vector>
 
 #include "core/errors.hpp"
-#include "core/names.hpp"
-#include "core/sampled.hpp"
-#include "reference/gemm_errors.hpp"
-#include "reference/host_operand.hpp"
-#include "reference/quantize_judge.hpp"
-#include "reference/round_trip.hpp"
 #include "reference/slices.hpp"
 #include "reference/weighted_backend.hpp"
 
@@ -72,29 +66,13 @@ std::pair<RowSample, RowSample> choose_rows(const Case& spec, const std::optiona
 
 // As a row. `sample` picks among the case's N values.
 OwnedMatrix bias_for(const Case& spec, const QuantizeProblem& of_w, const RowSample& sample) {
-  const Element type = element_of(gemm_problem(spec).bias_type());
+  const Element type = element_of(product_of(spec).bias_type());
   const OwnedMatrix all =
       allocate_matrix(host_backend(), type, 1, sample.rows.empty() ? sample.count : spec.n);
-  generate(host_backend(), data_source(spec, Operand::bias, of_w), all.view);
+  generate(host_backend(), data_source(spec, Input::bias, of_w), all.view);
   OwnedMatrix bias = gather_rows(transposed(all.view), sample, type);
   bias.view = transposed(bias.view);
   return bias;
-}
-
-Verdict judge_model(const Case& spec, int sm, Expectations& expectations) {
-  const Arithmetic arithmetic{tensor_core_of(sm), spec.accumulate};
-  const Extent extent = expectations.extent();
-  const OwnedMatrix out =
-      allocate_matrix(host_backend(), element_of(spec.dtype), extent.rows, extent.columns);
-  expectations.write_model(arithmetic, out.view);
-  Verdict verdict{.accuracy = quantization_cost(expectations)};
-  verdict.accuracy->arithmetic = arithmetic.name();
-  verdict.accuracy->checked = out.view.size();
-  judge_errors(verdict, expectations, {.result = out.view, .baseline = out.view}, arithmetic, spec.tolerance);
-  if (spec.tolerance && spec.tolerance->against == Against::cublaslt) {
-    verdict.notes.emplace_back("the tolerance against `cublaslt` needs a GPU, and was not tested");
-  }
-  return verdict;
 }
 
 }  // namespace
@@ -107,8 +85,8 @@ std::optional<ScaledMatrix> RealValues::any_w() const {
   return w && !quantized_w ? ScaledMatrix{*w} : quantized_w;
 }
 
-Verdict predict_gemm(const Case& whole, const QuantizeProblem& of_x, const QuantizeProblem& of_w, int sm,
-                     const RealValues& real) {
+OperandSample sample_product(const Case& whole, const QuantizeProblem& of_x, const QuantizeProblem& of_w,
+                             const RealValues& real) {
   require_small_enough(whole);
   const std::optional<ScaledMatrix> real_x = real.x_for(whole);
   const std::optional<ScaledMatrix> real_w = real.any_w();
@@ -117,24 +95,18 @@ Verdict predict_gemm(const Case& whole, const QuantizeProblem& of_x, const Quant
   if (!real_x && !real_w && spec.sample) spec.k = std::min(spec.k, kMostK);
   const auto [rows, columns] = choose_rows(spec, real_x, real_w);
 
-  const HostOperand x = host_operand(spec, Operand::x, of_x, real_x, rows);
-  const HostOperand w = host_operand(spec, Operand::w, of_w, real_w, columns);
-  GemmInputs inputs{.x = x.quantized, .w = w.quantized, .wide_x = x.wide, .wide_w = w.wide};
-  const OwnedMatrix bias = spec.bias ? bias_for(spec, of_w, columns) : OwnedMatrix{};
-  if (spec.bias) inputs.bias = bias.view;
-
-  WeightedBackend backend(rows, columns);
-  Expectations expectations(backend, inputs);
-  Verdict verdict = judge_model(spec, sm, expectations);
-  note_lost_weights(*verdict.accuracy, backend, inputs);
+  OperandSample sample{host_operand(spec, Input::x, of_x, real_x, rows),
+                       host_operand(spec, Input::w, of_w, real_w, columns),
+                       spec.bias ? bias_for(spec, of_w, columns) : OwnedMatrix{},
+                       std::make_shared<WeightedBackend>(rows, columns)};
   if (rows.count * columns.count < spec.m * spec.n)
-    note_sample(verdict, fmt::format("a sample of {} x {} outputs", rows.count, columns.count));
-  if (spec.k < whole.k) note_sample(verdict, fmt::format("the first {} of K", spec.k));
-  return verdict;
+    sample.parts.push_back(fmt::format("a sample of {} x {} outputs", rows.count, columns.count));
+  if (spec.k < whole.k) sample.parts.push_back(fmt::format("the first {} of K", spec.k));
+  return sample;
 }
 
-Verdict predict_round_trip(const Case& whole, const QuantizeProblem& problem, bool is_result,
-                           const std::optional<Matrix>& real) {
+OperandSample sample_tensor(const Case& whole, const QuantizeProblem& problem,
+                            const std::optional<Matrix>& real) {
   require_small_enough(whole);
   Case spec = whole;
   if (!real && (spec.m == 0 || spec.k == 0)) {
@@ -142,8 +114,7 @@ Verdict predict_round_trip(const Case& whole, const QuantizeProblem& problem, bo
     spec.k = std::min<int64_t>(spec.k, 1);
   } else if (!real && spec.sample) {
     // A sample keeps long the direction in which scales are shared.
-    const int64_t least_columns =
-        spec.granularity == Granularity::column ? kScaleBlock : kMostElements / kScaleBlock;
+    const int64_t least_columns = problem.fp8.scaling.is_column() ? kScaleBlock : kMostElements / kScaleBlock;
     spec.k = std::min(spec.k, std::max(least_columns, kMostElements / spec.m));
     spec.m = std::min(spec.m, kMostElements / spec.k);
   }
@@ -154,20 +125,11 @@ Verdict predict_round_trip(const Case& whole, const QuantizeProblem& problem, bo
     rows = sample_by_share(row_shares(*values, {}, element_of(spec.dtype)),
                            std::max(kMost / spec.k, kLeastRows));
   }
-  const HostOperand x = host_operand(spec, Operand::x, problem, values, rows);
-  const Matrix& wide = *x.wide;
-  Verdict verdict{.accuracy =
-                      Accuracy{.arithmetic = std::string(name_of(spec.recipe)), .checked = wide.size()}};
-  if (const QuantizeClaim claim = quantize_claim(spec, x.problem, is_result); claim.representable) {
-    verdict = judge_quantize(host_backend(), wide, x.quantized, claim);
-    verdict.accuracy->match.reset();
-  } else {
-    WeightedBackend backend(rows, rows);
-    judge_round_trip(verdict, backend, x.quantized, wide.type, wide, spec.tolerance);
-  }
-  if (wide.size() < whole.m * whole.k)
-    note_sample(verdict, fmt::format("a sample of {} x {} elements", rows.count, spec.k));
-  return verdict;
+  OperandSample sample{.x = host_operand(spec, Input::x, problem, values, rows),
+                       .backend = std::make_shared<WeightedBackend>(rows, rows)};
+  if (sample.x.quantized.values.size() < whole.m * whole.k)
+    sample.parts.push_back(fmt::format("a sample of {} x {} elements", rows.count, spec.k));
+  return sample;
 }
 
 }  // namespace fp8bench
