@@ -36,7 +36,7 @@ Launch fused_launch(const QuantizeVariant& variant, const FusedProblem& problem,
                       ceil_div(std::max<int64_t>(result.fp8.rows, 1), plan.rows) * plan.segments)),
                   .threads = plan.threads * plan.rows,
                   .dependent = launches_dependently(options)};
-  const Arguments arguments{problem,
+  const Arguments arguments{Task(problem),
                             buffers,
                             quantizer::ScaleRule(result),
                             quantizer::AmaxTable(buffers.result.workspace, 1),
@@ -51,9 +51,8 @@ Launch fused_launch(const QuantizeVariant& variant, const FusedProblem& problem,
                             : kernel_for<Producer::rmsnorm>(result.wide, plan.vectors, arguments.is_plain());
   Arguments measuring = arguments;
   measuring.measuring = true;
-  return [=](cudaStream_t stream) {
-    if (measures_first(arguments.problem.result) && !arguments.meets)
-      enqueue(kernel, grid, stream, measuring);
+  return [=, measures = measures_first(result) && !plan.meets](cudaStream_t stream) {
+    if (measures) enqueue(kernel, grid, stream, measuring);
     enqueue(kernel, grid, stream, arguments);
   };
 }

@@ -36,10 +36,9 @@ struct Places {
         first(static_cast<int>(whole_row
                                    ? threadIdx.x
                                    : blockIdx.x % arguments.segments * kVectors * step + threadIdx.x % step)),
-        count(static_cast<int>(arguments.problem.result.fp8.columns >> 3)),
-        corner(row * (arguments.problem.result.wide_stride >> 3)),
-        bytes(reinterpret_cast<uint2*>(arguments.buffers.result.fp8 +
-                                       row * arguments.problem.result.fp8.strides.row)) {
+        count(static_cast<int>(arguments.task.columns >> 3)),
+        corner(row * (arguments.task.wide_stride >> 3)),
+        bytes(reinterpret_cast<uint2*>(arguments.buffers.result.fp8 + row * arguments.task.fp8_stride)) {
     static_assert(kVectorElements == 1 << 3);
   }
 
@@ -61,7 +60,7 @@ struct Places {
 template <WideType kWide, int kVectors, bool kPlain>
 __device__ bool produce_swiglu(const Arguments& arguments, const Places<kVectors>& places,
                                RowScaling<kPlain>& scaling, Vector (&values)[kVectors]) {
-  const Fusion& fusion = arguments.problem.fusion;
+  const Fusion& fusion = arguments.task.fusion;
   const uint4* input = static_cast<const uint4*>(arguments.buffers.result.wide) + places.corner;
   uint4 gates[kVectors], ups[kVectors];
   places.take_turn_in_stream();
@@ -97,7 +96,7 @@ __device__ bool produce_swiglu(const Arguments& arguments, const Places<kVectors
 template <WideType kWide, int kVectors, bool kPlain>
 __device__ void produce_rmsnorm(const Arguments& arguments, const Places<kVectors>& places,
                                 RowScaling<kPlain>& scaling, Vector (&z)[kVectors]) {
-  const Fusion& fusion = arguments.problem.fusion;
+  const Fusion& fusion = arguments.task.fusion;
   const FusedBuffers& buffers = arguments.buffers;
   const auto load_weight = [&](int vector) {
     return places.has(vector) ? __ldg(static_cast<const uint4*>(buffers.weight) + places.at(vector))
@@ -197,9 +196,8 @@ __global__ __launch_bounds__(quantizer::kMaxThreads) void fused_held(
 #pragma unroll
     for (float& each : factors) each = factor;
   }
-  arguments.problem.result.format() == Fp8Format::e4m3
-      ? store_bytes<Fp8Format::e4m3>(places, values, factors)
-      : store_bytes<Fp8Format::e5m2>(places, values, factors);
+  arguments.task.format == Fp8Format::e4m3 ? store_bytes<Fp8Format::e4m3>(places, values, factors)
+                                           : store_bytes<Fp8Format::e5m2>(places, values, factors);
 }
 
 }  // namespace fp8bench::fused

@@ -14,11 +14,11 @@ class LoopedRow {
 
   // An empty tensor has one block, for its scale.
   __device__ explicit LoopedRow(const Arguments& arguments)
-      : problem_(arguments.problem),
+      : task_(arguments.task),
         buffers_(arguments.buffers),
-        type_(problem_.result.wide),
-        columns_(blockIdx.x < problem_.result.fp8.rows ? problem_.result.fp8.columns : 0),
-        corner_(blockIdx.x * problem_.result.wide_stride) {}
+        type_(task_.wide),
+        columns_(blockIdx.x < task_.rows ? task_.columns : 0),
+        corner_(blockIdx.x * task_.wide_stride) {}
 
   // Whole warps call `visit(column)` for each four columns, and so past the end too.
   template <class Visit>
@@ -35,30 +35,29 @@ class LoopedRow {
       load_z(column, z, stores_residual);
       for (const float value : z) squares += value * value;
     });
-    inverse_ = inverse_rms(problem_.fusion,
-                           sum_of_block(static_cast<float>(squares)) / static_cast<float>(columns_));
+    inverse_ =
+        inverse_rms(task_.fusion, sum_of_block(static_cast<float>(squares)) / static_cast<float>(columns_));
   }
 
   __device__ void produce(int64_t column, Four& values) const {
     Four other;
-    if (problem_.producer == Producer::rmsnorm) {
+    if (task_.producer == Producer::rmsnorm) {
       load_z(column, values, false);
       load(buffers_.weight, 0, 1, column, other);
-      return normalize(problem_.fusion, type_, inverse_, other, values);
+      return normalize(task_.fusion, type_, inverse_, other, values);
     }
-    const GateLayout layout = problem_.fusion.gate_layout;
+    const GateLayout layout = task_.fusion.gate_layout;
     const int step = layout == GateLayout::interleaved ? 2 : 1;
     const int64_t second = layout == GateLayout::interleaved ? 1 : columns_;
     load(buffers_.result.wide, corner_ + (layout == GateLayout::up_first ? second : 0), step, column, values);
     load(buffers_.result.wide, corner_ + (layout == GateLayout::up_first ? 0 : second), step, column, other);
-    swiglu(problem_.fusion, type_, values, other);
+    swiglu(task_.fusion, type_, values, other);
   }
 
   __device__ void store(int64_t column, std::uint32_t word) const {
     const auto bytes = static_cast<int>(min(columns_ - column, int64_t{kCount}));
     if (bytes > 0)
-      quantizer::store_ragged<1>(buffers_.result.fp8 + blockIdx.x * problem_.result.fp8.strides.row + column,
-                                 {word}, bytes);
+      quantizer::store_ragged<1>(buffers_.result.fp8 + blockIdx.x * task_.fp8_stride + column, {word}, bytes);
   }
 
  private:
@@ -70,7 +69,7 @@ class LoopedRow {
 
   __device__ void load_z(int64_t column, Four& z, bool stores) const {
     load(buffers_.result.wide, corner_, 1, column, z);
-    if (!problem_.fusion.residual) return;
+    if (!task_.fusion.residual) return;
     Four residual;
     load(buffers_.residual, corner_, 1, column, residual);
 #pragma unroll
@@ -79,10 +78,10 @@ class LoopedRow {
       if (stores && column + i < columns_)
         store_wide(type_, buffers_.residual_out, corner_ + column + i, z[i]);
     }
-    round_if(problem_.fusion.rounding == Rounding::each, type_, z);
+    round_if(task_.fusion.rounding == Rounding::each, type_, z);
   }
 
-  const FusedProblem& problem_;
+  const Task& task_;
   const FusedBuffers& buffers_;
   WideType type_;
   int64_t columns_;
@@ -98,7 +97,7 @@ __global__ __launch_bounds__(quantizer::kMaxThreads) void fused_looped(
   quantizer::take_turn_in_stream();
   if (arguments.lacks(blockIdx.x)) return;
   scaling.load();
-  if (arguments.problem.producer == Producer::rmsnorm) row.find_inverse_rms(!arguments.measuring);
+  if (arguments.task.producer == Producer::rmsnorm) row.find_inverse_rms(!arguments.measuring);
   LoopedRow::Four values;
   float factor = 0;
   if (scaling.needs_amax()) {

@@ -9,8 +9,48 @@ namespace fp8bench::fused {
 
 using quantizer::Amax;
 
+// What the kernels read of a problem. It is no larger than it must be, since each further line of the
+// constant cache costs a launch on few rows up to 0.2 µs.
+struct Task {
+  Producer producer;
+  bool bridges;
+  WideType wide;
+  Fp8Format format;
+  bool by_row;
+  bool by_group;
+  bool static_scale;
+  Fusion fusion;
+  int group_size;
+  int64_t rows;
+  int64_t columns;
+  int64_t scales_per_row;  // 0 where all rows share one
+  int64_t scales_per_group;
+  int64_t wide_stride;
+  int64_t fp8_stride;
+
+  explicit Task(const FusedProblem& problem) : Task(problem, problem.result, problem.result.fp8) {}
+
+ private:
+  Task(const FusedProblem& problem, const QuantizeProblem& result, const Operand& fp8)
+      : producer(problem.producer),
+        bridges(problem.bridges),
+        wide(result.wide),
+        format(result.format()),
+        by_row(fp8.scaling.is_row()),
+        by_group(fp8.scaling.is_group()),
+        static_scale(result.static_scale),
+        fusion(problem.fusion),
+        group_size(by_group ? static_cast<int>(fp8.scaling.columns) : kScaleBlock),
+        rows(fp8.rows),
+        columns(fp8.columns),
+        scales_per_row(fp8.scaling.varies_by_row() ? fp8.scale_strides.row : 0),
+        scales_per_group(fp8.scale_strides.column),
+        wide_stride(result.wide_stride),
+        fp8_stride(fp8.strides.row) {}
+};
+
 struct Arguments {
-  FusedProblem problem;
+  Task task;
   FusedBuffers buffers;
   quantizer::ScaleRule rule;
   quantizer::AmaxTable table;
@@ -28,11 +68,11 @@ struct Arguments {
   }
   // Comes before the wait for the previous kernel.
   __device__ void start_next_if_bridging() const {
-    if (problem.bridges) ptx::let_next_kernel_start();
+    if (task.bridges) ptx::let_next_kernel_start();
   }
   // Comes after it.
   [[nodiscard]] __device__ bool lacks(int64_t row) const {
-    return (block_rows > 1 && row >= problem.result.fp8.rows) ||
+    return (block_rows > 1 && row >= task.rows) ||
            (buffers.row_count != nullptr && row >= __ldcg(buffers.row_count));
   }
 };
@@ -67,26 +107,24 @@ class RowScaling {
  public:
   __device__ RowScaling(const Arguments& arguments, int64_t row)
       : arguments_(arguments),
-        result_(arguments.problem.result),
-        scales_(static_cast<float*>(arguments.buffers.result.scales) + row * result_.fp8.scale_strides.row),
+        task_(arguments.task),
+        scales_(static_cast<float*>(arguments.buffers.result.scales) + row * task_.scales_per_row),
         row_(static_cast<unsigned>(row)) {}
 
-  [[nodiscard]] __device__ bool by_group() const { return result_.fp8.scaling.is_group(); }
-  [[nodiscard]] __device__ bool needs_amax() const {
-    return arguments_.measuring || meets() || result_.fp8.scaling.is_row();
-  }
+  [[nodiscard]] __device__ bool by_group() const { return task_.by_group; }
+  [[nodiscard]] __device__ bool needs_amax() const { return arguments_.measuring || meets() || task_.by_row; }
 
   // Starts to fetch the row's weight, and a static scale, the amax that the launch before measured or the
   // meeting's turn.
   __device__ void load() {
     if (is_weighted()) weight_ = __ldcg(arguments_.buffers.row_weights + row_);
     if (meets() && threadIdx.x < 32) known_ = meeting().turn();
-    if (!result_.fp8.scaling.is_tensor() || arguments_.measuring || meets()) return;
-    known_ = result_.static_scale ? __float_as_uint(__ldcg(scales_)) : arguments_.table.at(0);
+    if (task_.by_row || task_.by_group || arguments_.measuring || meets()) return;
+    known_ = task_.static_scale ? __float_as_uint(__ldcg(scales_)) : arguments_.table.at(0);
   }
 
   [[nodiscard]] __device__ float of_tensor() const {
-    if (result_.static_scale) return take_of_tensor(__uint_as_float(known_));
+    if (task_.static_scale) return take_of_tensor(__uint_as_float(known_));
     arguments_.table.end_turn();
     return take_of_tensor(arguments_.rule.near_scale_for(known_));
   }
@@ -109,27 +147,25 @@ class RowScaling {
   }
 
   // Lanes that each hold `count` values of the row.
-  [[nodiscard]] __device__ int group_lanes(int count) const {
-    return static_cast<int>(result_.fp8.scaling.columns) / count;
-  }
+  [[nodiscard]] __device__ int group_lanes(int count) const { return task_.group_size / count; }
 
   // The group at `column` may lie past the row's end.
   template <class Index>
   [[nodiscard]] __device__ float of_group(Amax amax, bool stores, Index column) const {
-    return take(amax, stores && column < result_.fp8.columns,
-                (column >> arguments_.group_shift) * result_.fp8.scale_strides.column);
+    return take(amax, stores && column < task_.columns,
+                (column >> arguments_.group_shift) * task_.scales_per_group);
   }
 
  private:
   [[nodiscard]] __device__ bool meets() const { return !kPlain && arguments_.meets; }
   // An empty tensor has a block too.
   [[nodiscard]] __device__ bool is_weighted() const {
-    return !kPlain && arguments_.buffers.row_weights != nullptr && result_.fp8.rows > 0;
+    return !kPlain && arguments_.buffers.row_weights != nullptr && task_.rows > 0;
   }
   [[nodiscard]] __device__ Meeting meeting() const { return Meeting(arguments_.buffers.result.workspace); }
 
   [[nodiscard]] __device__ float take_of_tensor(float scale) const {
-    if (!result_.static_scale && blockIdx.x == 0 && threadIdx.x == 0) *scales_ = scale;
+    if (!task_.static_scale && blockIdx.x == 0 && threadIdx.x == 0) *scales_ = scale;
     if (is_weighted() && threadIdx.x == 0) arguments_.buffers.weighted_scales[row_] = scale * weight_;
     return factor_for(scale);
   }
@@ -142,7 +178,7 @@ class RowScaling {
   }
 
   const Arguments& arguments_;
-  const QuantizeProblem& result_;
+  const Task& task_;
   float* scales_;
   unsigned row_;
   std::uint32_t known_ = 0;

@@ -140,6 +140,23 @@ TEST(Fused, OneWrongByteScaleOrSumFailsInARunAndInItsDump) {
   }
 }
 
+TEST(Fused, APluginMayRoundItsOwnWayUnlessTheCaseSetsOne) {
+  const auto status = [](const std::string& computed, const std::string& asked) {
+    const auto host_of = [](const std::string& rounding) {
+      const std::string config =
+          R"({"op": "swiglu_quantize", "m": 8, "k": 512, "granularity": "row", "rounding": ")" + rounding +
+          "\"}";
+      return std::make_unique<HostCase>(parse_plan(config, {.config = "fused.json"}).cases.at(0));
+    };
+    const auto kernel = host_of(computed), run = host_of(asked);
+    dynamic_cast<const FusedStep&>(*kernel->pipeline.steps[0])
+        .write_result(host_backend(), run->tensors, true);
+    return run->judged(*run->pipeline.steps[0], of_plugin()).status;
+  };
+  EXPECT_EQ(status("each", "none"), Status::pass);
+  EXPECT_EQ(status("none", "each"), Status::fail);
+}
+
 TEST(Fused, NoBitsCanBeRequired) {
   const Verdict verdict = fused_verdict(one_row({32, 1, 14, 32}, {0x7E, 0x5C}, 1), {{"match", "exact"}});
   EXPECT_EQ(verdict.status, Status::fail);

@@ -32,7 +32,8 @@ QuantizedOperand::QuantizedOperand(Backend& on, const Case& spec, Input input,
 Claim QuantizedOperand::claim(const Case& spec) const {
   Claim claim = with_case({.required = Match::exact, .poisoned = true}, spec);
   if (problem.static_scale) claim.scale = {ScaleSource::calibrated};
-  if (spec.data == Data::representable) claim.representable = data_source(spec, Input::x, problem);
+  if (spec.data == Data::representable && !(problem.static_scale && spec.scale_source == ScaleSource::given))
+    claim.representable = data_source(spec, Input::x, problem);
   return claim;
 }
 

@@ -1,4 +1,5 @@
-// Grouped GEMMs through the runner: every variant and cuBLASLt, on edge shapes in every layout and mode.
+// Grouped and batched GEMMs through the runner: every variant and cuBLASLt, on edge shapes in every layout
+// and mode.
 #include "config/plan.hpp"
 #include "gpu_test.hpp"
 
@@ -21,7 +22,8 @@ class GpuExperts : public GpuTest {
             << row.id << " " << row.kernel << ": " << row.verdict.reason;
         if (row.verdict.status != Status::pass) continue;
         ++passed;
-        EXPECT_TRUE(!row.variant.starts_with("grouped") || row.verdict.accuracy->match == Match::exact)
+        EXPECT_TRUE(row.variant == "portable" || row.is_yardstick() ||
+                    row.verdict.accuracy->match == Match::exact)
             << row.id;
       }
     }
@@ -45,6 +47,18 @@ TEST_F(GpuExperts, EveryVariantIsRightOnEdgeShapes) {
        "base_offset": [0, 1]},
       {"m": 40, "experts": 1024, "top_k": 2, "n": 128, "k": 128, "granularity": "block", "routing": "skewed"},
       {"m": 4000, "experts": 8, "ep": 2, "top_k": 2, "n": 1152, "k": 640, "granularity": "block"})");
+}
+
+TEST_F(GpuExperts, EveryVariantIsRightOnBatches) {
+  const int passed = expect_right(R"(
+      {"op": "batched_gemm", "batch": 3, "m": [1, 17, 70], "nk": [[136, 400]],
+       "granularity": ["tensor", "row", "block"], "accumulate": ["precise", "fast"]},
+      {"op": "batched_gemm", "batch": [1, 5], "shapes": [[4, 64, 128], [260, 264, 144], [5, 33, 50]],
+       "granularity": ["tensor", "row"], "weight_granularity": ["tensor", "row"], "dtype": "fp16", "row_padding": 16},
+      {"op": "batched_gemm", "batch": 2, "m": 8, "n": 64, "k": 256, "granularity": "block", "dtype": "fp32",
+       "format": ["e4m3", "e5m2"], "base_offset": [0, 1]},
+      {"op": "batched_gemm", "batch": 1024, "m": 2, "n": 64, "k": 128, "granularity": "row"})");
+  EXPECT_GE(passed, on_hopper() ? 400 : 40);
 }
 
 }  // namespace
