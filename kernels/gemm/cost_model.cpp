@@ -36,7 +36,8 @@ class Estimate {
         schedule_(schedule_for(variant, problem, device)),
         memory_speed_(memory_speed(device)),
         splits_(variant.arithmetic.k_splits),
-        tiles_(static_cast<double>(schedule_.order.count()) * variant.cluster_m * splits_),
+        tiles_(static_cast<double>(problem.x.batches * schedule_.order.count()) * variant.cluster_m *
+               splits_),
         sms_(device.sm_count),
         usable_sms_(usable_sms(splits_, device)),
         busy_sms_(std::min(tiles_, sms_)),
@@ -51,6 +52,7 @@ class Estimate {
   }
 
  private:
+  [[nodiscard]] int max_blocks_per_sm() const { return tile_.max_blocks_per_sm(problem_.x.batches > 1); }
   [[nodiscard]] bool rereads_w() const { return !schedule_.stream_w; }
   // How much faster than the H100's the memory is. The H200's 0.44 is the most that was raced.
   [[nodiscard]] double memory_lead() const { return std::clamp(memory_speed_ - 1, 0.0, 0.5); }
@@ -102,7 +104,7 @@ class Estimate {
     const double warpgroup = 2.0 * width + (promotes() ? promotion : fit_.fast_round_trip);
     const double ring =
         (rereads_w() ? fit_.rereading_round_trip : fit_.streaming_round_trip) / (schedule_.shared.stages - 1);
-    const int resident = std::min(schedule_.tiles_per_sm, tile_.max_blocks_per_sm());
+    const int resident = std::min(schedule_.tiles_per_sm, max_blocks_per_sm());
     return soft_max({tensor_core, shared_memory, warpgroup / resident, ring / resident},
                     fit_.block_sharpness);
   }
@@ -121,7 +123,9 @@ class Estimate {
 
   [[nodiscard]] double memory_us() const {
     const auto m = static_cast<double>(problem_.m()), n = static_cast<double>(problem_.n());
-    const double bytes = (m + n) * static_cast<double>(problem_.k()) + m * n * bytes_of(problem_.out_type());
+    const double bytes =
+        static_cast<double>(problem_.x.batches) *
+        ((m + n) * static_cast<double>(problem_.k()) + m * n * bytes_of(problem_.out_type()));
     // Reads are slower where some SMs, or pairs of them, have more tiles than others.
     const auto excess = [](double tiles) { return tiles > 1 ? std::ceil(tiles) / tiles - 1 : 0; };
     const double of_sms = tile_.swapped() ? excess(tiles_ / usable_sms_) : 0,
@@ -152,7 +156,7 @@ class Estimate {
   [[nodiscard]] double start_us() const {
     // Low-latency blocks that find no room on their SM start from nothing when another ends.
     const int further_blocks = schedule_.tiles_per_sm - 1,
-              further_rounds = further_blocks / tile_.max_blocks_per_sm();
+              further_rounds = further_blocks / max_blocks_per_sm();
     const double launch = tile_.swapped() ? fit_.swapped_start + fit_.further_block_start * further_blocks +
                                                 fit_.further_round_start * further_rounds
                                           : fit_.persistent_start;

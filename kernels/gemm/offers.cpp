@@ -39,6 +39,21 @@ const std::vector<GemmVariant>& all_variants() {
   return kVariants;
 }
 
+std::string_view batches_refusal(const GemmVariant& variant, const Product& problem) {
+  constexpr int64_t kMostGridRows = 65535;
+  const int64_t batches = problem.x.batches;
+  if (problem.w.batches != batches) return "x and w must have equally many batches";
+  if (batches == 1) return "";
+  if (variant.kernel == GemmKernel::portable || !kTileShapes[variant.shape_index].takes_batches())
+    return "it takes no batches";
+  if (batches < 1 || batches > kMostGridRows) return "it takes from 1 to 65535 batches";
+  if (problem.x.type != Element::e4m3 || problem.w.type != Element::e4m3) return "its batches are e4m3 only";
+  if (problem.block_scaled() &&
+      (problem.x != batched(problem.x, batches) || problem.w != batched(problem.w, batches)))
+    return "each batch's block scales must begin where those before them end";
+  return "";
+}
+
 std::string_view hopper_refusal(const GemmVariant& variant, const Product& problem,
                                 const DeviceLimits& device) {
   const TileShape& tile = kTileShapes[variant.shape_index];
@@ -59,7 +74,8 @@ std::string_view hopper_refusal(const GemmVariant& variant, const Product& probl
 std::string gemm_refusal(const GemmVariant& variant, const Product& problem, const DeviceLimits& device) {
   const std::string_view of_every_variant = gemm_problem_refusal(problem, device);
   if (!of_every_variant.empty()) return std::string(of_every_variant);
-  if (problem.x.batches != 1 || problem.w.batches != 1) return "it takes no batches";
+  if (const std::string_view of_batches = batches_refusal(variant, problem); !of_batches.empty())
+    return std::string(of_batches);
   if (variant.kernel != GemmKernel::portable) return std::string(hopper_refusal(variant, problem, device));
   return std::string(
       grid_refusal(ceil_div(problem.m(), kPortableTileM) * ceil_div(problem.n(), kPortableTileN)));

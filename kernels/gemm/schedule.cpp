@@ -49,6 +49,8 @@ int head_bytes(const TileShape& tile, int blocks, int splits, const Product& pro
                const DeviceLimits& device) {
   const int unit_bytes_per_sm = blocks * tile.n * kHeadUnitBytes;
   if (blocks > 1 && unit_bytes_per_sm > kHeadBytesPerSm * (splits > 1 ? memory_speed(device) : 1)) return 0;
+  // A batch's rows may be shorter than a unit, which then brings their neighbours too.
+  if (problem.x.batches > 1 && problem.k() < 2 * kHeadUnitBytes) return kHeadUnitBytes;
   const int units = streams_w(tile, problem) && 2 * unit_bytes_per_sm <= kHeadBytesPerSm ? 2 : 1;
   return static_cast<int>(std::min<int64_t>(units, problem.k() / splits / 2 / kHeadUnitBytes)) *
          kHeadUnitBytes;
@@ -66,6 +68,10 @@ int usable_sms(int cluster_blocks, const DeviceLimits& device) {
   return std::max(grouped * (kSmsPerGroup / cluster_blocks * cluster_blocks) / kSmsPerGroup, 1);
 }
 
+int blocks_per_batch(int64_t tiles, int resident, int64_t batches) {
+  return static_cast<int>(std::min(tiles, std::max<int64_t>(resident / batches, 1)));
+}
+
 Schedule schedule_for(const GemmVariant& variant, const Product& problem, const DeviceLimits& device) {
   const TileShape& tile = kTileShapes[variant.shape_index];
   const Promotion promotion = promotion_of(problem);
@@ -73,12 +79,16 @@ Schedule schedule_for(const GemmVariant& variant, const Product& problem, const 
   const int rows = static_cast<int>(ceil_div(problem.m(), tile.m * variant.cluster_m));
   const int columns = static_cast<int>(ceil_div(problem.n(), tile.n));
   const int k_blocks = static_cast<int>(ceil_div(problem.k_blocks(), splits));
-  const int64_t tiles = int64_t{rows} * columns * variant.cluster_m * splits;
-  const auto tiles_per_sm = static_cast<int>(ceil_div(tiles, usable_sms(splits, device)));
+  const int64_t batches = problem.x.batches;
+  const int64_t tiles = int64_t{rows} * columns * variant.cluster_m * splits;  // of a batch
+  const int sms = usable_sms(splits, device);
+  const auto tiles_per_sm = static_cast<int>(
+      tile.swapped() ? ceil_div(batches * tiles, sms)
+                     : ceil_div(tiles, blocks_per_batch(tiles, sms, batches)) * ceil_div(batches, sms));
   const bool one_tile = tile.swapped() || (tiles_per_sm == 1 && !tile.pingpong());
 
   // Low-latency blocks should all be resident at once.
-  const int blocks_per_sm = std::min(tiles_per_sm, tile.max_blocks_per_sm());
+  const int blocks_per_sm = std::min(tiles_per_sm, tile.max_blocks_per_sm(batches > 1));
   const int room = device.shared_bytes_per_sm / blocks_per_sm - kReservedBytesPerBlock;
   const auto layout = [&](int stages) { return shared_layout(tile, promotion, stages, one_tile, splits); };
   int stages = Stage{tile, promotion}.max_stages();

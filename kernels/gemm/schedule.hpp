@@ -27,6 +27,9 @@ double memory_speed(const DeviceLimits& device);
 // clusters of four.
 int usable_sms(int cluster_blocks, const DeviceLimits& device);
 
+// A persistent block stays with one batch, so the batches share out the blocks that are resident at once.
+int blocks_per_batch(int64_t tiles, int resident, int64_t batches);
+
 Schedule schedule_for(const GemmVariant& variant, const Product& problem, const DeviceLimits& device);
 
 }  // namespace fp8bench

@@ -55,12 +55,19 @@ struct TileShape {
   }
   // No registers are left for promotion.
   [[nodiscard]] constexpr bool fast_only() const { return pingpong(); }
+  // Small matrices come in batches. The grouped kernel serves those with more rows.
+  [[nodiscard]] constexpr bool takes_batches() const { return m <= 64 && (n == 64 || n == 128); }
   // Narrower tiles move too little through L2 for a multicast to pay.
   [[nodiscard]] constexpr bool multicasts() const { return m * n >= 128 * 176; }
   // A wide tile's inbox would leave too few stages for more.
   [[nodiscard]] constexpr int max_k_splits() const { return !swapped() ? 1 : m > 64 ? 4 : kMaxKSplits; }
-  // By their registers.
-  [[nodiscard]] constexpr int max_blocks_per_sm() const { return !swapped() || m > 96 ? 1 : m > 32 ? 2 : 4; }
+  // By their registers. Batches of short K have many blocks, which gain more from all being resident than
+  // from two K blocks in flight.
+  [[nodiscard]] constexpr bool crowds(bool batched) const { return batched && swapped() && m <= 16; }
+  [[nodiscard]] constexpr int max_blocks_per_sm(bool batched = false) const {
+    if (crowds(batched)) return 8;
+    return !swapped() || m > 96 ? 1 : m > 32 ? 2 : 4;
+  }
   // Two loader warps; or a whole warpgroup for them, where the math warps need to inherit its registers.
   [[nodiscard]] constexpr bool moves_registers() const { return !swapped() && warpgroups() == 2; }
   [[nodiscard]] constexpr int threads() const {

@@ -49,6 +49,7 @@ struct Arguments {
   bool probed;
   bool by_element;  // the output is fp32, or its rows do not start and end at multiples of 16 bytes
   int split_begins[kMaxKSplits + 1];
+  int w_scales_per_batch;  // of tensor and row scales
   OperandMaps x_maps;
   OperandMaps w_maps;
   CUtensorMap x_scale_map;  // block scales only

@@ -7,7 +7,8 @@
 
 namespace fp8bench::hopper {
 
-template <int kShapeIndex, Promotion kPromotionOf, Fp8Format kXFormat, Fp8Format kWFormat>
+template <int kShapeIndex, Promotion kPromotionOf, Fp8Format kXFormat, Fp8Format kWFormat,
+          bool kBatchedOf = false>
 struct Config {
   using Stages = Config;  // what the ring is laid out by
   static constexpr TileShape kShape = kTileShapes[kShapeIndex];
@@ -21,9 +22,10 @@ struct Config {
   static constexpr int kWidth = kShape.width();
   static constexpr int kSums = kWidth / 2;  // of a thread, for each slab
   static constexpr int kParts = kShape.parts();
-  static constexpr bool kPairs = kShape.promotes_in_pairs(kPromotion);
+  static constexpr bool kPairs = kShape.promotes_in_pairs(kPromotion) && !kShape.crowds(kBatchedOf);
   static constexpr bool kSwapped = kShape.swapped();
   static constexpr bool kScaled = kStage.scaled();
+  static constexpr bool kBatched = kBatchedOf;    // the grid has a row for each batch
   static constexpr bool kSkewed = false;          // x's scales may start anywhere in a stage's first 16 bytes
   static constexpr bool kReleasesAtOnce = false;  // in `fast`, rather than behind the next K block
   static constexpr Fp8Format kAFormat = kSwapped ? kWFormat : kXFormat;
@@ -32,7 +34,7 @@ struct Config {
   static constexpr int kMathThreads = kShape.math_threads();
   static constexpr int kWarpsPerTile = kMathThreads / 32 / kSlabs;
   static constexpr int kThreads = kShape.threads();
-  static constexpr int kMaxBlocksPerSm = kShape.max_blocks_per_sm();
+  static constexpr int kMaxBlocksPerSm = kShape.max_blocks_per_sm(kBatched);
   static constexpr bool kMovesRegisters = kShape.moves_registers();
 
   static constexpr int kWOffset = kStage.w_offset();
@@ -46,18 +48,20 @@ struct Config {
   static constexpr bool kHoldsStrips = kShape.holds_strips(kPromotion);
   static constexpr bool kMulticasts = kShape.multicasts();
   static constexpr int kMaxStages = kStage.max_stages();
+
+  static __device__ int batch() { return kBatched ? static_cast<int>(blockIdx.y) : 0; }
 };
 
 // A `Family` has a GemmKernel `kKind` and a function template `kernel<Config>()`.
-template <class Family, int kIndex, Fp8Format kX, Fp8Format kW>
+template <class Family, int kIndex, Fp8Format kX, Fp8Format kW, bool kBatched = false>
 Kernel with_promotion(Promotion promotion) {
   if constexpr (!kTileShapes[kIndex].fast_only()) {
     if (promotion == Promotion::plain)
-      return Family::template kernel<Config<kIndex, Promotion::plain, kX, kW>>();
+      return Family::template kernel<Config<kIndex, Promotion::plain, kX, kW, kBatched>>();
     if (promotion == Promotion::scaled)
-      return Family::template kernel<Config<kIndex, Promotion::scaled, kX, kW>>();
+      return Family::template kernel<Config<kIndex, Promotion::scaled, kX, kW, kBatched>>();
   }
-  return Family::template kernel<Config<kIndex, Promotion::none, kX, kW>>();
+  return Family::template kernel<Config<kIndex, Promotion::none, kX, kW, kBatched>>();
 }
 
 template <class Family, int kIndex>
@@ -65,6 +69,9 @@ Kernel with_formats(const Product& problem) {
   using enum Fp8Format;
   if constexpr (kTileShapes[kIndex].kernel() == Family::kKind) {
     const Promotion promotion = promotion_of(problem);
+    if constexpr (kTileShapes[kIndex].takes_batches()) {
+      if (problem.x.batches > 1) return with_promotion<Family, kIndex, e4m3, e4m3, true>(promotion);
+    }
     if constexpr (kTileShapes[kIndex].any_format) {
       const bool x_wide = problem.x.type == Element::e5m2, w_wide = problem.w.type == Element::e5m2;
       if (x_wide && w_wide) return with_promotion<Family, kIndex, e5m2, e5m2>(promotion);

@@ -25,10 +25,12 @@ __device__ void ask_for_head(const Head& head, uint32_t shared) {
 #pragma unroll
   for (uint32_t turn = 0; turn < Config::kTileN; turn += kRowsAtOnce) {
     const uint32_t row = turn + thread / 2;
-    ptx::touch_256_async_if(thread < Config::kMathThreads && row < Config::kTileN &&
-                                first_row + row < head.rows && offset < head.bytes,
-                            word + turn / kRowsAtOnce * 32 * 4,
-                            head.w + (first_row + row) * head.stride + (k_block * kTileK + offset), policy);
+    ptx::touch_256_async_if(
+        thread < Config::kMathThreads && row < Config::kTileN && first_row + row < head.rows &&
+            offset < head.bytes,
+        word + turn / kRowsAtOnce * 32 * 4,
+        head.w + (Config::batch() * head.rows + first_row + row) * head.stride + (k_block * kTileK + offset),
+        policy);
   }
   ptx::commit_copies();
 }

@@ -19,7 +19,8 @@ struct Matrix {
 // Loads read zeros past the matrix's edges, and stores leave out what lies there.
 CUtensorMap tensor_map(const Matrix& matrix, int box_rows, int box_columns, bool swizzled);
 
-OperandMaps operand_maps(const Matrix& matrix, int box_rows);
+// All batches are one matrix to the copy engine.
+OperandMaps operand_maps(const Operand& operand, const void* data, int box_rows);
 
 template <class Kernel>
 void allow_all_shared_memory(Kernel kernel, const DeviceLimits& device) {

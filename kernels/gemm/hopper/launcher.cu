@@ -7,14 +7,14 @@ namespace {
 
 void add_maps(const TileShape& tile, const Product& problem, Arguments& arguments) {
   const GemmBuffers& buffers = arguments.buffers;
-  arguments.x_maps = operand_maps({buffers.x, 1, problem.m(), problem.k(), problem.x.strides.row}, tile.m);
-  arguments.w_maps = operand_maps({buffers.w, 1, problem.n(), problem.k(), problem.w.strides.row},
-                                  tile.n / arguments.cluster_m);
+  const int64_t batches = problem.x.batches;
+  arguments.x_maps = operand_maps(problem.x, buffers.x, tile.m);
+  arguments.w_maps = operand_maps(problem.w, buffers.w, tile.n / arguments.cluster_m);
   if (problem.block_scaled()) {
     const int64_t padded_m = problem.x.scale_strides.column;
-    const Matrix x_scales{buffers.x_scales, 4, problem.k_blocks(), padded_m, padded_m};
-    const Matrix w_scales{buffers.w_scales, 4, ceil_div(problem.n(), kScaleBlock), problem.k_blocks(),
-                          problem.w.scale_strides.row};
+    const Matrix x_scales{buffers.x_scales, 4, batches * problem.k_blocks(), padded_m, padded_m};
+    const Matrix w_scales{buffers.w_scales, 4, batches * ceil_div(problem.n(), kScaleBlock),
+                          problem.k_blocks(), problem.w.scale_strides.row};
     const auto x_scale_box = static_cast<int>(std::min<int64_t>(tile.m, padded_m));
     arguments.x_scale_bytes = x_scale_box * 4;
     arguments.x_scale_map = tensor_map(x_scales, 1, x_scale_box, false);
@@ -52,6 +52,7 @@ Launch launch(const GemmVariant& variant, const Schedule& schedule, const Produc
       .probed = buffers.probe.tile_sm != nullptr || buffers.probe.faulty_sm >= 0,
       .by_element =
           problem.out_type() == WideType::fp32 || problem.n() % 8 != 0 || problem.out.strides.row % 8 != 0,
+      .w_scales_per_batch = static_cast<int>(problem.w.scale_strides.batch),
   };
   if (!problem.bias) arguments.buffers.bias = nullptr;
   for (int split = 0; split <= arguments.k_splits; ++split) {
@@ -67,9 +68,11 @@ Launch launch(const GemmVariant& variant, const Schedule& schedule, const Produc
             .shared_bytes = schedule.shared.bytes,
             .cluster_blocks = cluster_blocks,
             .dependent = schedule.starts_early && launches_dependently(options)};
-  if (!tile.swapped() && schedule.shared.results != 0)
-    arguments.clusters = std::min(arguments.clusters, resident_clusters(kernel, grid, options.device));
-  grid.blocks = dim3(arguments.clusters * cluster_blocks);
+  if (!tile.swapped() && schedule.shared.results != 0) {
+    const int resident = resident_clusters(kernel, grid, options.device);
+    arguments.clusters = blocks_per_batch(arguments.clusters, resident, problem.x.batches);
+  }
+  grid.blocks = dim3(arguments.clusters * cluster_blocks, static_cast<unsigned>(problem.x.batches));
   const Head head{
       .w = buffers.w,
       .stride = static_cast<std::uint64_t>(problem.w.strides.row),

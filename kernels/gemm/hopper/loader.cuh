@@ -31,12 +31,14 @@ class Loader {
   __device__ void load(const Work& work, bool last) {
     constexpr int kTileRows = kIsX ? Config::kTileM : Config::kTileN;
     const int tile_row = kIsX ? work.m : work.n;
-    const int tile_rows = max(0, min(kTileRows, (kIsX ? arguments_.m : arguments_.n) - tile_row));
+    const int rows = kIsX ? arguments_.m : arguments_.n;
+    const int tile_rows = max(0, min(kTileRows, rows - tile_row));
     // Each block of a pair fetches half of w's rows for both.
     const int box_rows = multicasts() ? kTileRows / 2 : kTileRows;
     const int first_row = multicasts() ? cluster_rank() * box_rows : 0;
     const OperandMaps& maps = kIsX ? arguments_.x_maps : arguments_.w_maps;
-    const Boxes boxes{tile_rows - first_row >= box_rows ? maps.whole : maps.last, tile_row + first_row,
+    const Boxes boxes{tile_rows - first_row >= box_rows ? maps.whole : maps.last,
+                      Config::batch() * rows + tile_row + first_row,
                       (kIsX ? 0 : Config::kWOffset) + first_row * kTileK, first_row < tile_rows,
                       tile_rows * kTileK + (kIsX ? arguments_.x_scale_bytes : Config::kWScaleBytes)};
     if constexpr (kIsX) {
@@ -77,7 +79,8 @@ class Loader {
     if (!arguments_.w_scale_per_row) return;
 #pragma unroll 1
     for (int index = 0; index < count; index += 8)
-      ptx::prefetch_sector(arguments_.buffers.w_scales + first + index);
+      ptx::prefetch_sector(arguments_.buffers.w_scales + Config::batch() * arguments_.w_scales_per_batch +
+                           first + index);
   }
 
   template <int kCount>
@@ -92,10 +95,13 @@ class Loader {
       ptx::barrier_expect_bytes(full, boxes.stage_bytes);
       copy(boxes, k_block * kTileK, ring_.operands() + boxes.offset, full);
       if constexpr (Config::kScaled && kIsX) {
-        ptx::load_box(arguments_.x_scale_map, work.m, k_block, ring_.scales(), full);
+        ptx::load_box(arguments_.x_scale_map, work.m, Config::batch() * arguments_.k_blocks + k_block,
+                      ring_.scales(), full);
       } else if constexpr (Config::kScaled) {
-        ptx::load_box(arguments_.w_scale_map, k_block & -Stage::kWScaleColumns, work.n / kScaleBlock,
-                      ring_.scales() + Config::kWScaleOffset, full);
+        ptx::load_box(
+            arguments_.w_scale_map, k_block & -Stage::kWScaleColumns,
+            Config::batch() * ((arguments_.n + kScaleBlock - 1) / kScaleBlock) + work.n / kScaleBlock,
+            ring_.scales() + Config::kWScaleOffset, full);
       }
       ring_.advance();
     }

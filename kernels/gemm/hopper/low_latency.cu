@@ -33,13 +33,14 @@ class Writer {
         column_(work.n + seat.first_row) {
     const int column = work.n + seat.row;
     if constexpr (!Config::kScaled)
-      w_scales_ = {load_w_scale(arguments, column), load_w_scale(arguments, column + 8)};
+      w_scales_ = {load_w_scale(arguments, column, Config::batch()),
+                   load_w_scale(arguments, column + 8, Config::batch())};
     ptx::wait_for_previous_kernel();
     if constexpr (!Config::kScaled) {
 #pragma unroll
       for (int turn = 0; turn < kTurns; ++turn)
-        x_scales_[turn] =
-            load_x_scale(arguments, row_ + (turn * kGroups + seat.lane / 8) * step_ + seat.lane % 8);
+        x_scales_[turn] = load_x_scale(
+            arguments, row_ + (turn * kGroups + seat.lane / 8) * step_ + seat.lane % 8, Config::batch());
     }
     bias_bits_[0] = load_bias_bits(arguments, column);
     bias_bits_[1] = load_bias_bits(arguments, column + 8);
@@ -52,7 +53,7 @@ class Writer {
     uint32_t packed[2 * kGroups];
     pack(arguments_.out_type, sums, packed);
     std::uint16_t* corner =
-        static_cast<std::uint16_t*>(arguments_.buffers.out) + row * arguments_.out_stride + column_;
+        static_cast<std::uint16_t*>(arguments_.buffers.out) + first_of_row<Config>(arguments_, row) + column_;
     store_swapped({corner, arguments_.out_stride, row_end_ - row, arguments_.n - column_}, seat_.lane, packed,
                   step_);
   }
@@ -81,8 +82,8 @@ class Writer {
         const int row = first_row + group * step_ + seat_.column + index % 2;
         const int column = column_ + seat_.lane / 4 + index / 2 * 8;
         if (row < row_end_ && column < arguments_.n)
-          store_wide(arguments_.out_type, arguments_.buffers.out, row * arguments_.out_stride + column,
-                     sums[index]);
+          store_wide(arguments_.out_type, arguments_.buffers.out,
+                     first_of_row<Config>(arguments_, row) + column, sums[index]);
       }
 #pragma unroll
       for (int index = 4; index < 4 * kGroups; ++index) sums[index - 4] = sums[index];

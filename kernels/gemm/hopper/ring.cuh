@@ -24,6 +24,12 @@ __device__ inline int cluster_index(const Arguments& arguments) {
   return arguments.cluster_blocks.divide(static_cast<int>(blockIdx.x));
 }
 
+// The index in the output at which a row of this block's batch begins.
+template <class Config>
+__device__ int64_t first_of_row(const Arguments& arguments, int row) {
+  return (Config::batch() * arguments.m + row) * arguments.out_stride;
+}
+
 // Follows Ring::set_up(), in all threads of the blocks that share loads.
 __device__ inline void wait_for_set_up(int sharers) {
   __syncthreads();

@@ -4,7 +4,7 @@
 // An SM takes thousands of cycles to pass a tile to L2, and the tensor core must not wait for that. So the
 // epilogue only rounds the sums, and leaves as many strips as it can in shared memory and registers. They go
 // out one by one during the next tile's main loop. The last tile has none, and is sooner stored from the
-// registers.
+// registers. So are the tiles of a batch, whose strips could reach into the next batch.
 #pragma once
 
 #include "kernels/gemm/hopper/direct_stores.cuh"
@@ -39,9 +39,9 @@ class StripWriter {
   // Follows take().
   __device__ void start_sending(bool last) {
     if (arguments_.by_element || row_ >= arguments_.m) return;
-    if (!Config::kPingpong && last) {
-      std::uint16_t* corner =
-          static_cast<std::uint16_t*>(arguments_.buffers.out) + row_ * arguments_.out_stride + column_;
+    if (Config::kBatched || (!Config::kPingpong && last)) {
+      std::uint16_t* corner = static_cast<std::uint16_t*>(arguments_.buffers.out) +
+                              first_of_row<Config>(arguments_, row_) + column_;
       const Patch patch{corner, arguments_.out_stride, arguments_.m - row_, arguments_.n - column_};
       store_upright(patch, seat_.lane, packed_);
     } else if constexpr (Config::kPingpong) {
@@ -168,7 +168,7 @@ class StripWriter {
 #pragma unroll 1
       for (int strip_row = 0; strip_row < rows; ++strip_row) {
         store_wide(arguments_.out_type, arguments_.buffers.out,
-                   (row_ + strip_row) * arguments_.out_stride + column,
+                   first_of_row<Config>(arguments_, row_ + strip_row) + column,
                    ptx::load_float(address(strip_row, seat_.lane)));
       }
     }

@@ -18,12 +18,14 @@ __device__ inline float bias_value(const Arguments& arguments, std::uint16_t bit
   return unpack_pair(arguments.bias_type, bits).x;
 }
 
-__device__ inline float load_x_scale(const Arguments& arguments, int row) {
-  return arguments.buffers.x_scales[arguments.x_scale_per_row ? min(row, arguments.m - 1) : 0];
+__device__ inline float load_x_scale(const Arguments& arguments, int row, int batch) {
+  return arguments.buffers
+      .x_scales[arguments.x_scale_per_row ? batch * arguments.m + min(row, arguments.m - 1) : 0];
 }
 
-__device__ inline float load_w_scale(const Arguments& arguments, int column) {
-  return arguments.buffers.w_scales[arguments.w_scale_per_row ? min(column, arguments.n - 1) : 0];
+__device__ inline float load_w_scale(const Arguments& arguments, int column, int batch) {
+  const float* scales = arguments.buffers.w_scales + batch * arguments.w_scales_per_batch;
+  return scales[arguments.w_scale_per_row ? min(column, arguments.n - 1) : 0];
 }
 
 }  // namespace fp8bench::hopper

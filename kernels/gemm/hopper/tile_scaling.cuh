@@ -17,10 +17,11 @@ class TileScaling {
   __device__ TileScaling(const Arguments& arguments, const Seat& seat, const Work& work)
       : arguments_(arguments), seat_(seat), first_column_(work.n) {
     if constexpr (!Config::kScaled) {
-      x_scales_ = {load_x_scale(arguments, work.m + seat.row),
-                   load_x_scale(arguments, work.m + seat.row + 8)};
+      x_scales_ = {load_x_scale(arguments, work.m + seat.row, Config::batch()),
+                   load_x_scale(arguments, work.m + seat.row + 8, Config::batch())};
       const int column = work.n + min(own_column(), Config::kTileN - 2);
-      w_scales_ = {load_w_scale(arguments, column), load_w_scale(arguments, column + 1)};
+      w_scales_ = {load_w_scale(arguments, column, Config::batch()),
+                   load_w_scale(arguments, column + 1, Config::batch())};
     }
   }
 
