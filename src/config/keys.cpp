@@ -139,6 +139,11 @@ std::vector<Key> shape_keys() {
        .in_id = false,
        .get = [](const Case& spec) { return spec.shape.empty() ? Field() : Field(spec.shape); },
        .set = set_shape},
+      member<&Case::batch>({.name = "batch",
+                            .help = "How many products of this shape a batched_gemm has",
+                            .of_some_ops = true,
+                            .least = 1,
+                            .most = kMaxExperts}),
   };
 }
 

@@ -100,6 +100,7 @@ struct Case {
   int64_t n = 0;  // 0 for quantize and dequantize, which work on M x K
   int64_t k = 0;
   std::vector<int64_t> shape;  // quantize and dequantize: the tensor's dimensions, of which K is the last
+  int batch = 1;               // batched_gemm: how many such products
   WideType dtype = WideType::bf16;
   Fp8Format format = Fp8Format::e4m3;
   Fp8Format weight_format = Fp8Format::e4m3;

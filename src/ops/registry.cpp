@@ -11,6 +11,7 @@ namespace fp8bench {
   X(quantize)                  \
   X(dequantize)                \
   X(grouped_gemm)              \
+  X(batched_gemm)              \
   X(swiglu_quantize)           \
   X(rmsnorm_quantize)          \
   X(mlp)                       \

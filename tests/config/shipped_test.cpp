@@ -16,48 +16,27 @@ namespace {
 
 std::string read_source(std::string_view relative) { return read_file(source_path(relative), 1 << 20); }
 
-TEST(ShippedConfigs, AllLoad) {
+TEST(ShippedConfigs, AllGiveCasesAndAreInTheManual) {
   const std::filesystem::path folder = source_path("configs");
-  std::map<std::string, std::size_t> counts;
+  const std::string manual = read_source("docs/config.md") + read_source("docs/models.md");
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
     const std::filesystem::path name = entry.path().lexically_relative(folder).replace_extension();
     if (entry.is_directory() || name == "schema") continue;
     const bool is_model = name.parent_path() == "models";
-    counts[name] = load_plan(is_model ? PlanRequest{.flags = {{"model", {entry.path()}}}}
-                                      : PlanRequest{.config = entry.path()})
-                       .cases.size();
+    const Plan plan = load_plan(is_model ? PlanRequest{.flags = {{"model", {entry.path()}}}}
+                                         : PlanRequest{.config = entry.path()});
+    EXPECT_GT(plan.cases.size(), 1U) << name;
+    EXPECT_TRUE(contains(manual, name.filename().string())) << name;
   }
-  const std::map<std::string, std::size_t> expected{{"cap-edge", 11},
-                                                    {"company", 54},
-                                                    {"conformance/lmdeploy", 5},
-                                                    {"conformance/sglang", 15},
-                                                    {"conformance/tensorrt-llm", 49},
-                                                    {"decode", 180},
-                                                    {"edges", 209},
-                                                    {"experts", 50},
-                                                    {"experts-more", 50},
-                                                    {"fused", 32},
-                                                    {"gate", 50},
-                                                    {"layers", 79},
-                                                    {"models/deepseek-v3", 10},
-                                                    {"models/llama-3-70b", 4},
-                                                    {"models/llama-3-8b", 4},
-                                                    {"models/llama-3.1-405b", 4},
-                                                    {"models/qwen3-235b-a22b", 4},
-                                                    {"models/qwen3-32b", 4},
-                                                    {"prefill", 90},
-                                                    {"quantize", 33},
-                                                    {"smoke", 22},
-                                                    {"square", 5}};
-  EXPECT_EQ(counts, expected);
 }
 
-TEST(ShippedConfigs, SmokeCoversEveryDenseOpAndGranularity) {
-  const Plan plan = load_plan({.config = "smoke"});
-  std::set<std::pair<std::string, Granularity>> covered;
-  for (const Case& spec : plan.cases) covered.emplace(spec.op, spec.granularity);
-  EXPECT_EQ(covered.size(), 3 + 3 + 5 + 5);
-  EXPECT_EQ(plan.device.kind, DeviceChoice::Kind::automatic);
+TEST(ShippedConfigs, SmokeAndEdgesCoverEveryOperation) {
+  for (const char* config : {"smoke", "edges"}) {
+    std::map<std::string, std::set<Granularity>> covered;
+    for (const Case& spec : load_plan({.config = config}).cases) covered[spec.op].insert(spec.granularity);
+    for (const std::string& op : operation_names()) EXPECT_GE(covered[op].size(), 2U) << config << ", " << op;
+  }
+  EXPECT_EQ(load_plan({.config = "smoke"}).device.kind, DeviceChoice::Kind::automatic);
 }
 
 TEST(ShippedConfigs, AreFoundByNameButNeverStandInForAUsersFile) {

@@ -1,2 +1,2 @@
 fp8bench_tests(ops DEPENDS fp8bench_bench fp8bench_check
-  SOURCES dump_test.cpp fused_test.cpp grouped_test.cpp layer_test.cpp operation_test.cpp sample_test.cpp weights_test.cpp)
+  SOURCES batched_test.cpp dump_test.cpp fused_test.cpp grouped_test.cpp layer_test.cpp operation_test.cpp sample_test.cpp weights_test.cpp)
