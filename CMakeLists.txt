@@ -23,6 +23,7 @@ find_package(Threads REQUIRED)
 # Debian ships no CMake package for it. The static library spares an installed program the dependency.
 find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
 find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 if(FP8BENCH_FUZZ)
   add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link)

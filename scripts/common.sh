@@ -35,7 +35,8 @@ install_packages() {
 
 # Its arguments go to CMake.
 configure() {
-  install_packages g++ make cmake libcli11-dev libfmt-dev nlohmann-json3-dev libutf8proc-dev libgtest-dev
+  install_packages g++ make cmake libcli11-dev libfmt-dev nlohmann-json3-dev libutf8proc-dev libxxhash-dev \
+    libgtest-dev
   cmake -B "$build_dir" "$@"
 }
 

@@ -4,20 +4,17 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <future>
-#include <span>
-#include <thread>
+#include <optional>
 
 #include "bringup/json.hpp"
 #include "bringup/rules.hpp"
 #include "core/errors.hpp"
+#include "os/parallel.hpp"
 
 namespace fp8bench::bringup {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr unsigned kMostThreads = 16;
 
 void add_folder(const std::string& folder, std::vector<std::string>& files) {
   std::error_code error;
@@ -26,15 +23,6 @@ void add_folder(const std::string& folder, std::vector<std::string>& files) {
     if (!hidden && entry.path().extension() == ".json") files.push_back(entry.path());
   }
   if (error) throw InputError(fmt::format("{}: cannot read it: {}", folder, error.message()));
-}
-
-std::vector<ReportDigest> load_in_order(std::span<const std::string> files, bool mixed) {
-  std::vector<ReportDigest> digests;
-  for (const std::string& file : files) {
-    const SavedReport saved = read_saved_report(file);
-    if (saved.kind != kFleetKind && saved.kind != kBaselineKind) digests.push_back(digest_of(saved, mixed));
-  }
-  return digests;
 }
 
 }  // namespace
@@ -66,14 +54,15 @@ std::vector<std::string> list_report_files(const std::vector<std::string>& paths
 }
 
 std::vector<ReportDigest> load_digests(const std::vector<std::string>& files, bool mixed) {
-  const std::size_t share =
-      1 + files.size() / std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads);
-  std::vector<std::future<std::vector<ReportDigest>>> parts;
-  for (std::size_t at = 0; at < files.size(); at += share)
-    parts.push_back(std::async(std::launch::async, load_in_order,
-                               std::span(&files[at], std::min(share, files.size() - at)), mixed));
+  std::vector<std::optional<ReportDigest>> loaded(files.size());
+  in_parallel(std::ssize(files), [&](int64_t index) {
+    const SavedReport saved = read_saved_report(files[index]);
+    if (saved.kind != kFleetKind && saved.kind != kBaselineKind) loaded[index] = digest_of(saved, mixed);
+  });
   std::vector<ReportDigest> digests;
-  for (auto& part : parts) std::ranges::move(part.get(), std::back_inserter(digests));
+  for (std::optional<ReportDigest>& digest : loaded) {
+    if (digest) digests.push_back(std::move(*digest));
+  }
   return digests;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <csignal>
 #include <type_traits>
 
@@ -15,11 +16,32 @@
 namespace fp8bench {
 namespace {
 
+// NaN where `text` is no time.
+double seconds_in(std::string text) try {
+  const CLI::AsNumberWithUnit to_seconds(
+      std::map<std::string, double>{{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}});
+  return to_seconds(text).empty() ? std::atof(text.c_str()) : NAN;
+} catch (const CLI::ValidationError&) {
+  return NAN;
+}
+
+CLI::Option* add_duration(CLI::App& app, const Argument& argument, Duration& target) {
+  const auto read = [&](const std::string& text) {
+    target.seconds = seconds_in(text);
+    if (std::isfinite(*target.seconds) && target.seconds > 0) return;
+    throw InputError(
+        fmt::format("{}: `{}` is not a time above zero, such as 90s, 2m or 1h", argument.names, text));
+  };
+  return app.add_option_function<std::string>(argument.names, read, argument.help);
+}
+
 void add_argument(CLI::App& app, const Argument& argument) {
   CLI::Option* option = std::visit(
       [&]<class T>(T* target) {
         if constexpr (std::is_same_v<T, bool>) {
           return app.add_flag(argument.names, *target, argument.help);
+        } else if constexpr (std::is_same_v<T, Duration>) {
+          return add_duration(app, argument, *target);
         } else {
           return app.add_option(argument.names, *target, argument.help)->type_name(argument.value_name);
         }

@@ -13,7 +13,6 @@
 #include "bringup/supervisor.hpp"
 #include "bringup/telemetry.hpp"
 #include "cli/commands.hpp"
-#include "cli/usage.hpp"
 #include "config/values.hpp"
 #include "core/errors.hpp"
 #include "os/clock.hpp"
@@ -38,8 +37,8 @@ constexpr int kMostWorkers = 64;
 
 struct BringupFlags {
   std::optional<std::string> node;
-  std::optional<std::string> duration;
-  std::optional<std::string> watchdog;
+  Duration duration;
+  Duration watchdog;
   std::string gpus = "all";
   std::optional<std::string> expect_gpus;
   std::optional<std::string> baseline;
@@ -88,14 +87,14 @@ Request parse_request(const BringupFlags& flags) {
   Request request{.node = flags.node ? parse_node_name(*flags.node, "--node") : this_node(),
                   .selectors = parse_gpus(flags.gpus),
                   .mixed = flags.mixed};
-  if (flags.quick && flags.duration)
+  if (flags.quick && flags.duration.seconds)
     throw InputError("--quick sets the duration, so it cannot go with --duration");
   if (flags.quick) {
     request.duration_s = kQuickDurationS;
     request.time_limit_s = kQuickDeadlineS;
   }
-  if (flags.duration) request.duration_s = parse_seconds("--duration", *flags.duration);
-  if (flags.watchdog) request.watchdog_s = parse_seconds("--watchdog", *flags.watchdog);
+  request.duration_s = flags.duration.seconds.value_or(request.duration_s);
+  request.watchdog_s = flags.watchdog.seconds.value_or(request.watchdog_s);
   if (request.watchdog_s < kLeastWatchdogS) {
     throw InputError(fmt::format("--watchdog: under {} s it would fail healthy GPUs", kLeastWatchdogS));
   }

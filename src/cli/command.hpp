@@ -17,8 +17,13 @@ inline constexpr int kCannotRun = 3;  // CannotRun, or nothing decided
 inline constexpr int kSignalBase = 128;
 }  // namespace exit_code
 
+// A time above zero, such as "90", "1.5s", "500ms", "2m" or "1h".
+struct Duration {
+  std::optional<double> seconds;
+};
+
 struct Argument {
-  using Target = std::variant<bool*, int*, double*, std::string*, std::optional<std::string>*,
+  using Target = std::variant<bool*, int*, double*, Duration*, std::string*, std::optional<std::string>*,
                               std::vector<std::string>*>;
 
   std::string names;  // "-o,--output"; a name without dashes is positional

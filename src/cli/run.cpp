@@ -8,7 +8,6 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/sweep_flags.hpp"
-#include "cli/usage.hpp"
 #include "config/claims.hpp"
 #include "config/values.hpp"
 #include "contenders/lineup.hpp"
@@ -38,7 +37,7 @@ struct RunFlags {
   std::vector<std::string> baselines;
   std::vector<std::string> plugins;
   std::optional<std::string> shard;
-  std::optional<std::string> case_timeout;
+  Duration case_timeout;
   std::optional<std::string> dump_failures;
   std::optional<std::string> python;
   std::optional<std::string> match;
@@ -155,8 +154,6 @@ int run(const RunFlags& flags) {
   if (flags.gate.given() && flags.baselines.empty())
     throw InputError("--max-slowdown and --force need a report to compare with: add --baseline REPORT");
   const auto shard = flags.shard ? std::optional(parse_shard(*flags.shard)) : std::nullopt;
-  const auto timeout_s =
-      flags.case_timeout ? std::optional(parse_seconds("--case-timeout", *flags.case_timeout)) : std::nullopt;
   Sweep sweep{.save_path = flags.output.json_path(), .gate = flags.gate.options(flags.strictness)};
   RunOptions options{.depth = flags.depth(), .dump_directory = flags.dump_failures.value_or("")};
   options.match = required_match(flags);
@@ -170,7 +167,7 @@ int run(const RunFlags& flags) {
     return search->found.has_value();
   });
   for (const std::string& path : flags.baselines) sweep.baselines.push_back(load_report(path));
-  const Contenders plugins = load_plugins(flags.plugins, timeout_s);
+  const Contenders plugins = load_plugins(flags.plugins, flags.case_timeout.seconds);
   if (std::string note = adopt_timing(plan, sweep.baselines); timed && !plan.on_cpu && !note.empty())
     plan.notes.push_back(std::move(note));
   options.timing = plan.timing;
@@ -191,7 +188,7 @@ int run(const RunFlags& flags) {
   options.line_up = make_line_up({target.limits, plan.timing.dependent_launch}, plugins);
   require_plugins_join(plan, plugins, options.line_up);
   options.precedents = precedents_in(sweep.baselines, report);
-  sweep.bench = make_bench(target, options, timeout_s);
+  sweep.bench = make_bench(target, options, flags.case_timeout.seconds);
 
   const SignalCatcher catcher;
   run_sweep(sweep, report);

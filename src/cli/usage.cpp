@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <cstdlib>
 #include <map>
 #include <sstream>
 
@@ -92,18 +90,6 @@ std::vector<std::string> normalize_words(std::vector<std::string> words,
     }
   }
   return words;
-}
-
-double parse_seconds(const std::string& option, const std::string& text) {
-  static const std::map<std::string, double> kUnits{{"", 1},   {"ms", 1e-3}, {"s", 1},
-                                                    {"m", 60}, {"min", 60},  {"h", 3600}};
-  char* end = nullptr;
-  const double number = std::strtod(text.c_str(), &end);
-  const auto unit = kUnits.find(lower_case(*end == ' ' ? end + 1 : end));
-  if (unit == kUnits.end() || !std::isfinite(number * unit->second) || number <= 0) {
-    throw InputError(fmt::format("{}: `{}` is not a time above zero, such as 90s, 2m or 1h", option, text));
-  }
-  return number * unit->second;
 }
 
 }  // namespace fp8bench

@@ -13,7 +13,4 @@ namespace fp8bench {
 std::vector<std::string> normalize_words(std::vector<std::string> words,
                                          const std::vector<Command>& commands);
 
-// A time above zero, such as "90", "1.5s", "500ms", "2m" or "1h". Throws InputError that names `option`.
-double parse_seconds(const std::string& option, const std::string& text);
-
 }  // namespace fp8bench

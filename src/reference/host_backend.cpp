@@ -5,8 +5,8 @@
 #include <new>
 #include <vector>
 
+#include "os/parallel.hpp"
 #include "reference/jobs.hpp"
-#include "reference/parallel.hpp"
 
 namespace fp8bench {
 namespace {

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <future>
 #include <map>
 
 #include "core/errors.hpp"
 #include "kernels/gemm/cost_model.hpp"
+#include "os/parallel.hpp"
 #include "refit/constants.hpp"
 
 namespace fp8bench {
@@ -109,18 +109,18 @@ std::vector<double> held_out_picks(const std::vector<Race>& races, const CostCon
   if (fold_of_shape.size() < 2)
     throw InputError("all races have the same N and K, so none can be held out to try the fit on");
 
-  std::vector<std::shared_future<CostConstants>> fits;
-  for (std::size_t fold = 0; fold < std::min(kFolds, fold_of_shape.size()); ++fold) {
+  std::vector<CostConstants> fits(std::min(kFolds, fold_of_shape.size()));
+  in_parallel(std::ssize(fits), [&](std::size_t fold) {
     std::vector<Race> others;
     for (std::size_t index = 0; index < races.size(); ++index) {
       if (folds[index] != fold) others.push_back(races[index]);
     }
-    fits.emplace_back(std::async(std::launch::async, fit_constants, std::move(others), start));
-  }
+    fits[fold] = fit_constants(others, start);
+  });
   std::vector<double> picks;
   picks.reserve(races.size());
   for (std::size_t index = 0; index < races.size(); ++index)
-    picks.push_back(pick_over_best(races[index], fits[folds[index]].get()));
+    picks.push_back(pick_over_best(races[index], fits[folds[index]]));
   return picks;
 }
 

@@ -131,18 +131,6 @@ void read_metadata(Metadata& metadata, const Path& path, const Value& value) {
   }
 }
 
-std::string json_string(std::string_view text) {
-  std::string result = "\"";
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    const bool plain = code >= 0x20 && letter != '"' && letter != '\\';
-    result += plain ? std::string(1, letter) : fmt::format("\\u{:04x}", code);
-  }
-  return result + '"';
-}
-
-void append_item(std::string& list, const std::string& item) { list += list.empty() ? item : ',' + item; }
-
 }  // namespace
 
 Header parse_header(std::string_view text) {
@@ -172,18 +160,11 @@ std::map<std::string, std::string> parse_shard_index(std::string_view text) {
 }
 
 std::string format_header(const Header& header) {
-  std::string pairs;
-  for (const auto& [key, value] : header.metadata) {
-    append_item(pairs, json_string(key) + ':' + json_string(value));
-  }
-  std::string items = pairs.empty() ? "" : fmt::format("{}:{{{}}}", json_string(kMetadataKey), pairs);
-  for (const auto& [tensor, begin, end] : header.entries) {
-    std::string shape;
-    for (const int64_t size : tensor.shape) append_item(shape, std::to_string(size));
-    append_item(items, fmt::format(R"({}:{{"dtype":{},"shape":[{}],"data_offsets":[{},{}]}})",
-                                   json_string(tensor.name), json_string(tensor.dtype), shape, begin, end));
-  }
-  return '{' + items + '}';
+  nlohmann::json json = nlohmann::json::object();
+  if (!header.metadata.empty()) json[kMetadataKey] = header.metadata;
+  for (const auto& [tensor, begin, end] : header.entries)
+    json[tensor.name] = {{"dtype", tensor.dtype}, {"shape", tensor.shape}, {"data_offsets", {begin, end}}};
+  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 }  // namespace fp8bench

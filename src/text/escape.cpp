@@ -10,7 +10,20 @@
 namespace fp8bench {
 namespace {
 
-bool continues(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
+struct Character {
+  utf8proc_int32_t code = 0;  // -1 for a byte that is not UTF-8
+  std::string_view bytes;
+};
+
+// Removes the first character from `text`.
+Character take_character(std::string_view& text) {
+  Character first;
+  const auto bytes =
+      utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &first.code);
+  first.bytes = text.substr(0, bytes > 0 ? bytes : 1);
+  text.remove_prefix(first.bytes.size());
+  return first;
+}
 
 // What moves a terminal's cursor, reorders the text around it, or is forbidden in XML.
 bool is_control_character(utf8proc_int32_t code) {
@@ -38,30 +51,34 @@ std::string printable(std::string_view text) {
   if (std::all_of(text.begin(), text.end(), is_plain)) return std::string(text);
   std::string result;
   while (!text.empty()) {
-    utf8proc_int32_t code = 0;  // -1 where the text does not start with valid UTF-8
-    const auto bytes =
-        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
-    if (bytes > 0 && !is_control_character(code)) {
-      result += text.substr(0, bytes);
-    } else {
+    const auto [code, bytes] = take_character(text);
+    if (is_control_character(code)) {
       result += code == '\n' || code == '\r' || code == '\t' ? " " : "\uFFFD";
+    } else {
+      result += bytes;
     }
-    text.remove_prefix(bytes > 0 ? bytes : 1);
   }
   return result;
 }
 
 std::size_t text_width(std::string_view text) {
-  return text.size() - static_cast<std::size_t>(std::count_if(text.begin(), text.end(), continues));
+  std::size_t width = 0;
+  while (!text.empty()) width += utf8proc_charwidth(take_character(text).code);
+  return width;
 }
 
 std::string shortened(std::string_view text, std::size_t width) {
-  if (text_width(text) <= width) return std::string(text);
-  std::size_t end = 0;
-  for (std::size_t kept = 1; kept < width; ++kept) {
-    for (++end; continues(text[end]);) ++end;
+  // A mark takes no column, so marks alone could make a short text of any length.
+  const std::size_t most_bytes = 8 * width;
+  if (text.size() <= most_bytes && text_width(text) <= width) return std::string(text);
+  std::string kept;
+  for (std::size_t used = 0; kept.size() < most_bytes;) {
+    const auto [code, bytes] = take_character(text);
+    used += utf8proc_charwidth(code);
+    if (used >= width) break;
+    kept += bytes;
   }
-  return std::string(text.substr(0, end)) + "…";
+  return kept + "…";
 }
 
 std::string escape_markup(std::string_view text) {

@@ -11,10 +11,10 @@ namespace fp8bench {
 // stray bytes U+FFFD.
 std::string printable(std::string_view text);
 
-// Of valid UTF-8, in code points.
+// In a terminal's columns, of which a Chinese character takes two and an accent none.
 std::size_t text_width(std::string_view text);
 
-// At most `width` code points of valid UTF-8, the last of them an ellipsis where something was cut.
+// At most `width` columns, the last of them an ellipsis where something was cut.
 std::string shortened(std::string_view text, std::size_t width);
 
 // For XML and HTML, in content and in quoted attributes.

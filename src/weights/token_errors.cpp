@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "os/parallel.hpp"
 #include "reference/host_operand.hpp"
 #include "reference/lines.hpp"
-#include "reference/parallel.hpp"
 #include "reference/slices.hpp"
 #include "weights/case_data.hpp"
 
