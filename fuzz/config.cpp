@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <set>
 
+#include "base/core/errors.hpp"
 #include "config/describe.hpp"
 #include "config/plan.hpp"
-#include "core/errors.hpp"
 #include "ops/operation.hpp"
 
 namespace {

@@ -5,10 +5,10 @@
 // input is also tried with its sizes mended, which takes it as far as the judges.
 #include <functional>
 
-#include "check/check.hpp"
-#include "core/errors.hpp"
+#include "base/core/errors.hpp"
+#include "commands/check/check.hpp"
+#include "formats/tensors/header.hpp"
 #include "support/tensor_files.hpp"
-#include "tensors/header.hpp"
 
 namespace fp8bench {
 namespace {

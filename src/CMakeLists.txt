@@ -1,13 +1,21 @@
 set(headers_from fp8bench_core)
 
 # Each folder is a library, and uses only those before it.
-foreach(folder core text os worker json record gate render tensors reference weights dump ops config check
-    advise device bench contenders ceilings sweep bringup cli python refit)
+foreach(folder
+    base/core base/text base/os base/json base/worker
+    numerics
+    formats/tensors formats/weights formats/dump
+    ops
+    config
+    report/record report/gate report/render
+    bench/device bench/runner bench/contenders bench/ceilings bench/sweep
+    commands/check commands/advise commands/bringup commands/refit commands/cli
+    python)
   add_subdirectory(${folder})
 endforeach()
 
 # These only steer the work of the others. They compile a quarter faster with less optimization, and lose no speed.
-foreach(folder ops check advise bench contenders sweep cli)
+foreach(folder ops check advise runner contenders sweep cli)
   target_compile_options(fp8bench_${folder} PRIVATE "$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O1>")
 endforeach()
 

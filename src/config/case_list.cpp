@@ -6,11 +6,11 @@
 #include <filesystem>
 #include <utility>
 
+#include "base/core/errors.hpp"
+#include "base/core/names.hpp"
+#include "base/text/text.hpp"
 #include "config/spelling.hpp"
-#include "core/errors.hpp"
-#include "core/names.hpp"
-#include "tensors/tensor.hpp"
-#include "text/text.hpp"
+#include "formats/tensors/tensor.hpp"
 
 namespace fp8bench::config {
 namespace {

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/core/case.hpp"
 #include "config/source.hpp"
-#include "core/case.hpp"
 
 namespace fp8bench::config {
 

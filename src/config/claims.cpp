@@ -1,7 +1,7 @@
 #include "config/claims.hpp"
 
-#include "core/errors.hpp"
-#include "dump/writer.hpp"
+#include "base/core/errors.hpp"
+#include "formats/dump/writer.hpp"
 
 namespace fp8bench {
 

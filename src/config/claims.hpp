@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "config/keys.hpp"
-#include "tensors/safetensors.hpp"
+#include "formats/tensors/safetensors.hpp"
 
 namespace fp8bench {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "base/core/names.hpp"
 #include "config/keys.hpp"
-#include "core/names.hpp"
 
 namespace fp8bench {
 namespace {

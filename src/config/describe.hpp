@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "core/case.hpp"
-#include "core/case_fields.hpp"
+#include "base/core/case.hpp"
+#include "base/core/case_fields.hpp"
 
 namespace fp8bench {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text/text.hpp"
 #include "config/spelling.hpp"
-#include "tensors/tensor.hpp"
-#include "text/text.hpp"
+#include "formats/tensors/tensor.hpp"
 
 namespace fp8bench::config {
 namespace {

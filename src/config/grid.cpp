@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/names.hpp"
+#include "base/core/names.hpp"
 
 namespace fp8bench::config {
 namespace {

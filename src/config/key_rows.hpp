@@ -6,12 +6,12 @@
 #include <cmath>
 #include <type_traits>
 
+#include "base/core/routing.hpp"
+#include "base/text/text.hpp"
 #include "config/describe.hpp"
 #include "config/keys.hpp"
 #include "config/spelling.hpp"
 #include "config/values.hpp"
-#include "core/routing.hpp"
-#include "text/text.hpp"
 
 namespace fp8bench::config::key_rows {
 

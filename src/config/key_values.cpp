@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 
+#include "base/core/errors.hpp"
+#include "base/text/text.hpp"
 #include "config/spelling.hpp"
 #include "config/values.hpp"
-#include "core/errors.hpp"
-#include "tensors/tensor.hpp"
-#include "text/text.hpp"
+#include "formats/tensors/tensor.hpp"
 
 namespace fp8bench::config {
 namespace {

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "base/core/routing.hpp"
+#include "base/text/text.hpp"
 #include "config/key_rows.hpp"
 #include "config/spelling.hpp"
 #include "config/values.hpp"
-#include "core/routing.hpp"
-#include "text/text.hpp"
 
 namespace fp8bench::config {
 namespace {

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/core/case_fields.hpp"
 #include "config/plan.hpp"
-#include "core/case_fields.hpp"
 #include "ops/operation.hpp"
 
 namespace fp8bench::config {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "base/core/errors.hpp"
+#include "base/text/text.hpp"
 #include "config/values.hpp"
-#include "core/errors.hpp"
-#include "tensors/tensor.hpp"
-#include "text/text.hpp"
+#include "formats/tensors/tensor.hpp"
 
 namespace fp8bench::config {
 namespace {

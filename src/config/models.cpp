@@ -7,8 +7,8 @@
 #include <cmath>
 #include <tuple>
 
+#include "base/text/text.hpp"
 #include "config/model_fields.hpp"
-#include "text/text.hpp"
 
 namespace fp8bench::config {
 namespace {

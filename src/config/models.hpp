@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/core/case.hpp"
 #include "config/source.hpp"
-#include "core/case.hpp"
 
 namespace fp8bench::config {
 

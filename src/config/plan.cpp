@@ -6,14 +6,14 @@
 #include <set>
 #include <utility>
 
+#include "base/core/errors.hpp"
+#include "base/os/files.hpp"
 #include "config/case_list.hpp"
 #include "config/describe.hpp"
 #include "config/grid.hpp"
 #include "config/key_values.hpp"
 #include "config/shipped.hpp"
 #include "config/values.hpp"
-#include "core/errors.hpp"
-#include "os/files.hpp"
 
 namespace fp8bench {
 namespace {

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/case.hpp"
+#include "base/core/case.hpp"
 
 namespace fp8bench {
 

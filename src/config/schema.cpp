@@ -1,7 +1,7 @@
 #include "config/schema.hpp"
 
+#include "base/json/fields.hpp"
 #include "config/keys.hpp"
-#include "json/fields.hpp"
 
 namespace fp8bench {
 namespace {

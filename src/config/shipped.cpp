@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/core/errors.hpp"
+#include "base/os/process.hpp"
+#include "base/text/text.hpp"
 #include "config/spelling.hpp"
-#include "core/errors.hpp"
-#include "os/process.hpp"
-#include "text/text.hpp"
 
 namespace fp8bench::config {
 namespace {

@@ -7,10 +7,10 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "core/errors.hpp"
-#include "tensors/tensor.hpp"
-#include "text/encoding.hpp"
-#include "text/python_json.hpp"
+#include "base/core/errors.hpp"
+#include "base/text/encoding.hpp"
+#include "base/text/python_json.hpp"
+#include "formats/tensors/tensor.hpp"
 
 namespace fp8bench::config {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "text/text.hpp"
+#include "base/text/text.hpp"
 
 namespace fp8bench::config {
 namespace {

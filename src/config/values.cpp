@@ -6,10 +6,10 @@
 #include <climits>
 #include <cmath>
 
+#include "base/core/errors.hpp"
+#include "base/text/text.hpp"
 #include "config/spelling.hpp"
-#include "core/errors.hpp"
-#include "tensors/tensor.hpp"
-#include "text/text.hpp"
+#include "formats/tensors/tensor.hpp"
 
 namespace fp8bench {
 namespace {

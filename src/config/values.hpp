@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "config/plan.hpp"
-#include "core/names.hpp"
+#include "base/core/names.hpp"
 
 namespace fp8bench {
 

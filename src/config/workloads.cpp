@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
+#include "base/core/errors.hpp"
+#include "base/os/files.hpp"
 #include "config/key_values.hpp"
 #include "config/shipped.hpp"
 #include "config/values.hpp"
-#include "core/errors.hpp"
-#include "os/files.hpp"
-#include "tensors/activations.hpp"
-#include "tensors/tensor.hpp"
-#include "weights/real_verdict.hpp"
+#include "formats/tensors/activations.hpp"
+#include "formats/tensors/tensor.hpp"
+#include "formats/weights/real_verdict.hpp"
 
 namespace fp8bench::config {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "config/models.hpp"
 #include "config/settings.hpp"
-#include "tensors/checkpoint.hpp"
+#include "formats/tensors/checkpoint.hpp"
 
 namespace fp8bench::config {
 

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "core/names.hpp"
+#include "base/core/names.hpp"
 
 namespace fp8bench {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/case.hpp"
-#include "tensors/checkpoint.hpp"
+#include "base/core/case.hpp"
+#include "formats/tensors/checkpoint.hpp"
 
 namespace fp8bench {
 

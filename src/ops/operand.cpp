@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "reference/operands.hpp"
-#include "reference/slices.hpp"
-#include "weights/case_data.hpp"
+#include "formats/weights/case_data.hpp"
+#include "numerics/backend/operands.hpp"
+#include "numerics/model/slices.hpp"
 
 namespace fp8bench {
 namespace {

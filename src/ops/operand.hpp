@@ -3,10 +3,10 @@
 
 #include <string>
 
-#include "core/case.hpp"
+#include "base/core/case.hpp"
+#include "numerics/judge/grouped_judge.hpp"
+#include "numerics/sample/host_operand.hpp"
 #include "ops/step.hpp"
-#include "reference/grouped_judge.hpp"
-#include "reference/host_operand.hpp"
 
 namespace fp8bench {
 

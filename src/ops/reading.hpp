@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "dump/reader.hpp"
-#include "dump/scale_readings.hpp"
+#include "formats/dump/reader.hpp"
+#include "formats/dump/scale_readings.hpp"
 #include "ops/step.hpp"
 
 namespace fp8bench {

@@ -9,10 +9,10 @@
 #include <string>
 #include <vector>
 
-#include "core/case_fields.hpp"
+#include "base/core/case_fields.hpp"
 #include "kernels/launch.hpp"
+#include "numerics/judge/claim.hpp"
 #include "ops/tensors.hpp"
-#include "reference/claim.hpp"
 
 namespace fp8bench {
 

@@ -1,6 +1,6 @@
 #include "ops/tensors.hpp"
 
-#include "reference/slices.hpp"
+#include "numerics/model/slices.hpp"
 
 namespace fp8bench {
 

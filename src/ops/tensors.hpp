@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "reference/backend.hpp"
+#include "numerics/backend/backend.hpp"
 
 namespace fp8bench {
 

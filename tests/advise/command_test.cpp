@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "advise/json.hpp"
+#include "commands/advise/json.hpp"
 #include "support/program.hpp"
 #include "support/tensor_files.hpp"
 

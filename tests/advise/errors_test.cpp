@@ -1,13 +1,13 @@
-#include "advise/errors.hpp"
+#include "commands/advise/errors.hpp"
 
 #include <gtest/gtest.h>
 
-#include "advise/findings.hpp"
-#include "advise/plan.hpp"
+#include "base/text/text.hpp"
+#include "commands/advise/findings.hpp"
+#include "commands/advise/plan.hpp"
 #include "record/samples.hpp"
 #include "support/paths.hpp"
 #include "support/tensor_files.hpp"
-#include "text/text.hpp"
 
 namespace fp8bench::test {
 namespace {

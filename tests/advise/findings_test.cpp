@@ -1,14 +1,14 @@
-#include "advise/findings.hpp"
+#include "commands/advise/findings.hpp"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 
-#include "advise/json.hpp"
-#include "advise/present.hpp"
+#include "base/text/text.hpp"
+#include "commands/advise/json.hpp"
+#include "commands/advise/present.hpp"
 #include "record/samples.hpp"
 #include "support/refusal.hpp"
-#include "text/text.hpp"
 
 namespace fp8bench::test {
 namespace {

@@ -1,12 +1,12 @@
-#include "advise/times.hpp"
+#include "commands/advise/times.hpp"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "advise/plan.hpp"
+#include "base/text/text.hpp"
+#include "commands/advise/plan.hpp"
 #include "record/samples.hpp"
 #include "support/refusal.hpp"
-#include "text/text.hpp"
 
 namespace fp8bench::test {
 namespace {

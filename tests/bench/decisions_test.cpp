@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "bench/figures.hpp"
-#include "contenders/cublaslt/rules.hpp"
-#include "core/errors.hpp"
-#include "device/power_meter.hpp"
+#include "base/core/errors.hpp"
+#include "bench/contenders/cublaslt/rules.hpp"
+#include "bench/device/power_meter.hpp"
+#include "bench/runner/figures.hpp"
 #include "edge_cases.hpp"
 #include "support/program.hpp"
 

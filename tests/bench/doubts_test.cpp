@@ -1,11 +1,11 @@
 // Which results are tried again, and that the other values leave no doubt.
-#include "bench/doubts.hpp"
+#include "bench/runner/doubts.hpp"
 
 #include <gtest/gtest.h>
 
+#include "numerics/judge/gemm_judge.hpp"
 #include "ops/gemm/gemm.hpp"
 #include "ops/host_case.hpp"
-#include "reference/gemm_judge.hpp"
 
 namespace fp8bench::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/names.hpp"
+#include "base/core/names.hpp"
 #include "ops/grouped_gemm/grouped.hpp"
 
 namespace fp8bench::test {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/case.hpp"
+#include "base/core/case.hpp"
 
 namespace fp8bench::test {
 

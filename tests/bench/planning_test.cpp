@@ -3,12 +3,12 @@
 
 #include <algorithm>
 
-#include "bench/layout.hpp"
+#include "base/core/errors.hpp"
+#include "bench/contenders/contenders.hpp"
+#include "bench/contenders/plugin.hpp"
+#include "bench/runner/layout.hpp"
 #include "config/describe.hpp"
 #include "contenders/asked.hpp"
-#include "contenders/lineup.hpp"
-#include "contenders/plugin.hpp"
-#include "core/errors.hpp"
 #include "edge_cases.hpp"
 #include "support/program.hpp"
 
@@ -19,7 +19,7 @@ using Names = std::vector<std::string>;
 
 Contenders contenders_for(Case spec, const Names& kernels, const Contenders& plugins = {}) {
   spec.kernels = kernels;
-  return make_line_up({}, plugins)(spec);
+  return choose_contenders({}, plugins)(spec);
 }
 
 Names rows_for(const Case& spec, const Names& kernels, const Contenders& plugins = {}) {
@@ -36,7 +36,7 @@ std::string variant_for(const Case& spec, const std::string& kernel) {
 const Case kGemm = gemm_case(16, 256, 2048);
 const Case kQuantize = quantizer_case("quantize", 16, 256, Granularity::row);
 
-TEST(Lineup, OnePinKeepsThePlainNameAndMoreDoNot) {
+TEST(Contenders, OnePinKeepsThePlainNameAndMoreDoNot) {
   const Names all = rows_for(kGemm, {"fp8bench:*"});
   ASSERT_GT(all.size(), 1U);
   const std::string& pin = all.back();
@@ -48,7 +48,7 @@ TEST(Lineup, OnePinKeepsThePlainNameAndMoreDoNot) {
   EXPECT_EQ(rows_for(kGemm, {pin, "fp8bench:*"}).size(), all.size());
 }
 
-TEST(Lineup, EachOpHasItsOwnContenders) {
+TEST(Contenders, EachOpHasItsOwnContenders) {
   EXPECT_EQ(rows_for(kQuantize, {"fp8bench", "cublaslt", "cublaslt-bf16"}), Names{"fp8bench"});
   EXPECT_EQ(rows_for(kGemm, {"cublaslt-control"}), (Names{"cublaslt-control", "cublaslt"}));
   Case compared = kGemm;
@@ -63,7 +63,7 @@ TEST(Lineup, EachOpHasItsOwnContenders) {
   EXPECT_EQ(rows_for(linear, {"fp8bench"}, plugins), (Names{"fp8bench", "plugin:q"}));
 }
 
-TEST(Lineup, WhatCannotRunKeepsARowWithTheReason) {
+TEST(Contenders, WhatCannotRunKeepsARowWithTheReason) {
   const std::string hopper_pin = contenders_for(kGemm, {"fp8bench:*"})[0]->kernel;
   for (const std::string& pin : {hopper_pin, hopper_pin + "*"}) {
     const Contenders found = contenders_for(gemm_case(16, 256, 17), {pin});
@@ -75,14 +75,14 @@ TEST(Lineup, WhatCannotRunKeepsARowWithTheReason) {
 
   Case elsewhere = kGemm;
   elsewhere.target_sm = {89, 100};
-  for (const auto& contender : make_line_up({})(elsewhere)) {
+  for (const auto& contender : choose_contenders({})(elsewhere)) {
     EXPECT_EQ(contender->refusal, "the case is for sm_89 or sm_100, and this GPU is sm_90");
   }
   elsewhere.target_sm.push_back(90);
-  EXPECT_EQ(make_line_up({})(elsewhere)[0]->refusal, "");
+  EXPECT_EQ(choose_contenders({})(elsewhere)[0]->refusal, "");
 }
 
-TEST(Lineup, ANameThatMatchesNothingIsRefused) {
+TEST(Contenders, ANameThatMatchesNothingIsRefused) {
   const std::string pin = "fp8bench:" + operation_named("gemm").kernels().back().variants.front();
   EXPECT_NO_THROW(require_known_kernels({"fp8bench", "cublaslt-control", "fp8bench:*", pin}));
   for (const char* name : {"cublas", "fp8bench:", "fp8bench:nothing*", "*"}) {
@@ -100,7 +100,7 @@ TEST(EdgeCases, ReachEveryVariantOnAnH100) {
   for (const std::vector<Case>& cases : {edge_cases(), small_cases(), large_cases()}) {
     Names covered;
     for (const Case& spec : cases) {
-      for (const auto& contender : make_line_up({})(spec)) {
+      for (const auto& contender : choose_contenders({})(spec)) {
         EXPECT_EQ(contender->refusal, "") << case_id(spec);
         covered.push_back(variant_key(spec.op, contender->kernel));
       }

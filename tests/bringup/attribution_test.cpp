@@ -1,4 +1,4 @@
-#include "bringup/attribution.hpp"
+#include "commands/bringup/attribution.hpp"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 #include <random>
 #include <set>
 
-#include "bringup/burn_plan.hpp"
+#include "commands/bringup/burn_plan.hpp"
 
 namespace fp8bench::bringup {
 namespace {

@@ -1,13 +1,13 @@
-#include "bringup/fleet.hpp"
+#include "commands/bringup/fleet.hpp"
 
 #include <gtest/gtest.h>
 
 #include <functional>
 
-#include "bringup/node_names.hpp"
+#include "base/core/errors.hpp"
 #include "bringup/recorded.hpp"
-#include "bringup/speed.hpp"
-#include "core/errors.hpp"
+#include "commands/bringup/node_names.hpp"
+#include "commands/bringup/speed.hpp"
 
 namespace fp8bench::bringup {
 namespace {

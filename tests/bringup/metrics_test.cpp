@@ -1,4 +1,4 @@
-#include "bringup/metrics.hpp"
+#include "commands/bringup/metrics.hpp"
 
 #include <gtest/gtest.h>
 

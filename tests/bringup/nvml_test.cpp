@@ -6,7 +6,7 @@
 
 #include "bringup/mock_nvml/card.hpp"
 #include "bringup/recorded.hpp"
-#include "bringup/telemetry.hpp"
+#include "commands/bringup/telemetry.hpp"
 #include "support/program.hpp"
 
 namespace fp8bench::bringup {

@@ -1,4 +1,4 @@
-#include "bringup/rating.hpp"
+#include "commands/bringup/rating.hpp"
 
 #include <gtest/gtest.h>
 

@@ -5,8 +5,8 @@
 
 #include <string>
 
-#include "bringup/json.hpp"
-#include "os/files.hpp"
+#include "base/os/files.hpp"
+#include "commands/bringup/json.hpp"
 #include "support/paths.hpp"
 
 namespace fp8bench::bringup {

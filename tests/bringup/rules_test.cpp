@@ -1,14 +1,14 @@
-#include "bringup/rules.hpp"
+#include "commands/bringup/rules.hpp"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 #include <functional>
 
-#include "bringup/present.hpp"
+#include "base/core/errors.hpp"
 #include "bringup/recorded.hpp"
-#include "bringup/speed.hpp"
-#include "core/errors.hpp"
+#include "commands/bringup/present.hpp"
+#include "commands/bringup/speed.hpp"
 #include "support/program.hpp"
 
 namespace fp8bench::bringup {

@@ -1,14 +1,14 @@
-#include "bringup/supervisor.hpp"
+#include "commands/bringup/supervisor.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
 
 #include <csignal>
 
-#include "core/errors.hpp"
-#include "os/clock.hpp"
+#include "base/core/errors.hpp"
+#include "base/os/clock.hpp"
+#include "base/worker/signals.hpp"
 #include "support/program.hpp"
-#include "worker/signals.hpp"
 
 namespace fp8bench::bringup {
 namespace {

@@ -1,11 +1,11 @@
-#include "check/check.hpp"
+#include "commands/check/check.hpp"
 
 #include <gtest/gtest.h>
 
 #include <filesystem>
 
 #include "check/dumps.hpp"
-#include "reference/jobs.hpp"
+#include "numerics/backend/jobs.hpp"
 #include "support/paths.hpp"
 #include "support/program.hpp"
 #include "support/refusal.hpp"

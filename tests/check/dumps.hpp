@@ -3,10 +3,10 @@
 
 #include <functional>
 
-#include "check/check.hpp"
+#include "commands/check/check.hpp"
+#include "formats/weights/views.hpp"
 #include "support/paths.hpp"
 #include "support/tensor_files.hpp"
-#include "weights/views.hpp"
 
 namespace fp8bench::test {
 

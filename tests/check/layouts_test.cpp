@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
+#include "base/text/text.hpp"
 #include "check/dumps.hpp"
-#include "reference/gemm_judge.hpp"
-#include "reference/operands.hpp"
+#include "numerics/backend/operands.hpp"
+#include "numerics/judge/gemm_judge.hpp"
 #include "support/program.hpp"
-#include "text/text.hpp"
 
 namespace fp8bench::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "os/files.hpp"
+#include "base/os/files.hpp"
 #include "support/program.hpp"
 
 namespace fp8bench::test {

@@ -3,8 +3,8 @@
 
 #include <set>
 
+#include "base/core/routing.hpp"
 #include "config/describe.hpp"
-#include "core/routing.hpp"
 #include "plans.hpp"
 
 namespace fp8bench::test {

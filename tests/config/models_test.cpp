@@ -7,11 +7,11 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "base/core/routing.hpp"
+#include "base/text/text.hpp"
 #include "config/families.hpp"
 #include "config/plans.hpp"
-#include "core/routing.hpp"
 #include "support/program.hpp"
-#include "text/text.hpp"
 
 namespace fp8bench::test {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/core/errors.hpp"
 #include "config/plan.hpp"
-#include "core/errors.hpp"
 
 namespace fp8bench::test {
 

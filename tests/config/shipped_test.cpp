@@ -4,11 +4,11 @@
 #include <map>
 #include <set>
 
+#include "base/os/files.hpp"
 #include "config/keys.hpp"
 #include "config/plans.hpp"
 #include "config/schema.hpp"
 #include "config/source.hpp"
-#include "os/files.hpp"
 #include "support/program.hpp"
 
 namespace fp8bench::test {

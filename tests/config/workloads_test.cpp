@@ -5,8 +5,8 @@
 #include <filesystem>
 
 #include "config/plans.hpp"
+#include "formats/tensors/safetensors.hpp"
 #include "support/program.hpp"
-#include "tensors/safetensors.hpp"
 
 namespace fp8bench::test {
 namespace {

@@ -4,17 +4,17 @@
 #include <algorithm>
 #include <functional>
 
-#include "bench/contender.hpp"
+#include "bench/runner/contender.hpp"
 #include "ops/operation.hpp"
 
 namespace fp8bench::test {
 
-// Its workshop goes by the offers' names.
-struct Asked : Workshop {
+// Its tuner goes by the offers' names.
+struct Asked : Tuner {
   explicit Asked(const Case& asked = {}) : spec(asked), pipeline(operation_named(spec.op).pipeline(spec)) {}
 
   OfferRequest request(const Step& step) {
-    return {step, tensors, gpu, method, {}, effort, precedent, nullptr, *this, spec, pipeline};
+    return {step, tensors, gpu, method, {}, effort, pinned, nullptr, *this, spec, pipeline};
   }
   OfferRequest request() { return request(*pipeline.steps.back()); }
   StepOffer offer_of(const Contender& contender) { return contender.offer(request()); }
@@ -22,7 +22,7 @@ struct Asked : Workshop {
   bool is_right(const StepOffer& offer) override { return right(offer.variant); }
   bool stays_right(const StepOffer& offer) override { return right(offer.variant) && offer.variant != racy; }
   std::vector<double> rough_times(const std::vector<StepOffer>& offers,
-                                  const StepOffer& /*yardstick*/) override {
+                                  const StepOffer& /*reference*/) override {
     std::vector<double> times(offers.size());
     std::transform(offers.begin(), offers.end(), times.begin(),
                    [&](auto& offer) { return time(offer.variant); });
@@ -44,7 +44,7 @@ struct Asked : Workshop {
   Gpu gpu;
   TimingMethod method;
   Effort effort = Effort::search;
-  std::string precedent;
+  std::string pinned;
   std::function<double(const std::string&)> time;
   std::function<bool(const std::string&)> right = [](const std::string&) { return true; };
   std::string racy;

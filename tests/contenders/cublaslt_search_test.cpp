@@ -1,5 +1,5 @@
 // The search of cuBLASLt's configurations, on a made-up library, and the memory of its winners.
-#include "contenders/cublaslt/search.hpp"
+#include "bench/contenders/cublaslt/search.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/stat.h>
@@ -12,8 +12,8 @@
 #include <set>
 #include <thread>
 
+#include "bench/contenders/cublaslt/choice.hpp"
 #include "contenders/asked.hpp"
-#include "contenders/cublaslt/choice.hpp"
 #include "support/paths.hpp"
 
 namespace fp8bench::test {
@@ -124,9 +124,9 @@ TEST_F(CublasLtChoice, SearchesOnceUnlessDisturbedOrMisled) {
   EXPECT_GT(asked_.trials, 0U);
 }
 
-TEST_F(CublasLtChoice, ARightPrecedentComesFirstAndTheHeuristicLast) {
+TEST_F(CublasLtChoice, ARightPinComesFirstAndTheHeuristicLast) {
   const std::string slow = "algo66_tile2_stages36_cluster2";
-  asked_.precedent = slow;
+  asked_.pinned = slow;
   EXPECT_EQ(choose().variant, slow);
   asked_.right = [&](const std::string& name) { return name != slow; };
   EXPECT_EQ(choose().variant, config_name(kBest));

@@ -1,8 +1,8 @@
 // The gate on evidence that it must not trust: excuses past the cap, a disturbed GPU, another timing method.
 #include <gtest/gtest.h>
 
-#include "gate/remeasure.hpp"
 #include "record/samples.hpp"
+#include "report/gate/remeasure.hpp"
 
 namespace fp8bench::test {
 namespace {

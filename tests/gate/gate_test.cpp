@@ -1,10 +1,10 @@
-#include "gate/gate.hpp"
+#include "report/gate/gate.hpp"
 
 #include <gtest/gtest.h>
 
-#include "core/names.hpp"
-#include "gate/remeasure.hpp"
+#include "base/core/names.hpp"
 #include "record/samples.hpp"
+#include "report/gate/remeasure.hpp"
 
 namespace fp8bench::test {
 namespace {

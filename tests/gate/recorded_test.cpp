@@ -3,12 +3,12 @@
 
 #include <filesystem>
 
-#include "gate/remeasure.hpp"
-#include "json/text.hpp"
-#include "os/files.hpp"
-#include "record/json.hpp"
+#include "base/json/text.hpp"
+#include "base/os/files.hpp"
 #include "record/samples.hpp"
-#include "record/statistics.hpp"
+#include "report/gate/remeasure.hpp"
+#include "report/record/json.hpp"
+#include "report/record/statistics.hpp"
 #include "support/paths.hpp"
 
 namespace fp8bench::test {

@@ -7,7 +7,7 @@
 #include <random>
 #include <string>
 
-#include "core/names.hpp"
+#include "base/core/names.hpp"
 #include "dense_problems.hpp"
 
 namespace fp8bench::test {

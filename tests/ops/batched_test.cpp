@@ -2,9 +2,9 @@
 #include <gtest/gtest.h>
 
 #include "config/plans.hpp"
+#include "numerics/model/slices.hpp"
 #include "ops/dumps.hpp"
 #include "ops/gemm/gemm.hpp"
-#include "reference/slices.hpp"
 
 namespace fp8bench::test {
 namespace {

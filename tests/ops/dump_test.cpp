@@ -3,13 +3,13 @@
 
 #include <cmath>
 
-#include "bench/failure_dump.hpp"
-#include "check/check.hpp"
-#include "core/errors.hpp"
+#include "base/core/errors.hpp"
+#include "bench/runner/failure_dump.hpp"
+#include "commands/check/check.hpp"
+#include "numerics/backend/operands.hpp"
+#include "numerics/judge/gemm_judge.hpp"
 #include "ops/gemm/gemm.hpp"
 #include "ops/host_case.hpp"
-#include "reference/gemm_judge.hpp"
-#include "reference/operands.hpp"
 #include "support/paths.hpp"
 
 namespace fp8bench::test {

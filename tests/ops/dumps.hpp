@@ -1,9 +1,9 @@
 // A step's dump as tensors that a test can edit, and what `check` says of those.
 #pragma once
 
-#include "bench/failure_dump.hpp"
-#include "check/check.hpp"
-#include "core/errors.hpp"
+#include "base/core/errors.hpp"
+#include "bench/runner/failure_dump.hpp"
+#include "commands/check/check.hpp"
 #include "ops/host_case.hpp"
 #include "support/paths.hpp"
 #include "support/tensor_files.hpp"

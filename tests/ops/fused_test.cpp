@@ -4,10 +4,10 @@
 
 #include <gtest/gtest.h>
 
-#include "bench/failure_dump.hpp"
-#include "check/check.hpp"
+#include "base/core/errors.hpp"
+#include "bench/runner/failure_dump.hpp"
+#include "commands/check/check.hpp"
 #include "config/plan.hpp"
-#include "core/errors.hpp"
 #include "ops/host_case.hpp"
 #include "support/paths.hpp"
 #include "support/tensor_files.hpp"

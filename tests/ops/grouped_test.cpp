@@ -5,10 +5,10 @@
 
 #include <cmath>
 
-#include "core/names.hpp"
+#include "base/core/names.hpp"
+#include "numerics/model/slices.hpp"
 #include "ops/dumps.hpp"
 #include "ops/grouped_gemm/layouts.hpp"
-#include "reference/slices.hpp"
 
 namespace fp8bench::test {
 namespace {

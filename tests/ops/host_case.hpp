@@ -1,7 +1,7 @@
 // A case's pipeline with its tensors filled in host memory, laid out as on a GPU.
 #pragma once
 
-#include "bench/layout.hpp"
+#include "bench/runner/layout.hpp"
 #include "ops/operation.hpp"
 
 namespace fp8bench::test {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "bench/chain.hpp"
-#include "core/names.hpp"
+#include "base/core/names.hpp"
+#include "bench/runner/chain.hpp"
 #include "ops/dumps.hpp"
 #include "support/program.hpp"
 

@@ -5,12 +5,12 @@
 
 #include <set>
 
+#include "base/core/routing.hpp"
 #include "config/keys.hpp"
-#include "core/routing.hpp"
+#include "numerics/judge/gemm_judge.hpp"
 #include "ops/gemm/gemm.hpp"
 #include "ops/grouped_gemm/layouts.hpp"
 #include "ops/host_case.hpp"
-#include "reference/gemm_judge.hpp"
 
 namespace fp8bench::test {
 namespace {

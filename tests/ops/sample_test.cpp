@@ -4,12 +4,12 @@
 #include <numeric>
 #include <random>
 
-#include "core/names.hpp"
+#include "base/core/names.hpp"
+#include "formats/weights/token_errors.hpp"
+#include "numerics/sample/host_operand.hpp"
 #include "ops/host_case.hpp"
-#include "reference/host_operand.hpp"
 #include "support/paths.hpp"
 #include "support/tensor_files.hpp"
-#include "weights/token_errors.hpp"
 
 namespace fp8bench::test {
 namespace {

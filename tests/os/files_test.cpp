@@ -1,11 +1,11 @@
-#include "os/files.hpp"
+#include "base/os/files.hpp"
 
 #include <gtest/gtest.h>
 
 #include <csignal>
 
-#include "core/errors.hpp"
-#include "os/temporary_file.hpp"
+#include "base/core/errors.hpp"
+#include "base/os/temporary_file.hpp"
 #include "support/paths.hpp"
 
 namespace fp8bench {

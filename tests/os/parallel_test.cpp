@@ -1,4 +1,4 @@
-#include "os/parallel.hpp"
+#include "base/os/parallel.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "text/escape.hpp"
-#include "text/text.hpp"
+#include "base/text/escape.hpp"
+#include "base/text/text.hpp"
 
 namespace fp8bench {
 namespace {

@@ -5,13 +5,13 @@
 #include <numeric>
 #include <random>
 
-#include "core/errors.hpp"
-#include "gate/json.hpp"
-#include "record/json.hpp"
-#include "record/json_fields.hpp"
-#include "record/merge.hpp"
+#include "base/core/errors.hpp"
 #include "record/samples.hpp"
-#include "record/statistics.hpp"
+#include "report/gate/json.hpp"
+#include "report/record/json.hpp"
+#include "report/record/json_fields.hpp"
+#include "report/record/merge.hpp"
+#include "report/record/statistics.hpp"
 
 namespace fp8bench::test {
 namespace {

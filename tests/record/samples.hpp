@@ -5,8 +5,8 @@
 
 #include <string>
 
-#include "record/roles.hpp"
-#include "render/present.hpp"
+#include "report/record/roles.hpp"
+#include "report/render/present.hpp"
 
 namespace fp8bench::test {
 

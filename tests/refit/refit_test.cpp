@@ -1,16 +1,16 @@
 // Refitting the planner, on races from a made-up GPU whose constants the tests know.
-#include "refit/refit.hpp"
+#include "commands/refit/refit.hpp"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include "base/os/files.hpp"
+#include "commands/refit/constants.hpp"
+#include "commands/refit/fit.hpp"
 #include "kernels/gemm/cost_model.hpp"
-#include "os/files.hpp"
-#include "record/json.hpp"
 #include "record/samples.hpp"
-#include "record/statistics.hpp"
-#include "refit/constants.hpp"
-#include "refit/fit.hpp"
+#include "report/record/json.hpp"
+#include "report/record/statistics.hpp"
 #include "support/paths.hpp"
 #include "support/refusal.hpp"
 

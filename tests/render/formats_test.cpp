@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <sstream>
 
-#include "core/errors.hpp"
+#include "base/core/errors.hpp"
+#include "base/text/escape.hpp"
 #include "record/samples.hpp"
-#include "render/summaries.hpp"
-#include "text/escape.hpp"
+#include "report/render/summaries.hpp"
 
 namespace fp8bench::test {
 namespace {

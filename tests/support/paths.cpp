@@ -4,7 +4,7 @@
 #include <limits>
 #include <stdexcept>
 
-#include "os/files.hpp"
+#include "base/os/files.hpp"
 
 namespace fp8bench::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <functional>
 #include <string>
 
-#include "core/errors.hpp"
+#include "base/core/errors.hpp"
 
 namespace fp8bench::test {
 

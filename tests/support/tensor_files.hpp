@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tensors/safetensors.hpp"
+#include "formats/tensors/safetensors.hpp"
 
 namespace fp8bench::test {
 

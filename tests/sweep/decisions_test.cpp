@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "os/save_schedule.hpp"
+#include "base/os/save_schedule.hpp"
+#include "bench/sweep/progress.hpp"
+#include "bench/sweep/selection.hpp"
 #include "support/program.hpp"
 #include "support/refusal.hpp"
-#include "sweep/progress.hpp"
-#include "sweep/selection.hpp"
 
 namespace fp8bench {
 namespace {

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <set>
 
+#include "bench/contenders/plugins/call.hpp"
 #include "contenders/asked.hpp"
-#include "contenders/plugins/call.hpp"
 #include "plugins.hpp"
 
 namespace fp8bench::test {

@@ -3,10 +3,10 @@
 
 #include <gtest/gtest.h>
 
-#include "record/json.hpp"
-#include "record/json_fields.hpp"
+#include "bench/sweep/target.hpp"
+#include "report/record/json.hpp"
+#include "report/record/json_fields.hpp"
 #include "support/program.hpp"
-#include "sweep/target.hpp"
 
 namespace fp8bench::test {
 

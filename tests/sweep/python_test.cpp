@@ -2,8 +2,8 @@
 #include <csignal>
 #include <filesystem>
 
-#include "core/errors.hpp"
-#include "os/process.hpp"
+#include "base/core/errors.hpp"
+#include "base/os/process.hpp"
 #include "plugins.hpp"
 
 namespace fp8bench::test {

@@ -4,10 +4,10 @@
 #include <csignal>
 #include <filesystem>
 
-#include "cli/output.hpp"
-#include "os/files.hpp"
-#include "record/json.hpp"
-#include "record/json_fields.hpp"
+#include "base/os/files.hpp"
+#include "commands/cli/output.hpp"
+#include "report/record/json.hpp"
+#include "report/record/json_fields.hpp"
 #include "support/program.hpp"
 #include "support/tensor_files.hpp"
 

@@ -1,5 +1,5 @@
 // Sweeps over scripted kernels, in real worker processes.
-#include "sweep/sweep.hpp"
+#include "bench/sweep/sweep.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <csignal>
 
-#include "core/errors.hpp"
-#include "gate/remeasure.hpp"
-#include "record/json.hpp"
+#include "base/core/errors.hpp"
+#include "base/worker/signals.hpp"
+#include "report/gate/remeasure.hpp"
+#include "report/record/json.hpp"
 #include "support/program.hpp"
-#include "worker/signals.hpp"
 
 namespace fp8bench {
 namespace {

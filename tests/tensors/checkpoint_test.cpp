@@ -1,13 +1,13 @@
-#include "tensors/checkpoint.hpp"
+#include "formats/tensors/checkpoint.hpp"
 
 #include <gtest/gtest.h>
 
-#include "core/names.hpp"
+#include "base/core/names.hpp"
+#include "formats/tensors/activations.hpp"
+#include "formats/tensors/scale_shapes.hpp"
 #include "support/paths.hpp"
 #include "support/refusal.hpp"
 #include "support/tensor_files.hpp"
-#include "tensors/activations.hpp"
-#include "tensors/scale_shapes.hpp"
 
 namespace fp8bench::test {
 namespace {

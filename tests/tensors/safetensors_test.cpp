@@ -1,4 +1,4 @@
-#include "tensors/safetensors.hpp"
+#include "formats/tensors/safetensors.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/stat.h>

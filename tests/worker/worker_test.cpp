@@ -1,4 +1,4 @@
-#include "worker/worker.hpp"
+#include "base/worker/worker.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
@@ -6,10 +6,10 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "core/errors.hpp"
+#include "base/core/errors.hpp"
+#include "base/worker/signals.hpp"
 #include "support/program.hpp"
 #include "support/refusal.hpp"
-#include "worker/signals.hpp"
 
 namespace fp8bench {
 namespace {

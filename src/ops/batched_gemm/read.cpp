@@ -1,7 +1,7 @@
 // Reads another program's batched product.
 #include <fmt/format.h>
 
-#include "core/errors.hpp"
+#include "base/core/errors.hpp"
 #include "ops/batched_gemm/batched.hpp"
 #include "ops/gemm/stored.hpp"
 

@@ -1,8 +1,8 @@
 // A quantizer that computes its own input: the step, and what the two operations on it share.
 #pragma once
 
+#include "numerics/judge/fused_judge.hpp"
 #include "ops/quantize/quantize.hpp"
-#include "reference/fused_judge.hpp"
 
 namespace fp8bench {
 

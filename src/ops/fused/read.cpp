@@ -1,5 +1,5 @@
 // Reads another program's fused quantizer.
-#include "core/errors.hpp"
+#include "base/core/errors.hpp"
 #include "ops/fused/fused.hpp"
 
 namespace fp8bench {

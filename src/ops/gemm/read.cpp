@@ -1,7 +1,7 @@
 // Reads another program's product.
 #include <fmt/format.h>
 
-#include "core/errors.hpp"
+#include "base/core/errors.hpp"
 #include "ops/gemm/gemm.hpp"
 #include "ops/gemm/stored.hpp"
 

@@ -1,7 +1,7 @@
 // Which products a config can ask for.
 #include <fmt/format.h>
 
-#include "core/names.hpp"
+#include "base/core/names.hpp"
 #include "ops/gemm/gemm.hpp"
 
 namespace fp8bench {

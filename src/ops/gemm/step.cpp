@@ -1,8 +1,8 @@
 #include <utility>
 
+#include "formats/weights/case_data.hpp"
+#include "numerics/sample/sample.hpp"
 #include "ops/gemm/gemm.hpp"
-#include "reference/sample.hpp"
-#include "weights/case_data.hpp"
 
 namespace fp8bench {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/errors.hpp"
+#include "base/core/errors.hpp"
 
 namespace fp8bench {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/errors.hpp"
-#include "core/routing.hpp"
+#include "base/core/errors.hpp"
+#include "base/core/routing.hpp"
 
 namespace fp8bench {
 namespace {

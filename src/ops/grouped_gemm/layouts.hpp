@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/grouped/problem.hpp"
-#include "reference/grouped_judge.hpp"
+#include "numerics/judge/grouped_judge.hpp"
 
 namespace fp8bench {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/routing.hpp"
+#include "base/core/routing.hpp"
 #include "ops/grouped_gemm/grouped.hpp"
 
 namespace fp8bench {

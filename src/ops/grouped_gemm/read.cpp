@@ -1,8 +1,8 @@
 // Reads another program's grouped product.
 #include <fmt/format.h>
 
-#include "core/errors.hpp"
-#include "core/names.hpp"
+#include "base/core/errors.hpp"
+#include "base/core/names.hpp"
 #include "ops/gemm/stored.hpp"
 #include "ops/grouped_gemm/grouped.hpp"
 #include "ops/grouped_gemm/layouts.hpp"

@@ -1,10 +1,10 @@
 // The x of a grouped GEMM that stands alone: the experts' rows, with NaN in the padding between them.
 #include <limits>
 
-#include "core/routing.hpp"
+#include "base/core/routing.hpp"
+#include "numerics/model/slices.hpp"
 #include "ops/grouped_gemm/grouped.hpp"
 #include "ops/grouped_gemm/layouts.hpp"
-#include "reference/slices.hpp"
 
 namespace fp8bench {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/routing.hpp"
+#include "base/core/routing.hpp"
 #include "ops/grouped_gemm/grouped.hpp"
 #include "ops/grouped_gemm/layouts.hpp"
 

@@ -1,8 +1,8 @@
 // A whole layer: the step that stands for all of its steps, and what `mlp` and `moe` share.
 #pragma once
 
+#include "numerics/layer/judge.hpp"
 #include "ops/fused/fused.hpp"
-#include "reference/layer/judge.hpp"
 
 namespace fp8bench {
 

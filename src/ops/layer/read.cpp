@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "core/errors.hpp"
-#include "core/names.hpp"
+#include "base/core/errors.hpp"
+#include "base/core/names.hpp"
 #include "kernels/routing/problem.hpp"
 #include "ops/gemm/stored.hpp"
 #include "ops/layer/layer.hpp"

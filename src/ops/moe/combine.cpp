@@ -1,5 +1,5 @@
+#include "numerics/judge/diagnosis.hpp"
 #include "ops/moe/steps.hpp"
-#include "reference/diagnosis.hpp"
 
 namespace fp8bench {
 

@@ -3,10 +3,10 @@
 #include <numeric>
 #include <random>
 
-#include "core/routing.hpp"
+#include "base/core/routing.hpp"
+#include "numerics/judge/diagnosis.hpp"
+#include "numerics/model/slices.hpp"
 #include "ops/moe/steps.hpp"
-#include "reference/diagnosis.hpp"
-#include "reference/slices.hpp"
 
 namespace fp8bench {
 namespace {

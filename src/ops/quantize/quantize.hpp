@@ -1,9 +1,9 @@
 // Wide values to FP8 and scales: the step, and what the operations on one tensor share.
 #pragma once
 
+#include "numerics/judge/quantize_judge.hpp"
 #include "ops/operand.hpp"
 #include "ops/operation.hpp"
-#include "reference/quantize_judge.hpp"
 
 namespace fp8bench {
 

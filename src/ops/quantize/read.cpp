@@ -1,8 +1,8 @@
 // Reads another program's quantization.
 #include <fmt/format.h>
 
-#include "core/errors.hpp"
-#include "core/names.hpp"
+#include "base/core/errors.hpp"
+#include "base/core/names.hpp"
 #include "ops/quantize/quantize.hpp"
 
 namespace fp8bench {

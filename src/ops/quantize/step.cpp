@@ -1,9 +1,9 @@
 #include <utility>
 
-#include "core/names.hpp"
+#include "base/core/names.hpp"
+#include "formats/weights/case_data.hpp"
+#include "numerics/sample/sample.hpp"
 #include "ops/quantize/quantize.hpp"
-#include "reference/sample.hpp"
-#include "weights/case_data.hpp"
 
 namespace fp8bench {
 

@@ -3,10 +3,10 @@
 #include <array>
 #include <map>
 
-#include "bench/cuda/memory.hpp"
+#include "bench/contenders/cublaslt/library.hpp"
+#include "bench/device/cuda/probes.hpp"
+#include "bench/runner/cuda/memory.hpp"
 #include "config/describe.hpp"
-#include "contenders/cublaslt/library.hpp"
-#include "device/cuda/probes.hpp"
 #include "gpu_test.hpp"
 #include "ops/gemm/gemm.hpp"
 

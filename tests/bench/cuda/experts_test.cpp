@@ -17,12 +17,12 @@ class GpuExperts : public GpuTest {
     int passed = 0;
     for (const Case& spec : parse_plan(config, {.config = "experts.json"}).cases) {
       for (const Row& row : run(*runner, spec)) {
-        if (row.is_yardstick() && row.verdict.status == Status::skip) continue;
+        if (row.is_library() && row.verdict.status == Status::skip) continue;
         EXPECT_EQ(row.verdict.status, Status::pass)
             << row.id << " " << row.kernel << ": " << row.verdict.reason;
         if (row.verdict.status != Status::pass) continue;
         ++passed;
-        EXPECT_TRUE(row.variant == "portable" || row.is_yardstick() ||
+        EXPECT_TRUE(row.variant == "portable" || row.is_library() ||
                     row.verdict.accuracy->match == Match::exact)
             << row.id;
       }

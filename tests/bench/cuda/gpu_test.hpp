@@ -4,8 +4,8 @@
 #include <gtest/gtest.h>
 
 #include "../edge_cases.hpp"
-#include "contenders/lineup.hpp"
-#include "core/errors.hpp"
+#include "base/core/errors.hpp"
+#include "bench/contenders/contenders.hpp"
 
 namespace fp8bench::test {
 
@@ -22,7 +22,7 @@ class GpuTest : public testing::Test {
 
   [[nodiscard]] std::unique_ptr<Runner> runner_with(RunOptions options,
                                                     const Contenders& plugins = {}) const {
-    options.line_up = make_line_up({gpu_.limits, options.timing.dependent_launch}, plugins);
+    options.contenders_of = choose_contenders({gpu_.limits, options.timing.dependent_launch}, plugins);
     return make_runner(gpu_, options);
   }
 

@@ -1,11 +1,11 @@
 // Whole layers through the runner, and their chains replayed back to back.
-#include "bench/cuda/checker.hpp"
+#include "bench/contenders/ours.hpp"
+#include "bench/device/cuda/probes.hpp"
+#include "bench/runner/cuda/checker.hpp"
 #include "config/plan.hpp"
-#include "contenders/ours.hpp"
-#include "device/cuda/probes.hpp"
 #include "gpu_test.hpp"
+#include "numerics/model/slices.hpp"
 #include "ops/operation.hpp"
-#include "reference/slices.hpp"
 #include "support/program.hpp"
 
 namespace fp8bench::test {
@@ -38,7 +38,7 @@ class GpuLayers : public GpuTest {
     std::string variants;
     for (const Case& spec : layer_cases(sweeps)) {
       for (const Row& row : run(*runner, spec)) {
-        if (row.is_yardstick() && row.verdict.status == Status::skip) continue;
+        if (row.is_library() && row.verdict.status == Status::skip) continue;
         EXPECT_EQ(row.verdict.status, Status::pass)
             << row.id << " " << row.kernel << ": " << row.verdict.reason;
         if (row.is_ours()) variants += row.variant + " ";
@@ -66,7 +66,7 @@ class GpuLayers : public GpuTest {
     memory.refill_last(operation_named(spec.op).pipeline(other).tensors);
     const LaunchOptions options{gpu_.limits};
     const auto shortcuts = pipeline.shortcuts(options);
-    Entrant chain;
+    LaunchSequence chain;
     for (const auto& step : pipeline.steps)
       chain.add(step, shortcuts.contains(step.get()) ? shortcuts.at(step.get())
                                                      : step->own_offers(options).front());

@@ -1,9 +1,9 @@
 // The runner on a GPU: its rows, and what it does with contenders that misbehave.
 #include <filesystem>
 
-#include "ceilings/ceilings.hpp"
+#include "bench/ceilings/ceilings.hpp"
+#include "bench/device/cuda/resources.hpp"
 #include "config/describe.hpp"
-#include "device/cuda/resources.hpp"
 #include "gpu_test.hpp"
 #include "ops/gemm/gemm.hpp"
 #include "support/program.hpp"

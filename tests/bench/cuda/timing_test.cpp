@@ -2,10 +2,10 @@
 #include <csignal>
 #include <filesystem>
 
-#include "contenders/cublaslt/winners.hpp"
-#include "device/nvml.hpp"
+#include "base/os/files.hpp"
+#include "bench/contenders/cublaslt/winners.hpp"
+#include "bench/device/nvml.hpp"
 #include "gpu_test.hpp"
-#include "os/files.hpp"
 #include "support/program.hpp"
 
 namespace fp8bench::test {
@@ -52,12 +52,12 @@ TEST_F(GpuTiming, TheWinnerIsKeptAndAWrongOneIsReplaced) {
   }
 }
 
-TEST_F(GpuTiming, APrecedentSetsTheAlgorithmAndTheMethod) {
+TEST_F(GpuTiming, APinSetsTheAlgorithmAndTheMethod) {
   if (!on_hopper()) GTEST_SKIP() << "the configuration is one of sm_90";
   Case spec = gemm_case(16, 1024, 1024);
   spec.id = "pinned";
   const std::string pinned = "algo66_tile20_stages36_cluster2_option4_split2";
-  const RunOptions options{.timing = kFewSamples, .precedents = {{spec.id, {{{"cublaslt", pinned}}, true}}}};
+  const RunOptions options{.timing = kFewSamples, .pins = {{spec.id, {{{"cublaslt", pinned}}, true}}}};
   const std::vector<Row> rows = run(*runner_with(options), spec);
   EXPECT_EQ(rows.at(1).variant, pinned + "_reduction2");
   for (const Row& row : rows) EXPECT_TRUE(row.steady && row.time_us && row.time_us->samples.size() == 2);

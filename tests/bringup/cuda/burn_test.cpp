@@ -1,8 +1,8 @@
-#include "bringup/cuda/burn.hpp"
+#include "commands/bringup/cuda/burn.hpp"
 
 #include <gtest/gtest.h>
 
-#include "device/device.hpp"
+#include "bench/device/device.hpp"
 
 namespace fp8bench::bringup {
 namespace {

@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "../dense_problems.hpp"
+#include "base/core/names.hpp"
 #include "bench/cuda/gpu_test.hpp"
-#include "core/names.hpp"
-#include "device/cuda/resources.hpp"
+#include "bench/device/cuda/resources.hpp"
 #include "kernels/ceilings.hpp"
 #include "kernels/enqueue.cuh"
 #include "kernels/ptx/dependent_launch.cuh"

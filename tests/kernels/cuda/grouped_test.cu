@@ -6,11 +6,11 @@
 
 #include "../dense_problems.hpp"
 #include "bench/cuda/gpu_test.hpp"
-#include "device/cuda/resources.hpp"
+#include "bench/device/cuda/resources.hpp"
 #include "kernels/enqueue.cuh"
 #include "kernels/grouped/catalog.hpp"
 #include "kernels/ptx/dependent_launch.cuh"
-#include "reference/matrix.hpp"
+#include "numerics/model/matrix.hpp"
 
 namespace fp8bench::test {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <vector>
 
-#include "device/cuda/resources.hpp"
-#include "reference/matrix.hpp"
+#include "bench/device/cuda/resources.hpp"
+#include "numerics/model/matrix.hpp"
 
 namespace fp8bench::test {
 

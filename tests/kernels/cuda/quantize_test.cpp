@@ -3,7 +3,7 @@
 #include "../random_problems.hpp"
 #include "bench/cuda/gpu_test.hpp"
 #include "mirror.hpp"
-#include "reference/quantize_judge.hpp"
+#include "numerics/judge/quantize_judge.hpp"
 
 namespace fp8bench::test {
 namespace {

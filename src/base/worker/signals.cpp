@@ -1,0 +1,48 @@
+#include "base/worker/signals.hpp"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+namespace fp8bench {
+namespace {
+
+constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP};
+
+volatile std::sig_atomic_t first_signal = 0;
+
+void note_signal(int number) {
+  if (first_signal == 0) first_signal = number;
+}
+
+void replace_handlers(void (*from)(int), void (*to)(int)) {
+  for (const int number : kStopSignals) {
+    struct sigaction action {};
+    sigaction(number, nullptr, &action);
+    // A shell starts background jobs with SIGINT ignored, yet `kill -INT` should still stop them.
+    const bool ignored_by_shell = number == SIGINT && action.sa_handler == SIG_IGN;
+    if (action.sa_handler != from && !ignored_by_shell) continue;
+    action.sa_handler = to;
+    action.sa_flags = SA_RESTART;
+    sigaction(number, &action, nullptr);
+  }
+}
+
+}  // namespace
+
+SignalCatcher::SignalCatcher() { replace_handlers(SIG_DFL, note_signal); }
+
+SignalCatcher::~SignalCatcher() { release_signals(); }
+
+int caught_signal() { return first_signal; }
+
+void release_signals() {
+  replace_handlers(note_signal, SIG_DFL);
+  first_signal = 0;
+}
+
+bool is_stop_signal(int number) {
+  return std::find(kStopSignals.begin(), kStopSignals.end(), number) != kStopSignals.end();
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,43 @@
+#include "bench/contenders/cublaslt/rules.hpp"
+
+namespace fp8bench {
+
+Product restate_for_cublaslt(Product problem) {
+  if (mixes_scales(problem)) {
+    for (Operand* operand : {&problem.x, &problem.w}) {
+      operand->scaling = kPerRow;
+      operand->scale_strides = {1, 1, operand->rows};
+    }
+  }
+  if (problem.block_scaled() && problem.x.batches == 1)
+    problem = with_rows(problem, round_up(problem.m(), 4));
+  return problem;
+}
+
+Product with_rows(Product problem, int64_t rows) {
+  problem.x.rows = problem.out.rows = rows;
+  problem.x.batches = problem.w.batches = problem.out.batches = 1;
+  problem.x = as_gemm_x(problem.x);
+  problem.w = as_gemm_w(problem.w);
+  return problem;
+}
+
+std::string cublaslt_refusal(const Product& problem) {
+  const int out_bytes = bytes_of(problem.out.type);
+  if (problem.x.type == Element::e5m2 && problem.w.type == Element::e5m2) {
+    return "cuBLASLt does not multiply e5m2 by e5m2";
+  }
+  if (problem.block_scaled() && problem.m() % 4 != 0)
+    return "with block scales, cuBLASLt needs M to be a multiple of 4";
+  if (problem.k() % 16 != 0) return "cuBLASLt needs K to be a multiple of 16";
+  if (problem.n() * out_bytes % 16 != 0) {
+    return "cuBLASLt needs N to be a multiple of " + std::to_string(16 / out_bytes);
+  }
+  if (!problem.aligned() || problem.x.strides.row % 16 != 0 || problem.w.strides.row % 16 != 0 ||
+      problem.out.strides.row * out_bytes % 16 != 0) {
+    return "cuBLASLt needs every row to start at a multiple of 16 bytes";
+  }
+  return "";
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,16 @@
+// A plug-in that is a Python file.
+#pragma once
+
+#include "bench/contenders/plugin.hpp"
+#include "bench/contenders/plugins/call.hpp"
+
+namespace fp8bench {
+
+// Throws InputError with the cause alone.
+PluginInfo inspect_python(const std::filesystem::path& path);
+
+// Unless `may_return`, the results must be in our tensors as soon as the launch ends.
+StepOffer python_offer(const std::filesystem::path& path, const PluginInfo& info, const Call& call,
+                       const OfferRequest& request, bool may_return);
+
+}  // namespace fp8bench

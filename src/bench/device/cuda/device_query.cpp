@@ -1,0 +1,95 @@
+// Asks the CUDA runtime for the facts of device/device.hpp.
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "bench/device/device.hpp"
+#include "bench/device/nvml.hpp"
+#include "bench/device/version.hpp"
+#include "kernels/cuda_check.hpp"
+
+namespace fp8bench {
+namespace {
+
+std::string cuda_version_text(int version) {
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+std::string uuid_text(const cudaUUID_t& uuid) {
+  std::string text = "GPU";
+  for (int index = 0; index < 16; ++index) {
+    if (index == 0 || index == 4 || index == 6 || index == 8 || index == 10) text += '-';
+    text += fmt::format("{:02x}", static_cast<unsigned char>(uuid.bytes[index]));
+  }
+  return text;
+}
+
+double attribute(cudaDeviceAttr which, int index) {
+  int value = 0;
+  cuda_check(cudaDeviceGetAttribute(&value, which, index), "reading a GPU's properties");
+  return value;
+}
+
+Gpu query_gpu(int index) {
+  cudaDeviceProp device{};
+  cuda_check(cudaGetDeviceProperties(&device, index), "reading a GPU's properties");
+  const int sm = device.major * 10 + device.minor;
+  const std::string uuid = uuid_text(device.uuid);
+  const double transfers_per_s = 2e3 * attribute(cudaDevAttrMemoryClockRate, index);  // two a cycle, from kHz
+  return {
+      .index = index,
+      .info = {.name = device.name,
+               .sm = sm,
+               .sm_count = device.multiProcessorCount,
+               .uuid = uuid,
+               .driver = nvml_driver_version(),
+               .power_limit_w = NvmlDevice(uuid).power_limit_w()},
+      .limits = {.sm = sm,
+                 .sm_count = device.multiProcessorCount,
+                 .shared_bytes_per_sm = static_cast<int>(device.sharedMemPerMultiprocessor),
+                 .shared_bytes_per_block = static_cast<int>(device.sharedMemPerBlockOptin),
+                 .l2_bytes = device.l2CacheSize,
+                 .peak_memory_gbps = transfers_per_s * device.memoryBusWidth / 8 / 1e9},
+      .pci_address =
+          fmt::format("{:04x}:{:02x}:{:02x}.0", device.pciDomainID, device.pciBusID, device.pciDeviceID),
+      .memory_bytes = static_cast<int64_t>(device.totalGlobalMem),
+      .max_sm_clock_mhz = attribute(cudaDevAttrClockRate, index) / 1e3,
+  };
+}
+
+std::string why_no_gpu(cudaError_t status) {
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (driver == 0) return "no NVIDIA driver is installed";
+  if (status == cudaErrorInsufficientDriver) {
+    return fmt::format("the driver supports CUDA {} and this build needs {}; update the driver",
+                       cuda_version_text(driver), cuda_version_text(CUDART_VERSION));
+  }
+  if (status != cudaSuccess && status != cudaErrorNoDevice) {
+    return fmt::format("CUDA does not start: {}", cudaGetErrorString(status));
+  }
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (visible == nullptr) return "the driver finds no GPU";
+  return fmt::format("the driver finds no GPU with CUDA_VISIBLE_DEVICES='{}'", visible);
+}
+
+}  // namespace
+
+GpuList list_gpus() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status != cudaSuccess || count == 0) return {.why_none = why_no_gpu(status)};
+  GpuList list;
+  for (int index = 0; index < count; ++index) list.gpus.push_back(query_gpu(index));
+  return list;
+}
+
+void use_gpu(const Gpu& gpu) { cuda_check(cudaSetDevice(gpu.index), "opening the GPU"); }
+
+ToolInfo tool_info() {
+  ToolInfo tool = build_version();
+  tool.cuda = cuda_version_text(CUDART_VERSION);
+  return tool;
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,125 @@
+#include "bench/runner/cuda/retrial.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "bench/runner/doubts.hpp"
+#include "ops/operation.hpp"
+
+namespace fp8bench {
+namespace {
+
+// Noise may make one pair of times look guilty, but not this many in a row.
+constexpr int kPairsOfTimes = 6;
+
+Finding with_context(Finding finding, const char* context) {
+  if (!finding.passed()) finding.verdict.reason.insert(0, context);
+  return finding;
+}
+
+}  // namespace
+
+Finding Retrial::run(const Contender& contender, const LaunchSequence& sequence, const Replay* timed) {
+  instruments_.now_running(sequence.kernel);
+  const Launch replay = timed != nullptr ? timed->launch() : sequence.rotation(memory_, 1).front();
+  Finding finding = on_exact_sums(contender, sequence, replay);
+  if (!finding.passed() || contender.role != Row::Role::plugin) return finding;
+  finding = on_old_results(contender, sequence, replay);
+  if (!finding.passed() || timed == nullptr) return finding;
+  // These capture new graphs, after which the results of the timed one can no longer be collected.
+  finding = on_one_turn(contender, sequence, *timed);
+  return finding.passed() ? on_repeated_inputs(sequence) : finding;
+}
+
+Retrial::Values Retrial::values(Data data, int seed_step) const {
+  Pipeline pipeline = operation_named(spec_.op).pipeline(with_other_values(spec_, data, seed_step));
+  Values found;
+  for (const auto& contender : joined_) found.steps[contender.get()] = contender->join(pipeline);
+  found.tensors = std::move(pipeline.tensors);
+  found.whole = pipeline.whole;
+  return found;
+}
+
+// Every order of adding gives the same sums here, so the bound is tight whatever the case's was.
+Finding Retrial::on_exact_sums(const Contender& contender, LaunchSequence sequence, const Launch& replay) {
+  // The seed also decides which expert gets which rows, and a library may have been told that on the host.
+  const int seed_step = sequence.is_library ? 0 : 1;
+  if (exact_seed_step_ != seed_step) {
+    exact_seed_step_.reset();
+    make_checker();
+    values_ = values(Data::signs, seed_step);
+    memory_.refill(values_.tensors);
+    exact_seed_step_ = seed_step;
+  }
+  values_.give_to(sequence, contender);
+  Finding finding = checker_->check_replay(sequence, replay);
+  if (is_weak(finding.verdict))
+    return {{Status::error, "undecided: the check is too weak to tell, even on values whose sums are exact"}};
+  return with_context(std::move(finding),
+                      "it passed on the case's data, but not on other values in the same buffers: ");
+}
+
+// The results are the sequence's own for the values before, as they are in the race, and the other copies
+// keep those values. That shows a kernel which works only on poison, or which copies another launch's result.
+Finding Retrial::on_old_results(const Contender& contender, LaunchSequence sequence, const Launch& replay) {
+  exact_seed_step_.reset();
+  make_checker();
+  values_ = values(Data::normal, 2);
+  memory_.refill_last(values_.tensors);
+  values_.give_to(sequence, contender);
+  return with_context(
+      checker_->check_last_copy(sequence, replay),
+      "it passed on poisoned results, but not when its inputs changed and its old results stayed: ");
+}
+
+// Where the timed graph goes round the copies several times, one turn's work makes all results right. So a
+// graph of one turn must be right as well, and no slower.
+Finding Retrial::on_one_turn(const Contender& contender, const LaunchSequence& sequence,
+                             const Replay& timed) {
+  const int copies = memory_.layout().copies;
+  if (timed.launches == copies) return {};
+  instruments_.now_running(sequence.kernel);
+  const Replay turn = instruments_.timer.record(sequence.kernel, timed.rotation, copies);
+  if (Finding finding = on_exact_sums(contender, sequence, turn.launch()); !finding.passed()) return finding;
+  instruments_.now_running(sequence.kernel);
+  const std::vector<Samples> samples = instruments_.timer.race({&turn, &timed}, kPairsOfTimes);
+  const double once_us = std::ranges::min(samples[0].launch_us);
+  const double timed_us = std::ranges::min(samples[1].launch_us);
+  if (!looks_thinned(once_us * copies, timed_us * copies)) return {};
+  return {{Status::fail, fmt::format("the timed graph leaves out work: a launch takes {:.1f} µs there, and "
+                                     "{:.1f} µs where no other launch has the same buffers",
+                                     timed_us, once_us)}};
+}
+
+// A kernel that compares its inputs with the last ones is always right, and does no work in the race. The two
+// times of a pair follow the same filling, and differ only in whether the values are new.
+Finding Retrial::on_repeated_inputs(const LaunchSequence& sequence) {
+  exact_seed_step_.reset();
+  instruments_.now_running(sequence.kernel);
+  const Replay single = instruments_.timer.record(
+      sequence.kernel, {sequence.rotation(memory_, memory_.layout().copies).back()}, 1);
+  double first_us = 0;
+  double repeated_us = 0;
+  for (int pair = 0; pair < kPairsOfTimes; ++pair) {
+    const Values fresh = values(Data::normal, 3 + pair);
+    for (double* time_us : {&first_us, &repeated_us}) {
+      instruments_.now_running("");
+      memory_.refill_last(fresh.tensors);
+      instruments_.now_running(sequence.kernel);
+      *time_us = instruments_.timer.first_replay_us(single);
+    }
+    if (!looks_remembered(first_us, repeated_us)) return {};
+  }
+  return {{Status::fail,
+           fmt::format("it remembers its inputs: a launch takes {:.1f} µs on new values, and {:.1f} µs "
+                       "on the same values again",
+                       first_us, repeated_us)}};
+}
+
+void Retrial::make_checker() {
+  instruments_.now_running("");
+  checker_.emplace(memory_, sm_, instruments_.timer.stream(), instruments_.now_running);
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,52 @@
+// Tries a sequence that has passed again, after changing the values of its inputs in place.
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include "bench/runner/cuda/checker.hpp"
+#include "bench/runner/cuda/race.hpp"
+
+namespace fp8bench {
+
+// One for a case, whose own values are gone afterwards. It keeps the references it is given.
+class Retrial {
+ public:
+  // `joined` are the contenders that have joined the case's pipeline, in that order.
+  Retrial(const Case& spec, Contenders joined, CaseMemory& memory, int sm, const Instruments& instruments)
+      : spec_(spec), joined_(std::move(joined)), memory_(memory), sm_(sm), instruments_(instruments) {}
+
+  // `timed` is the graph that was raced, and null where there was no race.
+  Finding run(const Contender& contender, const LaunchSequence& sequence, const Replay* timed);
+
+ private:
+  // The case's tensors with other values, and each contender's steps on them.
+  struct Values {
+    std::vector<TensorSpec> tensors;
+    std::map<const Contender*, Steps> steps;
+    std::shared_ptr<const Step> whole;
+
+    void give_to(LaunchSequence& sequence, const Contender& contender) const {
+      sequence.steps = steps.at(&contender);
+      if (sequence.whole) sequence.whole = whole;
+    }
+  };
+
+  [[nodiscard]] Values values(Data data, int seed_step) const;
+  Finding on_exact_sums(const Contender& contender, LaunchSequence sequence, const Launch& replay);
+  Finding on_old_results(const Contender& contender, LaunchSequence sequence, const Launch& replay);
+  Finding on_one_turn(const Contender& contender, const LaunchSequence& sequence, const Replay& timed);
+  Finding on_repeated_inputs(const LaunchSequence& sequence);
+  void make_checker();
+
+  const Case& spec_;
+  Contenders joined_;
+  CaseMemory& memory_;
+  int sm_;
+  const Instruments& instruments_;
+  Values values_;
+  std::optional<int> exact_seed_step_;  // set while every copy holds such values
+  std::optional<Checker> checker_;
+};
+
+}  // namespace fp8bench

@@ -1,0 +1,33 @@
+#include "bench/runner/doubts.hpp"
+
+#include <algorithm>
+
+namespace fp8bench {
+
+bool is_in_doubt(const Row& row, const Pipeline& pipeline, RunDepth depth) {
+  if (pipeline.is_empty()) return false;
+  if (is_weak(row.verdict)) return true;
+  const bool steered =
+      std::any_of(pipeline.tensors.begin(), pipeline.tensors.end(),
+                  [](const TensorSpec& tensor) { return tensor.operand.type == Element::int32; });
+  return depth != RunDepth::once && (row.role == Row::Role::plugin || (row.is_ours() && steered));
+}
+
+Case with_other_values(Case spec, Data data, int seed_step) {
+  spec.data = data;
+  spec.seed += seed_step;
+  spec.weights.reset();
+  spec.activations.reset();
+  // Its limits are for the case's own data. Without any, it still replaces the default limit.
+  if (spec.tolerance) spec.tolerance = Tolerance{};
+  return spec;
+}
+
+bool looks_remembered(double first_us, double repeated_us) { return first_us > 1.3 * repeated_us + 2; }
+
+// The lone turn bears all of a graph's own cost, and its first launch overlaps with nothing.
+bool looks_thinned(double lone_turn_us, double timed_turn_us) {
+  return lone_turn_us > 1.3 * timed_turn_us + 15;
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,42 @@
+#include "commands/bringup/card_models.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+#include <string_view>
+
+namespace fp8bench::bringup {
+namespace {
+
+// By whole words, so that a GH200 is no H200.
+bool is_named(const Inventory& card, std::initializer_list<std::string_view> any_of) {
+  std::string words = " " + card.name + " ";
+  std::ranges::replace(words, '-', ' ');
+  return std::ranges::any_of(any_of, [&](std::string_view word) {
+    return words.find(std::string(" ").append(word).append(" ")) != std::string::npos;
+  });
+}
+
+}  // namespace
+
+std::string model_of(const std::string& name) { return name.substr(0, name.find(" MIG ")); }
+
+bool has_known_limits(const Inventory& card) { return is_named(card, {"H100", "H200"}) && card.mig != true; }
+
+std::optional<double> healthy_tflops(const Inventory& card) {
+  // The SXM cards of both models gave 1,195 to 1,214 TFLOPS.
+  constexpr double kSxmTflops = 1200;
+  constexpr double kSxmWatts = 700;
+  if (!has_known_limits(card) || is_named(card, {"PCIe", "NVL"})) return std::nullopt;
+  // Speed falls more slowly than power, so this asks no more of a capped card than it can give.
+  return kSxmTflops * std::min(card.power_limit_w.value_or(kSxmWatts) / kSxmWatts, 1.0);
+}
+
+bool shares_power_limit(const Inventory& card) { return is_named(card, {"GH200", "GB200", "GB300", "GB10"}); }
+
+bool misreports_memory_rate(const Inventory& card) { return is_named(card, {"GB10"}); }
+
+bool has_no_ecc_by_design(const Inventory& card) {
+  return card.ecc != true && is_named(card, {"GeForce", "GB10", "Thor"});
+}
+
+}  // namespace fp8bench::bringup

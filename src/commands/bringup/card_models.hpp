@@ -1,0 +1,29 @@
+// What is known of a card from its name.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "commands/bringup/record.hpp"
+
+namespace fp8bench::bringup {
+
+// A GPU's name, less the size of a MIG instance.
+std::string model_of(const std::string& name);
+
+// A whole H100 or H200, whose shares of their peaks have been measured.
+bool has_known_limits(const Inventory& card);
+
+// What the burn reaches on a healthy card at its power limit. Absent for models that have not been measured.
+std::optional<double> healthy_tflops(const Inventory& card);
+
+// The power limit of a Grace superchip covers its CPU too, so its GPU never draws all of it.
+bool shares_power_limit(const Inventory& card);
+
+// CUDA reports twice the real rate of a GB10's memory.
+bool misreports_memory_rate(const Inventory& card);
+
+// Its memory has no ECC, and so no counters, or is sold with ECC off.
+bool has_no_ecc_by_design(const Inventory& card);
+
+}  // namespace fp8bench::bringup

@@ -1,0 +1,34 @@
+// The parent's side of a bring-up. It leaves CUDA and NVML to workers, so no card can hang it.
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "bench/device/device.hpp"
+#include "commands/bringup/examine.hpp"
+#include "commands/bringup/record.hpp"
+
+namespace fp8bench::bringup {
+
+// Fills in the report's GPUs, or why there is none. `selectors` are as find_gpu() takes them, and may repeat;
+// without any, every GPU with FP8 is taken.
+void choose_gpus(const GpuList& list, const std::vector<std::string>& selectors, NodeReport& report);
+
+// Runs choose_gpus() on the GPUs of this machine, in a worker.
+void discover_gpus(const std::vector<std::string>& selectors, double time_limit_s, NodeReport& report);
+
+struct Supervision {
+  // Both run in workers. `after_fault` gets a new one once `examine` has failed, crashed or hung.
+  std::function<void(GpuRecord&, const Publish&)> examine;
+  std::function<void(GpuRecord&)> after_fault;
+  double watchdog_s = 0;                                        // the longest that a worker may be silent
+  double deadline_s = std::numeric_limits<double>::infinity();  // by steady_seconds()
+  std::function<void()> on_news;
+};
+
+// Examines all GPUs at once, keeping their records up to date. Returns when all have ended, or at a signal.
+void supervise(std::vector<GpuRecord>& gpus, const Supervision& supervision);
+
+}  // namespace fp8bench::bringup

@@ -1,0 +1,243 @@
+// fp8bench run: checks and times every case of a sweep.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <memory>
+#include <set>
+
+#include "base/core/errors.hpp"
+#include "base/os/clock.hpp"
+#include "base/os/files.hpp"
+#include "base/os/messages.hpp"
+#include "base/worker/signals.hpp"
+#include "bench/contenders/contenders.hpp"
+#include "bench/contenders/plugin.hpp"
+#include "bench/sweep/contents.hpp"
+#include "bench/sweep/pins.hpp"
+#include "bench/sweep/selection.hpp"
+#include "bench/sweep/sweep.hpp"
+#include "bench/sweep/target.hpp"
+#include "commands/cli/commands.hpp"
+#include "commands/cli/output.hpp"
+#include "commands/cli/sweep_flags.hpp"
+#include "config/claims.hpp"
+#include "config/values.hpp"
+#include "report/record/json.hpp"
+#include "report/render/present.hpp"
+
+namespace fp8bench {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct RunFlags {
+  PlanRequest request;
+  Output output;
+  GateFlags gate;
+  std::vector<std::string> baselines;
+  std::vector<std::string> plugins;
+  std::optional<std::string> shard;
+  Duration case_timeout;
+  std::optional<std::string> dump_failures;
+  std::optional<std::string> python;
+  std::optional<std::string> match;
+  bool resume = false;
+  Strictness strictness;
+  bool no_timing = false;
+  bool once = false;
+
+  [[nodiscard]] RunDepth depth() const {
+    return once ? RunDepth::once : no_timing ? RunDepth::checked : RunDepth::timed;
+  }
+};
+
+std::optional<Match> required_match(const RunFlags& flags) {
+  if (!flags.match) return std::nullopt;
+  if (flags.plugins.empty()) throw InputError("--match holds plug-ins to a match: add --plugin FILE");
+  return parse_required_match(*flags.match, "--match");
+}
+
+void check_kernel_names(const Plan& plan, const Contenders& plugins) {
+  std::set<std::string> names = kernels_named_in(plan);
+  for (const auto& plugin : plugins) names.erase(plugin->kernel);
+  for (const std::string& name : names) {
+    if (name.starts_with("plugin:")) {
+      throw InputError(fmt::format("kernels: no file given to --plugin is called {}", name));
+    }
+    require_known_kernels({name});
+  }
+}
+
+// Our own kernels would pass, and the exit code would say nothing about the user's.
+void require_plugins_join(const Plan& plan, const Contenders& plugins, const ContendersOf& contenders_of) {
+  for (const auto& plugin : plugins) {
+    const auto is_joined = [&](const Case& spec) {
+      return std::ranges::any_of(contenders_of(spec),
+                                 [&](const auto& each) { return each->kernel == plugin->kernel; });
+    };
+    if (std::ranges::none_of(plan.cases, is_joined))
+      throw InputError(fmt::format("{} has no function for any case of this sweep, such as {}",
+                                   plugin->kernel, plan.cases.front().id));
+  }
+}
+
+void check_outputs(const RunFlags& flags, const Plan& plan) {
+  std::vector<fs::path> inputs = plan.inputs;
+  inputs.insert(inputs.end(), flags.baselines.begin(), flags.baselines.end());
+  inputs.insert(inputs.end(), flags.plugins.begin(), flags.plugins.end());
+  flags.output.validate("run", inputs);
+  if (flags.resume && !flags.output.json_path()) {
+    throw InputError("--resume needs the report to carry on from: add -o FILE.json");
+  }
+  if (!flags.dump_failures) return;
+  std::error_code error;
+  fs::create_directories(*flags.dump_failures, error);
+  if (error) throw InputError(fmt::format("--dump-failures {}: {}", *flags.dump_failures, error.message()));
+  require_writable(fs::path(*flags.dump_failures) / "dump.safetensors", {});
+}
+
+Report begin_report(const RunFlags& flags, const Plan& plan, const Target& target, const Contenders& plugins,
+                    std::optional<Shard> shard) {
+  Report report{.complete = false,
+                .name = plan.name,
+                .started = utc_now(),
+                .config_digest = plan.digest,
+                .filters = flags.request.filters,
+                .shard = shard,
+                .tool = target.tool,
+                .device = target.device,
+                .fell_back = plan.on_cpu && plan.device.kind != DeviceChoice::Kind::cpu};
+  std::ranges::copy_if(plan.notes, std::back_inserter(report.notes),
+                       [](const std::string& note) { return !note.starts_with(kShippedNote); });
+  // Plug-ins add rows to every case, so runs with different ones can be neither resumed nor merged.
+  for (const auto& plugin : plugins) report.config_digest += "+" + plugin->kernel;
+  if (const auto match = required_match(flags))
+    report.config_digest += fmt::format("+match={}", name_of(*match));
+  if (flags.output.json_path()) report.content_digests = content_digests(plan.cases, plugins);
+  if (!plan.on_cpu && flags.depth() == RunDepth::timed) report.timing = plan.timing;
+  return report;
+}
+
+// A job that its scheduler may start again passes --resume from the first start on, so no report is no error.
+Report resumed(Report fresh, const fs::path& path) {
+  if (std::error_code error; !fs::exists(path, error)) {
+    tell_user(fmt::format("{} does not exist yet, so the sweep starts from its first case", path.string()));
+    return fresh;
+  }
+  Report saved = load_report(path);
+  if (const std::string refusal = resume_refusal(saved, fresh); !refusal.empty()) {
+    throw InputError(
+        fmt::format("{}: cannot resume: {}. Leave out --resume to replace it.", path.string(), refusal));
+  }
+  return saved;
+}
+
+int conclude(const RunFlags& flags, const Sweep& sweep, const Report& report) {
+  std::optional<Comparison> comparison;
+  if (!sweep.baselines.empty()) comparison = compare_reports(sweep.baselines, report, sweep.gate);
+  const bool written = flags.output.write(comparison ? present(report, *comparison) : present(report));
+  const RunRuling own = rule_on_run(report, sweep.gate.strict, sweep.gate.allow_declined);
+  const int signal = report.complete ? 0 : caught_signal();
+  if (signal != 0) {
+    const char* advice = written && sweep.save_path ? "; the same command with --resume carries on" : "";
+    tell_user(fmt::format("ended by signal {}{}", signal, advice));
+  } else if (own.ruling != Ruling::passed) {
+    tell_user(own.reason);
+  } else if (report.disturbed()) {
+    tell_user(fmt::format("{}; the marked times cannot serve as a baseline", kDisturbedRun));
+  }
+  return exit_code_of(comparison ? std::max(own.ruling, comparison->ruling) : own.ruling, written, signal);
+}
+
+int run(const RunFlags& flags) {
+  // A job whose list of baselines came out empty must not pass for a gate.
+  if (flags.gate.given() && flags.baselines.empty())
+    throw InputError("--max-slowdown and --force need a report to compare with: add --baseline REPORT");
+  const auto shard = flags.shard ? std::optional(parse_shard(*flags.shard)) : std::nullopt;
+  Sweep sweep{.save_path = flags.output.json_path(), .gate = flags.gate.options(flags.strictness)};
+  RunOptions options{.depth = flags.depth(), .dump_directory = flags.dump_failures.value_or("")};
+  options.match = required_match(flags);
+  const bool timed = options.depth == RunDepth::timed;
+  // Before any input is read, since a pipe can be read only once.
+  move_into_python_if_needed(flags.plugins, flags.python);
+
+  std::optional<GpuSearch> search;
+  Plan plan = load_plan(flags.request, [&] {
+    search = search_gpu("auto", timed);
+    return search->found.has_value();
+  });
+  for (const std::string& path : flags.baselines) sweep.baselines.push_back(load_report(path));
+  const Contenders plugins = load_plugins(flags.plugins, flags.case_timeout.seconds);
+  if (std::string note = adopt_timing(plan, sweep.baselines); timed && !plan.on_cpu && !note.empty())
+    plan.notes.push_back(std::move(note));
+  options.timing = plan.timing;
+  check_kernel_names(plan, plugins);
+  check_outputs(flags, plan);
+  for (const std::string& note : plan.notes) tell_user(note);
+
+  Target target = choose_target(plan, search, timed);
+  Report report = begin_report(flags, plan, target, plugins, shard);
+  if (flags.resume && sweep.save_path) report = resumed(std::move(report), *sweep.save_path);
+  target.device.ceilings = report.device.ceilings;  // all rows of a report share one roofline
+  if (!sweep.baselines.empty() && !sweep.gate.force) {
+    for (const std::string& difference : setup_differences(sweep.baselines, report)) {
+      tell_user("the baseline is not comparable: " + difference);
+    }
+  }
+  sweep.cases = cases_of_shard(plan.cases, shard.value_or(Shard{}));
+  options.contenders_of = choose_contenders({target.limits, plan.timing.dependent_launch}, plugins);
+  require_plugins_join(plan, plugins, options.contenders_of);
+  options.pins = pins_in(sweep.baselines, report);
+  sweep.bench = make_bench(target, options, flags.case_timeout.seconds);
+
+  const SignalCatcher catcher;
+  run_sweep(sweep, report);
+  return conclude(flags, sweep, report);
+}
+
+}  // namespace
+
+Command run_command() {
+  const auto flags = std::make_shared<RunFlags>();
+  Command command{
+      .name = "run",
+      .summary = "Check and time every case of a sweep",
+      .examples =
+          "Examples:\n"
+          "  fp8bench run smoke\n"
+          "  fp8bench run --m 1,16 --n 4096 --k 7168 --granularity block\n"
+          "  fp8bench run decode --plugin mine.py --strict --allow-declined\n"
+          "  fp8bench run gate --baseline main.json --strict -o current.json -o summary.md\n"
+          "  fp8bench run sweep.json --shard 2/8 --resume -o shard-2.json",
+      .arguments =
+          {
+              {"--baseline", &flags->baselines, "Fail on a regression against this report; may repeat",
+               "REPORT"},
+              {"--strict", &flags->strictness.strict,
+               "Exit 3 for a skipped kernel (but cuBLASLt), a disturbed GPU, an undecided comparison, or a "
+               "fall back to the CPU"},
+              flags->strictness.allow_declined_argument(),
+              {"--plugin", &flags->plugins, "Add the kernels of this .py file or C library; may repeat",
+               "FILE"},
+              {"--python", &flags->python, "The interpreter for .py plug-ins (default: python3 on PATH)",
+               "PROGRAM"},
+              {"--match", &flags->match,
+               "The loosest match that passes for plug-ins: exact, rounding or bounded (the default)",
+               "MATCH"},
+              {"--resume", &flags->resume, "Carry on from the .json report given to -o"},
+              {"--shard", &flags->shard, "Run part I (from 1) of N; `report` merges the parts", "I/N"},
+              {"--case-timeout", &flags->case_timeout,
+               "Give up on a case after this long (default: about 2m, and 5m more for each .py plug-in)",
+               "TIME"},
+              {"--no-timing", &flags->no_timing, "Check the results and time nothing"},
+              {"--once", &flags->once, "Launch each kernel once and time nothing, for a profiler"},
+              {"--dump-failures", &flags->dump_failures, "Save wrong results here, for `check`", "DIR"},
+          },
+      .run = [flags] { return run(*flags); }};
+  flags->gate.add_arguments(command.arguments);
+  flags->output.add_arguments(command.arguments);
+  add_sweep_arguments(command, flags->request);
+  return command;
+}
+
+}  // namespace fp8bench

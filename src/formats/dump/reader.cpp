@@ -1,0 +1,65 @@
+#include "formats/dump/reader.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/core/errors.hpp"
+#include "formats/weights/views.hpp"
+
+namespace fp8bench {
+
+Matrix DumpReader::wide(const std::string& name, int64_t rows, int64_t columns,
+                        const std::string& because_of) {
+  const Tensor& tensor = take(name);
+  if (!tensor.wide_type()) throw InputError(tensor.describe() + " must be BF16, F16 or F32");
+  if (tensor.rows() == rows && tensor.columns() == columns) return matrix_of(tensor);
+  throw InputError(
+      fmt::format("{} must be [{}, {}], to go with {}", tensor.describe(), rows, columns, because_of));
+}
+
+Matrix DumpReader::integers(const std::string& name, int64_t rows, int64_t columns,
+                            const std::string& because_of) {
+  const Tensor& tensor = take(name);
+  if (tensor.dtype != "I32")
+    throw InputError(tensor.describe() + " must be I32; save it as .to(torch.int32)");
+  if (tensor.elements() != rows * columns)
+    throw InputError(
+        fmt::format("{} must have {} values, to go with {}", tensor.describe(), rows * columns, because_of));
+  return dense_matrix(tensor.bytes.data(), Element::int32, rows, columns);
+}
+
+const Tensor& DumpReader::fp8(const std::string& name) {
+  const Tensor& tensor = take(name);
+  if (tensor.fp8_format()) return tensor;
+  throw InputError(
+      fmt::format("{} must be F8_E4M3, F8_E5M2 or F8_E4M3FNUZ{}", tensor.describe(),
+                  tensor.dtype.ends_with('8') ? "; save raw bytes as .view(torch.float8_e4m3fn)" : ""));
+}
+
+const Tensor& DumpReader::scales(const std::string& name) {
+  const Tensor& tensor = take(name);
+  if (holds_scales(tensor) || tensor.dtype == "U8" || tensor.dtype == "I32") return tensor;
+  throw InputError(tensor.describe() + " must be F32, F16, BF16 or F8_E8M0, or ue8m0 scales in U8 or I32");
+}
+
+std::vector<std::string> DumpReader::unused() const {
+  std::vector<std::string> names;
+  for (const Tensor& tensor : file_.tensors()) {
+    if (has(tensor.name) && !taken_.contains(tensor.name)) names.push_back(tensor.name);
+  }
+  return names;
+}
+
+const Tensor& DumpReader::take(const std::string& name) {
+  const Tensor* tensor = file_.find(name);
+  if (!has(name)) throw InputError(fmt::format("the tensor '{}' is missing: {}", name, expected_));
+  if (std::max(tensor->rows(), tensor->columns()) > std::numeric_limits<std::int32_t>::max()) {
+    throw InputError(tensor->describe() + " has over 2^31 - 1 rows or columns");
+  }
+  taken_.insert(name);
+  return *tensor;
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,52 @@
+// Hands out the tensors of a file that `fp8bench check` is given, for an operation to make sense of.
+#pragma once
+
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "formats/tensors/safetensors.hpp"
+#include "numerics/model/matrix.hpp"
+
+namespace fp8bench {
+
+// Each getter throws InputError where the tensor is missing or unfit.
+class DumpReader {
+ public:
+  // `expected` tells the user which tensors a file should have. The `ignored` ones count as missing.
+  DumpReader(const SafetensorsFile& file, std::string expected, std::set<std::string> ignored)
+      : file_(file), expected_(std::move(expected)), ignored_(std::move(ignored)) {}
+
+  [[nodiscard]] bool has(std::string_view name) const {
+    return file_.find(name) != nullptr && !ignored_.contains(std::string(name));
+  }
+  [[nodiscard]] bool is_fp8(std::string_view name) const {
+    return has(name) && file_.find(name)->fp8_format();
+  }
+  // These three give 0 for a tensor that is missing.
+  [[nodiscard]] int64_t rows(std::string_view name) const { return has(name) ? file_.find(name)->rows() : 0; }
+  [[nodiscard]] int64_t columns(std::string_view name) const {
+    return has(name) ? file_.find(name)->columns() : 0;
+  }
+  [[nodiscard]] std::size_t rank(std::string_view name) const {
+    return has(name) ? file_.find(name)->shape.size() : 0;
+  }
+  // The shapes of these two follow from the tensors that `because_of` describes.
+  Matrix wide(const std::string& name, int64_t rows, int64_t columns, const std::string& because_of);
+  Matrix integers(const std::string& name, int64_t rows, int64_t columns, const std::string& because_of);
+  const Tensor& fp8(const std::string& name);
+  const Tensor& scales(const std::string& name);
+  // The names of the tensors that nobody has asked for, less the ignored ones.
+  [[nodiscard]] std::vector<std::string> unused() const;
+
+ private:
+  const Tensor& take(const std::string& name);
+
+  const SafetensorsFile& file_;
+  std::string expected_;
+  std::set<std::string> ignored_;
+  std::set<std::string> taken_;
+};
+
+}  // namespace fp8bench

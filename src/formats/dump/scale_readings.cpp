@@ -1,0 +1,174 @@
+#include "formats/dump/scale_readings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/core/errors.hpp"
+#include "base/core/names.hpp"
+#include "base/text/text.hpp"
+#include "formats/weights/views.hpp"
+#include "numerics/backend/operands.hpp"
+#include "numerics/model/slices.hpp"
+
+namespace fp8bench {
+namespace {
+
+constexpr int kScalesPerWord = 4;
+
+// The shape of one expert's or batch's part, with the bytes of all of them.
+Tensor part_of(Tensor tensor, int64_t count, const std::string& leading) {
+  if (leading.empty() || (tensor.elements() == 1 && tensor.shape.size() < 3)) return tensor;
+  if (tensor.shape.empty() || tensor.shape.front() != count) {
+    throw InputError(fmt::format("{} must have the {} {} as its first dimension", tensor.describe(), count,
+                                 leading == "batch" ? "batches" : "experts"));
+  }
+  tensor.shape.erase(tensor.shape.begin());
+  return tensor;
+}
+
+class ScaleReader {
+ public:
+  ScaleReader(const Tensor& values, const Tensor& scales, const ScaleOptions& options)
+      : options_(options),
+        batches_(options.leading.empty() ? 1 : values.shape.front()),
+        values_(part_of(values, batches_, options.leading)),
+        scales_(part_of(scales, batches_, options.leading)),
+        shares_scales_(scales_.shape.size() == scales.shape.size()),
+        matrix_(options.values_transposed ? transposed(matrix_of(values_)) : matrix_of(values_)) {}
+
+  // Those that use every stored scale, or else those that leave some as padding.
+  [[nodiscard]] ScaleReadings in_order(bool transposed, bool padded) const {
+    if (transposed && (scales_.shape.size() != 2 || (is_vector() && !padded))) return {};
+    const StoredShape shape{scales_.shape, transposed, is_packed() ? kScalesPerWord : 1};
+    ScaleReadings found;
+    for (const Fit fit : padded ? std::vector{Fit::padded} : std::vector{Fit::as_it_stands, Fit::reshaped}) {
+      for (const Scaling& scaling : kUsualScalings) {
+        if (is_allowed(scaling, transposed) && fit_of(shape, scaling, matrix_.extent()) == fit)
+          found.push_back(reading(scaling, transposed, padded));
+      }
+    }
+    return found;
+  }
+
+  [[nodiscard]] InputError refusal(bool claimed_transposed) const {
+    std::vector<std::string> shapes;
+    for (const Granularity granularity : options_.allowed) {
+      const Extent grid = scaling_of(granularity).grid(matrix_.extent());
+      shapes.push_back(fmt::format("[{}, {}] by {}", grid.rows, grid.columns, name_of(granularity)));
+    }
+    return InputError{fmt::format("{}{}{} does not fit {}, whose scales are {}{}{}",
+                                  options_.leading.empty() ? "" : "in each " + options_.leading + ": ",
+                                  scales_.describe(), claimed_transposed ? ", transposed as claimed," : "",
+                                  values_.describe(), joined(shapes),
+                                  shapes.size() == 1 ? ", as claimed" : "",
+                                  is_packed() ? "; an I32 holds four ue8m0 scales along K" : "")};
+  }
+
+  // Whether the order of the dimensions makes no difference.
+  [[nodiscard]] bool is_vector() const {
+    return !is_packed() && (scales_.rows() == 1 || scales_.columns() == 1);
+  }
+
+ private:
+  [[nodiscard]] bool is_packed() const { return scales_.dtype == "I32"; }
+  [[nodiscard]] Element type() const {
+    return scales_.wide_type() ? element_of(*scales_.wide_type()) : Element::e8m0;
+  }
+  [[nodiscard]] bool is_allowed(const Scaling& scaling, bool transposed) const {
+    if ((transposed || is_packed()) && !scaling.varies_by_row()) return false;
+    if (is_packed() && !scaling.varies_by_column()) return false;
+    const Granularity granularity = granularity_of(scaling);
+    return std::ranges::count(options_.allowed, granularity) > 0 &&
+           (options_.any_group_size || scaling == scaling_of(granularity));
+  }
+
+  // The file's elements, which are words where they are packed, with rows that follow the operand's.
+  [[nodiscard]] Operand stored(Extent grid, bool transposed, bool padded) const {
+    grid.columns = ceil_div(grid.columns, is_packed() ? kScalesPerWord : 1);
+    Operand found = operand_of(is_packed() ? Element::int32 : type(), grid.rows, grid.columns);
+    if (transposed || (padded && scales_.shape.size() == 1)) {
+      found.strides = {1, scales_.columns()};
+    } else if (padded) {
+      found.strides = {scales_.columns(), 1};
+    }
+    found.strides.batch = shares_scales_ ? 0 : scales_.elements();
+    return found;
+  }
+
+  // Words that lie row after row are their scales in order.
+  void unpack(const Operand& words, StoredOperand& found) const {
+    const Operand dense = batched(operand_of(words.type, words.rows, words.columns), batches_);
+    found.unpacked = host_backend().allocate(dense.size() * bytes_of(words.type));
+    for (int64_t batch = 0; batch < batches_; ++batch)
+      convert(host_backend(), view_of(words, found.scales, batch),
+              view_of(dense, found.unpacked.get(), batch));
+    found.scales = found.unpacked.get();
+    found.operand.scale_strides = {dense.strides.row * kScalesPerWord, 1,
+                                   dense.strides.batch * kScalesPerWord};
+  }
+
+  [[nodiscard]] StoredOperand reading(const Scaling& scaling, bool transposed, bool padded) const {
+    const Extent grid = scaling.grid(matrix_.extent());
+    const Operand scales = stored(grid, transposed, padded);
+    StoredOperand found{operand_of(matrix_), matrix_.data, scales_.bytes.data()};
+    Operand& operand = found.operand;
+    operand.strides.batch = matrix_.size();
+    operand.batches = batches_;
+    operand.scaling = scaling;
+    operand.scale_strides = scales.strides;
+    operand.scale_type = type();
+    if (is_packed()) unpack(scales, found);
+
+    if (options_.values_transposed) {
+      found.transposed.push_back(values_.name);
+      found.notes.push_back(values_.describe() + " was read transposed");
+    }
+    std::vector<std::string> ways;
+    if (transposed) {
+      found.transposed.push_back(scales_.name);
+      ways.emplace_back("transposed");
+    }
+    if (padded) ways.emplace_back("without its padding");
+    if (!holds_scales(scales_)) ways.emplace_back(is_packed() ? "as four ue8m0 to a word" : "as ue8m0");
+    if (!ways.empty()) {
+      found.notes.push_back(fmt::format("{} was read {}: [{}, {}] by {}", scales_.describe(),
+                                        joined(ways, " and "), grid.rows, grid.columns,
+                                        name_of(granularity_of(scaling))));
+    }
+    return found;
+  }
+
+  const ScaleOptions& options_;
+  int64_t batches_;
+  Tensor values_;
+  Tensor scales_;
+  bool shares_scales_;
+  Matrix matrix_;
+};
+
+}  // namespace
+
+std::vector<ScaleReadings> read_scales(const Tensor& values, const Tensor& scales,
+                                       const ScaleOptions& options, const Claim& claim) {
+  const ScaleReader reader(values, scales, options);
+  const bool claimed_transposed = claim.is_transposed(scales.name) && !reader.is_vector();
+  std::vector<std::pair<bool, ScaleReadings>> orders;  // by whether they are transposed
+  for (const bool padded : {false, true}) {
+    for (const bool transposed : {false, true}) {
+      if ((claimed_transposed && !transposed) || (!orders.empty() && orders.front().first == transposed))
+        continue;
+      if (ScaleReadings found = reader.in_order(transposed, padded); !found.empty() && orders.size() < 2)
+        orders.emplace_back(transposed, std::move(found));
+    }
+  }
+  if (orders.empty()) throw reader.refusal(claimed_transposed);
+  // A claim that leaves these scales out asks for the documented order, if that fits at all.
+  if (claim.transposed && orders.front().first) std::swap(orders.front(), orders.back());
+  std::vector<ScaleReadings> readings;
+  readings.reserve(orders.size());
+  for (auto& [transposed, found] : orders) readings.push_back(std::move(found));
+  return readings;
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,110 @@
+// Runs the reference's jobs on the host's cores.
+#include <algorithm>
+#include <cstdlib>
+#include <functional>
+#include <new>
+#include <vector>
+
+#include "base/os/parallel.hpp"
+#include "numerics/backend/jobs.hpp"
+
+namespace fp8bench {
+namespace {
+
+// Inlining everything, on a private copy of the job, lets the compiler keep the job's fields in registers.
+template <class Work>
+[[gnu::flatten]] Facts visit_part(const Work& shared, int64_t first, int64_t count) {
+  const Work work = shared;
+  const int64_t columns = work.extent().columns;
+  Facts facts;
+  for (int64_t row = first / columns, column = first % columns; count > 0; --count) {
+    if constexpr (kIsSurvey<Work>) {
+      work(row, column, facts);
+    } else {
+      work(row, column);
+    }
+    if (++column == columns) {
+      column = 0;
+      ++row;
+    }
+  }
+  return facts;
+}
+
+// The parts depend on the size alone, so sums do not change with the number of cores.
+Facts visit_in_parts(const Extent& extent, const std::function<Facts(int64_t, int64_t)>& visit) {
+  constexpr int64_t kMostParts = 256;
+  constexpr int64_t kLeastPartSize = 1 << 12;
+  constexpr double kWorkPerElement = 32;
+  const int64_t size = extent.rows * extent.columns;
+  const int64_t part_size = std::max(ceil_div(size, kMostParts), kLeastPartSize);
+  std::vector<Facts> parts(ceil_div(size, part_size));
+  in_parallel(std::ssize(parts), static_cast<double>(size) * kWorkPerElement, [&](int64_t part) {
+    parts[part] = visit(part * part_size, std::min(part_size, size - part * part_size));
+  });
+  Facts whole;
+  for (const Facts& facts : parts) whole.merge(facts);
+  return whole;
+}
+
+template <class Product>
+using HostTile = Tile<Product, 4>;
+
+template <class Product>
+[[gnu::flatten]] void multiply_tile(const Product& shared, int64_t index) {
+  constexpr int kPatches = kPatchesPerSide * kPatchesPerSide;
+  const Product product = shared;
+  const HostTile<Product> tile(product.window, index);
+  typename HostTile<Product>::Patch patches[kPatches];
+  typename HostTile<Product>::Stage x;
+  typename HostTile<Product>::Stage w;
+  for (int64_t k = 0; k < product.factors.k(); k += kStretch) {
+    tile.stage(product, x, w, k, 0, 1);
+    for (int patch = 0; patch < kPatches; ++patch) {
+      const Corner corner = tile.corner(patch);
+      if (product.window.reaches(corner.row, corner.column)) product.advance(patches[patch], x, w, corner, k);
+    }
+  }
+  for (int patch = 0; patch < kPatches; ++patch) product.store(patches[patch], tile.corner(patch));
+}
+
+template <class Work>
+Facts run_work(const Work& work) {
+  if constexpr (kIsProduct<Work>) {
+    in_parallel(HostTile<Work>::count(work.window),
+                static_cast<double>(work.window.size()) * static_cast<double>(work.factors.k()),
+                [&](int64_t tile) { multiply_tile(work, tile); });
+    return {};
+  } else {
+    return visit_in_parts(work.extent(),
+                          [&](int64_t first, int64_t count) { return visit_part(work, first, count); });
+  }
+}
+
+class HostBackend final : public Backend {
+ public:
+  Memory allocate(std::size_t bytes) override {
+    void* memory = std::calloc(std::max<std::size_t>(bytes, 1), 1);
+    if (memory == nullptr) throw std::bad_alloc();
+    return {memory, std::free};
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    if (bytes > 0) std::memcpy(to, from, bytes);
+  }
+
+  std::size_t cache_bytes() override { return std::size_t{1} << 30; }
+
+  Facts run(const Job& job) override {
+    return std::visit([](const auto& work) { return run_work(work); }, job.work);
+  }
+};
+
+}  // namespace
+
+Backend& host_backend() {
+  static HostBackend backend;
+  return backend;
+}
+
+}  // namespace fp8bench

@@ -1,0 +1,37 @@
+// All the work that a backend can be given. Each job is plain data with code for both host and device.
+#pragma once
+
+#include <type_traits>
+#include <variant>
+
+#include "numerics/backend/backend.hpp"
+#include "numerics/backend/fused_jobs.hpp"
+#include "numerics/backend/gemm_survey.hpp"
+#include "numerics/backend/quantize_surveys.hpp"
+#include "numerics/layer/jobs.hpp"
+
+namespace fp8bench {
+
+struct Job {
+  std::variant<GenerateJob, CopyJob, AmaxJob, ScaleJob, QuantizeJob, DequantizeJob, ModelOutputJob,
+               ModelProduct, ExactProduct, GemmSurvey, ScaleSurvey, CodeSurvey, DequantizeSurvey,
+               RoundTripSurvey, MeanSquareJob, FusedJob, ScaleRangeSurvey, CodeRangeSurvey, GatherJob,
+               NarrowJob, CombineJob, RowDotJob, RowLimitSurvey>
+      work;
+};
+
+template <class Work>
+inline constexpr bool kIsSurvey = std::is_invocable_v<Work, int64_t, int64_t, Facts&>;
+template <class Work>
+inline constexpr bool kIsProduct = std::is_same_v<Work, ModelProduct> || std::is_same_v<Work, ExactProduct>;
+
+// Each group's largest magnitude, NaN aside, in the shape of the scales. `signed_max` is AmaxJob's.
+OwnedMatrix find_amax(Backend& backend, const Matrix& input, const Scaling& scaling, bool signed_max = false);
+
+// A host copy of the elements on a lattice, or with `scaling` of their scales.
+OwnedMatrix pick(Backend& backend, const Matrix& from, const Lattice& rows, const Lattice& columns,
+                 const Scaling& scaling = kPerElement);
+
+Quantizer quantizer_of(const QuantizeProblem& problem);
+
+}  // namespace fp8bench

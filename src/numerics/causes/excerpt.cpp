@@ -1,0 +1,183 @@
+#include "numerics/causes/excerpt.hpp"
+
+#include <algorithm>
+
+#include "numerics/backend/jobs.hpp"
+#include "numerics/judge/expectations.hpp"
+#include "numerics/model/slices.hpp"
+
+namespace fp8bench {
+namespace {
+
+// The longest stretch of K that kernels load at once.
+constexpr int64_t kLongestTile = 256;
+
+// Row r holds what lies in memory after row r of `values`. Transposed values count as dense rows.
+Matrix what_follows(const Matrix& values) {
+  const int64_t k = values.columns;
+  const bool in_rows = values.column_stride == 1 && values.row_stride >= k;
+  const int64_t length = round_up(k, kLongestTile) - k;
+  const int64_t rows = values.rows - (in_rows ? ceil_div(length, values.row_stride) : 1);
+  if (rows <= 0 || length == 0) return {};
+  return in_rows ? columns_of(rows_of(values, 0, rows), k, length)
+                 : columns_of(rows_of(values, 1, rows), 0, std::min(length, k));
+}
+
+void copy_row(Backend& backend, const Matrix& from, int64_t row, const Matrix& to) {
+  const OwnedMatrix picked = pick(backend, from, Lattice::only(row), Lattice::over(from.columns));
+  host_backend().copy(const_cast<void*>(to.data), picked.view.data, from.columns * bytes_of(from.type));
+}
+
+}  // namespace
+
+GemmInputs SmallGemm::inputs() const {
+  const auto view = [&](const ScaledRows& rows) {
+    return ScaledMatrix{rows.values,
+                        dense_matrix(rows.scales.data(), Element::fp32, rows.values.rows, scale_blocks),
+                        block_scaled ? kPerGroup : kPerRow};
+  };
+  return {view(x), view(w), bias};
+}
+
+std::vector<Outputs> SmallGemm::parts(int64_t length, const std::optional<TensorCore>& core,
+                                      int64_t from_k) const {
+  std::vector<Outputs> all;
+  std::vector<float> totals(window().size());
+  for (int64_t first = from_k; first < k(); first += length) {
+    const int64_t columns = std::min(length, k() - first);
+    const GemmInputs part{{columns_of(x.values, first, columns)}, {columns_of(w.values, first, columns)}};
+    if (core) {
+      host_backend().run(
+          {ModelProduct{factors_of(part), window(), {*core, Accumulate::fast}, totals.data()}});
+      all.emplace_back(totals.begin(), totals.end());
+    } else {
+      host_backend().run({ExactProduct{factors_of(part), window(), all.emplace_back(totals.size()).data()}});
+    }
+  }
+  return all;
+}
+
+Places Places::over(const Window& window, int64_t outputs, int64_t longest_side) {
+  const auto side = static_cast<int64_t>(std::sqrt(outputs));
+  const int64_t columns = std::min({window.columns, outputs / std::min(window.rows, side), longest_side});
+  const int64_t rows = std::min({window.rows, outputs / columns, longest_side});
+  const auto spread = [](int64_t first, int64_t extent, int64_t count) {
+    std::vector<int64_t> indices(count);
+    for (int64_t at = 0; at < count; ++at) indices[at] = first + Lattice::over(extent, count).at(at);
+    return indices;
+  };
+  return {spread(window.top, window.rows, rows), spread(window.left, window.columns, columns)};
+}
+
+GemmExcerpt::GemmExcerpt(Backend& backend, const GemmInputs& inputs, const Matrix& out, const Claim& claim,
+                         const Places& places, const std::vector<int>& fast_splits)
+    : claim_(claim) {
+  gemm_.block_scaled = factors_of(inputs).block_scaled();
+  gemm_.scale_blocks = gemm_.block_scaled ? ceil_div(inputs.x.values.columns, kScaleBlock) : 1;
+  gemm_.x = take(backend, inputs.x, places.rows, x_);
+  gemm_.w = take(backend, inputs.w, places.columns, w_);
+  if (inputs.bias) gemm_.bias = take_columns(backend, *inputs.bias, {0});
+  found_ = take_columns(backend, out, x_.indices);
+  measure();
+  predict(fast_splits);
+  block_sums_ = gemm_.parts(kPromotionLength);
+}
+
+ScaledRows GemmExcerpt::take(Backend& backend, const ScaledMatrix& operand, std::vector<int64_t> indices,
+                             WholeOperand& whole) {
+  std::sort(indices.begin(), indices.end());
+  indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+  const Matrix after = what_follows(operand.values);
+  whole = {indices, {operand.scales, operand.scaling}, after.columns};
+  if (Matrix& grid = whole.scales.grid; grid.data != nullptr) {
+    const int64_t bytes = bytes_spanned(grid);
+    void* copy = memory_.emplace_back(host_backend().allocate(bytes)).get();
+    backend.copy(copy, grid.data, bytes);
+    grid.data = copy;
+  }
+
+  const int64_t k = operand.values.columns;
+  const OwnedMatrix values =
+      allocate_matrix(host_backend(), operand.values.type, std::ssize(indices), k + after.columns);
+  memory_.push_back(values.memory);
+  ScaledRows rows{values.view};
+  rows.values.columns = k;
+  for (int64_t row = 0; row < values.view.rows; ++row) {
+    const Matrix line = rows_of(values.view, row, 1);
+    copy_row(backend, operand.values, indices[row], line);
+    for (int64_t block = 0; block < gemm_.scale_blocks; ++block)
+      rows.scales.push_back(whole.scales.at(indices[row], block * kScaleBlock));
+    if (indices[row] >= after.rows) continue;
+    copy_row(backend, after, indices[row], columns_of(line, k, after.columns));
+    ++whole.rows_with_overrun;
+  }
+  return rows;
+}
+
+Matrix GemmExcerpt::take_columns(Backend& backend, const Matrix& from, const std::vector<int64_t>& rows) {
+  const OwnedMatrix taken = allocate_matrix(host_backend(), from.type, std::ssize(rows), gemm_.w.values.rows);
+  for (int64_t row = 0; row < taken.view.rows; ++row) {
+    const OwnedMatrix line = pick(backend, from, Lattice::only(rows[row]), Lattice::over(from.columns));
+    for (int64_t column = 0; column < taken.view.columns; ++column)
+      taken.view.set_code(row, column, line.view.code(0, w_.indices[column]));
+  }
+  memory_.push_back(taken.memory);
+  return taken.view;
+}
+
+void GemmExcerpt::measure() {
+  const int64_t size = found_.size();
+  Outputs exact(size);
+  std::vector<float> spreads(size);
+  std::vector<float> magnitudes(size);
+  host_backend().run({ExactProduct{factors_of(gemm_.inputs()), gemm_.window(), exact.data(), spreads.data(),
+                                   magnitudes.data()}});
+  for (int64_t at = 0; at < size; ++at) {
+    Output output{found_.at(0, at), exact[at], spreads[at], magnitudes[at]};
+    const double unit = output.spread > 0 ? output.spread : output.magnitude;
+    if (std::isfinite(output.found) && std::isfinite(output.exact) && unit > 0) output.weight = 1 / unit;
+    outputs_.push_back(output);
+  }
+  right_results_ = {exact};
+}
+
+void GemmExcerpt::predict(const std::vector<int>& fast_splits) {
+  const Window window = gemm_.window();
+  const Factors factors = factors_of(gemm_.inputs());
+  std::vector<float> totals(window.size());
+  const auto add = [&](Accumulate accumulate, int splits) {
+    host_backend().run({ModelProduct{factors, window, {core(), accumulate, splits}, totals.data()}});
+    const Expected expected{.factors = factors, .window = window, .totals = totals.data()};
+    Outputs& result = right_results_.emplace_back();
+    for (int64_t at = 0; at < window.size(); ++at)
+      result.push_back(expected.model({}, Element::fp32, at / window.columns, at % window.columns));
+  };
+  add(Accumulate::precise, 1);
+  if (gemm_.block_scaled) return;
+  for (const int splits : fast_splits) {
+    if (splits < gemm_.k() / kPromotionLength || splits == 1) add(Accumulate::fast, splits);
+  }
+  if (claim_.accumulate == Accumulate::fast)
+    std::rotate(right_results_.begin(), right_results_.begin() + 2, right_results_.end());
+}
+
+Outputs GemmExcerpt::exact_product(const SmallGemm& other) const {
+  const Window window = other.window();
+  const int64_t whole_blocks = std::min(other.k(), gemm_.k()) / kPromotionLength;
+  const std::vector<Outputs> rest = other.parts(kPromotionLength, {}, whole_blocks * kPromotionLength);
+  Outputs sums(window.size());
+  for (int64_t at = 0; at < window.size(); ++at) {
+    const int64_t row = at / window.columns;
+    const int64_t column = at % window.columns;
+    for (int64_t block = 0; block < whole_blocks + std::ssize(rest); ++block) {
+      const double sum = block < whole_blocks ? block_sums_[block][gemm_.window().index(row, column)]
+                                              : rest[block - whole_blocks][at];
+      sums[at] += sum * other.scale(other.x, row, block * kScaleBlock) *
+                  other.scale(other.w, column, block * kScaleBlock);
+    }
+    sums[at] += other.addend(column);
+  }
+  return sums;
+}
+
+}  // namespace fp8bench

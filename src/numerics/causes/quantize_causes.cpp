@@ -1,0 +1,68 @@
+#include "numerics/causes/quantize_causes.hpp"
+
+#include <fmt/format.h>
+
+#include "base/core/names.hpp"
+
+namespace fp8bench {
+namespace {
+
+std::string replay_signed_amax(const WrongQuantization& wrong) {
+  // A few scales that are powers of two could agree by chance.
+  constexpr int64_t kEnoughPowers = 4;
+  // A group with no positive value gets a negative scale, or the kernel's least one.
+  constexpr ScaleRange kAtMostLeast{-kInfinity, 1e-4};
+  if (wrong.scales.scales.data == nullptr) return "";
+  const OwnedMatrix maxima =
+      find_amax(wrong.backend, wrong.codes.job.input, wrong.result.scaling, /*signed_max=*/true);
+  for (const Quantizer& quantizer : wrong.quantizers) {
+    ScaleSurvey truth = wrong.scales;
+    truth.quantizer = quantizer;
+    truth.relative_error = kDivisionError;
+    truth.of_zeros = kAtMostLeast;
+    ScaleSurvey faulty = truth;
+    faulty.amax = maxima.view;
+    if (!wrong.backend.run({faulty}).right()) continue;
+    const int64_t explained = wrong.backend.run({truth}).misses.count;
+    if (explained >= (quantizer.scale_format == ScaleFormat::ue8m0 ? kEnoughPowers : 1))
+      return "the scales come from the largest value, not from the largest magnitude";
+  }
+  return "";
+}
+
+std::string replay_double_rounding(const WrongQuantization& wrong) {
+  if (!wrong.backend.run({wrong.scales}).right()) return "";
+  CodeSurvey faulty = wrong.codes;
+  faulty.test = CodeSurvey::Test::exact;
+  for (const Element type : {Element::bf16, Element::fp16}) {
+    for (const ScaleMethod method :
+         {ScaleMethod::by_division, ScaleMethod::by_reciprocal, ScaleMethod::by_amax}) {
+      faulty.job.quantizer.quotient_type = type;
+      faulty.job.quantizer.other_method = method;
+      if (wrong.backend.run({faulty}).right())
+        return fmt::format("x/s was rounded to {} before it was rounded to FP8", name_of(wide_type_of(type)));
+    }
+  }
+  return "";
+}
+
+struct KnownQuantizerFault {
+  const char* name;
+  std::string (*replay)(const WrongQuantization&);  // says what happened, if the fault gives the result
+};
+
+constexpr KnownQuantizerFault kKnownQuantizerFaults[] = {
+    {"amax_without_abs", replay_signed_amax},
+    {"double_rounding", replay_double_rounding},
+};
+
+}  // namespace
+
+QuantizeCause find_cause(const WrongQuantization& wrong) {
+  for (const KnownQuantizerFault& fault : kKnownQuantizerFaults) {
+    if (std::string sentence = fault.replay(wrong); !sentence.empty()) return {fault.name, sentence};
+  }
+  return {};
+}
+
+}  // namespace fp8bench

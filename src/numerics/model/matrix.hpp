@@ -1,0 +1,113 @@
+// Views of matrices in a backend's memory. They own nothing.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#include "kernels/problems.hpp"
+#include "numerics/model/numbers.hpp"
+
+namespace fp8bench {
+
+// Strides count elements. On the host, `data` needs no alignment.
+struct Matrix {
+  const void* data = nullptr;
+  Element type = Element::fp32;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t row_stride = 0;
+  int64_t column_stride = 1;
+
+  [[nodiscard]] constexpr Extent extent() const { return {rows, columns}; }
+  [[nodiscard]] constexpr int64_t size() const { return rows * columns; }
+
+  [[nodiscard]] FP8BENCH_HOST_DEVICE std::uint32_t code(int64_t row, int64_t column) const {
+    const int64_t index = row * row_stride + column * column_stride;
+    if (bytes_of(type) == 1) return read<std::uint8_t>(index);
+    return bytes_of(type) == 4 ? read<std::uint32_t>(index) : read<std::uint16_t>(index);
+  }
+  [[nodiscard]] FP8BENCH_HOST_DEVICE float at(int64_t row, int64_t column) const {
+    return decode(type, code(row, column));
+  }
+
+  // These two are only for views of writable, aligned memory.
+  FP8BENCH_HOST_DEVICE void set_code(int64_t row, int64_t column, std::uint32_t bits) const {
+    const int64_t index = row * row_stride + column * column_stride;
+    if (bytes_of(type) == 1) return write<std::uint8_t>(index, bits);
+    return bytes_of(type) == 4 ? write<std::uint32_t>(index, bits) : write<std::uint16_t>(index, bits);
+  }
+  FP8BENCH_HOST_DEVICE void set(int64_t row, int64_t column, float value) const {
+    set_code(row, column, encode(type, value));
+  }
+
+ private:
+  template <class Word>
+  [[nodiscard]] FP8BENCH_HOST_DEVICE Word read(int64_t index) const {
+#ifdef __CUDA_ARCH__
+    return static_cast<const Word*>(data)[index];
+#else
+    Word word = 0;
+    memcpy(&word, static_cast<const char*>(data) + index * static_cast<int64_t>(sizeof word), sizeof word);
+    return word;
+#endif
+  }
+  template <class Word>
+  FP8BENCH_HOST_DEVICE void write(int64_t index, std::uint32_t bits) const {
+    static_cast<Word*>(const_cast<void*>(data))[index] = static_cast<Word>(bits);
+  }
+};
+
+constexpr Matrix dense_matrix(const void* data, Element type, int64_t rows, int64_t columns) {
+  return {data, type, rows, columns, columns, 1};
+}
+
+// A grid of scales, or of the magnitudes that they come from, indexed by element. Without data it is all
+// ones.
+struct ScaleGrid {
+  Matrix grid;
+  Scaling scaling;
+
+  [[nodiscard]] FP8BENCH_HOST_DEVICE float at(int64_t row, int64_t column) const {
+    return grid.data == nullptr ? 1 : grid.at(row >> scaling.row_shift(), column >> scaling.column_shift());
+  }
+};
+
+// FP8 values with their grid of scales. Wide values go with no scales.
+struct ScaledMatrix {
+  Matrix values;
+  Matrix scales;
+  Scaling scaling;
+
+  [[nodiscard]] FP8BENCH_HOST_DEVICE float scale_at(int64_t row, int64_t column) const {
+    return ScaleGrid{scales, scaling}.at(row, column);
+  }
+  [[nodiscard]] FP8BENCH_HOST_DEVICE double exact(int64_t row, int64_t column) const {
+    return static_cast<double>(values.at(row, column)) * scale_at(row, column);
+  }
+  [[nodiscard]] FP8BENCH_HOST_DEVICE float dequantized(int64_t row, int64_t column) const {
+    return values.at(row, column) * scale_at(row, column);
+  }
+};
+
+// One batch of the values that an operand describes.
+inline Matrix view_of(const Operand& operand, const void* data, int64_t batch = 0) {
+  const int64_t offset = data == nullptr ? 0 : batch * operand.strides.batch * bytes_of(operand.type);
+  return {static_cast<const char*>(data) + offset,
+          operand.type,
+          operand.rows,
+          operand.columns,
+          operand.strides.row,
+          operand.strides.column};
+}
+
+inline ScaledMatrix scaled_view_of(const Operand& operand, const void* data, const void* scales,
+                                   int64_t batch = 0) {
+  return {view_of(operand, data, batch), view_of(operand.scales(), scales, batch), operand.scaling};
+}
+
+// The reverse.
+constexpr Operand operand_of(const Matrix& matrix) {
+  return {matrix.type, matrix.rows, matrix.columns, {matrix.row_stride, matrix.column_stride}};
+}
+
+}  // namespace fp8bench

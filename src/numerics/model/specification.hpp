@@ -1,0 +1,73 @@
+// The tensor-core model in plain scalar code. Read this first: it says what one output of a GEMM must be.
+// tensor_core.hpp and product_jobs.hpp compute the same bits quickly, and the tests hold them to this file.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "numerics/model/tensor_core.hpp"
+
+namespace fp8bench::specification {
+
+// One row of x or of w.
+struct Factors {
+  std::vector<float> values;  // finite FP8 values, not yet scaled
+  std::vector<float> scales;  // one for the whole row, or one for each 128 values
+  int least_exponent = -6;    // of a normal number: -6 in e4m3, and -14 in e5m2
+
+  // A subnormal number has the exponent of the least normal one.
+  [[nodiscard]] int exponent(int k) const { return std::max(std::ilogb(values[k]), least_exponent); }
+};
+
+// Cuts toward zero, to a multiple of 2^exponent.
+inline double cut(double value, int exponent) {
+  return std::ldexp(std::trunc(std::ldexp(value, -exponent)), exponent);
+}
+
+// One step of the tensor core, which adds the products from `begin` to `end` to its accumulator.
+inline double step(const TensorCore& core, const Factors& x, const Factors& w, int begin, int end,
+                   double accumulator) {
+  constexpr int kBelowAnyTerm = -60;
+  int largest = accumulator == 0 ? kBelowAnyTerm : std::ilogb(accumulator);
+  for (int k = begin; k < end; ++k) {
+    if (x.values[k] != 0 && w.values[k] != 0) largest = std::max(largest, x.exponent(k) + w.exponent(k));
+  }
+  // Each term loses its bits below this place. The products and their sum are exact in fp64.
+  const int place = largest - core.aligned_bits;
+  double sum = cut(accumulator, place);
+  for (int k = begin; k < end; ++k) sum += cut(double{x.values[k]} * w.values[k], place);
+  return sum == 0 ? 0 : cut(sum, std::ilogb(sum) + 1 - core.sum_bits);
+}
+
+// What the tensor core holds after it has run through K from `begin` to `end`.
+inline float accumulated(const TensorCore& core, const Factors& x, const Factors& w, int begin, int end) {
+  double accumulator = 0;
+  for (int k = begin; k < end; k += core.products_per_step)
+    accumulator = step(core, x, w, k, std::min(k + core.products_per_step, end), accumulator);
+  return static_cast<float>(accumulator);
+}
+
+// One output in fp32, before it is rounded to the output's type. K is cut into `k_splits` runs of whole
+// blocks, whose sums are added in order.
+inline float output(const TensorCore& core, Accumulate accumulate, int k_splits, bool block_scaled,
+                    const Factors& x, const Factors& w, float bias) {
+  const int length = static_cast<int>(x.values.size());
+  const int blocks = ceil_div(length, kPromotionLength);
+  float total = 0;
+  for (int split = 0; split < k_splits; ++split) {
+    const int begin = k_split_begin(blocks, k_splits, split) * kPromotionLength;
+    const int end = std::min(k_split_begin(blocks, k_splits, split + 1) * kPromotionLength, length);
+    // `fast` leaves the whole run in the tensor core. `precise` moves each block's sum to fp32.
+    const int stretch = accumulate == Accumulate::fast ? length : kPromotionLength;
+    float sum = 0;
+    for (int k = begin; k < end; k += stretch) {
+      const float scale = block_scaled ? x.scales[k / kScaleBlock] * w.scales[k / kScaleBlock] : 1;
+      sum = std::fma(accumulated(core, x, w, k, std::min(k + stretch, end)), scale, sum);
+    }
+    total += sum;
+  }
+  return std::fma(total, block_scaled ? 1 : x.scales.front() * w.scales.front(), bias);
+}
+
+}  // namespace fp8bench::specification

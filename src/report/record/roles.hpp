@@ -1,0 +1,26 @@
+// What a row's role was before reports recorded it. Only here may the record know names of kernels and ops.
+#pragma once
+
+#include <string_view>
+
+#include "report/record/record.hpp"
+
+namespace fp8bench {
+
+// Also for a row of which no more than the kernel's name is known, as after a crash or from a dump.
+inline Row::Role role_by_name(std::string_view kernel) {
+  using enum Row::Role;
+  if (kernel.starts_with("fp8bench")) return kernel == "fp8bench" ? own : variant;
+  if (kernel == "cublaslt") return baseline;
+  if (kernel == "cublaslt-bf16") return unquantized;
+  if (kernel.starts_with("cublaslt")) return kernel == "cublaslt-control" ? repeat : untuned;
+  if (kernel.starts_with("plugin:")) return plugin;
+  return kernel == "model" ? model : external;
+}
+
+// The baseline of `linear` includes our own quantizer, so it would hide a slowdown of that.
+inline bool is_control_by_name(const Row& row) {
+  return row.role == Row::Role::baseline && field_or<std::string>(row.fields, "op", "") != "linear";
+}
+
+}  // namespace fp8bench

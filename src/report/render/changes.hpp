@@ -1,0 +1,23 @@
+// A comparison for readers.
+#pragma once
+
+#include <vector>
+
+#include "report/gate/gate.hpp"
+#include "report/render/document.hpp"
+#include "report/render/render.hpp"
+
+namespace fp8bench {
+
+// The ruling, with the baseline's commit and the count of each verdict.
+doc::Paragraph gate_totals(const Comparison& comparison);
+
+// Why the reports are not comparable, the geometric mean, and the notes.
+doc::List gate_remarks(const Comparison& comparison);
+
+// The most urgent first. CSV and HTML have every row; the other formats leave out those with nothing to say.
+doc::Table change_table(const Comparison& comparison, OutputFormat format);
+
+std::vector<doc::TestCase> change_tests(const Comparison& comparison);
+
+}  // namespace fp8bench

@@ -1,0 +1,117 @@
+// What a command has to say, apart from any format. All text is plain: each writer escapes it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/core/names.hpp"
+
+namespace fp8bench::doc {
+
+enum class Tone : std::uint8_t { plain, good, warning, bad, muted };
+
+// These are the page's CSS classes.
+constexpr auto names_of(Tone /*tag*/) {
+  using enum Tone;
+  return named<Tone>({{plain, ""}, {good, "good"}, {warning, "warning"}, {bad, "bad"}, {muted, "muted"}});
+}
+
+struct Heading {
+  std::string text;
+};
+
+struct Paragraph {
+  std::string text;
+  Tone tone = Tone::plain;
+};
+
+struct List {
+  std::vector<Paragraph> items;
+};
+
+struct Cell {
+  std::string text;
+  std::optional<double> value;  // the number that `text` shows: CSV writes it, and HTML sorts by it
+  Tone tone = Tone::plain;
+};
+
+// A column in which some cell has a `value` is aligned to the right. Only CSV keeps a column with no text.
+struct Table {
+  std::vector<std::string> columns;
+  std::vector<std::vector<Cell>> rows;  // one cell for each column
+  bool main = false;  // CSV holds this table (or else the first), and HTML gives it a filter
+};
+
+struct Axis {
+  std::string label;
+  bool logarithmic = false;
+};
+
+struct Point {
+  double x = 0;
+  double y = 0;
+  std::string label;  // shown on hovering
+};
+
+// A `guide` is a grey dashed line, such as a limit.
+enum class Mark : std::uint8_t { line, dots, guide };
+
+struct Series {
+  std::string name;
+  std::vector<Point> points;
+  Mark mark = Mark::line;
+};
+
+// A linear y axis starts at 0.
+struct Plot {
+  std::string title;
+  Axis x;
+  Axis y;
+  std::vector<Series> series;
+  std::vector<std::string> categories;  // if given, they name x = 0, 1, ...
+};
+
+// Ratios, coloured by how far above or below 1 they are.
+struct HeatMap {
+  std::string title;
+  std::string corner;  // says what the rows and columns are
+  std::vector<std::string> columns;
+  std::vector<std::string> rows;
+  std::vector<std::optional<double>> ratios;  // row-major
+  std::vector<std::string> parts;             // if given, they name equally long runs of the columns
+};
+
+// Only HTML and SVG show charts.
+struct Chart {
+  std::string name;  // `-o NAME.svg` picks it
+  std::string title;
+  std::string caption;
+  std::vector<std::variant<Plot, HeatMap>> panels;
+};
+
+using Block = std::variant<Heading, Paragraph, List, Table, Chart>;
+
+struct TestCase {
+  std::string suite;
+  std::string name;
+  Status result = Status::pass;
+  std::string message;  // why it did not pass
+  std::string output;   // figures and notes
+};
+
+// Markdown keeps to the size of a pull-request comment by cutting the ends of long tables and lists, so put
+// what matters first.
+struct Document {
+  std::string title;
+  std::vector<Block> blocks;
+  std::vector<TestCase> tests;  // JUnit shows these and nothing else
+  double duration_s = 0;        // JUnit shares it evenly among the tests
+};
+
+// A number with `decimals` digits after the point, then `unit`. The cell is empty where the number is absent.
+Cell number(std::optional<double> value, int decimals = 0, const std::string& unit = "");
+
+}  // namespace fp8bench::doc

@@ -1,2 +1,0 @@
-fp8bench_library(weights DEPENDS fp8bench_reference fp8bench_tensors
-  SOURCES case_data.cpp real_verdict.cpp token_errors.cpp)
