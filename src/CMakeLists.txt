@@ -14,10 +14,14 @@ foreach(folder
   add_subdirectory(${folder})
 endforeach()
 
-# These only steer the work of the others. They compile a quarter faster with less optimization, and lose no speed.
-foreach(folder ops check advise runner contenders sweep cli)
-  target_compile_options(fp8bench_${folder} PRIVATE "$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O1>")
-endforeach()
+# No inner loop lies in these, and they compile a fifth to a third faster with less optimization.
+function(fp8bench_optimize level)
+  foreach(name IN LISTS ARGN)
+    target_compile_options(fp8bench_${name} PRIVATE "$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:${level}>")
+  endforeach()
+endfunction()
+fp8bench_optimize(-O1 ops config render bringup)
+fp8bench_optimize(-Og runner contenders ceilings sweep check advise cli)
 
 add_executable(fp8bench main.cpp)
 target_link_libraries(fp8bench PRIVATE fp8bench_cli)

@@ -67,7 +67,7 @@ TEST(Recorded, ASlowCardFailsNothing) {
   }
 }
 
-TEST(Recorded, SeparateRunsOfOneBuildRaiseTheDocumentedAlarms) {
+TEST(Recorded, SeparateRunsOfOneBuildRaiseNoAlarm) {
   std::vector<Report> runs;
   for (int run = 1;; ++run) {
     const std::filesystem::path path = source_path("results/h100/gate/run-" + std::to_string(run) + ".json");
@@ -80,8 +80,7 @@ TEST(Recorded, SeparateRunsOfOneBuildRaiseTheDocumentedAlarms) {
     for (const Report& current : runs)
       alarms += compare_reports({baseline}, current, {}).ruling == Ruling::passed ? 0 : 1;
   }
-  const std::string line = "| False alarms | " + std::to_string(alarms) + " of ";
-  EXPECT_NE(read_file(source_path("docs/ci.md"), 1 << 20).find(line), std::string::npos) << line;
+  EXPECT_EQ(alarms, 0);
 }
 
 }  // namespace
