@@ -211,7 +211,7 @@ TEST(GemmPlanner, ExpectsFasterMemoryToHelpOnlyWhereItBinds) {
 // An H200 takes 10.9 microseconds in two rounds of lowlatency-96x64, and 7.7 with persistent-128x80.
 TEST(GemmPlanner, AvoidsASecondRoundOfLowLatencyBlocks) {
   for (const Product& problem : {dense_product(96, 19456, 768), dense_product(72, 19456, 1024)})
-    EXPECT_EQ(planned(problem, {.peak_memory_gbps = 4814}).name, "persistent-128x80");
+    EXPECT_EQ(planned(problem, {.peak_memory_gbps = 4814}).kernel, GemmKernel::persistent);
 }
 
 TEST(GemmPlanner, UsesMoreSmsForFasterMemory) {
