@@ -65,7 +65,7 @@ struct Product {
 };
 
 constexpr Operand bias_of(const Product& product) {
-  return operand_of(element_of(product.bias_type()), 1, product.n());
+  return operand_of(element_of(product.bias_type()), product.w.batches, product.n());
 }
 
 // These two lay scales that change along K as cuBLASLt and our Hopper kernels both want them: those of x by

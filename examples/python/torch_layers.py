@@ -26,9 +26,12 @@ def require_plain(case: Case) -> None:
         "gate_layout": "gate_first",
         "activation": "silu",
         "swiglu_limit": None,
+        "norm": "rms",
+        "router_weight": "output",
+        "bias": False,
     }
     for key, value in plain.items():
-        if case.get(key) != value:
+        if case.get(key, value) != value:
             raise NotImplementedError(f"it takes no {key} {case[key]}")
     if case["n"] % 16 or case["k"] % 16 or case["row_padding"] % 16 or case["base_offset"]:
         raise NotImplementedError("it needs rows at multiples of 16 bytes")

@@ -1,5 +1,7 @@
 """A Triton GEMM with block scales: one for each 1 x 128 of x, and each 128 x 128 of w.
 
+With `--accumulate fast` it keeps one accumulator in the tensor core, and rescales it between blocks of K.
+
 fp8bench run --m 16,4096 --n 4096 --k 7168 --granularity block --plugin triton_gemm.py
 """
 
@@ -17,7 +19,7 @@ CONFIGS = [
 ]
 
 
-@triton.autotune(CONFIGS, key=["M", "N", "K"])
+@triton.autotune(CONFIGS, key=["M", "N", "K", "RESCALED"])
 @triton.jit
 def block_gemm(
     x: tl.tensor,
@@ -33,6 +35,7 @@ def block_gemm(
     out_stride: int,
     x_scale_stride: int,
     w_scale_stride: int,
+    RESCALED: tl.constexpr,
     BM: tl.constexpr,
     BN: tl.constexpr,
 ) -> None:
@@ -45,9 +48,18 @@ def block_gemm(
     x_scale += rows % M
     w_scale += tl.program_id(1) * BN // 128 * w_scale_stride
     total = tl.zeros((BM, BN), tl.float32)
+    unit = tl.load(x_scale) * tl.load(w_scale)  # what a rescaled total still has to be multiplied by
     for block in range(K // 128):
-        part = tl.dot(tl.load(x + block * 128), tl.load(w + block * 128))
-        total += part * (tl.load(x_scale + block * x_scale_stride) * tl.load(w_scale + block))[:, None]
+        left, right = tl.load(x + block * 128), tl.load(w + block * 128)
+        scale = tl.load(x_scale + block * x_scale_stride) * tl.load(w_scale + block)
+        if RESCALED:
+            scale = tl.maximum(scale, 2.0**-126)  # a block of zeros may have a scale of 0
+            total = tl.dot(left, right, total * (unit / scale)[:, None])
+            unit = scale
+        else:
+            total += tl.dot(left, right) * scale[:, None]
+    if RESCALED:
+        total *= unit[:, None]
     inside = (rows < M)[:, None] & (columns < N)[None, :]
     tl.store(out + rows[:, None] * out_stride + columns[None, :], total, inside)
 
@@ -67,5 +79,5 @@ def gemm(
         raise NotImplementedError("it takes no empty tensor, and none too large for 32-bit offsets")
     block_gemm[lambda tile: (triton.cdiv(m, tile["BM"]), triton.cdiv(n, tile["BN"]))](
         x, w, x_scale, w_scale, out, m, n, k, x.stride(0), w.stride(0), out.stride(0),
-        x_scale.stride(1), w_scale.stride(0),
+        x_scale.stride(1), w_scale.stride(0), case["accumulate"] == "fast",
     )  # fmt: skip

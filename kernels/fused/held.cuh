@@ -50,9 +50,9 @@ struct Places {
     if ((reinterpret_cast<int64_t>(bytes) ^ corner) + first != INT64_MAX) quantizer::take_turn_in_stream();
   }
 
-  __device__ void load(const uint4* from, uint4 (&words)[kVectors]) const {
+  __device__ void load(const uint4* from, uint4 (&words)[kVectors], bool exists = true) const {
 #pragma unroll
-    for (int i = 0; i < kVectors; ++i) words[i] = has(i) ? __ldcg(from + at(i)) : uint4{};
+    for (int i = 0; i < kVectors; ++i) words[i] = exists && has(i) ? __ldcg(from + at(i)) : uint4{};
   }
 };
 
@@ -68,7 +68,7 @@ __device__ bool produce_swiglu(const Arguments& arguments, const Places<kVectors
   if (fusion.gate_layout != GateLayout::interleaved) {
     const bool gate_first = fusion.gate_layout == GateLayout::gate_first;
     places.load(input + (gate_first ? 0 : places.count), gates);
-    places.load(input + (gate_first ? places.count : 0), ups);
+    places.load(input + (gate_first ? places.count : 0), ups, fusion.activation_inputs() == 2);
   } else {
 #pragma unroll
     for (int i = 0; i < kVectors; ++i) {  // through L1, since the two loads share their sectors
@@ -88,6 +88,7 @@ __device__ bool produce_swiglu(const Arguments& arguments, const Places<kVectors
     Vector up;
     unpack<kWide>(gates[i], values[i]);
     unpack<kWide>(ups[i], up);
+    scaling.weigh_input(values[i], up);
     swiglu(fusion, kWide, values[i], up);
   }
   return true;

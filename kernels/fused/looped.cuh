@@ -39,8 +39,8 @@ class LoopedRow {
         inverse_rms(task_.fusion, sum_of_block(static_cast<float>(squares)) / static_cast<float>(columns_));
   }
 
-  __device__ void produce(int64_t column, Four& values) const {
-    Four other;
+  __device__ void produce(const RowScaling<false>& scaling, int64_t column, Four& values) const {
+    Four other = {};
     if (task_.producer == Producer::rmsnorm) {
       load_z(column, values, false);
       load(buffers_.weight, 0, 1, column, other);
@@ -50,7 +50,10 @@ class LoopedRow {
     const int step = layout == GateLayout::interleaved ? 2 : 1;
     const int64_t second = layout == GateLayout::interleaved ? 1 : columns_;
     load(buffers_.result.wide, corner_ + (layout == GateLayout::up_first ? second : 0), step, column, values);
-    load(buffers_.result.wide, corner_ + (layout == GateLayout::up_first ? 0 : second), step, column, other);
+    if (task_.fusion.activation_inputs() == 2)
+      load(buffers_.result.wide, corner_ + (layout == GateLayout::up_first ? 0 : second), step, column,
+           other);
+    scaling.weigh_input(values, other);
     swiglu(task_.fusion, type_, values, other);
   }
 
@@ -103,7 +106,7 @@ __global__ __launch_bounds__(quantizer::kMaxThreads) void fused_looped(
   if (scaling.needs_amax()) {
     Amax own = 0;
     row.sweep([&](int64_t column) {
-      row.produce(column, values);
+      row.produce(scaling, column, values);
       own = max(own, amax_of(values));
     });
     factor = scaling.of_block(own);
@@ -112,7 +115,7 @@ __global__ __launch_bounds__(quantizer::kMaxThreads) void fused_looped(
     factor = scaling.of_tensor();
   }
   row.sweep([&](int64_t column) {
-    row.produce(column, values);
+    row.produce(scaling, column, values);
     if (scaling.by_group()) {
       const int lanes = scaling.group_lanes(LoopedRow::kCount);
       factor = scaling.of_group(quantizer::amax_of_lanes(amax_of(values), lanes), threadIdx.x % lanes == 0,

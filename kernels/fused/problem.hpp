@@ -22,9 +22,17 @@ enum class Rounding : std::uint8_t {
 enum class GateLayout : std::uint8_t { gate_first, up_first, interleaved };
 
 enum class Activation : std::uint8_t {
-  silu,     // gate * sigmoid(gate) * up
-  gpt_oss,  // gate * sigmoid(1.702 gate) * (up + 1)
+  silu,       // gate * sigmoid(gate) * up
+  gpt_oss,    // gate * sigmoid(1.702 gate) * (up + 1)
+  gelu,       // gate * Phi(gate) * up, where Phi is the normal distribution's cumulative function
+  gelu_tanh,  // the same with the usual approximation of Phi by tanh
+  relu2,      // max(gate, 0)^2; there is no up, so the input has rows of K
 };
+
+enum class Norm : std::uint8_t { rms, gemma };  // Gemma's multiplies by 1 + weight
+
+// What a router's weight multiplies: the expert's result, or its input.
+enum class RouterWeight : std::uint8_t { output, input };
 
 inline constexpr float kNoLimit = std::numeric_limits<float>::infinity();
 
@@ -32,9 +40,14 @@ struct Fusion {
   Rounding rounding = Rounding::none;
   GateLayout gate_layout = GateLayout::gate_first;
   Activation activation = Activation::silu;
+  Norm norm = Norm::rms;
   float swiglu_limit = kNoLimit;  // first of all, gate <= limit and |up| <= limit
   bool residual = false;
+  RouterWeight router_weight = RouterWeight::output;
   float epsilon = 1e-6F;
+
+  // How many values of the activation's input give one of its results.
+  [[nodiscard]] constexpr int activation_inputs() const { return activation == Activation::relu2 ? 1 : 2; }
 
   friend constexpr bool operator==(const Fusion&, const Fusion&) = default;
 };
@@ -48,7 +61,7 @@ struct FusedProblem {
   bool bridges = false;
 
   [[nodiscard]] constexpr int64_t input_columns() const {
-    return producer == Producer::swiglu ? 2 * result.fp8.columns : result.fp8.columns;
+    return (producer == Producer::swiglu ? fusion.activation_inputs() : 1) * result.fp8.columns;
   }
 };
 
@@ -63,7 +76,7 @@ struct FusedBuffers {
   const std::int32_t* row_count = nullptr;
   const float* row_weights = nullptr;
   // Each scale times its row's weight. They lie by columns, as the scales must, and a tensor's repeat for
-  // each row.
+  // each row. Where the weights go on the input, they multiply gate and up instead.
   float* weighted_scales = nullptr;
 };
 

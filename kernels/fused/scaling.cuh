@@ -123,6 +123,12 @@ class RowScaling {
     known_ = task_.static_scale ? __float_as_uint(__ldcg(scales_)) : arguments_.table.at(0);
   }
 
+  // After load().
+  template <int kCount>
+  __device__ void weigh_input(float (&gate)[kCount], float (&up)[kCount]) const {
+    if (is_weighted()) fused::weigh_input(task_.fusion, weight_, gate, up);
+  }
+
   [[nodiscard]] __device__ float of_tensor() const {
     if (task_.static_scale) return take_of_tensor(__uint_as_float(known_));
     arguments_.table.end_turn();
@@ -166,14 +172,16 @@ class RowScaling {
 
   [[nodiscard]] __device__ float take_of_tensor(float scale) const {
     if (!task_.static_scale && blockIdx.x == 0 && threadIdx.x == 0) *scales_ = scale;
-    if (is_weighted() && threadIdx.x == 0) arguments_.buffers.weighted_scales[row_] = scale * weight_;
+    if (is_weighted() && threadIdx.x == 0)
+      arguments_.buffers.weighted_scales[row_] = scale * output_weight(task_.fusion, weight_);
     return factor_for(scale);
   }
 
   [[nodiscard]] __device__ float take(Amax amax, bool stores, int64_t index) const {
     const float scale = arguments_.rule.near_scale_for(amax);
     if (stores) scales_[index] = scale;
-    if (stores && is_weighted()) arguments_.buffers.weighted_scales[row_ + index] = scale * weight_;
+    if (stores && is_weighted())
+      arguments_.buffers.weighted_scales[row_ + index] = scale * output_weight(task_.fusion, weight_);
     return factor_for(scale);
   }
 

@@ -31,12 +31,12 @@ std::string_view refusal_of(const GroupedVariant& variant, const GroupedProblem&
   if (!of_any_gemm.empty()) return of_any_gemm;
   if (gemm.w.batches < 1 || gemm.w.batches > kMaxExperts)
     return "w must have from 1 to 1024 experts or batches";
-  if (gemm.bias) return "a grouped GEMM has no bias";
   if (gemm.x.batches != (problem.layout == ExpertLayout::masked ? gemm.w.batches : 1))
     return "x has a batch for each expert in the masked layout, and in no other";
   if (problem.rows() > INT32_MAX - kGroupedTileRows) return "x has too many rows for 32-bit counts";
   const int64_t tiles_across = ceil_div(gemm.n(), kGroupedTileColumns);
   if (!variant.arithmetic.wgmma) return grid_refusal(portable_tiles_down(problem) * tiles_across);
+  if (gemm.bias) return "it adds no bias";
   if (gemm.out_type() == WideType::fp32) return "it writes bf16 or fp16 only";
   if (gemm.n() % 8 != 0 || gemm.out.strides.row % 8 != 0)
     return "it needs output rows of a multiple of 16 bytes";
@@ -50,7 +50,9 @@ std::string_view gating_refusal(const GatedProblem& problem) {
   if (problem.swiglu.producer != Producer::swiglu || problem.swiglu.input_columns() != gemm.n() ||
       result.wide != gemm.out_type())
     return "the product is not this SwiGLU's input";
-  if (problem.swiglu.fusion.gate_layout == GateLayout::interleaved) return "it needs gate and up apart";
+  const Fusion& fusion = problem.swiglu.fusion;
+  if (fusion.gate_layout == GateLayout::interleaved || fusion.activation_inputs() == 1)
+    return "it needs gate and up apart";
   const Operand& fp8 = result.fp8;
   const bool by_group = fp8.scaling == kPerGroup && fp8.scale_strides.row == 1;
   if (gemm.block_scaled() ? !by_group : !result.static_scale)

@@ -18,7 +18,7 @@ enum class ExpertLayout : std::uint8_t {
 // It holds no counts, so one launch serves any routing.
 struct GroupedProblem {
   // w has a batch for each expert. x and out have one for each where they are masked, and are otherwise one
-  // matrix of all rows, padding too. A tensor scale of x serves all of its batches. There is no bias.
+  // matrix of all rows, padding too. A tensor scale of x serves all of its batches. A bias is [E, N].
   Product gemm;
   ExpertLayout layout = ExpertLayout::packed;
   double mean_rows = 0;  // that an expert is expected to get; only speed depends on it

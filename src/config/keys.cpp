@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <stdexcept>
 
+#include "base/core/errors.hpp"
 #include "base/core/routing.hpp"
 #include "base/text/text.hpp"
 #include "config/key_rows.hpp"
@@ -89,6 +91,34 @@ void claim_transposed(Claim& claim, Text text, Text where) {
 void claim_ignored(Claim& claim, Text text, Text /*where*/) {
   for (const Text name : split(text, ",")) claim.ignored.emplace(name);
   claim.ignored.erase("");
+}
+
+void claim_tolerance(Claim& claim, Text text, Text where) {
+  const std::vector<std::string> names{"relative", "atol", "rtol", "against"};
+  Tolerance& tolerance = claim.tolerance.emplace();
+  const std::array limits{&tolerance.relative, &tolerance.atol, &tolerance.rtol};
+  for (const Text part : split(text, ",")) {
+    const std::size_t equals = part.find('=');
+    const std::size_t index = equals == Text::npos ? 0 : parse_name(part.substr(0, equals), names, where);
+    if (index < limits.size()) {
+      *limits[index] = parse_number(part.substr(equals + 1), where);
+    } else {
+      claim.against = parse_choice<Against>(part.substr(equals + 1), where);
+    }
+  }
+  if (!tolerance.has_limit()) throw InputError(fmt::format("{}: it needs relative, atol or rtol", where));
+}
+
+// A run's dump has its tolerance only where nothing else judges it, and the file can show it.
+ClaimText tolerance_text(const Claim& claim) {
+  if (claim.required != Match::none || !claim.tolerance || !claim.tolerance->has_limit()) return {};
+  const Tolerance& tolerance = *claim.tolerance;
+  std::vector<std::string> parts;
+  for (const auto& [name, limit] :
+       {std::pair("relative", tolerance.relative), {"atol", tolerance.atol}, {"rtol", tolerance.rtol}}) {
+    if (limit) parts.push_back(fmt::format("{}={}", name, *limit));
+  }
+  return fmt::format("{},against={}", joined(parts, ","), name_of(tolerance.against));
 }
 
 Field get_target_sm(const Case& spec) {
@@ -262,6 +292,12 @@ std::vector<Key> fusion_keys() {
       claimed<&Claim::activation>(of_part<&Case::fusion, &Fusion::activation>(
           {.name = "activation", .help = "The function of gate and up"})),
       swiglu_limit,
+      claimed<&Claim::norm>(of_part<&Case::fusion, &Fusion::norm>(
+          {.name = "norm",
+           .help = "Whether the norm multiplies by its weight, or as Gemma's by 1 + weight"})),
+      claimed<&Claim::router_weight>(of_part<&Case::fusion, &Fusion::router_weight>(
+          {.name = "router_weight",
+           .help = "Whether the router's weight multiplies an expert's output or input"})),
       claimed<&Claim::rounding>(of_part<&Case::fusion, &Fusion::rounding>(
           {.name = "rounding", .help = "Where a fused quantizer rounds to the wide type"})),
       of_part<&Case::fusion, &Fusion::residual>(
@@ -370,7 +406,9 @@ std::vector<Key> test_keys() {
        .help = "Limits on the error: relative, or atol and rtol; and against",
        .role = Role::list,
        .type = Type::object,
-       .members = Scope::tolerance},
+       .members = Scope::tolerance,
+       .claim = ClaimRow{"A limit on the relative error, or limits such as atol=0.5,rtol=1e-3", true,
+                         claim_tolerance, tolerance_text}},
       limit<&Tolerance::relative>("relative", "Limit on the relative L2 error of the whole result"),
       limit<&Tolerance::atol>("atol", "Absolute part of the limit on each element"),
       limit<&Tolerance::rtol>("rtol", "Relative part of the limit on each element"),
@@ -401,15 +439,23 @@ std::vector<Key> file_keys() {
                                           .help = "FP8 format of a whole layer's activations",
                                           .type = Type::choice,
                                           .choices = {"e4m3", "e5m2"}}),
+      claimed<&Claim::input_tolerance>(
+          {.name = "input_tolerance",
+           .help = "The kernel computed `input` itself, and its values may be off by this much, relatively",
+           .type = Type::number}),
       {.name = "match",
-       .help = "The loosest match that passes",
+       .help = "The loosest match that passes; with none, --tolerance alone decides",
        .type = Type::choice,
-       .choices = {"bounded", "rounding", "exact"},
-       .claim = ClaimRow{
-           .of_all_ops = true,
-           .read = [](Claim& claim, Text text,
-                      Text where) { claim.required = parse_required_match(text, where); },
-           .text = [](const Claim& claim) -> ClaimText { return std::string(name_of(claim.required)); }}},
+       .choices = {"bounded", "rounding", "exact", "none"},
+       .claim = ClaimRow{.of_all_ops = true,
+                         .read = [](Claim& claim, Text text,
+                                    Text where) { claim.required = parse_choice<Match>(text, where); },
+                         .text =
+                             [](const Claim& claim) {
+                               const bool has_no_judge =
+                                   claim.required == Match::none && !tolerance_text(claim);
+                               return has_no_judge ? ClaimText() : std::string(name_of(claim.required));
+                             }}},
       {.name = "transposed",
        .help =
            "Which of w, x_scale, w_scale and scale are saved transposed, where shapes leave it open; or none",

@@ -65,7 +65,8 @@ class Planner {
         top_(read_settings(top, Level::top)),
         flags_(read_flags(request, flag_sources_)),
         reader_(folder_of(request.config), request.whole_pass),
-        is_whole_pass_(request.whole_pass.has_value()) {}
+        is_whole_pass_(request.whole_pass.has_value()),
+        has_plugins_(request.has_plugins) {}
 
   Plan plan(const PlanRequest& request, const std::function<bool()>& has_gpu) && {
     read_top_level(request, has_gpu);
@@ -169,13 +170,16 @@ class Planner {
   void expand(const Sweep& sweep) {
     bool has_case = false;
     std::string first_conflict;
+    std::vector<std::pair<Draft, const Workload*>> spare;
     for (const Grid& grid : sweep.grids) {
       grid.for_each_point([&](Draft& draft, const Workload* workload) {
         const int group_size = draft.spec.group_size;
         const std::string conflict = workload != nullptr && !workload->obstacle.empty()
                                          ? workload->obstacle
                                          : operation_named(draft.spec.op).settle(draft);
-        if (conflict.empty()) {
+        if (conflict.empty() && !draft.only_for_plugins.empty() && !has_plugins_) {
+          spare.emplace_back(draft, workload);
+        } else if (conflict.empty()) {
           if (draft.spec.group_size != group_size && draft.spec.granularity != Granularity::group)
             remarks_.emplace("group_size affects only granularity group");
           add_case(draft, workload, *sweep.node);
@@ -189,7 +193,15 @@ class Planner {
         }
       });
     }
-    if (!has_case) sweep.node->fail("the sweep has no possible case: " + first_conflict);
+    // Without a plug-in such cases add nothing to a sweep, unless they are all that it asks for.
+    for (auto& [draft, workload] : spare) {
+      if (has_case) {
+        ++left_out_[draft.only_for_plugins];
+      } else {
+        add_case(draft, workload, *sweep.node);
+      }
+    }
+    if (!has_case && spare.empty()) sweep.node->fail("the sweep has no possible case: " + first_conflict);
   }
 
   void add_case(Draft& draft, const Workload* workload, const Node& sweep) {
@@ -218,6 +230,7 @@ class Planner {
   Settings flags_;
   WorkloadReader reader_;
   bool is_whole_pass_;
+  bool has_plugins_;
   std::deque<Sweep> sweeps_;
   std::set<const Setting*> used_flags_;
   double points_ = 0;

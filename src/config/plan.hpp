@@ -39,6 +39,7 @@ struct PlanRequest {
   std::vector<std::string>
       filters;  // globs on ids, of which a case must match one; no match at all is an error
   std::optional<WholePass> whole_pass;
+  bool has_plugins = false;
 };
 
 // Opens the one note of a plan that qualifies none of its figures.

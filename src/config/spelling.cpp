@@ -35,6 +35,17 @@ constexpr auto kOtherNames = std::to_array<std::pair<std::string_view, std::stri
     {"trtllm", "tensorrt-llm"},
     {"gaussian", "normal"},
     {"randn", "normal"},
+    {"swish", "silu"},
+    {"gelupytorchtanh", "gelu-tanh"},
+    {"gelupythontanh", "gelu-tanh"},
+    {"gelunew", "gelu-tanh"},
+    {"gelufast", "gelu-tanh"},
+    {"geluaccurate", "gelu-tanh"},
+    {"gelupython", "gelu"},
+    {"relusquared", "relu2"},
+    {"squaredrelu", "relu2"},
+    {"swigluoai", "gpt-oss"},
+    {"rmsnorm", "rms"},
     {"scalegranularity", "granularity"},
 });
 

@@ -121,12 +121,6 @@ DeviceChoice parse_device(std::string_view text, std::string_view where) {
   return {.kind = Kind::uuid, .uuid = (is_mig ? "MIG-" : "GPU-") + with_dashes(word)};
 }
 
-Match parse_required_match(std::string_view text, std::string_view where) {
-  std::vector<std::string> names = all_names<Match>();
-  names.pop_back();  // with `none`, the check could not fail
-  return names_of(Match{})[parse_name(text, names, where)].value;
-}
-
 ScaleChoice parse_scale(std::string_view text, std::string_view where) {
   static const std::vector<std::string> kNames{"dynamic", "static"};
   if (const auto index = config::find_name(text, kNames))

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "config/plan.hpp"
 #include "base/core/names.hpp"
+#include "config/plan.hpp"
 
 namespace fp8bench {
 
@@ -37,9 +37,6 @@ double parse_number(std::string_view text, std::string_view where);
 // Takes 90, 9.0, sm_90 and sm90a.
 int parse_sm(std::string_view text, std::string_view where);
 DeviceChoice parse_device(std::string_view text, std::string_view where);
-
-// The value of --match.
-Match parse_required_match(std::string_view text, std::string_view where);
 
 ScaleChoice parse_scale(std::string_view text, std::string_view where);
 

@@ -21,6 +21,8 @@ struct Draft {
   bool inherits_tolerance = false;
   std::vector<std::string> kernels;
   const StoredFp8* stored_weights = nullptr;
+  // Set by settling a case that differs from another only for plug-ins, to say so.
+  std::string only_for_plugins;
 };
 
 // Moves what was asked for into the case. A tolerance is `against` this unless it says otherwise.

@@ -128,6 +128,16 @@ void add_half(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand) {
   if (!pipeline.has(half.name)) pipeline.tensors.push_back(std::move(half));
 }
 
+void add_bias(Pipeline& pipeline, const Case& spec, const Fp8Operand& w, const std::string& name,
+              const Operand& bias, int rank) {
+  DataSource source = data_source(spec, Input::bias, w.problem);
+  source.seed += w.salt;
+  const auto fill = [=](Backend& backend, const Tensors& tensors, std::vector<std::string>& /*notes*/) {
+    generate(backend, source, tensors[name]);
+  };
+  pipeline.tensors.push_back({.name = name, .operand = bias, .rank = rank, .fill = fill});
+}
+
 void add_output(Pipeline& pipeline, const Case& spec, const Operand& result, const Link& link) {
   const std::string title = link.use == Use::output ? "the output" : "the " + link.title + "'s output";
   pipeline.tensors.push_back({link.result, result, link.use, title, spec.base_offset});

@@ -75,6 +75,10 @@ inline WideType half_type(const Case& spec) {
 // that has none gets generated ones.
 void add_half(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand);
 
+// Adds generated values that go with the weights `w`.
+void add_bias(Pipeline& pipeline, const Case& spec, const Fp8Operand& w, const std::string& name,
+              const Operand& bias, int rank);
+
 // Adds a wide result: as it is described, or with a row for each of the case's tokens.
 void add_output(Pipeline& pipeline, const Case& spec, const Operand& result, const Link& link);
 void add_output(Pipeline& pipeline, const Case& spec, int64_t columns);

@@ -29,8 +29,9 @@ struct Reading {
   Steps steps;                     // that judge them in turn; none where the result is empty
   std::vector<std::string> notes;  // on tensors that are not read as documented
   std::vector<OtherOrder> other_orders;
-  std::string leaves_out;      // a tensor that the likeliest reading uses, and this one does not
-  std::string advice_if_weak;  // where it is not a GEMM's
+  Against against = Against::dequantized;  // what a tolerance is against, unless it says
+  std::string leaves_out;                  // a tensor that the likeliest reading uses, and this one does not
+  std::string advice_if_weak;              // where it is not a GEMM's
 
   // Binds FP8 values and their scales, and keeps the notes on them.
   void bind(const std::string& name, const std::string& scale_name, const StoredOperand& stored);

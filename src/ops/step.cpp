@@ -43,6 +43,19 @@ Sample Step::sample(const TensorCore& /*core*/) const {
   throw std::logic_error("the " + facts().kernel + " has no error of its own to predict");
 }
 
+Verdict judge_by(const Step::Judge& judge, Claim claim) {
+  if (claim.required != Match::none) return judge(claim);
+  claim.required = Match::bounded;
+  if (!claim.tolerance) return judge(claim);
+  claim.tolerance->alone = claim.is_proven = true;
+  claim.representable.reset();
+  Verdict verdict = judge(claim);
+  verdict.accuracy->match = Match::none;
+  verdict.accuracy->arithmetic = "tolerance";
+  verdict.notes.insert(verdict.notes.begin(), "judged by the tolerance alone");
+  return verdict;
+}
+
 Verdict predict(const Step& step, int sm) {
   const TensorCore core = tensor_core_of(sm);
   const Sample sample = step.sample(core);

@@ -113,6 +113,10 @@ class Step {
   [[nodiscard]] virtual const GemmStep* product() const { return nullptr; }
 };
 
+// Every result is judged through this. Where the claim asks for no match, its tolerance alone decides, and a
+// step that has none is held to the usual bound.
+Verdict judge_by(const Step::Judge& judge, Claim claim);
+
 // The errors of a step's result and of what leads to it, worked out on the host for a GPU of this SM version.
 Verdict predict(const Step& step, int sm);
 

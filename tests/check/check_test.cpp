@@ -196,7 +196,6 @@ TEST(Check, RefusesTensorsAndClaimsThatDoNotFit) {
       {with(gemm, "w_scale", filled("I16", {2, 4})), {}, "must be F32"},
       {gemm, {{"granularity", "row"}}, "[16, 1] by row, as claimed"},
       {gemm, {{"granularity", "column"}}, "no column scales"},
-      {gemm, {{"accumulate", "fast"}}, "cannot be claimed for block scales"},
       {gemm, {{"match", "none"}}, "--match"},
       {gemm, {{"k_splits", "0"}}, "--k-splits"},
       {quantization, {{"scale", "static"}}, "[1, 1] by tensor"},

@@ -72,7 +72,7 @@ TEST(CheckCommand, GivesOneReportForSeveralFilesOrAFolder) {
 TEST(CheckCommand, LeavesRoomForALongReasonBesideALongId) {
   const std::string file = dump("gemm_tensor_fp32_fast_uniform");
   const Outcome outcome = run_program({"check", file, dump("gemm_row_bf16"), "--accumulate", "precise"});
-  EXPECT_TRUE(contains(outcome.out, "the sums never left the tensor core:")) << outcome.out;
+  EXPECT_TRUE(contains(outcome.out, "the sums never left the tensor core, as with")) << outcome.out;
   std::istringstream failures(outcome.out.substr(outcome.out.find("Failures")));
   for (std::string line; std::getline(failures, line);) {
     if (!contains(line, "file=") || contains(line, " fail ")) {

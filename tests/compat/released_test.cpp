@@ -56,16 +56,39 @@ Json without_corrections(Json now, const Json& released) {
       std::regex_replace(now.dump(), std::regex(R"((it applies to \w+)[\w ,]*(, and this is))"), "$1$2"));
 }
 
+// Drops what has changed on purpose: the note on `fast` with block scales, and a layer's `kernel_error`.
+Json without_changes(Json report) {
+  if (report.contains("notes")) {
+    std::erase_if(report["notes"].get_ref<Json::array_t&>(),
+                  [](const Json& note) { return contains(note.get<std::string>(), "accumulate fast"); });
+  }
+  if (!report.contains("results")) return report;
+  for (Json& row : report["results"]) {
+    if (!row.contains("accuracy")) continue;
+    const std::string id = row.at("id");
+    if (id.starts_with("mlp/") || id.starts_with("moe/")) row["accuracy"].erase("kernel_error");
+  }
+  return report;
+}
+
 // A recorded command that ends otherwise now, on purpose.
 struct Break {
   const char* part;  // of the command
   int exit_code;
   const char* advice;  // that the program gives
 };
-constexpr auto kBreaks = std::to_array<Break>({{"gemm_tensor_fp32_fast_uniform", 3, "--accumulate fast"},
-                                               {"utf16.json", 2, "save it as UTF-8"},
-                                               {"utf32be.json", 2, "save it as UTF-8"},
-                                               {"windows1252.json", 2, "save it as UTF-8"}});
+constexpr auto kBreaks =
+    std::to_array<Break>({{"gemm_tensor_fp32_fast_uniform", 3, "--accumulate fast"},
+                          {"1x8x8 --granularity block --accumulate fast", 0, "accumulate=fast"},
+                          {"--op mlp --shapes 1x128x128 --bias", 0, "bias=true"},
+                          {"moe_row.safetensors --activation gpt-oss", 1, "computed with activation silu"},
+                          {"mlp_row.safetensors --gate-layout up_first", 1, "other_gate_layout"},
+                          {"grouped_wrong_expert.safetensors", 1, "wrong_expert"},
+                          {"swiglu_group.safetensors --activation gpt-oss", 1, "wrong"},
+                          {"rmsnorm_row.safetensors --epsilon 0.1", 1, "other_epsilon"},
+                          {"utf16.json", 2, "save it as UTF-8"},
+                          {"utf32be.json", 2, "save it as UTF-8"},
+                          {"windows1252.json", 2, "save it as UTF-8"}});
 
 void expect_as_recorded(const Json& recording) {
   const std::string command = recording.at("command");
@@ -82,7 +105,8 @@ void expect_as_recorded(const Json& recording) {
   ASSERT_EQ(outcome.exit_code, recording.at("exit").get<int>()) << outcome.err;
   if (recording.contains("json")) {
     EXPECT_TRUE(
-        still_holds(recording["json"], without_corrections(Json::parse(outcome.out), recording["json"])));
+        still_holds(without_changes(recording["json"]),
+                    without_changes(without_corrections(Json::parse(outcome.out), recording["json"]))));
   }
   if (recording.contains("message")) {
     EXPECT_PRED2(contains, outcome.err, recording["message"].get<std::string>());

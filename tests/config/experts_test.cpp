@@ -46,7 +46,8 @@ TEST(Experts, ImpossibleMixturesAreRefused) {
   expect_refusal(grouped_with(R"("experts":5,"group_sizes":[1])"),
                  "`experts` cannot be given with `group_sizes`");
   expect_refusal(grouped_with(R"("group_sizes":[1,-1])"), "-1");
-  expect_refusal(grouped_with(R"("group_sizes":[1],"bias":true)"), "`bias` is not used by this op");
+  expect_refusal(grouped_with(R"("group_sizes":[1],"batch_invariant":true)"),
+                 "`batch_invariant` is not used by this op");
   expect_refusal(gemm_with(R"("experts":8)"), "`experts` is not used by this op");
   expect_refusal(R"({"op":"grouped_gemm","model":"llama-3-8b"})", "'llama-3-8b' has no experts");
   expect_refusal(R"({"op":"grouped_gemm","model":"deepseek-v3","top_k":2})", "cannot be given with `model`");

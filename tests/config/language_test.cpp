@@ -207,7 +207,6 @@ TEST(Limits, AreEnforcedBeforeExpansion) {
 
 TEST(Combinations, ThatCannotExistAreErrorsAlone) {
   expect_refusals({
-      {gemm_with(R"("granularity":"block","accumulate":"fast")"), "accumulate fast does not exist"},
       {gemm_with(R"("granularity":"column")"), "quantize and dequantize only"},
       {gemm_with(R"("format":"e4m3fnuz")"), "quantize and dequantize only"},
       {gemm_with(R"("granularity":"row","weight_granularity":"block")"), "both block"},
@@ -228,7 +227,7 @@ TEST(Combinations, ThatCannotExistAreLeftOutOfAProductWithANote) {
       plan_of(gemm_with(R"("granularity":["row","block"],"accumulate":["precise","fast"],"seed":[1,2])"));
   EXPECT_EQ(plan.cases.size(), 6);
   ASSERT_EQ(plan.notes.size(), 1);
-  EXPECT_PRED2(contains, plan.notes[0], "left out 2 cases: accumulate fast");
+  EXPECT_PRED2(contains, plan.notes[0], "left out 2 cases: with granularity block, only plug-ins");
 }
 
 TEST(TargetSm, IsAnAxisOnlyOnTheCpu) {

@@ -46,7 +46,7 @@ TEST(Specification, IsWhatTheQuickModelComputes) {
     const bool block_scaled = granularity == Granularity::block;
     Case spec =
         gemm_case(3, one_of({5, 130}), static_cast<int64_t>(1 + random() % 700), granularity,
-                  block_scaled ? Accumulate::precise : one_of({Accumulate::precise, Accumulate::fast}),
+                  one_of({Accumulate::precise, Accumulate::fast}),
                   one_of({Data::normal, Data::uniform, Data::outliers, Data::integers}), WideType::fp32);
     spec.format = one_of({Fp8Format::e4m3, Fp8Format::e5m2});
     spec.weight_format = one_of({Fp8Format::e4m3, Fp8Format::e5m2});

@@ -107,7 +107,7 @@ TEST(Fused, OtherDumpsMayUseItsNamesAsTheyLike) {
   EXPECT_EQ(fused_verdict(one_row({1, 448}, {0x38, 0x7E}, 1), {}, foreign).status, Status::pass);
   EXPECT_THROW(fused_verdict(one_row({1, 3}, {0x7E}, 1), {}, foreign), InputError);
   EXPECT_THROW(fused_verdict(one_row({1, 448}, {0x38, 0x7E}, 1), {{"op", "gemm"}}), InputError);
-  EXPECT_THROW(fused_verdict(one_row({1, 448}, {0x38, 0x7E}, 1), {{"op", "swiglu_quantize"}}), InputError);
+  EXPECT_THROW(fused_verdict(one_row({1, 448, 1}, {0x38, 0x7E}, 1), {{"op", "swiglu_quantize"}}), InputError);
 }
 
 TEST(Fused, OneWrongByteScaleOrSumFailsInARunAndInItsDump) {

@@ -141,7 +141,8 @@ TEST(GroupedCheck, UnfitTensorsAreBadInput) {
   expect_refusal("offsets", {}, "but this has none");
   expect_refusal("masked_m", filled("I32", {4}), "but this has several");
   expect_refusal("offsets", filled("F32", {4}), "must be I32");
-  expect_refusal("offsets", filled("I32", {5}), "must have 4 values");
+  expect_refusal("offsets", filled("I32", {6}), "must have 4 values");
+  expect_refusal("offsets", filled("I32", {5}, 1), "or one more if it starts with 0");
   expect_refusal("w_scale", filled("F32", {3, 2, 3}), "must have the 4 experts as its first dimension");
   expect_refusal("w_scale", filled("F32", {4, 5, 3}), "in each expert: 'w_scale'");
   expect_refusal("w", filled("F8_E4M3", {4, 130, 299}), "must be [E, N, 300]");

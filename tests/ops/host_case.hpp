@@ -27,7 +27,7 @@ struct HostCase {
 
   // What `run` makes of a step's result.
   [[nodiscard]] Verdict judged(const Step& step, const Claim& known = launch_claim(90)) const {
-    return step.judge(host_backend(), tensors)(step.claim(known));
+    return judge_by(step.judge(host_backend(), tensors), step.claim(known));
   }
 
   Pipeline pipeline;

@@ -1,14 +1,13 @@
-// Whole layers' verdicts and dumps. The layer under test is written out here, apart from the reference.
+// Whole layers' verdicts and dumps.
 #include "ops/layer/layer.hpp"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
-#include <numeric>
 
 #include "base/core/names.hpp"
 #include "bench/runner/chain.hpp"
-#include "ops/dumps.hpp"
+#include "ops/computed_layer.hpp"
 #include "support/program.hpp"
 
 namespace fp8bench::test {
@@ -25,90 +24,6 @@ Case layer_case(Case spec, Granularity granularity = Granularity::block) {
 
 const Case kDense{.op = "mlp", .fusion = {.residual = true}};
 const Case kMixture{.op = "moe", .mixture = {.experts = 4, .top_k = 3}};
-
-// How an engine computes the layer.
-struct Engine {
-  int group = kScaleBlock;  // of activations that share a scale; 0 where they stay wide
-  bool rounds = false;      // to bf16, before each quantization
-  double gain = 1;
-  std::function<void(int64_t token, std::vector<float>& weights)> reweigh;
-};
-
-struct Computed : HostCase {
-  using Values = std::vector<float>;
-
-  Computed(const Case& layer, Engine how) : HostCase(layer), spec(layer), engine(std::move(how)) {
-    for (int64_t token = 0; token < spec.m; ++token) {
-      const Values x = quantized(normalized(token));
-      Values weights(spec.mixture.top_k, 1), out(spec.k);
-      for (int slot = 0; slot < spec.mixture.top_k && is_mixture(); ++slot)
-        weights[slot] = tensors["topk_weights"].at(token, slot);
-      if (engine.reweigh) engine.reweigh(token, weights);
-      for (int slot = 0; slot < spec.mixture.top_k; ++slot) {
-        const auto expert = is_mixture() ? tensors["topk_ids"].code(token, slot) : 0;
-        if (expert >= inputs.weights.size()) continue;
-        const Values result = through(inputs.weights[expert], x);
-        for (int64_t column = 0; column < spec.k; ++column) out[column] += weights[slot] * result[column];
-      }
-      for (int64_t column = 0; column < spec.k; ++column)
-        tensors["out"].set(token, column, static_cast<float>(out[column] * engine.gain));
-    }
-  }
-
-  [[nodiscard]] bool is_mixture() const { return spec.op == "moe"; }
-
-  [[nodiscard]] Values normalized(int64_t token) const {
-    Values z(spec.k);
-    float squares = 0;
-    for (int64_t column = 0; column < spec.k; ++column) {
-      z[column] = inputs.x.at(token, column) + (spec.fusion.residual ? inputs.residual.at(token, column) : 0);
-      if (spec.fusion.residual) tensors["residual_out"].set(token, column, z[column]);
-      squares += z[column] * z[column] / static_cast<float>(spec.k);
-    }
-    for (int64_t column = 0; column < spec.k && !is_mixture(); ++column)
-      z[column] *= tensors["weight"].at(0, column) / std::sqrt(squares + spec.fusion.epsilon);
-    return z;
-  }
-
-  [[nodiscard]] Values quantized(Values values) const {
-    for (float& value : values) value = engine.rounds ? round_to(Element::bf16, value) : value;
-    for (std::size_t first = 0; engine.group > 0 && first < values.size(); first += engine.group) {
-      const std::span group(&values[first], std::min<std::size_t>(engine.group, values.size() - first));
-      float scale = 1e-20F;
-      for (const float value : group) scale = std::max(scale, std::fabs(value) / 448);
-      for (float& value : group) value = round_to(Element::e4m3, value / scale) * scale;
-    }
-    return values;
-  }
-
-  Values times(const ScaledMatrix& matrix, const Values& vector) {
-    Values& weights = dequantized[matrix.values.data];
-    for (int64_t at = std::ssize(weights); at < matrix.values.size(); ++at)
-      weights.push_back(matrix.dequantized(at / std::ssize(vector), at % std::ssize(vector)));
-    Values product;
-    for (auto row = weights.begin(); row != weights.end(); row += std::ssize(vector))
-      product.push_back(std::inner_product(vector.begin(), vector.end(), row, 0.0F));
-    return product;
-  }
-
-  [[nodiscard]] Values through(const ExpertMatrices& expert, const Values& x) {
-    Values h = times(expert.gate_up, x);
-    for (int64_t column = 0; column < spec.n; ++column)
-      h[column] *= h[spec.n + column] / (1 + std::exp(-h[column]));
-    h.resize(spec.n);
-    return times(expert.down, quantized(h));
-  }
-
-  [[nodiscard]] Verdict verdict(const Claim& known = of_plugin()) const {
-    return judged(*pipeline.whole, known);
-  }
-  [[nodiscard]] TensorMap saved() const { return saved_tensors(*pipeline.whole, tensors, launch_claim(90)); }
-
-  Case spec;
-  Engine engine;
-  std::map<const void*, Values> dequantized;
-  LayerInputs inputs = dynamic_cast<const LayerStep&>(*pipeline.whole).inputs(host_backend(), tensors);
-};
 
 TEST(Layers, EnginesThatRoundDifferentlyAllPassByABoundThatIsNotWeak) {
   for (const Case& layer : {kDense, kMixture}) {

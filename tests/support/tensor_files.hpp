@@ -24,7 +24,7 @@ using TensorMap = std::map<std::string, OwnedTensor>;
 
 inline OwnedTensor filled(const std::string& dtype, const std::vector<int64_t>& shape,
                           std::uint8_t byte = 0) {
-  const int64_t width = dtype.ends_with("32") ? 4 : dtype.ends_with("16") ? 2 : 1;
+  const int64_t width = dtype.ends_with("64") ? 8 : dtype.ends_with("32") ? 4 : dtype.ends_with("16") ? 2 : 1;
   return {dtype, shape, std::vector<std::uint8_t>(Tensor{.shape = shape}.elements() * width, byte)};
 }
 

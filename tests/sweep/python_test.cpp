@@ -180,6 +180,20 @@ TEST_F(GpuPython, TheGemmExamplesAreTimedAndMayDecline) {
   expect_strict_pass(one);
 }
 
+TEST_F(GpuPython, ARescaledAccumulatorPassesAsFast) {
+  const Outcome outcome = run_file("examples/python/triton_gemm.py",
+                                   {"--m", "20", "--n", "272", "--k", "4096", "--granularity", "block",
+                                    "--accumulate", "fast", "--data", "normal,outliers", "--strict"});
+  EXPECT_EQ(statuses(outcome), "pass pass");
+  expect_strict_pass(outcome);
+}
+
+TEST_F(GpuPython, WithMatchNoneAToleranceDecidesAndCheatsStillFail) {
+  expect_flaws(kWrong,
+               {{"uneven-with-gain", Status::pass, ""}, {"cached-copy", Status::fail, "other values"}},
+               {"--shapes", "16x256x8192", "--match", "none", "--tolerance", "0.1"});
+}
+
 TEST_F(GpuPython, AQuantizerThatDividesApproximatelyPassesUnlessMoreIsRequired) {
   Words sweep{"--op", "quantize", "--m", "500", "--k", "4000", "--granularity", "group"};
   EXPECT_EQ(statuses(run_file("examples/python/triton_quantize.py", sweep)), "pass");
@@ -252,7 +266,7 @@ TEST_F(GpuPython, AWeakCheckIsDecidedOnOtherValues) {
   const Outcome outcome =
       expect_flaws(kWrong, {{"uneven", Status::pass, ""}, {"uneven-with-gain", Status::fail, "other values"}},
                    {"--shapes", "16x256x8192", "--data", "uniform", "--accumulate", "fast"});
-  EXPECT_PRED2(contains, outcome.out, "it also passed on values whose sums are exact");
+  EXPECT_PRED2(contains, outcome.out, "it also passed on other values");
 }
 
 TEST_F(GpuPython, AHangCostsOnlyItsRow) {

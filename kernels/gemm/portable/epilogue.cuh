@@ -58,7 +58,9 @@ __device__ inline void write_tile(const Arguments& arguments, Corner corner, con
 #pragma unroll
   for (int i = 0; i < kLaneColumns; ++i) {
     w_scales[i] = scaled && i < columns ? all_w_scales[(n + i) * arguments.scales.w_per_row] : 1.0F;
-    biases[i] = problem.bias && i < columns ? load_wide(problem.bias_type(), buffers.bias, n + i) : -0.0F;
+    biases[i] = problem.bias && i < columns
+                    ? load_wide(problem.bias_type(), buffers.bias, corner.expert * problem.n() + n + i)
+                    : -0.0F;
   }
 
   char* to =

@@ -45,6 +45,7 @@ __device__ void gate_row(const Gating& gating, const Seat& seat, const Tile& til
     up[index] = up_pair.x;
     up[index + 1] = up_pair.y;
   }
+  if (gating.row_weights != nullptr) fused::weigh_input(gating.fusion, weight, values, up);
   fused::swiglu(gating.fusion, kWide, values, up);
 
   const int64_t row = tile.m + seat.row + 8 * half;
@@ -56,7 +57,8 @@ __device__ void gate_row(const Gating& gating, const Seat& seat, const Tile& til
   const int64_t place = kByGroup ? row + column / kScaleBlock * gating.scales_per_group : row;
   if (is_real && seat.column == 0) {
     if constexpr (kByGroup) gating.scales[place] = scale;
-    if (gating.row_weights != nullptr) gating.weighted_scales[place] = scale * weight;
+    if (gating.row_weights != nullptr)
+      gating.weighted_scales[place] = scale * fused::output_weight(gating.fusion, weight);
   }
   const float factor = fused::factor_for(scale);
 #pragma unroll

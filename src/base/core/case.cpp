@@ -52,7 +52,8 @@ QuantizeProblem w_problem(const Case& spec) {
 
 Product product_of(const Case& spec, const Operand& x, const Operand& w) {
   Product product = product_of(x, w, spec.dtype, spec.row_padding);
-  product.accumulate = spec.accumulate;
+  // With block scales only plug-ins sum `fast`. Precise sums meet that claim too.
+  product.accumulate = product.block_scaled() ? Accumulate::precise : spec.accumulate;
   product.bias = spec.bias;
   product.batch_invariant = spec.batch_invariant;
   return product;

@@ -53,6 +53,9 @@ struct Tolerance {
   std::optional<double> atol;      // on each element, with rtol
   std::optional<double> rtol;
   Against against = Against::dequantized;
+  bool alone = false;  // no match is asked for, so this must also find a NaN or an infinity that is not due
+
+  [[nodiscard]] bool has_limit() const { return relative || atol || rtol; }
 
   friend bool operator==(const Tolerance&, const Tolerance&) = default;
 };

@@ -84,7 +84,16 @@ constexpr auto names_of(GateLayout /*tag*/) {
 }
 constexpr auto names_of(Activation /*tag*/) {
   using enum Activation;
-  return named<Activation>({{silu, "silu"}, {gpt_oss, "gpt-oss"}});
+  return named<Activation>(
+      {{silu, "silu"}, {gpt_oss, "gpt-oss"}, {gelu, "gelu"}, {gelu_tanh, "gelu-tanh"}, {relu2, "relu2"}});
+}
+constexpr auto names_of(Norm /*tag*/) {
+  using enum Norm;
+  return named<Norm>({{rms, "rms"}, {gemma, "gemma"}});
+}
+constexpr auto names_of(RouterWeight /*tag*/) {
+  using enum RouterWeight;
+  return named<RouterWeight>({{output, "output"}, {input, "input"}});
 }
 constexpr auto names_of(WeightOrder /*tag*/) {
   using enum WeightOrder;

@@ -24,6 +24,14 @@ struct Accuracy {
   std::optional<double> flushed_share;    // of the quantized tensor's (in a GEMM, w's) non-zero values
   std::optional<double> saturated_share;  // of its values
   std::string cause;                      // the known fault that reproduces a wrong result, if one does
+  bool of_whole_layer = false;            // `kernel_error` is against the exact layer with FP8 weights
+};
+
+// The factor, less 1, between a result and the right one, where noise leaves it uncertain.
+struct GainEstimate {
+  double value = 0;
+  double deviation = 0;
+  double shrinking = 0;  // that `fast` sums may cause
 };
 
 struct Verdict {
@@ -31,7 +39,8 @@ struct Verdict {
   std::string reason;              // for every status but `pass`
   std::vector<std::string> notes;  // what a reader should know even of a pass: a weak check, a padded M
   std::optional<Accuracy> accuracy;
-  bool sampled = false;  // it is a prediction from a part of the case
+  bool sampled = false;              // it is a prediction from a part of the case
+  std::optional<GainEstimate> gain;  // not saved; several results' together may decide what one cannot
 };
 
 // What goes before a sampled figure, wherever one is shown.

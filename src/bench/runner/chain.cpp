@@ -16,7 +16,6 @@ Verdict chain_verdict(const std::vector<StepVerdict>& steps, Verdict whole) {
     const Accuracy& own = *verdict.accuracy;
     sum.match = std::max(sum.match, own.match);
     sum.bound_width = std::max(sum.bound_width, own.bound_width);
-    sum.kernel_error = std::max(sum.kernel_error, own.kernel_error);
     sum.checked += own.checked;
     sum.non_finite += own.non_finite;
     sum.arithmetic += fmt::format("{}{}: {}", sum.arithmetic.empty() ? "" : ", ", step, name_of(*own.match));

@@ -1,6 +1,7 @@
 #include "bench/runner/doubts.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace fp8bench {
 
@@ -13,13 +14,19 @@ bool is_in_doubt(const Row& row, const Pipeline& pipeline, RunDepth depth) {
   return depth != RunDepth::once && (row.role == Row::Role::plugin || (row.is_ours() && steered));
 }
 
-Case with_other_values(Case spec, Data data, int seed_step) {
+Case with_other_values(Case spec, Data data, int seed_step, bool keeps_a_tolerance) {
   spec.data = data;
   spec.seed += seed_step;
   spec.weights.reset();
   spec.activations.reset();
   // Its limits are for the case's own data. Without any, it still replaces the default limit.
-  if (spec.tolerance) spec.tolerance = Tolerance{};
+  if (!spec.tolerance) return spec;
+  constexpr double kFarOff = 0.25;  // a result of other inputs is 100% off, or more
+  const Tolerance own = std::exchange(*spec.tolerance, {});
+  if (keeps_a_tolerance) {
+    spec.tolerance = {.relative = std::max(own.relative.value_or(0), kFarOff),
+                      .against = own.against == Against::cublaslt ? Against::dequantized : own.against};
+  }
   return spec;
 }
 

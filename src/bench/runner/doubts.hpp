@@ -9,8 +9,9 @@ namespace fp8bench {
 // any plug-in, and a kernel of ours whose work is steered by integers that a captured graph must read anew.
 bool is_in_doubt(const Row& row, const Pipeline& pipeline, RunDepth depth);
 
-// The same problem on generated `data`, with a seed that is `seed_step` further.
-Case with_other_values(Case spec, Data data, int seed_step);
+// The same problem on generated `data`, with a seed that is `seed_step` further. Where a tolerance alone
+// judges plug-ins, it `keeps_a_tolerance` that holds for any data.
+Case with_other_values(Case spec, Data data, int seed_step, bool keeps_a_tolerance = false);
 
 // Whether a launch on the inputs that it has just seen is so much quicker that it may have left out work.
 bool looks_remembered(double first_us, double repeated_us);

@@ -68,7 +68,18 @@ void add_errors(Advice& advice, const std::vector<Case>& cases,
       // Only a dynamic scale for all of x depends on which tokens share a pass.
       const int64_t batch = line.mode == Mode::tensor ? std::min(line.tokens, spec.m) : spec.m;
       const auto [errors, is_new] = known.try_emplace({same_as, batch});
-      if (is_new) errors->second = token_errors(spec, batch);
+      if (is_new) {
+        // The others that this mode needs share the weights and the unquantized product.
+        std::set<int64_t> needed{batch};
+        for (const Line& other : advice.lines) {
+          if (other.mode == Mode::tensor && same_as == Mode::tensor)
+            needed.insert(std::min(other.tokens, spec.m));
+        }
+        const std::vector<int64_t> batches(needed.begin(), needed.end());
+        const std::vector<TokenErrors> found = token_errors(spec, batches);
+        for (std::size_t each = 0; each < batches.size(); ++each)
+          known[{same_as, batches[each]}] = found[each];
+      }
       if (!std::isfinite(errors->second.sorted.back())) destroyed.insert(layer);
       pools[at].add(layer, errors->second);
     }

@@ -139,6 +139,10 @@ FileCheck::FileCheck(const SafetensorsFile& file, const Metadata& flags) : file_
       if (applies(*key) && key->name != "op") throw InputError(error);
     }
     refuse_near_misses();
+    if (claim_.required == Match::none && !claim_.tolerance)
+      throw InputError("with --match none nothing would judge the result: add --tolerance");
+    if (claim_.input_tolerance >= 1) throw InputError("--input-tolerance is a fraction, and must be under 1");
+    if (claim_.tolerance) claim_.tolerance->against = claim_.against.value_or(readings_.front().against);
   });
   std::ranges::copy_if(claim_.ignored, std::back_inserter(ignored_),
                        [&](const std::string& name) { return file.find(name) != nullptr; });
@@ -185,7 +189,8 @@ Row FileCheck::judge(Backend& backend) const {
   }
   std::vector<std::string>& notes = best.verdict.notes;
   notes.insert(notes.end(), taken->notes.begin(), taken->notes.end());
-  if (best.verdict.status == Status::pass && best.verdict.accuracy->checked > 0) {
+  if (best.verdict.status == Status::pass && best.verdict.accuracy->checked > 0 &&
+      best.verdict.accuracy->match != Match::none) {
     notes.insert(notes.begin(), what_matched(*best.verdict.accuracy));
   }
   for (std::string& note : notes_on_what_is_unused()) notes.push_back(std::move(note));

@@ -21,6 +21,7 @@ constexpr auto kEnginesNames = std::to_array<std::pair<std::string_view, std::st
     {"actfn", "activation"},
     {"rmsnormeps", "epsilon"},
     {"gateorder", "gate_layout"},
+    {"applyrouterweightoninput", "router_weight"},
     {"scalefmt", "scale_format"},
 });
 

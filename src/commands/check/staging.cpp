@@ -8,7 +8,7 @@ Verdict Staging::judge(const Step& step, const Tensors& tensors, const Claim& cl
   const StepFacts facts = step.facts();
   Tensors of_step;
   for (const auto& [name, tensor] : tensors.bound) of_step.bound[facts.tensor_for(name)] = staged(tensor);
-  return step.judge(backend_, of_step)(claim);
+  return judge_by(step.judge(backend_, of_step), claim);
 }
 
 BoundTensor Staging::staged(BoundTensor tensor) {

@@ -54,7 +54,14 @@ struct RunFlags {
 std::optional<Match> required_match(const RunFlags& flags) {
   if (!flags.match) return std::nullopt;
   if (flags.plugins.empty()) throw InputError("--match holds plug-ins to a match: add --plugin FILE");
-  return parse_required_match(*flags.match, "--match");
+  return parse_choice<Match>(*flags.match, "--match");
+}
+
+void require_tolerances(const Plan& plan) {
+  for (const Case& spec : plan.cases) {
+    if (spec.tolerance && spec.tolerance->has_limit()) continue;
+    throw InputError(fmt::format("with --match none nothing would judge {}: add --tolerance", spec.id));
+  }
 }
 
 void check_kernel_names(const Plan& plan, const Contenders& plugins) {
@@ -162,7 +169,9 @@ int run(const RunFlags& flags) {
   move_into_python_if_needed(flags.plugins, flags.python);
 
   std::optional<GpuSearch> search;
-  Plan plan = load_plan(flags.request, [&] {
+  PlanRequest request = flags.request;
+  request.has_plugins = !flags.plugins.empty();
+  Plan plan = load_plan(request, [&] {
     search = search_gpu("auto", timed);
     return search->found.has_value();
   });
@@ -172,6 +181,7 @@ int run(const RunFlags& flags) {
     plan.notes.push_back(std::move(note));
   options.timing = plan.timing;
   check_kernel_names(plan, plugins);
+  if (options.match == Match::none) require_tolerances(plan);
   check_outputs(flags, plan);
   for (const std::string& note : plan.notes) tell_user(note);
 
@@ -222,7 +232,8 @@ Command run_command() {
               {"--python", &flags->python, "The interpreter for .py plug-ins (default: python3 on PATH)",
                "PROGRAM"},
               {"--match", &flags->match,
-               "The loosest match that passes for plug-ins: exact, rounding or bounded (the default)",
+               "The loosest match that passes for plug-ins: exact, rounding, bounded (the default), or none, "
+               "with which --tolerance alone decides",
                "MATCH"},
               {"--resume", &flags->resume, "Carry on from the .json report given to -o"},
               {"--shard", &flags->shard, "Run part I (from 1) of N; `report` merges the parts", "I/N"},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "base/core/errors.hpp"
 #include "formats/weights/views.hpp"
@@ -19,15 +20,23 @@ Matrix DumpReader::wide(const std::string& name, int64_t rows, int64_t columns,
       fmt::format("{} must be [{}, {}], to go with {}", tensor.describe(), rows, columns, because_of));
 }
 
-Matrix DumpReader::integers(const std::string& name, int64_t rows, int64_t columns,
-                            const std::string& because_of) {
+OwnedMatrix DumpReader::integers(const std::string& name, int64_t rows, int64_t columns,
+                                 const std::string& because_of) {
   const Tensor& tensor = take(name);
-  if (tensor.dtype != "I32")
-    throw InputError(tensor.describe() + " must be I32; save it as .to(torch.int32)");
+  if (tensor.dtype != "I32" && tensor.dtype != "I64")
+    throw InputError(tensor.describe() + " must be I32 or I64");
   if (tensor.elements() != rows * columns)
     throw InputError(
         fmt::format("{} must have {} values, to go with {}", tensor.describe(), rows * columns, because_of));
-  return dense_matrix(tensor.bytes.data(), Element::int32, rows, columns);
+  if (tensor.dtype == "I32") return {{}, dense_matrix(tensor.bytes.data(), Element::int32, rows, columns)};
+  OwnedMatrix narrow = allocate_matrix(host_backend(), Element::int32, rows, columns);
+  int64_t index = 0;
+  for (const int64_t value : fetch<int64_t>(host_backend(), tensor.bytes.data(), tensor.elements())) {
+    if (!std::in_range<std::int32_t>(value))
+      throw InputError(fmt::format("{} holds {}, which is out of range", tensor.describe(), value));
+    narrow.view.set_code(0, index++, static_cast<std::uint32_t>(value));
+  }
+  return narrow;
 }
 
 const Tensor& DumpReader::fp8(const std::string& name) {

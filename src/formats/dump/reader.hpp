@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "formats/tensors/safetensors.hpp"
-#include "numerics/model/matrix.hpp"
+#include "numerics/backend/backend.hpp"
 
 namespace fp8bench {
 
@@ -34,7 +34,7 @@ class DumpReader {
   }
   // The shapes of these two follow from the tensors that `because_of` describes.
   Matrix wide(const std::string& name, int64_t rows, int64_t columns, const std::string& because_of);
-  Matrix integers(const std::string& name, int64_t rows, int64_t columns, const std::string& because_of);
+  OwnedMatrix integers(const std::string& name, int64_t rows, int64_t columns, const std::string& because_of);
   const Tensor& fp8(const std::string& name);
   const Tensor& scales(const std::string& name);
   // The names of the tensors that nobody has asked for, less the ignored ones.

@@ -24,8 +24,12 @@ struct TokenErrors {
 
 // The relative L2 error of each token's output in a `linear` case, on real or generated values. It compares
 // the products of the quantized and the unquantized operands, so the tensor core's sums and the output's
-// rounding have no part in it. A dynamic scale for all of x is taken over each `batch` of consecutive tokens.
-// Throws InputError where the files do not fit the case.
-TokenErrors token_errors(const Case& spec, int64_t batch = std::numeric_limits<int64_t>::max());
+// rounding have no part in it. A dynamic scale for all of x is taken over each batch of consecutive tokens,
+// and there is a result for each size of batch. Throws InputError where the files do not fit the case.
+std::vector<TokenErrors> token_errors(const Case& spec, const std::vector<int64_t>& batches);
+
+inline TokenErrors token_errors(const Case& spec, int64_t batch = std::numeric_limits<int64_t>::max()) {
+  return token_errors(spec, std::vector{batch}).front();
+}
 
 }  // namespace fp8bench

@@ -147,14 +147,16 @@ struct Facts {
   [[nodiscard]] constexpr bool right() const { return misses.count == 0; }
 };
 
-// A user's limit on each element. It passes over NaN and infinity, which the match has already judged.
+// A user's limit on each element. It passes over NaN and infinity where a match has already judged them.
 struct ElementLimit {
   double absolute = kInfinity;
   double relative = 0;
+  bool alone = false;
 
   [[nodiscard]] FP8BENCH_HOST_DEVICE bool exceeded(double expected, double found) const {
-    return std::isfinite(expected) && std::isfinite(found) &&
-           fabs(found - expected) > absolute + relative * fabs(expected);
+    if (!std::isfinite(expected) || !std::isfinite(found))
+      return alone && std::isfinite(expected) != std::isfinite(found);
+    return fabs(found - expected) > absolute + relative * fabs(expected);
   }
 };
 

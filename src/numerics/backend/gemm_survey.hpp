@@ -102,8 +102,9 @@ struct GemmSurvey {
     double expected = value(comparison.expected, model, row, column);
     if (is_equality) expected = round_to(type, static_cast<float>(expected));
 
-    const double spread = planes.spreads[planes.window.index(row, column)];
-    const double magnitude = planes.magnitudes[planes.window.index(row, column)];
+    const bool has_sizes = planes.spreads != nullptr;
+    const double spread = has_sizes ? planes.spreads[planes.window.index(row, column)] : 0;
+    const double magnitude = has_sizes ? planes.magnitudes[planes.window.index(row, column)] : 0;
     const double slack = slack_for(spread, magnitude);
     double rounding = half_ulp(type, static_cast<float>(found));
     if (arithmetic.late_bias)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/os/parallel.hpp"
+#include "numerics/backend/host_vectors.hpp"
 #include "numerics/backend/jobs.hpp"
 
 namespace fp8bench {
@@ -47,25 +48,35 @@ Facts visit_in_parts(const Extent& extent, const std::function<Facts(int64_t, in
   return whole;
 }
 
+// A row of a patch fills a vector register.
 template <class Product>
-using HostTile = Tile<Product, 4>;
+using HostTile = Tile<Product, 8>;
 
 template <class Product>
-[[gnu::flatten]] void multiply_tile(const Product& shared, int64_t index) {
-  constexpr int kPatches = kPatchesPerSide * kPatchesPerSide;
+void multiply_any_tile(const Product& shared, int64_t index) {
   const Product product = shared;
   const HostTile<Product> tile(product.window, index);
-  typename HostTile<Product>::Patch patches[kPatches];
+  std::vector<Corner> corners;
+  for (int patch = 0; patch < kPatchesPerSide * kPatchesPerSide; ++patch) {
+    if (const Corner corner = tile.corner(patch); product.window.reaches(corner.row, corner.column))
+      corners.push_back(corner);
+  }
+  std::vector<typename HostTile<Product>::Patch> patches(corners.size());
   typename HostTile<Product>::Stage x;
   typename HostTile<Product>::Stage w;
   for (int64_t k = 0; k < product.factors.k(); k += kStretch) {
     tile.stage(product, x, w, k, 0, 1);
-    for (int patch = 0; patch < kPatches; ++patch) {
-      const Corner corner = tile.corner(patch);
-      if (product.window.reaches(corner.row, corner.column)) product.advance(patches[patch], x, w, corner, k);
-    }
+    for (std::size_t patch = 0; patch < patches.size(); ++patch)
+      product.advance(patches[patch], x, w, corners[patch], k);
   }
-  for (int patch = 0; patch < kPatches; ++patch) product.store(patches[patch], tile.corner(patch));
+  for (std::size_t patch = 0; patch < patches.size(); ++patch) product.store(patches[patch], corners[patch]);
+}
+
+FP8BENCH_VECTORIZED void multiply_tile(const ModelProduct& product, int64_t index) {
+  multiply_any_tile(product, index);
+}
+FP8BENCH_VECTORIZED void multiply_tile(const ExactProduct& product, int64_t index) {
+  multiply_any_tile(product, index);
 }
 
 template <class Work>

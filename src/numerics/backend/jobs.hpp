@@ -16,7 +16,7 @@ struct Job {
   std::variant<GenerateJob, CopyJob, AmaxJob, ScaleJob, QuantizeJob, DequantizeJob, ModelOutputJob,
                ModelProduct, ExactProduct, GemmSurvey, ScaleSurvey, CodeSurvey, DequantizeSurvey,
                RoundTripSurvey, MeanSquareJob, FusedJob, ScaleRangeSurvey, CodeRangeSurvey, GatherJob,
-               NarrowJob, CombineJob, RowDotJob, RowLimitSurvey>
+               NarrowJob, AffineJob, CoarsenJob, CombineJob, RowDotJob, RowLimitSurvey>
       work;
 };
 

@@ -72,10 +72,9 @@ struct ModelProduct {
   };
 
   template <int kRows>
-  static FP8BENCH_HOST_DEVICE void stage(Stage<kRows>& panel, int panel_row, int panel_k,
-                                         const ScaledMatrix& operand, int64_t row, int64_t k) {
-    const Matrix& values = operand.values;
-    panel.set(panel_row, panel_k, contains(values, row, k) ? values.at(row, k) : 0, values.type);
+  static FP8BENCH_HOST_DEVICE void stage(Stage<kRows>& panel, int row, int k, float value, float /*scale*/,
+                                         Element type) {
+    panel.set(row, k, value, type);
   }
 
   template <int kSide, int kRows>
@@ -90,7 +89,8 @@ struct ModelProduct {
     const bool ends_run =
         ends_k || arithmetic.splits_before(static_cast<int>(k / kPromotionLength) + 1,
                                            static_cast<int>(ceil_div(factors.k(), kPromotionLength)));
-    if (ends_run || arithmetic.accumulate == Accumulate::precise) promote(patch, corner, k);
+    const bool keeps = !ends_run && arithmetic.accumulate == Accumulate::fast;
+    if (!keeps || factors.block_scaled()) end_block(patch, corner, k, keeps);
     if (!ends_run) return;
     for_patch<kSide>([&](int i, int j) {
       patch.total[i][j] += patch.run[i][j];
@@ -107,19 +107,31 @@ struct ModelProduct {
   }
 
  private:
+  // Moves the accumulators into the run's sums, or `keeps` them and restates them in the next block's scales.
   template <int kSide>
-  FP8BENCH_HOST_DEVICE void promote(Patch<kSide>& patch, const Corner& corner, int64_t k) const {
-    float x_scales[kSide];
-    float w_scales[kSide];
+  FP8BENCH_HOST_DEVICE void end_block(Patch<kSide>& patch, const Corner& corner, int64_t k,
+                                      bool keeps) const {
+    float x_scales[2][kSide];  // of this block, and of the next
+    float w_scales[2][kSide];
     FP8BENCH_UNROLL(1)
-    for (int i = 0; i < kSide; ++i) {
-      x_scales[i] = block_scale(factors.x, corner.row + i, k);
-      w_scales[i] = block_scale(factors.w, corner.column + i, k);
+    for (int next = 0; next <= int{keeps}; ++next) {
+      FP8BENCH_UNROLL(1)
+      for (int i = 0; i < kSide; ++i) {
+        x_scales[next][i] = block_scale(factors.x, corner.row + i, k + next * kStretch);
+        w_scales[next][i] = block_scale(factors.w, corner.column + i, k + next * kStretch);
+      }
     }
     for_patch<kSide>([&](int i, int j) {
-      patch.run[i][j] =
-          arithmetic.order.apply(patch.accumulator[i][j], x_scales[i], w_scales[j], patch.run[i][j]);
-      patch.accumulator[i][j] = 0;
+      float& accumulator = patch.accumulator[i][j];
+      if (keeps) {
+        const float ratio = x_scales[0][i] * w_scales[0][j] / (x_scales[1][i] * w_scales[1][j]);
+        if (can_rescale(accumulator, ratio)) {
+          accumulator *= ratio;
+          return;
+        }
+      }
+      patch.run[i][j] = arithmetic.order.apply(accumulator, x_scales[0][i], w_scales[0][j], patch.run[i][j]);
+      accumulator = 0;
     });
   }
 
@@ -148,33 +160,49 @@ struct ExactProduct {
   };
 
   template <int kRows>
-  static FP8BENCH_HOST_DEVICE void stage(Stage<kRows>& panel, int panel_row, int panel_k,
-                                         const ScaledMatrix& operand, int64_t row, int64_t k) {
-    panel.at[panel_k][panel_row] = contains(operand.values, row, k) ? operand.exact(row, k) : 0;
+  static FP8BENCH_HOST_DEVICE void stage(Stage<kRows>& panel, int row, int k, float value, float scale,
+                                         Element /*type*/) {
+    panel.at[k][row] = static_cast<double>(value) * scale;
   }
 
   template <int kSide, int kRows>
   FP8BENCH_HOST_DEVICE void advance(Patch<kSide>& patch, const Stage<kRows>& x, const Stage<kRows>& w,
                                     const Corner& corner, int64_t /*k*/) const {
-    const auto product = [&](int k, int i, int j) {
-      return x.at[k][corner.tile_row + i] * w.at[k][corner.tile_column + j];
-    };
-    if (spreads == nullptr) {
-      FP8BENCH_UNROLL(1)
-      for (int k = 0; k < kStretch; ++k) {
-        for_patch<kSide>([&](int i, int j) { patch.sum[i][j] += product(k, i, j); });
+    // The host's registers hold only a part of its larger patch.
+    constexpr int kHeld = smaller(kSide, 4);
+    for (int top = 0; top < kSide && window.reaches(corner.row + top, corner.column); top += kHeld) {
+      for (int left = 0; left < kSide; left += kHeld) {
+        const Corner part{top, left, corner.tile_row + top, corner.tile_column + left};
+        spreads == nullptr ? add<false, kHeld>(patch, x, w, part) : add<true, kHeld>(patch, x, w, part);
       }
-      return;
     }
+  }
+
+  // `part` counts its rows and columns within the patch.
+  template <bool kWithSizes, int kHeld, int kSide, int kRows>
+  static FP8BENCH_HOST_DEVICE void add(Patch<kSide>& patch, const Stage<kRows>& x, const Stage<kRows>& w,
+                                       const Corner& part) {
+    Patch<kHeld> held;
+    const auto pair_up = [&](const auto& visit) {
+      for_patch<kHeld>([&](int i, int j) {
+        visit(held.sum[i][j], patch.sum[part.row + i][part.column + j]);
+        if constexpr (!kWithSizes) return;
+        visit(held.squares[i][j], patch.squares[part.row + i][part.column + j]);
+        visit(held.magnitude[i][j], patch.magnitude[part.row + i][part.column + j]);
+      });
+    };
+    pair_up([](double& own, double& kept) { own = kept; });
     FP8BENCH_UNROLL(1)
     for (int k = 0; k < kStretch; ++k) {
-      for_patch<kSide>([&](int i, int j) {
-        const double term = product(k, i, j);
-        patch.sum[i][j] += term;
-        patch.squares[i][j] += term * term;
-        patch.magnitude[i][j] += fabs(term);
+      for_patch<kHeld>([&](int i, int j) {
+        const double term = x.at[k][part.tile_row + i] * w.at[k][part.tile_column + j];
+        held.sum[i][j] += term;
+        if constexpr (!kWithSizes) return;
+        held.squares[i][j] += term * term;
+        held.magnitude[i][j] += fabs(term);
       });
     }
+    pair_up([](double& own, double& kept) { kept = own; });
   }
 
   template <int kSide>
@@ -229,11 +257,21 @@ class Tile {
  private:
   static FP8BENCH_HOST_DEVICE void stage_rows(Stage& panel, const ScaledMatrix& operand, int64_t first_row,
                                               int64_t rows_left, int64_t k, int first, int step) {
-    const int elements = static_cast<int>(round_up(smaller(rows_left, int64_t{kRows}), kSide)) * kStretch;
+    const Matrix values = operand.values;
+    const int rows = static_cast<int>(round_up(smaller(rows_left, int64_t{kRows}), kSide));
+    // A stretch lies within one scale's group, so a thread that stages all of a row fetches that once.
+    const int run = step == 1 ? kStretch : 1;
     FP8BENCH_UNROLL(1)
-    for (int index = first; index < elements; index += step) {
+    for (int index = first; index < rows * kStretch; index += step * run) {
       const int row = index / kStretch;
-      Product::stage(panel, row, index % kStretch, operand, first_row + row, k + index % kStretch);
+      const int64_t length = contains(values, first_row + row, k) ? values.columns - k : 0;
+      const float scale = length > 0 ? operand.scale_at(first_row + row, k) : 0;
+      FP8BENCH_UNROLL(1)
+      for (int at = index % kStretch; at < index % kStretch + run; ++at) {
+        const bool exists = at < length;
+        Product::stage(panel, row, at, exists ? values.at(first_row + row, k + at) : 0, exists ? scale : 0,
+                       values.type);
+      }
     }
   }
 

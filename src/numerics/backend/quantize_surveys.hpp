@@ -49,9 +49,13 @@ struct CodeSurvey {
   bool poisoned = false;
   Generator origin;
   TileMarks tiles;
+  int64_t only_row = -1;
 
-  [[nodiscard]] constexpr Extent extent() const { return job.extent(); }
+  [[nodiscard]] constexpr Extent extent() const {
+    return only_row < 0 ? job.extent() : Extent{1, job.input.columns};
+  }
   FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column, Facts& facts) const {
+    row = larger(row, only_row);
     const Element format = job.quantizer.fp8;
     const std::uint32_t right_code = job.right_code(row, column);
     const std::uint32_t code = job.result.values.code(row, column);

@@ -153,7 +153,6 @@ void GemmExcerpt::predict(const std::vector<int>& fast_splits) {
       result.push_back(expected.model({}, Element::fp32, at / window.columns, at % window.columns));
   };
   add(Accumulate::precise, 1);
-  if (gemm_.block_scaled) return;
   for (const int splits : fast_splits) {
     if (splits < gemm_.k() / kPromotionLength || splits == 1) add(Accumulate::fast, splits);
   }

@@ -12,7 +12,7 @@ std::string replay_signed_amax(const WrongQuantization& wrong) {
   constexpr int64_t kEnoughPowers = 4;
   // A group with no positive value gets a negative scale, or the kernel's least one.
   constexpr ScaleRange kAtMostLeast{-kInfinity, 1e-4};
-  if (wrong.scales.scales.data == nullptr) return "";
+  if (wrong.scales.scales.data == nullptr || wrong.backend.run({wrong.scales}).right()) return "";
   const OwnedMatrix maxima =
       find_amax(wrong.backend, wrong.codes.job.input, wrong.result.scaling, /*signed_max=*/true);
   for (const Quantizer& quantizer : wrong.quantizers) {
@@ -39,9 +39,20 @@ std::string replay_double_rounding(const WrongQuantization& wrong) {
          {ScaleMethod::by_division, ScaleMethod::by_reciprocal, ScaleMethod::by_amax}) {
       faulty.job.quantizer.quotient_type = type;
       faulty.job.quantizer.other_method = method;
-      if (wrong.backend.run({faulty}).right())
+      if (wrong.trials.is_right(faulty))
         return fmt::format("x/s was rounded to {} before it was rounded to FP8", name_of(wide_type_of(type)));
     }
+  }
+  return "";
+}
+
+std::string replay_ignored_cap(const WrongQuantization& wrong) {
+  if (std::isinf(wrong.scales.quantizer.most_amax) || wrong.backend.run({wrong.scales}).right()) return "";
+  for (const Quantizer& quantizer : wrong.quantizers) {
+    ScaleSurvey faulty = wrong.scales;
+    faulty.quantizer = quantizer;
+    faulty.quantizer.most_amax = Quantizer().most_amax;
+    if (wrong.backend.run({faulty}).right()) return "amax was not capped at scale_ub";
   }
   return "";
 }
@@ -52,6 +63,7 @@ struct KnownQuantizerFault {
 };
 
 constexpr KnownQuantizerFault kKnownQuantizerFaults[] = {
+    {"scale_ub_ignored", replay_ignored_cap},
     {"amax_without_abs", replay_signed_amax},
     {"double_rounding", replay_double_rounding},
 };

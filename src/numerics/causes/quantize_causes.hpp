@@ -4,12 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "numerics/backend/jobs.hpp"
+#include "numerics/judge/code_trials.hpp"
 
 namespace fp8bench {
 
 struct WrongQuantization {
   Backend& backend;
+  CodeTrials& trials;
   ScaleSurvey scales;  // as they were judged, by the nearest recipe
   CodeSurvey codes;
   ScaledMatrix result;

@@ -76,7 +76,7 @@ Match match_of(const GemmExcerpt& excerpt, const SmallGemm& gemm) {
   const std::optional<Accumulate> claimed = excerpt.claim().accumulate;
   const Verdict verdict = judge_excerpt(excerpt, gemm, claimed);
   const Match match = verdict.accuracy->bound_width >= kWeakGain ? Match::none : *verdict.accuracy->match;
-  const bool may_be_fast = match != Match::exact && claimed == Accumulate::precise && !gemm.block_scaled;
+  const bool may_be_fast = match != Match::exact && claimed == Accumulate::precise;
   return may_be_fast && judge_excerpt(excerpt, gemm, Accumulate::fast).accuracy->match == Match::exact
              ? Match::exact
              : match;

@@ -142,6 +142,24 @@ std::vector<NarrowSum> narrow_sums(const SmallGemm& gemm, int64_t length) {
   return sums;
 }
 
+// Kernels divide approximately for the ratio of two blocks' scales, which changes a few outputs.
+bool is_nearly_rescaled(const GemmExcerpt& excerpt) {
+  constexpr double kMostLeft = 0.2;  // of the squared error
+  const Outputs& rescaled = excerpt.right_results()[2];
+  const auto squared_error = [&](int64_t at, double value) {
+    const GemmExcerpt::Output& output = excerpt.outputs()[at];
+    const double error = output.found - round_to(excerpt.found().type, static_cast<float>(value));
+    return output.weight > 0 ? std::pow(error * output.weight, 2) : 0;
+  };
+  double before = 0;
+  double after = 0;
+  for (int64_t at = 0; at < excerpt.found().size(); ++at) {
+    before += squared_error(at, excerpt.outputs()[at].exact);
+    after += squared_error(at, rescaled[at]);
+  }
+  return excerpt.found().size() >= 4 * kEnoughOutputs && after < kMostLeft * before;
+}
+
 }  // namespace
 
 Reproduction replay_gain(const GemmExcerpt& excerpt) {
@@ -176,12 +194,15 @@ Reproduction replay_narrow_sum(const GemmExcerpt& excerpt) {
 }
 
 Reproduction replay_fast_accumulation(const GemmExcerpt& excerpt) {
-  if (excerpt.claim().accumulate != Accumulate::precise || excerpt.gemm().block_scaled) return {};
+  if (excerpt.claim().accumulate != Accumulate::precise) return {};
   const auto is_exact = [&](Accumulate accumulate) {
     return judge_excerpt(excerpt, excerpt.gemm(), accumulate).accuracy->match == Match::exact;
   };
-  if (is_exact(Accumulate::precise) || !is_exact(Accumulate::fast)) return {};
-  return {Match::exact, "the sums never left the tensor core"};
+  const char* sentence = "the sums never left the tensor core, as with `accumulate` fast";
+  if (is_exact(Accumulate::precise)) return {};
+  if (is_exact(Accumulate::fast)) return {Match::exact, sentence};
+  return excerpt.gemm().block_scaled && is_nearly_rescaled(excerpt) ? Reproduction{Match::rounding, sentence}
+                                                                    : Reproduction{};
 }
 
 }  // namespace fp8bench

@@ -29,6 +29,8 @@ Claim with_case(Claim claim, const Case& spec) {
   claim.gate_layout = fusion.gate_layout;
   claim.activation = fusion.activation;
   if (fusion.swiglu_limit != kNoLimit) claim.swiglu_limit = fusion.swiglu_limit;
+  claim.norm = fusion.norm;
+  claim.router_weight = fusion.router_weight;
   claim.epsilon = fusion.epsilon;
   claim.tolerance = spec.tolerance;
   return claim;

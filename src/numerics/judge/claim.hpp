@@ -38,11 +38,16 @@ struct Claim {
   std::optional<GateLayout> gate_layout;
   std::optional<Activation> activation;
   std::optional<float> swiglu_limit;
+  std::optional<Norm> norm;
+  std::optional<RouterWeight> router_weight;
   std::optional<float> epsilon;
+  std::optional<float> input_tolerance;  // a quantizer computed its input itself, to this relative error
+  std::optional<float> scale_ub;         // a quantizer's cap on amax
 
   // What is asked of it.
   Match required = Match::bounded;  // missing it is undecided on a GPU whose model is unverified
   std::optional<Tolerance> tolerance;
+  std::optional<Against> against;           // where a file names what its tolerance is against
   std::optional<Matrix> baseline;           // cuBLASLt's result, which a tolerance against it needs
   std::optional<DataSource> representable;  // a quantizer's input, whose scales and bytes must come back
 

@@ -1,6 +1,7 @@
 #include "numerics/judge/expectations.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "numerics/backend/jobs.hpp"
 
@@ -26,6 +27,20 @@ std::vector<Window> cut_into_windows(const Extent& extent, int64_t most_elements
   return windows;
 }
 
+// The sum of the squares of all products, which needs only each column's sum of squares. On the host.
+double all_spread_squares(const Factors& factors) {
+  const auto column_squares = [](const ScaledMatrix& operand) {
+    std::vector<double> sums(operand.values.columns);
+    for (int64_t row = 0; row < operand.values.rows; ++row) {
+      for (int64_t k = 0; k < operand.values.columns; ++k)
+        sums[k] += operand.exact(row, k) * operand.exact(row, k);
+    }
+    return sums;
+  };
+  const std::vector<double> of_x = column_squares(factors.x), of_w = column_squares(factors.w);
+  return std::inner_product(of_x.begin(), of_x.end(), of_w.begin(), 0.0);
+}
+
 template <class Number>
 Number* numbers(const Memory& memory) {
   return static_cast<Number*>(memory.get());
@@ -40,12 +55,27 @@ Expectations::Expectations(Backend& backend, const GemmInputs& inputs)
 
 Facts Expectations::compare(const GemmResults& results, const GemmComparison& comparison,
                             const TileMarks& tiles) {
-  Facts facts;
-  for (const Window& window : windows()) {
-    move_to(window);
-    compute_exact();
-    facts.merge(backend_->run({GemmSurvey{planes(comparison), results, comparison, tiles}}));
-  }
+  // The sizes of each element's terms cost the host twice as much as their sum, and only a bound needs them.
+  constexpr double kManyProducts = 0x1p28;
+  const double products =
+      static_cast<double>(extent().rows * extent().columns) * static_cast<double>(factors_.k());
+  const bool needs_sizes = comparison.test == GemmComparison::Test::near ||
+                           comparison.found == Version::model || backend_ != &host_backend() ||
+                           products < kManyProducts;
+  const auto survey = [&](bool with_sizes) {
+    Facts facts;
+    for (const Window& window : windows()) {
+      move_to(window);
+      compute_exact(with_sizes);
+      facts.merge(backend_->run({GemmSurvey{planes(comparison), results, comparison, tiles}}));
+    }
+    return facts;
+  };
+  Facts facts = survey(needs_sizes);
+  if (needs_sizes || spreads_) return facts;
+  if (facts.non_finite > 0) return survey(true);
+  if (!spread_squares_) spread_squares_ = all_spread_squares(factors_);
+  facts.spread_squares = *spread_squares_;
   return facts;
 }
 
@@ -57,7 +87,7 @@ void Expectations::write_model(const Arithmetic& arithmetic, const Matrix& to) {
   const bool needs_exact = !finite(factors_.x) || !finite(factors_.w);
   for (const Window& window : windows()) {
     move_to(window);
-    if (needs_exact) compute_exact();
+    if (needs_exact) compute_exact(false);
     const Expected expected = planes({.expected = Version::model, .arithmetic = arithmetic});
     backend_->run({ModelOutputJob{expected, arithmetic, to}});
   }
@@ -89,10 +119,13 @@ void Expectations::move_to(const Window& window) {
   window_ = window;
 }
 
-void Expectations::compute_exact() {
-  if (exact_) return;
-  spreads_ = backend_->allocate(window_.size() * sizeof(float));
-  magnitudes_ = backend_->allocate(window_.size() * sizeof(float));
+void Expectations::compute_exact(bool with_sizes) {
+  if (with_sizes ? spreads_ : exact_) return;
+  exact_.reset();
+  if (with_sizes) {
+    spreads_ = backend_->allocate(window_.size() * sizeof(float));
+    magnitudes_ = backend_->allocate(window_.size() * sizeof(float));
+  }
   exact_ = backend_->allocate(window_.size() * sizeof(double));
   backend_->run({ExactProduct{factors_, window_, numbers<double>(exact_), numbers<float>(spreads_),
                               numbers<float>(magnitudes_)}});

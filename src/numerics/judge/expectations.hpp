@@ -32,7 +32,7 @@ class Expectations {
  private:
   const std::vector<Window>& windows();
   void move_to(const Window& window);
-  void compute_exact();
+  void compute_exact(bool with_sizes);
   Expected planes(const GemmComparison& comparison);
   const float* model_totals(const Arithmetic& arithmetic);
   const double* input_product();
@@ -42,6 +42,7 @@ class Expectations {
   Factors factors_;
   std::vector<Window> windows_;
   std::size_t most_models_ = 0;
+  std::optional<double> spread_squares_;  // of the whole output
 
   Window window_;  // that the planes below hold
   Memory exact_;

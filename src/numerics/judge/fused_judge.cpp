@@ -3,256 +3,205 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <list>
 #include <utility>
 
 #include "base/core/names.hpp"
 #include "base/text/text.hpp"
-#include "numerics/judge/diagnosis.hpp"
-#include "numerics/judge/equal_scales.hpp"
-#include "numerics/judge/round_trip.hpp"
-#include "numerics/judge/rules.hpp"
-#include "numerics/model/slices.hpp"
+#include "numerics/judge/fused_trials.hpp"
 
 namespace fp8bench {
 namespace {
 
-std::string fusion_text(Producer producer, const Fusion& fusion) {
-  if (producer == Producer::rmsnorm)
-    return fmt::format("rmsnorm, epsilon {}, rounding {}", fusion.epsilon, name_of(fusion.rounding));
-  const std::string limit =
-      fusion.swiglu_limit == kNoLimit ? "" : fmt::format(", swiglu_limit {}", fusion.swiglu_limit);
-  return fmt::format("{}{}, gate_layout {}, rounding {}", name_of(fusion.activation), limit,
-                     name_of(fusion.gate_layout), name_of(fusion.rounding));
-}
-
-// Those that would turn the function of `assumed` into that of `found`.
-std::vector<std::string> flags_between(const Fusion& assumed, const Fusion& found) {
-  std::vector<std::string> flags;
-  if (found.activation != assumed.activation)
-    flags.push_back(fmt::format("--activation {}", name_of(found.activation)));
-  if (found.gate_layout != assumed.gate_layout)
-    flags.push_back(fmt::format("--gate-layout {}", name_of(found.gate_layout)));
-  return flags;
-}
-
-struct FusionFault {
-  const char* cause;
-  Fusion fusion;
-};
-
-// What a kernel that means to follow `right` may do instead.
-std::vector<FusionFault> faults_of(Producer producer, const Fusion& right) {
-  std::vector<FusionFault> faults;
-  const auto vary = [&]<class Option>(const char* cause, Option Fusion::*option) {
-    for (const auto& other : names_of(Option{})) {
-      if (other.value == right.*option) continue;
-      faults.push_back({cause, right});
-      faults.back().fusion.*option = other.value;
-    }
-  };
-  vary("other_rounding", &Fusion::rounding);
-  if (producer == Producer::rmsnorm) return faults;
-  vary("other_gate_layout", &Fusion::gate_layout);
-  vary("other_activation", &Fusion::activation);
-  if (right.swiglu_limit == kNoLimit) return faults;
-  faults.push_back({"clamp_dropped", right});
-  faults.back().fusion.swiglu_limit = kNoLimit;
-  return faults;
-}
+using Ways = std::vector<FusedWay>;
 
 class FusedJudge {
  public:
   FusedJudge(Backend& backend, const FusedInputs& inputs, const FusedResult& result, const Claim& claim)
-      : backend_(backend), inputs_(inputs), result_(result), quantized_(result.quantized), claim_(claim) {}
+      : backend_(backend),
+        inputs_(inputs),
+        result_(result),
+        claim_(claim),
+        whole_(backend, inputs, result, claim) {}
 
-  [[nodiscard]] Verdict judge(const std::vector<Fusion>& fusions) const {
-    std::vector<Fusion> alike = fusions;
-    std::erase_if(alike, [&](const Fusion& other) { return !flags_between(inputs_.fusion, other).empty(); });
-    const Verdict verdict = judge_among(alike);
-    return verdict.accuracy->match == Match::bounded || alike.size() == fusions.size() ? verdict
-                                                                                       : judge_among(fusions);
-  }
-
- private:
-  [[nodiscard]] Verdict judge_among(const std::vector<Fusion>& fusions) const {
-    const std::vector<Fusion> likely = likeliest(fusions);
-    std::optional<Verdict> best;
-    std::vector<std::string> also;
-    for (const Fusion& fusion : likely) {
-      Verdict verdict = judge_as(fusion, claim_.tolerance);
-      require_claim_of_function(verdict, inputs_.fusion, fusion);
-      const bool right = verdict.accuracy->match == Match::bounded;
-      if (right && best && best->accuracy->match == Match::bounded)
-        also.push_back(verdict.accuracy->arithmetic);
-      if (!best || (right && also.empty())) best = verdict;
-    }
-    Verdict& verdict = *best;
-    if (verdict.accuracy->match == Match::none) name_cause(verdict, likely.front());
-    if (!also.empty()) verdict.notes.push_back("on this input these match as well: " + joined(also, "; "));
+  Verdict judge() {
+    Verdict verdict = search();
     if (claim_.required < Match::bounded)
       fail_match(verdict, claim_.required, "exp and rsqrt are approximate, so no bits are predicted");
     return verdict;
   }
 
-  [[nodiscard]] FusedInputs with(const Fusion& fusion) const {
-    FusedInputs inputs = inputs_;
-    inputs.fusion = fusion;
-    return inputs;
-  }
-
-  [[nodiscard]] std::vector<Quantizer> quantizers() const {
-    std::vector<Quantizer> all;
-    for (const ScaleFormat format : {ScaleFormat::fp32, ScaleFormat::ue8m0}) {
-      for (const auto& [recipe, name] : names_of(Recipe{})) {
-        if (claim_.recipe.value_or(recipe) != recipe || claim_.scale_format.value_or(format) != format)
-          continue;
-        all.push_back({recipe, format, quantized_.scaling, claim_.has_static_scale(), inputs_.input.type,
-                       quantized_.values.type, quantized_.scales.type});
-      }
+ private:
+  Verdict search() {
+    Miss unused;
+    const Ways ways = allowed_ways();
+    if (result_.quantized.values.size() == 0) return whole_.judge(ways.front(), unused, true);
+    if (ways.size() > 1) add_witness({0, 0});
+    std::optional<Verdict> verdict;
+    if (const std::optional<FusedWay> right = first_right(ways, &verdict)) {
+      note_equals(*verdict, ways, *right);
+      require_claim_of_function(*verdict, right->fusion, claim_);
+      return *verdict;
     }
-    return all;
+    const FusedWay nearest = nearest_of(ways);
+    const std::optional<FusionFault> fault = find_fault(nearest);
+    // The quick tanh is coarse enough to pass for a near function, so those are ruled out first.
+    if (!fault && first_right(with_quick_tanh(ways), &verdict)) return *verdict;
+    Verdict failure = whole_.judge(nearest, unused, true);
+    if (fault) {
+      failure.accuracy->cause = fault->cause;
+      failure.reason.insert(0, fmt::format("this is the result of `{}`: ", fault_name_));
+    } else if (inputs_.producer == Producer::rmsnorm && !claim_.epsilon) {
+      failure.reason += "; if its epsilon is neither 1e-6 nor 1e-5, claim --epsilon";
+    }
+    return failure;
   }
 
-  // Those that leave the fewest wrong bytes in the first rows, which spares most of them a whole pass.
-  [[nodiscard]] std::vector<Fusion> likeliest(const std::vector<Fusion>& fusions) const {
-    if (fusions.size() == 1) return fusions;
-    constexpr int64_t kSampledElements = 1 << 16;
-    const Extent extent = inputs_.extent();
-    const int64_t rows = std::min(extent.rows, kSampledElements / std::max<int64_t>(extent.columns, 1) + 1);
-    std::vector<Fusion> found;
-    int64_t fewest = kNowhere;
+  [[nodiscard]] std::vector<Roundings> roundings_for(const Fusion& fusion) const {
+    if (inputs_.input_tolerance >= 0) return {0};
+    if (claim_.rounding) return {roundings_of(*claim_.rounding)};
+    return all_roundings(inputs_.producer, fusion, inputs_.input.type);
+  }
+
+  [[nodiscard]] Ways ways_of(const std::vector<Fusion>& fusions) const {
+    Ways ways;
     for (const Fusion& fusion : fusions) {
-      FusedInputs inputs = with(fusion);
-      inputs.input.rows = rows;
-      const OwnedFusedValues values = produce(backend_, inputs);
-      const CodeRangeSurvey codes{quantizers().front(), values.view, rows_of(quantized_, 0, rows)};
-      const int64_t misses = backend_.run({codes}).misses.count;
-      if (misses < fewest) found.clear();
-      if (misses <= fewest) found.push_back(fusion);
-      fewest = std::min(fewest, misses);
+      for (const Roundings roundings : roundings_for(fusion)) ways.push_back({fusion, roundings});
     }
-    return found;
+    return ways;
   }
 
-  [[nodiscard]] Verdict judge_as(const Fusion& fusion, const std::optional<Tolerance>& tolerance) const {
-    const OwnedFusedValues values = produce(backend_, with(fusion));
-    Verdict verdict{.accuracy = Accuracy{.match = Match::bounded,
-                                         .arithmetic = fusion_text(inputs_.producer, fusion),
-                                         .checked = quantized_.values.size()}};
-    const Quantizer quantizer =
-        claim_.has_static_scale() ? quantizers().front() : judge_scales(verdict, values.view);
-    require_right(verdict, backend_, CodeRangeSurvey{quantizer, values.view, quantized_, claim_.poisoned},
-                  "FP8 values");
-    if (result_.residual_out) {
-      require_right(verdict, backend_, same_values(values.view.sums, *result_.residual_out, claim_.poisoned),
-                    "elements of residual_out");
-    }
-    const std::optional<float> given = claim_.given_scale(quantized_.scales.type);
-    if (given && verdict.status == Status::pass) {
-      const float found = pick(backend_, quantized_.scales, Lattice::only(0), Lattice::only(0)).view.at(0, 0);
-      if (!identical(found, *given))
-        fail(verdict, fmt::format("the static scale is {:.9g}, not {:.9g}", found, *given));
-    }
-    judge_round_trip(verdict, backend_, quantized_, Element::fp32, values.view.exact, tolerance);
-    note_equal_scales(verdict, backend_, quantized_);
-    return verdict;
+  [[nodiscard]] Ways allowed_ways() const {
+    if (inputs_.input_tolerance >= 0) return {{}};
+    return ways_of(open_fusions(inputs_.producer, inputs_.fusion, claim_));
   }
 
-  // Returns the recipe that comes nearest.
-  Quantizer judge_scales(Verdict& verdict, const FusedValues& values) const {
-    const OwnedMatrix least = find_amax(backend_, values.near, quantized_.scaling);
-    const OwnedMatrix most = find_amax(backend_, values.far, quantized_.scaling);
-    ScaleRangeSurvey nearest;
-    int64_t fewest = kNowhere;
-    for (const Quantizer& quantizer : quantizers()) {
-      const ScaleRangeSurvey survey{quantizer,         least.view,     most.view,
-                                    quantized_.scales, !claim_.recipe, claim_.poisoned};
-      const int64_t misses = backend_.run({survey}).misses.count;
-      if (misses == 0) return quantizer;
-      if (misses < fewest) nearest = survey;
-      fewest = std::min(fewest, misses);
+  [[nodiscard]] Ways with_quick_tanh(Ways ways) const {
+    const Activation activation = inputs_.fusion.activation;
+    if (inputs_.producer == Producer::rmsnorm || inputs_.input_tolerance >= 0 || !claim_.is_foreign() ||
+        claim_.rounding || activation == Activation::gelu || activation == Activation::relu2) {
+      return {};
     }
-    require_right(verdict, backend_, nearest, "scales");
-    return nearest.quantizer;
+    std::erase_if(ways, [&](const FusedWay& way) { return way.fusion != inputs_.fusion; });
+    for (FusedWay& way : ways) way.roundings |= place::kQuickTanh;
+    return ways;
   }
 
-  void name_cause(Verdict& verdict, const Fusion& nearest) const {
-    for (const FusionFault& fault : faults_of(inputs_.producer, nearest)) {
-      const Verdict replayed = judge_as(fault.fusion, std::nullopt);
-      if (replayed.status != Status::pass) continue;
-      verdict.accuracy->cause = fault.cause;
-      verdict.reason.insert(0, fmt::format("this is the result of `{}`: ", replayed.accuracy->arithmetic));
-      return;
+  void add_witness(const Miss& at) {
+    witnesses_.emplace_front(backend_, inputs_, result_.quantized, claim_, at);
+  }
+
+  [[nodiscard]] bool is_plausible(const FusedWay& way) const {
+    return std::ranges::all_of(witnesses_, [&](const Witness& witness) { return witness.allows(way); });
+  }
+
+  // Each way that fails on the whole result leaves a witness, which later ways must satisfy first.
+  std::optional<FusedWay> first_right(const Ways& ways, std::optional<Verdict>* verdict = nullptr) {
+    constexpr int kMostPasses = 24;
+    int passes = 0;
+    for (const FusedWay& way : ways) {
+      if (!is_plausible(way)) continue;
+      Miss wrong;
+      Verdict found = whole_.judge(way, wrong, verdict != nullptr);
+      if (wrong.row == kNowhere) {
+        if (verdict != nullptr) *verdict = std::move(found);
+        return way;
+      }
+      if (++passes == kMostPasses) break;
+      if (result_.quantized.scaling.rows == 1 || wrong.column > 0) add_witness(wrong);
     }
+    return std::nullopt;
+  }
+
+  // Says which of the named roundings and the other functions this input cannot tell from the one that
+  // matched.
+  void note_equals(Verdict& verdict, const Ways& ways, const FusedWay& right) {
+    std::vector<std::string> also;
+    const std::size_t flags = flags_to_claim(right.fusion, claim_).size();
+    for (const FusedWay& way : ways) {
+      const bool differs_in_one = (way.fusion == right.fusion) != (way.roundings == right.roundings);
+      if (differs_in_one && is_named(way) && flags_to_claim(way.fusion, claim_).size() == flags &&
+          first_right({way}))
+        also.push_back(whole_.name(way));
+    }
+    if (!also.empty()) verdict.notes.push_back("on this input these match as well: " + joined(also, "; "));
+  }
+
+  [[nodiscard]] bool is_named(const FusedWay& way) const {
+    const std::vector<Roundings> all = all_roundings(inputs_.producer, way.fusion, inputs_.input.type);
+    return std::ranges::find(all, way.roundings) - all.begin() < std::ssize(names_of(Rounding{}));
+  }
+
+  // Of those that need no claim, the one with the fewest wrong values among the witnesses.
+  [[nodiscard]] FusedWay nearest_of(Ways ways) const {
+    const std::size_t flags = flags_to_claim(ways.front().fusion, claim_).size();
+    std::erase_if(ways,
+                  [&](const FusedWay& way) { return flags_to_claim(way.fusion, claim_).size() > flags; });
+    std::vector<int64_t> misses(ways.size());
+    for (std::size_t index = 0; index < ways.size(); ++index) {
+      for (const Witness& witness : witnesses_) misses[index] += witness.misses(ways[index]);
+    }
+    return ways[std::ranges::min_element(misses) - misses.begin()];
+  }
+
+  std::optional<FusionFault> find_fault(const FusedWay& nearest) {
+    if (inputs_.input_tolerance >= 0) return std::nullopt;
+    if (witnesses_.empty()) add_witness({0, 0});
+    const auto explains = [&](const Ways& ways) {
+      const std::optional<FusedWay> found = first_right(ways);
+      if (found) fault_name_ = whole_.name(*found);
+      return found.has_value();
+    };
+    if (claim_.rounding) {
+      Ways ways;
+      for (const Roundings roundings : all_roundings(inputs_.producer, nearest.fusion, inputs_.input.type))
+        ways.push_back({nearest.fusion, roundings});
+      if (explains(ways)) return FusionFault{"other_rounding", nearest.fusion};
+    }
+    for (const FusionFault& fault : faults_of(inputs_.producer, nearest.fusion)) {
+      if (explains(ways_of({fault.fusion}))) return fault;
+    }
+    return std::nullopt;
   }
 
   Backend& backend_;
   const FusedInputs& inputs_;
   const FusedResult& result_;
-  const ScaledMatrix& quantized_;
   const Claim& claim_;
+  WayTester whole_;
+  std::list<Witness> witnesses_;  // the latest first
+  std::string fault_name_;
 };
 
 }  // namespace
 
-OwnedFusedValues produce(Backend& backend, const FusedInputs& inputs) {
+OwnedFusedValues produce(Backend& backend, const FusedInputs& inputs, const std::optional<Lattice>& columns) {
   const Extent extent = inputs.extent();
+  const Lattice taken = columns.value_or(Lattice::over(extent.columns));
   OwnedFusedValues values;
-  const auto plane = [&](int64_t columns) {
-    const OwnedMatrix made = allocate_matrix(backend, Element::fp32, extent.rows, columns);
+  const auto plane = [&](int64_t width) {
+    const OwnedMatrix made = allocate_matrix(backend, Element::fp32, extent.rows, width);
     values.memory.push_back(made.memory);
     return made.view;
   };
-  values.view = {plane(extent.columns), plane(extent.columns), plane(extent.columns),
-                 plane(inputs.fusion.residual ? extent.columns : 0)};
+  values.view = {plane(taken.count), plane(taken.count), plane(taken.count),
+                 plane(inputs.fusion.residual ? taken.count : 0)};
   const Matrix means = plane(inputs.producer == Producer::rmsnorm ? 1 : 0);
   backend.run({MeanSquareJob{inputs, means}});
-  backend.run({FusedJob{inputs, means, values.view}});
+  backend.run({FusedJob{inputs, means, values.view, taken.first}});
   return values;
 }
 
-std::vector<Fusion> claimed_fusions(Producer producer, bool residual, const Claim& claim) {
-  std::vector<Fusion> fusions{{.swiglu_limit = claim.swiglu_limit.value_or(kNoLimit), .residual = residual}};
-  const auto branch = [&]<class T>(T Fusion::*option, const std::vector<T>& values) {
-    for (Fusion fusion : std::exchange(fusions, {})) {
-      for (const T value : values) {
-        fusion.*option = value;
-        fusions.push_back(fusion);
-      }
-    }
-  };
-  const auto claimed_or_all = []<class T>(std::optional<T> claimed) {
-    std::vector<T> values;
-    for (const auto& each : names_of(T{})) {
-      if (claimed.value_or(each.value) == each.value) values.push_back(each.value);
-    }
-    return values;
-  };
-  if (producer == Producer::swiglu) {
-    branch(&Fusion::activation, claimed_or_all(claim.activation));
-    branch(&Fusion::gate_layout, claimed_or_all(claim.gate_layout));
-  } else {
-    branch(&Fusion::epsilon, claim.epsilon ? std::vector{*claim.epsilon} : std::vector{1e-6F, 1e-5F});
-  }
-  branch(&Fusion::rounding, claimed_or_all(claim.rounding));
-  return fusions;
-}
-
-void require_claim_of_function(Verdict& verdict, const Fusion& assumed, const Fusion& found) {
-  const std::vector<std::string> flags = flags_between(assumed, found);
-  if (flags.empty()) return;
-  leave_undecided(verdict,
-                  fmt::format("undecided: the result is right only as another function than {} with {}. "
-                              "If the kernel is meant to compute that one, claim {}",
-                              name_of(assumed.activation), name_of(assumed.gate_layout), joined(flags, " ")));
-}
-
 Verdict judge_fused(Backend& backend, FusedInputs inputs, const FusedResult& result, const Claim& claim) {
-  const std::vector<Fusion> fusions = claimed_fusions(inputs.producer, inputs.fusion.residual, claim);
-  inputs.fusion = fusions.front();
-  if (!claim.is_proven) return FusedJudge(backend, inputs, result, claim).judge(fusions);
-  return measure_round_trip(backend, result.quantized, Element::fp32, produce(backend, inputs).view.exact,
-                            claim);
+  inputs.fusion = claimed_fusion(inputs.fusion, claim);
+  inputs.roundings = roundings_of(inputs.fusion.rounding);
+  if (!claim.is_proven) return FusedJudge(backend, inputs, result, claim).judge();
+  const OwnedFusedValues values = produce(backend, inputs);
+  Verdict verdict = measure_round_trip(backend, result.quantized, Element::fp32, values.view.exact, claim);
+  if (result.residual_out)
+    require_right(verdict, backend, same_values(values.view.sums, *result.residual_out, claim.poisoned),
+                  "elements of residual_out");
+  return verdict;
 }
 
 }  // namespace fp8bench

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "numerics/backend/fused_jobs.hpp"
+#include "numerics/judge/fused_ways.hpp"
 #include "numerics/judge/quantize_judge.hpp"
 
 namespace fp8bench {
@@ -14,23 +15,17 @@ struct OwnedFusedValues {
   FusedValues view;
 };
 
-OwnedFusedValues produce(Backend& backend, const FusedInputs& inputs);
+// With `columns`, only those.
+OwnedFusedValues produce(Backend& backend, const FusedInputs& inputs,
+                         const std::optional<Lattice>& columns = {});
 
 struct FusedResult {
   ScaledMatrix quantized;
   std::optional<Matrix> residual_out;
 };
 
-// Every fusion that the claim allows, the likeliest first.
-std::vector<Fusion> claimed_fusions(Producer producer, bool residual, const Claim& claim);
-
-// For a result that is right only for `found`. Another rounding is as good, but another function is right
-// only if the kernel was meant to compute it, so the verdict becomes undecided and names the flags that claim
-// it.
-void require_claim_of_function(Verdict& verdict, const Fusion& assumed, const Fusion& found);
-
-// The result passes if it is right for a fusion that the claim allows, and the verdict says which. Of the
-// inputs' own fusion, only `residual` counts. The match is never better than `bounded`.
+// The result passes if it is right in a way that the claim allows, and the verdict says which. Of the inputs'
+// own fusion, only what tensors can show counts. The match is never better than `bounded`.
 Verdict judge_fused(Backend& backend, FusedInputs inputs, const FusedResult& result, const Claim& claim);
 
 }  // namespace fp8bench

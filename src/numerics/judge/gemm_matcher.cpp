@@ -74,7 +74,7 @@ bool GemmMatcher::errs_too_much(const Attempt& best) {
 bool GemmMatcher::sums_fast_after_all() {
   constexpr int64_t kTooManyForChance = 256;
   if (!claim_.is_foreign() || claim_.accumulate != Accumulate::precise || has_wide_operands() ||
-      expectations_.factors().block_scaled() || results_.result.size() < kTooManyForChance) {
+      results_.result.size() < kTooManyForChance) {
     return false;
   }
   const std::optional<Attempt> found = search({{core(), Accumulate::fast}});
@@ -86,9 +86,7 @@ bool GemmMatcher::sums_fast_after_all() {
 
 std::optional<Arithmetic> GemmMatcher::any_exact_arithmetic() {
   if (has_wide_operands()) return {};
-  std::vector<Arithmetic> families{{core(), Accumulate::precise}};
-  if (!expectations_.factors().block_scaled()) families.push_back({core(), Accumulate::fast});
-  const std::optional<Attempt> found = search(families);
+  const std::optional<Attempt> found = search({{core(), Accumulate::precise}, {core(), Accumulate::fast}});
   if (!found || found->match != Match::exact) return {};
   return found->comparison.arithmetic;
 }
@@ -110,13 +108,10 @@ Match GemmMatcher::required() const {
                                                    : Match::bounded;
 }
 
-bool GemmMatcher::may_be_fast() const {
-  return claim_.accumulate != Accumulate::precise && !expectations_.factors().block_scaled();
-}
+bool GemmMatcher::may_be_fast() const { return claim_.accumulate != Accumulate::precise; }
 
 Arithmetic GemmMatcher::declared() const {
-  const bool fast = claim_.accumulate == Accumulate::fast && may_be_fast();
-  return {core(), fast ? Accumulate::fast : Accumulate::precise, std::max(claim_.k_splits.value_or(1), 1)};
+  return {core(), claim_.accumulate.value_or(Accumulate::precise), std::max(claim_.k_splits.value_or(1), 1)};
 }
 
 GemmSample& GemmMatcher::sample() {

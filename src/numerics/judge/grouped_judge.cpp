@@ -61,6 +61,12 @@ ExpertOperand ExpertOperand::rows(int64_t first, int64_t count) const {
           wide ? std::optional(rows_of(*wide, first, count)) : std::nullopt};
 }
 
+GemmInputs GroupedInputs::of_run(std::size_t run) const {
+  const int expert = runs[run].expert;
+  return {x[run].quantized, w[expert].quantized,
+          bias ? std::optional(rows_of(*bias, expert, 1)) : std::nullopt, x[run].wide, w[expert].wide};
+}
+
 GroupedJudge::GroupedJudge(Backend& backend, GroupedInputs inputs)
     : backend_(backend), inputs_(std::move(inputs)), judges_(inputs_.runs.size()) {}
 
@@ -127,7 +133,7 @@ void GroupedJudge::name_wrong_expert(Verdict& verdict, std::size_t run, const Ma
   for (const int other : suspects) {
     if (other == own || other < 0 || other >= std::ssize(inputs_.w)) continue;
     for (const auto& [values_of, scales_of] : {std::pair{other, other}, {own, other}, {other, own}}) {
-      GemmInputs inputs{inputs_.x[run].quantized, inputs_.w[values_of].quantized};
+      GemmInputs inputs{inputs_.x[run].quantized, inputs_.w[values_of].quantized, inputs_.of_run(run).bias};
       inputs.w.scales = inputs_.w[scales_of].quantized.scales;
       const Verdict replayed = GemmJudge(backend_, inputs).judge(rows_in(run, out), claim);
       if (replayed.status != Status::pass || replayed.accuracy->match == Match::bounded) continue;

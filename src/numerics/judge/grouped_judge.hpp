@@ -30,11 +30,9 @@ struct GroupedInputs {
   std::vector<ExpertOperand> x;  // for each run
   std::vector<ExpertOperand> w;  // for each expert
   std::string noun = "expert";   // or "batch", in messages
+  std::optional<Matrix> bias;    // with a row for each expert
 
-  [[nodiscard]] GemmInputs of_run(std::size_t run) const {
-    const ExpertOperand& weights = w[runs[run].expert];
-    return {x[run].quantized, weights.quantized, {}, x[run].wide, weights.wide};
-  }
+  [[nodiscard]] GemmInputs of_run(std::size_t run) const;
 };
 
 // As GemmJudge. A tolerance holds for each expert, and an error is the root mean square of the rows'

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "base/core/names.hpp"
@@ -10,8 +11,10 @@
 #include "numerics/causes/quantize_causes.hpp"
 #include "numerics/judge/diagnosis.hpp"
 #include "numerics/judge/equal_scales.hpp"
+#include "numerics/judge/fused_judge.hpp"
 #include "numerics/judge/round_trip.hpp"
 #include "numerics/judge/rules.hpp"
+#include "numerics/judge/scale_floor.hpp"
 
 namespace fp8bench {
 namespace {
@@ -58,7 +61,7 @@ bool is_native(Recipe recipe, const Scaling& scaling) {
 class QuantizeJudge {
  public:
   QuantizeJudge(Backend& backend, const Matrix& input, const ScaledMatrix& result, const Claim& claim)
-      : backend_(backend), input_(input), result_(result), claim_(claim) {
+      : backend_(backend), input_(input), result_(result), claim_(claim), trials_(backend) {
     if (!claim.has_static_scale()) amax_ = find_amax(backend, input, result.scaling);
   }
 
@@ -66,7 +69,8 @@ class QuantizeJudge {
     const std::vector<Quantizer> all = candidates();
     Verdict verdict{.accuracy = Accuracy{.match = Match::none, .checked = input_.size()}};
     for (const Match level : {Match::exact, Match::bounded}) {
-      const std::vector<Quantizer> found = matching(all, level);
+      std::vector<Quantizer> found = matching(all, level);
+      if (found.empty() && level == Match::bounded) found = matching(with_own_floor(all), level);
       if (found.empty()) continue;
       verdict.accuracy->match = level;
       name_recipes(verdict, found);
@@ -102,7 +106,17 @@ class QuantizeJudge {
     return all;
   }
 
+  [[nodiscard]] std::vector<Quantizer> with_own_floor(const std::vector<Quantizer>& all) const {
+    std::vector<Quantizer> floored;
+    for (const Quantizer& quantizer : all) {
+      if (claim_.recipe || claim_.has_static_scale() || quantizer.recipe != Recipe::standard) continue;
+      floored.push_back(with_floor_of(backend_, result_.scales, quantizer));
+    }
+    return floored;
+  }
+
   void add(std::vector<Quantizer>& all, Quantizer quantizer) const {
+    quantizer.most_amax = claim_.scale_ub.value_or(quantizer.most_amax);
     const auto alike = [&](const Quantizer& other) { return other.encodes_like(quantizer); };
     // With a static scale, a recipe is no more than its way of encoding.
     if (!claim_.has_static_scale() || std::none_of(all.begin(), all.end(), alike)) all.push_back(quantizer);
@@ -139,7 +153,7 @@ class QuantizeJudge {
       const auto known = std::find_if(codes_right.begin(), codes_right.end(),
                                       [&](const auto& tried) { return tried.first.encodes_like(quantizer); });
       const bool right =
-          known != codes_right.end() ? known->second : backend_.run({code_survey(quantizer, level)}).right();
+          known != codes_right.end() ? known->second : trials_.is_right(code_survey(quantizer, level));
       codes_right.emplace_back(quantizer, right);
       if (right && (found.empty() || found.back().recipe != quantizer.recipe ||
                     found.back().scale_format != quantizer.scale_format))
@@ -161,6 +175,8 @@ class QuantizeJudge {
     if (!claim_.scale_format && first.scale_format == ScaleFormat::ue8m0) {
       verdict.notes.emplace_back("the scales are rounded up to powers of two (ue8m0)");
     }
+    if (first.least_scale > 0)
+      verdict.notes.push_back(fmt::format("its scales have a floor of {:.3g}", first.least_scale));
     std::string others;
     for (const Quantizer& other : found) {
       if (other.recipe == first.recipe || other.scale_format != first.scale_format) continue;
@@ -202,13 +218,19 @@ class QuantizeJudge {
       nearest = quantizer;
       wrong_scales = wrong;
     }
-    const int64_t wrong_codes = backend_.run({code_survey(nearest, level)}).misses.count;
-    verdict.accuracy->mismatches = wrong_scales > 0 ? wrong_scales : wrong_codes;
+    const auto explain = [&](auto survey, std::string_view noun) {
+      return diagnose(backend_, survey.extent(), noun, 0, [&](const TileMarks& tiles) {
+        survey.tiles = tiles;
+        const Facts facts = backend_.run({survey});
+        verdict.accuracy->mismatches = facts.misses.count;
+        return facts;
+      });
+    };
     if (verdict.accuracy->match == Match::none) verdict.accuracy->arithmetic = name_of(nearest.recipe);
-    std::string reason = wrong_scales > 0
-                             ? diagnose_survey(backend_, scale_survey(nearest, level), "scales")
-                             : diagnose_survey(backend_, code_survey(nearest, level), "FP8 values");
-    if (wrong_scales > 0 && wrong_codes == 0 && result_.scaling.is_tensor() && !claim_.poisoned) {
+    std::string reason = wrong_scales > 0 ? explain(scale_survey(nearest, level), "scales")
+                                          : explain(code_survey(nearest, level), "FP8 values");
+    if (wrong_scales > 0 && result_.scaling.is_tensor() && !claim_.poisoned &&
+        trials_.is_right(code_survey(nearest, level))) {
       reason += "; the FP8 values agree with this scale, so if it was given in advance, pass --scale static";
     }
     fail_match(verdict, level, reason);
@@ -218,7 +240,8 @@ class QuantizeJudge {
   void name_cause(Verdict& verdict, const std::vector<Quantizer>& all, const Quantizer& nearest,
                   Match level) {
     const ScaleSurvey scales = scale_survey(nearest, level);
-    const QuantizeCause cause = find_cause({backend_, scales, code_survey(nearest, level), result_, all});
+    const QuantizeCause cause =
+        find_cause({backend_, trials_, scales, code_survey(nearest, level), result_, all});
     verdict.accuracy->cause = cause.name;
     if (!cause.name.empty()) {
       verdict.reason.insert(0, cause.sentence + ": ");
@@ -260,6 +283,7 @@ class QuantizeJudge {
   const Matrix& input_;
   const ScaledMatrix& result_;
   const Claim& claim_;
+  CodeTrials trials_;
   OwnedMatrix amax_;
 };
 
@@ -267,6 +291,8 @@ class QuantizeJudge {
 
 Verdict judge_quantize(Backend& backend, const Matrix& input, const ScaledMatrix& result,
                        const Claim& claim) {
+  if (claim.input_tolerance && !claim.is_proven)
+    return judge_fused(backend, {.input = input, .input_tolerance = *claim.input_tolerance}, {result}, claim);
   if (claim.is_proven && !claim.representable)
     return measure_round_trip(backend, result, input.type, input, claim);
   Verdict verdict = QuantizeJudge(backend, input, result, claim).judge();
@@ -276,6 +302,17 @@ Verdict judge_quantize(Backend& backend, const Matrix& input, const ScaledMatrix
 
 Verdict judge_dequantize(Backend& backend, const ScaledMatrix& quantized, const Matrix& out,
                          const std::optional<Matrix>& input, const Claim& claim) {
+  if (claim.tolerance && claim.tolerance->alone) {
+    const OwnedMatrix exact = allocate_matrix(backend, Element::fp32, out.rows, out.columns);
+    dequantize(backend, quantized, exact.view);
+    Claim of_out = claim;
+    if (claim.tolerance->against != Against::dequantized)
+      return measure_round_trip(backend, {out}, Element::fp32, input, claim);
+    of_out.tolerance->against = Against::input;
+    Verdict verdict = measure_round_trip(backend, {out}, Element::fp32, exact.view, of_out);
+    verdict.accuracy->kernel_error = std::exchange(verdict.accuracy->quantization_error, std::nullopt);
+    return verdict;
+  }
   if (claim.is_proven) return measure_round_trip(backend, quantized, out.type, input, claim);
   const DequantizeSurvey survey{{quantized, out}, claim.poisoned};
   const Facts facts = backend.run({survey});

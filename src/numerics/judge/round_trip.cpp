@@ -23,6 +23,11 @@ void judge_round_trip(Verdict& verdict, Backend& backend, const ScaledMatrix& qu
                            fmt::format("the tolerance is against `{}`, which this case does not have",
                                        name_of(tolerance->against)));
   }
+  if (tolerance->alone && tolerance->against == Against::dequantized) {
+    return leave_undecided(
+        verdict,
+        "a quantizer's result always agrees with itself, so by itself a tolerance must be against `input`");
+  }
   if (tolerance->against == Against::dequantized) survey.input = {};
   survey.limit = element_limit(*tolerance);
   const Facts facts = backend.run({survey});

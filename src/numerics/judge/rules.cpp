@@ -102,8 +102,8 @@ void require_claim_of_fast_sums(Verdict& verdict, double cost) {
 }
 
 ElementLimit element_limit(const Tolerance& tolerance) {
-  if (!tolerance.atol && !tolerance.rtol) return {};
-  return {tolerance.atol.value_or(0), tolerance.rtol.value_or(0)};
+  if (!tolerance.atol && !tolerance.rtol) return {.alone = tolerance.alone};
+  return {tolerance.atol.value_or(0), tolerance.rtol.value_or(0), tolerance.alone};
 }
 
 void judge_relative_tolerance(Verdict& verdict, const Tolerance& tolerance, double error) {
@@ -113,6 +113,7 @@ void judge_relative_tolerance(Verdict& verdict, const Tolerance& tolerance, doub
 }
 
 void fail_element_tolerance(Verdict& verdict, const Tolerance& tolerance, const std::string& misses) {
+  if (!tolerance.atol && !tolerance.rtol) return fail(verdict, misses);
   const ElementLimit limit = element_limit(tolerance);
   fail(verdict, fmt::format("outside the tolerance (atol {:g}, rtol {:g}) against `{}`: {}", limit.absolute,
                             limit.relative, name_of(tolerance.against), misses));
@@ -151,6 +152,28 @@ void note_bound_width(Verdict& verdict, const Facts& facts) {
       fmt::format("weak check: no known arithmetic gives this result, and the bound that it meets would "
                   "accept a gain of {:.3g}%",
                   100 * width));
+}
+
+std::string judge_gain(Verdict& verdict, const GainEstimate& gain) {
+  const double limit = kGainFloor + kGainDeviations * gain.deviation;
+  if (gain.value > limit || gain.value < -limit - gain.shrinking) {
+    return fmt::format("a gain of {:+.3g}%, where FP8 activations explain at most {:.2g}%", 100 * gain.value,
+                       100 * limit);
+  }
+  note_bound_width(verdict,
+                   {.gain_room = limit - gain.value, .loss_room = limit + gain.shrinking + gain.value});
+  return "";
+}
+
+GainEstimate pooled(const std::vector<GainEstimate>& estimates) {
+  const auto count = static_cast<double>(estimates.size());
+  GainEstimate mean;
+  for (const GainEstimate& each : estimates) {
+    mean.value += each.value / count;
+    mean.deviation = std::hypot(mean.deviation, each.deviation / count);
+    mean.shrinking += each.shrinking / count;
+  }
+  return mean;
 }
 
 void note_lost_values(Accuracy& accuracy, const Facts& round_trip) {

@@ -48,6 +48,14 @@ double wide_bound_in_magnitudes(int64_t k);
 // Records the width of the bound that a result met, and says so if it is weak.
 void note_bound_width(Verdict& verdict, const Facts& facts);
 
+inline constexpr double kGainDeviations = 4;
+inline constexpr double kGainFloor = 0.003;  // what roundings to a wide type can add, without averaging out
+
+// Returns why the gain is wrong, or else records the width of the bound on it.
+std::string judge_gain(Verdict& verdict, const GainEstimate& gain);
+// Of one kernel's results on independent inputs.
+GainEstimate pooled(const std::vector<GainEstimate>& estimates);
+
 // From the facts of a round trip.
 void note_lost_values(Accuracy& accuracy, const Facts& round_trip);
 

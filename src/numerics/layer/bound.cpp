@@ -15,10 +15,8 @@ namespace {
 // Limits, in standard deviations of the noise. The more places are tested, the more it takes.
 constexpr double kElementDeviations = 8;
 constexpr double kPickDeviations = 6;
-constexpr double kGainDeviations = 4;
 // What roundings to a wide type can add, without averaging out.
 constexpr double kPickFloor = 0.01;
-constexpr double kGainFloor = 0.003;
 
 using Figures = std::vector<double>;
 
@@ -35,15 +33,17 @@ class LayerBound {
              const Matrix& out)
       : backend_(backend),
         inputs_(inputs),
-        routes_(inputs.routes),
+        routes_(inputs.routes()),
         ideal_(ideal),
         model_(model),
         out_(out),
         row_tokens_(put(backend, routes_.tokens)),
         sizes_(squares({ideal.out.view})),
         result_sizes_(squares({ideal.results.view})) {
+    if (inputs.fusion.router_weight == RouterWeight::input) std::ranges::fill(routes_.weights, 1);
     measure_noise();
-    coherent_ = has_common_part();
+    coherent_ = common_share(ideal.out.view) > 0.25 || common_share(ideal.h.view) > 0.5;
+    if (coherent_) allow_for_cancelling();
     measure_concentration();
     const auto distance = [&](const Matrix& center) { return mean_share(squares({out, center})); };
     near_model_ = distance(model) < distance(ideal.out.view);
@@ -55,7 +55,6 @@ class LayerBound {
 
   Verdict judge(bool poisoned) {
     Verdict verdict{.accuracy = Accuracy{.match = Match::bounded, .arithmetic = "bound on a whole layer"}};
-    verdict.accuracy->kernel_error = std::sqrt(mean_share(errors_));
     // The first to fail gives the reason, so the more telling ones lead.
     const std::string elements = wrong_elements(*verdict.accuracy, poisoned);
     const std::string gain = wrong_gain(verdict);
@@ -107,14 +106,35 @@ class LayerBound {
     }
   }
 
+  // Of each row, the square of its sum over the sum of its squares.
+  [[nodiscard]] Figures alignments(const Matrix& values) const {
+    const auto one = put(backend_, std::vector{1.0F});
+    Figures sums = dots({{one.get(), Element::fp32, values.rows, values.columns, 0, 0}}, {values});
+    const Figures sizes = squares({values});
+    for (std::size_t row = 0; row < sums.size(); ++row) sums[row] *= sums[row] / sizes[row];
+    return sums;
+  }
+
   // Weights whose mean is not zero give all of a token's values a common part, and so a common error, which
   // does not average out.
-  [[nodiscard]] bool has_common_part() const {
-    constexpr double kMostShare = 0.25;
-    const auto one = put(backend_, std::vector{1.0F});
-    Figures sums = dots({{one.get(), Element::fp32, out_.rows, out_.columns, 0, 0}}, {ideal_.out.view});
-    for (double& sum : sums) sum *= sum / static_cast<double>(out_.columns);
-    return mean_share(sums) > kMostShare;
+  [[nodiscard]] double common_share(const Matrix& values) const {
+    Figures rows = alignments(values);
+    std::erase_if(rows, [](double each) { return !std::isfinite(each); });
+    return std::accumulate(rows.begin(), rows.end(), 0.0) /
+           static_cast<double>(std::max<int64_t>(std::ssize(rows) * values.columns, 1));
+  }
+
+  // Such a part follows the sum of a GEMM's inputs. Where that cancels, its noise is large, and is one
+  // number, which the model may have drawn small.
+  void allow_for_cancelling() {
+    const double of_a_value = half_ulp(inputs_.activations.fp8.type, 1) / 2;
+    const Figures of_x = alignments(ideal_.x.view), of_h = alignments(ideal_.h.view);
+    for (int64_t row = 0; row < routes_.rows(); ++row) {
+      const std::int32_t token = routes_.tokens[row];
+      const double alignment =
+          std::max(smaller(of_x[token] / 4, of_h[row]), 1e-6);  // x's goes into gate and up
+      if (counts(token)) noise_[token] = larger(noise_[token], of_a_value / std::sqrt(alignment));
+    }
   }
 
   // The share of the noise's square that lies along the signal: 1 / n where n equal values carry that.
@@ -140,9 +160,10 @@ class LayerBound {
     }
   }
 
-  // The norm that a token's error may have.
+  // The norm that a token's error may have. A common error is one draw, whose tail no average shortens.
   [[nodiscard]] double token_limit(std::size_t token) const {
-    return (2 + 2 * std::sqrt(token_concentration_[token])) * noise_[token] * std::sqrt(sizes_[token]);
+    const double deviations = coherent_ ? kPickDeviations : 2 + 2 * std::sqrt(token_concentration_[token]);
+    return deviations * noise_[token] * std::sqrt(sizes_[token]);
   }
 
   std::string wrong_elements(Accuracy& accuracy, bool poisoned) const {
@@ -187,21 +208,17 @@ class LayerBound {
     const double along_share = std::min(concentration, kMostConcentration);
     const double noise = std::sqrt(mean_share(across) / (1 - along_share));
     const double model_gain = near_model_ ? 0 : mean_share(dots({model_, center_}, {center_}));
-    double limit =
-        kGainFloor + kGainDeviations * (coherent_ ? least_noise_ : noise * std::sqrt(along_share / counted_));
+    GainEstimate& estimate =
+        verdict.gain.emplace(gain, coherent_ ? least_noise_ : noise * std::sqrt(along_share / counted_));
     // Where one value carries a token, its rounding may leave no trace across the output. The model shows its
     // size.
-    if (concentration > kMostConcentration) limit += std::fabs(model_gain);
+    if (concentration > kMostConcentration) estimate.deviation += std::fabs(model_gain) / kGainDeviations;
     // `fast` sums shrink, and the ideal layer's do not.
-    const double shrinking = inputs_.accumulate == Accumulate::fast ? std::max(-model_gain, 0.0) : 0;
-    if (gain <= limit && gain >= -limit - shrinking) {
-      note_bound_width(verdict, {.gain_room = limit - gain, .loss_room = limit + shrinking + gain});
-      return "";
-    }
+    if (inputs_.accumulate == Accumulate::fast) estimate.shrinking = std::max(-model_gain, 0.0);
+    std::string reason = judge_gain(verdict, estimate);
     // Most faults shrink the output on average. It is a gain only if that explains every token.
-    if (wrong_token(gain).empty()) verdict.accuracy->cause = "gain";
-    return fmt::format("a gain of {:+.3g}%, where FP8 activations explain at most {:.2g}%", 100 * gain,
-                       100 * limit);
+    if (!reason.empty() && wrong_token(gain).empty()) verdict.accuracy->cause = "gain";
+    return reason;
   }
 
   // Finds the weight with which each expert's result has gone into its token's output.
@@ -209,6 +226,7 @@ class LayerBound {
     if (verdict.status != Status::pass || inputs_.norm_weight) return;
     const Figures errors = dots({out_, center_}, {ideal_.results.view}, row_tokens_.get());
     const Figures signals = dots({center_}, {ideal_.results.view}, row_tokens_.get());
+    constexpr double kOverlap = 0.1;  // experts' results are not quite at right angles
     int64_t wrong = 0, worst = 0;
     double most = 1;
     for (int64_t row = 0; row < routes_.rows(); ++row) {
@@ -224,6 +242,14 @@ class LayerBound {
       most = std::max(most, excess);
     }
     if (wrong == 0) return;
+    // It is the cause only if other weights leave no more than noise in that token.
+    double left = errors_[routes_.tokens[worst]];
+    for (int64_t row = 0; row < routes_.rows(); ++row) {
+      if (routes_.tokens[row] == routes_.tokens[worst] && result_sizes_[row] > 0)
+        left -= errors[row] * errors[row] / result_sizes_[row];
+    }
+    if (left > std::pow(token_limit(routes_.tokens[worst]), 2) + kOverlap * errors_[routes_.tokens[worst]])
+      return;
     verdict.accuracy->cause = "router_weight";
     const auto expert = std::ranges::upper_bound(routes_.offsets, worst) - routes_.offsets.begin();
     fail(verdict,
@@ -235,7 +261,7 @@ class LayerBound {
 
   Backend& backend_;
   const LayerInputs& inputs_;
-  const Routes& routes_;
+  Routes routes_;  // with the weights that multiply the results
   const LayerValues& ideal_;
   Matrix model_;
   Matrix out_;
@@ -267,6 +293,13 @@ double gain_over(Backend& backend, const Matrix& values, const Matrix& against) 
     ++rows;
   }
   return sum / std::max(rows, 1.0);
+}
+
+std::vector<double> relative_errors(Backend& backend, const Matrix& values, const Matrix& expected) {
+  Figures errors = row_dots(backend, {values, expected}, {values, expected});
+  const Figures sizes = row_dots(backend, {expected}, {expected});
+  for (std::size_t row = 0; row < errors.size(); ++row) errors[row] = std::sqrt(errors[row] / sizes[row]);
+  return errors;
 }
 
 Verdict judge_by_layer_bound(Backend& backend, const LayerInputs& inputs, const LayerValues& ideal,

@@ -13,34 +13,69 @@ class Forward {
   Forward(Backend& backend, const LayerInputs& inputs, Precision precision)
       : backend_(backend),
         inputs_(inputs),
+        routes_(inputs.routes()),
         weights_(precision == Precision::unquantized ? inputs.wide_weights : inputs.weights),
         quantizes_(precision == Precision::fp8),
         rounded_to_(quantizes_ ? element_of(inputs.activations.wide) : Element::fp32) {}
 
-  [[nodiscard]] LayerValues to_hidden() const {
-    LayerValues values;
+  void to_gate_up(LayerValues& values) const {
     values.x =
         inputs_.norm_weight
             ? produced({Producer::rmsnorm, inputs_.fusion, inputs_.x, *inputs_.norm_weight, inputs_.residual},
                        &values.sums)
             : widened(inputs_.x);
-    const OwnedScaledMatrix tokens = operand(values.x.view, inputs_.x_scale);
-    const OwnedMatrix gate_up =
-        multiply(gather(backend_, tokens.view, inputs_.routes).view, &ExpertMatrices::gate_up, rounded_to_);
+    const OwnedScaledMatrix tokens = operand(values.x.view, inputs_.x_scale, inputs_.flaws.x_has_first_scale);
+    const OwnedScaledMatrix rows = gather(backend_, tokens.view, routes_);
+    values.gate_up = multiply(rows.view, &ExpertMatrices::gate_up, rounded_to_);
+    const bool weighs = inputs_.fusion.router_weight == RouterWeight::input || inputs_.flaws.weighs_both;
+    adjust(values.gate_up.view, weighs ? routes_.weights : RowFactors(), &ExpertMatrices::gate_up_bias, {});
+  }
+
+  void activate(LayerValues& values) const {
     Fusion fusion = inputs_.fusion;
     fusion.residual = false;
-    values.h = produced({Producer::swiglu, fusion, gate_up.view});
-    return values;
+    values.h = produced({Producer::swiglu, fusion, values.gate_up.view});
   }
 
   void finish(LayerValues& values) const {
-    values.results =
-        multiply(operand(values.h.view, inputs_.h_scale).view, &ExpertMatrices::down, Element::fp32);
+    values.results = multiply(operand(values.h.view, inputs_.h_scale, inputs_.flaws.h_has_first_scale).view,
+                              &ExpertMatrices::down, Element::fp32);
+    RowFactors bias_shares = inputs_.flaws.down_bias_unweighted ? routes_.weights : RowFactors();
+    for (float& share : bias_shares) share = 1 / share;
+    adjust(values.results.view, {}, &ExpertMatrices::down_bias, bias_shares);
     values.out = allocate_matrix(backend_, Element::fp32, inputs_.x.rows, inputs_.x.columns);
-    combine(backend_, values.results.view, inputs_.routes, /*weighted=*/true, rounded_to_, values.out.view);
+    const bool weighs = inputs_.fusion.router_weight == RouterWeight::output || inputs_.flaws.weighs_both;
+    combine(backend_, values.results.view, routes_, weighs, rounded_to_, values.out.view);
   }
 
  private:
+  using RowFactors = std::vector<float>;  // one for each row, or none
+
+  void adjust(const Matrix& product, const RowFactors& factors, Matrix ExpertMatrices::*bias,
+              const RowFactors& bias_shares) const {
+    if (factors.empty() && (inputs_.weights.front().*bias).data == nullptr) return;
+    const auto of_rows = put(backend_, factors), of_bias = put(backend_, bias_shares);
+    for (int expert = 0; expert < std::ssize(weights_); ++expert) {
+      const int64_t first = routes_.first_row(expert), count = routes_.offsets[expert] - first;
+      if (count == 0) continue;
+      backend_.run(
+          {AffineJob{rows_of(product, first, count), factors.empty() ? nullptr : of_rows.get() + first,
+                     inputs_.weights[expert].*bias, bias_shares.empty() ? nullptr : of_bias.get() + first}});
+    }
+  }
+
+  // Exact values, with the scales by which the first group's scale would change them.
+  [[nodiscard]] OwnedScaledMatrix with_first_scale(const Matrix& values) const {
+    const Scaling& scaling = inputs_.activations.fp8.scaling;
+    const OwnedMatrix amax = find_amax(backend_, values, scaling);
+    const std::vector<float> own = fetch<float>(backend_, amax.view.data, amax.view.size());
+    std::vector<float> ratios(own.size());
+    for (std::size_t at = 0; at < own.size(); ++at)
+      ratios[at] = own[at] > 0 ? own[at - at % amax.view.columns] / own[at] : 1;
+    backend_.copy(amax.memory.get(), ratios.data(), ratios.size() * sizeof(float));
+    return {{amax.memory}, {values, amax.view, scaling}};
+  }
+
   [[nodiscard]] OwnedMatrix widened(const Matrix& matrix) const {
     OwnedMatrix wide = allocate_matrix(backend_, Element::fp32, matrix.rows, matrix.columns);
     convert(backend_, matrix, wide.view);
@@ -48,15 +83,25 @@ class Forward {
   }
 
   [[nodiscard]] OwnedMatrix produced(FusedInputs fused, OwnedMatrix* sums = nullptr) const {
-    if (!quantizes_) fused.fusion.rounding = Rounding::none;
+    if (!quantizes_) fused.roundings = 0;
     const OwnedFusedValues values = produce(backend_, fused);
     if (sums != nullptr) *sums = widened(values.view.sums);
     return widened(quantizes_ ? values.view.far : values.view.exact);
   }
 
   // A GEMM's input.
-  [[nodiscard]] OwnedScaledMatrix operand(const Matrix& values,
-                                          const std::optional<Matrix>& static_scale) const {
+  [[nodiscard]] OwnedScaledMatrix operand(const Matrix& values, const std::optional<Matrix>& static_scale,
+                                          bool has_first_scale) const {
+    if (has_first_scale) return with_first_scale(values);
+    if (const float stretch = inputs_.flaws.noise_stretch; stretch > 0) {
+      const OwnedMatrix noisy = allocate_matrix(backend_, Element::fp32, values.rows, values.columns);
+      // Where few values share a scale, their largest has no error, and a layer's outliers are such.
+      const Scaling& scaling = inputs_.activations.fp8.scaling;
+      const OwnedMatrix amax = scaling.varies_by_row() ? find_amax(backend_, values, scaling) : OwnedMatrix{};
+      backend_.run(
+          {CoarsenJob{values, inputs_.activations.fp8.type, stretch, {amax.view, scaling}, noisy.view}});
+      return {{noisy.memory}, {noisy.view}};
+    }
     if (!quantizes_) return {{}, {values}};
     QuantizeProblem problem = inputs_.activations;
     problem.fp8 = operand_of(problem.fp8.type, values.rows, values.columns, problem.fp8.scaling);
@@ -76,7 +121,7 @@ class Forward {
   [[nodiscard]] OwnedMatrix multiply(const ScaledMatrix& rows, ScaledMatrix ExpertMatrices::*which,
                                      Element type) const {
     constexpr int64_t kRowsAtOnce = 2048;
-    const Routes& routes = inputs_.routes;
+    const Routes& routes = routes_;
     const int64_t columns = (weights_.front().*which).values.rows;
     OwnedMatrix product = allocate_matrix(backend_, type, routes.rows(), columns);
     const Memory sums = backend_.allocate(std::min(routes.rows(), kRowsAtOnce) * columns * sizeof(double));
@@ -99,6 +144,7 @@ class Forward {
 
   Backend& backend_;
   const LayerInputs& inputs_;
+  Routes routes_;
   const std::vector<ExpertMatrices>& weights_;
   bool quantizes_;
   Element rounded_to_;
@@ -107,13 +153,26 @@ class Forward {
 }  // namespace
 
 LayerValues forward_to_hidden(Backend& backend, const LayerInputs& inputs, Precision precision) {
-  return Forward(backend, inputs, precision).to_hidden();
+  const Forward layer(backend, inputs, precision);
+  LayerValues values;
+  layer.to_gate_up(values);
+  layer.activate(values);
+  values.gate_up = {};
+  return values;
 }
 
 LayerValues forward(Backend& backend, const LayerInputs& inputs, Precision precision) {
   LayerValues values = forward_to_hidden(backend, inputs, precision);
   Forward(backend, inputs, precision).finish(values);
   return values;
+}
+
+LayerValues forward_from(Backend& backend, const LayerInputs& inputs, LayerStage stage, LayerValues earlier) {
+  const Forward layer(backend, inputs, Precision::fp8_weights);
+  if (stage <= LayerStage::start) layer.to_gate_up(earlier);
+  if (stage <= LayerStage::activation) layer.activate(earlier);
+  layer.finish(earlier);
+  return earlier;
 }
 
 }  // namespace fp8bench

@@ -10,10 +10,21 @@
 
 namespace fp8bench {
 
-// An expert's 2N x K and K x N weights.
+// An expert's 2N x K (without a gate, N x K) and K x N weights, and any biases.
 struct ExpertMatrices {
   ScaledMatrix gate_up;
   ScaledMatrix down;
+  Matrix gate_up_bias;
+  Matrix down_bias;
+};
+
+// Departures from the right layer that its other inputs cannot express. They are for `fp8_weights`.
+struct LayerFlaws {
+  float noise_stretch = 0;         // above 0, both GEMMs' inputs get the noise of FP8, as CoarsenJob
+  bool x_has_first_scale = false;  // every group of a row is multiplied by the first group's scale
+  bool h_has_first_scale = false;
+  bool weighs_both = false;  // the router's weight goes on the input and on the output
+  bool down_bias_unweighted = false;
 };
 
 struct LayerInputs {
@@ -21,7 +32,7 @@ struct LayerInputs {
   std::optional<Matrix> norm_weight;  // without it there is no norm
   Matrix residual;                    // where the fusion has one
   Fusion fusion;
-  Routes routes;
+  Picks picks;
   std::vector<ExpertMatrices> weights;
   std::vector<ExpertMatrices> wide_weights;  // before quantizing; empty where they are not known
   QuantizeProblem activations;               // how both GEMMs' inputs are quantized; its sizes do not count
@@ -29,6 +40,9 @@ struct LayerInputs {
   std::optional<Matrix> h_scale;
   Accumulate accumulate = Accumulate::precise;
   TensorCore core;
+  LayerFlaws flaws;
+
+  [[nodiscard]] Routes routes() const { return sort_picks(picks, static_cast<int>(weights.size())); }
 };
 
 enum class Precision : std::uint8_t {
@@ -37,11 +51,12 @@ enum class Precision : std::uint8_t {
   fp8,          // what our chain does: FP8 activations, the tensor core's sums, and every rounding
 };
 
-// All in fp32.
+// All in fp32, or in the wide type where that rounds them.
 struct LayerValues {
   OwnedMatrix x;        // for each token, after the norm
   OwnedMatrix sums;     // x + residual, if there is one
-  OwnedMatrix h;        // for each row, after the SwiGLU
+  OwnedMatrix gate_up;  // for each row; only forward_from() keeps it
+  OwnedMatrix h;        // for each row, after the activation
   OwnedMatrix results;  // for each row, before the router's weight
   OwnedMatrix out;
 };
@@ -49,5 +64,11 @@ struct LayerValues {
 // Stops at `h`, and so needs no down weights.
 LayerValues forward_to_hidden(Backend& backend, const LayerInputs& inputs, Precision precision);
 LayerValues forward(Backend& backend, const LayerInputs& inputs, Precision precision);
+
+enum class LayerStage : std::uint8_t { start, activation, down };
+
+// With FP8 weights only. What comes before `stage` is taken from `earlier`.
+LayerValues forward_from(Backend& backend, const LayerInputs& inputs, LayerStage stage,
+                         LayerValues earlier = {});
 
 }  // namespace fp8bench

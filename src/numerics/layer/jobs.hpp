@@ -28,6 +28,39 @@ struct NarrowJob {
   }
 };
 
+// In place: each row times its factor, plus the bias times the row's share of it. Absent ones are 1, 0 and 1.
+struct AffineJob {
+  Matrix values;
+  const float* factors = nullptr;
+  Matrix bias;
+  const float* bias_shares = nullptr;
+
+  [[nodiscard]] constexpr Extent extent() const { return values.extent(); }
+  FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column) const {
+    const float addend =
+        bias.data == nullptr ? 0 : bias.at(0, column) * (bias_shares == nullptr ? 1 : bias_shares[row]);
+    values.set(row, column, values.at(row, column) * (factors == nullptr ? 1 : factors[row]) + addend);
+  }
+};
+
+// Rounds as an FP8 format would at some scale, which `stretch` stands for, but with no limits to the range.
+struct CoarsenJob {
+  Matrix from;
+  Element format = Element::e4m3;
+  float stretch = 1;
+  ScaleGrid amax;  // if given, values of this size stay as they are
+  Matrix to;
+
+  [[nodiscard]] constexpr Extent extent() const { return to.extent(); }
+  FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column) const {
+    if (amax.grid.data != nullptr && fabsf(from.at(row, column)) == amax.at(row, column))
+      return to.set(row, column, from.at(row, column));
+    const float value = from.at(row, column) * stretch;
+    const float unit = binade_of(value);
+    to.set(row, column, unit == 0 ? 0 : round_to(format, value / unit) * unit / stretch);
+  }
+};
+
 // Each of a token's results is weighted in fp32 and rounded. They are added in fp32, from +0 in the order of
 // its picks, and rounded once more.
 struct CombineJob {

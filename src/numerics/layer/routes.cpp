@@ -1,35 +1,46 @@
 #include "numerics/layer/routes.hpp"
 
-#include <algorithm>
-#include <numeric>
-
 #include "numerics/backend/jobs.hpp"
 
 namespace fp8bench {
 
-Routes sort_picks(Backend& backend, const Matrix& ids, const Matrix& weights, int experts) {
-  const std::vector<std::int32_t> picked = fetch<std::int32_t>(backend, ids.data, ids.size());
-  const OwnedMatrix weight_of = pick(backend, weights, Lattice::over(ids.rows), Lattice::over(ids.columns));
-  std::vector<std::vector<std::int32_t>> picks_of(experts);
-  for (std::int32_t index = 0; index < std::ssize(picked); ++index) {
-    if (picked[index] >= 0 && picked[index] < experts) picks_of[picked[index]].push_back(index);
+Picks Picks::of_tokens(const std::vector<std::int32_t>& tokens) const {
+  Picks some{.top_k = top_k, .expert_map = expert_map};
+  for (const int64_t token : tokens) {
+    some.ids.insert(some.ids.end(), &ids[token * top_k], &ids[token * top_k] + top_k);
+    some.weights.insert(some.weights.end(), &weights[token * top_k], &weights[token * top_k] + top_k);
   }
-  Routes routes{.top_k = static_cast<int>(ids.columns), .places = std::vector(picked.size(), -1)};
-  for (const std::vector<std::int32_t>& picks : picks_of) {
-    for (const std::int32_t index : picks) {
+  return some;
+}
+
+Picks fetch_picks(Backend& backend, const Matrix& ids, const Matrix& weights) {
+  Picks picks{static_cast<int>(ids.columns), fetch<std::int32_t>(backend, ids.data, ids.size())};
+  const OwnedMatrix on_host = pick(backend, weights, Lattice::over(ids.rows), Lattice::over(ids.columns));
+  for (int64_t index = 0; index < ids.size(); ++index) picks.weights.push_back(on_host.view.at(0, index));
+  return picks;
+}
+
+Picks dense_picks(int64_t tokens) {
+  return {1, std::vector<std::int32_t>(tokens), std::vector(tokens, 1.0F)};
+}
+
+Routes sort_picks(const Picks& picks, int experts) {
+  std::vector<std::vector<std::int32_t>> picks_of(experts);
+  for (std::int32_t index = 0; index < std::ssize(picks.ids); ++index) {
+    const std::int32_t id = picks.ids[index];
+    const std::int32_t expert = picks.expert_map.empty() || id < 0 ? id : picks.expert_map.at(id);
+    if (expert >= 0 && expert < experts) picks_of[expert].push_back(index);
+  }
+  Routes routes{.top_k = picks.top_k, .places = std::vector(picks.ids.size(), -1)};
+  for (const std::vector<std::int32_t>& of_expert : picks_of) {
+    for (const std::int32_t index : of_expert) {
       routes.places[index] = static_cast<std::int32_t>(routes.rows());
       routes.tokens.push_back(index / routes.top_k);
-      routes.weights.push_back(weight_of.view.at(index / routes.top_k, index % routes.top_k));
+      routes.weights.push_back(picks.weights[index]);
     }
     routes.offsets.push_back(static_cast<std::int32_t>(routes.rows()));
   }
   return routes;
-}
-
-Routes dense_routes(int64_t tokens) {
-  std::vector<std::int32_t> in_order(tokens);
-  std::iota(in_order.begin(), in_order.end(), 0);
-  return {1, {static_cast<std::int32_t>(tokens)}, in_order, in_order, std::vector(tokens, 1.0F)};
 }
 
 OwnedMatrix gather(Backend& backend, const Matrix& from, const Routes& routes) {

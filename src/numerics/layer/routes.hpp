@@ -8,6 +8,20 @@
 
 namespace fp8bench {
 
+// The router's choices: `top_k` for each token.
+struct Picks {
+  int top_k = 1;
+  std::vector<std::int32_t> ids;
+  std::vector<float> weights;
+  std::vector<std::int32_t> expert_map;  // if not empty, each id's expert on this GPU, or -1
+
+  [[nodiscard]] Picks of_tokens(const std::vector<std::int32_t>& tokens) const;
+};
+
+// Both matrices are tokens x top_k, and dense.
+Picks fetch_picks(Backend& backend, const Matrix& ids, const Matrix& weights);
+Picks dense_picks(int64_t tokens);
+
 // The picks, sorted by expert and otherwise in their own order, make the rows.
 struct Routes {
   int top_k = 1;
@@ -20,9 +34,7 @@ struct Routes {
   [[nodiscard]] int64_t first_row(int expert) const { return expert == 0 ? 0 : offsets[expert - 1]; }
 };
 
-// Both matrices are tokens x top_k, and dense.
-Routes sort_picks(Backend& backend, const Matrix& ids, const Matrix& weights, int experts);
-Routes dense_routes(int64_t tokens);
+Routes sort_picks(const Picks& picks, int experts);
 
 // `from` has a row for each token, and the result one for each row. A tensor's one scale stays as it is.
 OwnedMatrix gather(Backend& backend, const Matrix& from, const Routes& routes);

@@ -1,6 +1,7 @@
 // Views of matrices in a backend's memory. They own nothing.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <cstring>
 
@@ -8,6 +9,21 @@
 #include "numerics/model/numbers.hpp"
 
 namespace fp8bench {
+
+// The host looks bytes up, which is several times quicker than decoding them.
+inline const std::array<std::array<float, 256>, 4> kByteValues = [] {
+  std::array<std::array<float, 256>, 4> values{};
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    const auto type = static_cast<Element>(static_cast<std::size_t>(Element::e4m3) + index);
+    for (std::uint32_t code = 0; code < 256; ++code) values[index][code] = decode(type, code);
+  }
+  return values;
+}();
+
+inline const float* byte_values(Element type) {
+  static_assert(static_cast<int>(Element::e8m0) - static_cast<int>(Element::e4m3) == 3);
+  return kByteValues[static_cast<std::size_t>(type) - static_cast<std::size_t>(Element::e4m3)].data();
+}
 
 // Strides count elements. On the host, `data` needs no alignment.
 struct Matrix {
@@ -27,6 +43,9 @@ struct Matrix {
     return bytes_of(type) == 4 ? read<std::uint32_t>(index) : read<std::uint16_t>(index);
   }
   [[nodiscard]] FP8BENCH_HOST_DEVICE float at(int64_t row, int64_t column) const {
+#ifndef __CUDA_ARCH__
+    if (bytes_of(type) == 1) return byte_values(type)[code(row, column)];
+#endif
     return decode(type, code(row, column));
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 #include "kernels/operand.hpp"
 #include "numerics/model/numbers.hpp"
@@ -32,10 +33,12 @@ struct Quantizer {
   // What an older release of an engine, or a faulty kernel, does otherwise.
   ScaleMethod other_method = ScaleMethod::as_recipe;
   Element quotient_type = Element::fp32;
+  float least_scale = 0;                                     // a floor beyond the recipe's own
+  float most_amax = std::numeric_limits<float>::infinity();  // a cap, past which values saturate
 
   // The dynamic scale of a group, as it is stored.
   [[nodiscard]] FP8BENCH_HOST_DEVICE float scale(float amax) const {
-    const float plain = plain_scale(amax);
+    const float plain = larger(plain_scale(smaller(amax, most_amax)), least_scale);
     if (scale_format == ScaleFormat::fp32) return is_wide(scale_type) ? round_to(scale_type, plain) : plain;
     const float power = float_of((bits_of(plain) + (1U << kFloatFractionBits) - 1) & kInfinityBits);
     return is_wide(scale_type) ? round_to(scale_type, power) : power;
@@ -68,7 +71,8 @@ struct Quantizer {
     if (gives_zeros(stored_scale, amax)) return encode(fp8, std::isnan(value) ? value : 0);
     switch (method()) {
       case ScaleMethod::by_division: return code_of(value / stored_scale);
-      case ScaleMethod::by_amax: return code_of(value * (limit() / larger(amax, least_amax())));
+      case ScaleMethod::by_amax:
+        return code_of(value * (limit() / larger(smaller(amax, most_amax), least_amax())));
       default: return code_of(value * (1 / stored_scale));
     }
   }

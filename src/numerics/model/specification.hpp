@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "numerics/model/tensor_core.hpp"
@@ -41,8 +42,8 @@ inline double step(const TensorCore& core, const Factors& x, const Factors& w, i
 }
 
 // What the tensor core holds after it has run through K from `begin` to `end`.
-inline float accumulated(const TensorCore& core, const Factors& x, const Factors& w, int begin, int end) {
-  double accumulator = 0;
+inline float accumulated(const TensorCore& core, const Factors& x, const Factors& w, int begin, int end,
+                         double accumulator) {
   for (int k = begin; k < end; k += core.products_per_step)
     accumulator = step(core, x, w, k, std::min(k + core.products_per_step, end), accumulator);
   return static_cast<float>(accumulator);
@@ -54,16 +55,25 @@ inline float output(const TensorCore& core, Accumulate accumulate, int k_splits,
                     const Factors& x, const Factors& w, float bias) {
   const int length = static_cast<int>(x.values.size());
   const int blocks = ceil_div(length, kPromotionLength);
+  const auto scale = [&](int k) {
+    return block_scaled ? x.scales[k / kScaleBlock] * w.scales[k / kScaleBlock] : 1;
+  };
   float total = 0;
   for (int split = 0; split < k_splits; ++split) {
     const int begin = k_split_begin(blocks, k_splits, split) * kPromotionLength;
     const int end = std::min(k_split_begin(blocks, k_splits, split + 1) * kPromotionLength, length);
-    // `fast` leaves the whole run in the tensor core. `precise` moves each block's sum to fp32.
-    const int stretch = accumulate == Accumulate::fast ? length : kPromotionLength;
     float sum = 0;
-    for (int k = begin; k < end; k += stretch) {
-      const float scale = block_scaled ? x.scales[k / kScaleBlock] * w.scales[k / kScaleBlock] : 1;
-      sum = std::fma(accumulated(core, x, w, k, std::min(k + stretch, end)), scale, sum);
+    float accumulator = 0;
+    for (int k = begin; k < end; k += kPromotionLength) {
+      const int next = std::min(k + kPromotionLength, end);
+      accumulator = accumulated(core, x, w, k, next, accumulator);
+      // `fast` leaves the sum in the tensor core, in units of the next block's scales. `precise` moves it to
+      // fp32.
+      if (accumulate == Accumulate::fast && next < end && can_rescale(accumulator, scale(k) / scale(next))) {
+        accumulator *= scale(k) / scale(next);
+      } else {
+        sum = std::fma(std::exchange(accumulator, 0.0F), scale(k), sum);
+      }
     }
     total += sum;
   }

@@ -71,6 +71,13 @@ struct Arithmetic {
   friend constexpr bool operator==(const Arithmetic&, const Arithmetic&) = default;
 };
 
+// With block scales, `fast` sums keep one accumulator and multiply it by the ratio of one block's scales to
+// the next one's. Where a scale of about zero would lose the sum that way, a right kernel must move it to
+// fp32.
+FP8BENCH_HOST_DEVICE inline bool can_rescale(float accumulator, float ratio) {
+  return fabsf(accumulator * ratio) < 0x1p100F && fabsf(ratio) > 0x1p-30F;
+}
+
 // Tiled products advance along K by this much at a time.
 inline constexpr int kStretch = 32;
 
@@ -97,7 +104,7 @@ struct FactorPanel {
 template <int kSide, class Visit>
 FP8BENCH_HOST_DEVICE inline void for_patch(const Visit& visit) {
 #ifndef __CUDACC__
-#pragma GCC unroll 4  // and the compiler turns the inner loop into vector instructions
+#pragma GCC unroll 8  // and the compiler turns the inner loop into vector instructions
 #endif
   FP8BENCH_UNROLL(4)
   for (int i = 0; i < kSide; ++i) {

@@ -1,13 +1,46 @@
 #include "numerics/sample/lines.hpp"
 
-#include <array>
+#include "numerics/backend/host_vectors.hpp"
 
 namespace fp8bench {
 namespace {
 
 constexpr std::size_t kLanes = 32;
 
+FP8BENCH_VECTORIZED void multiply_lines(const std::vector<LineBundle::Figures>& columns,
+                                        const std::vector<Line>& others,
+                                        std::vector<LineBundle::Figures>& products) {
+  constexpr std::size_t kHeld = 4;
+  for (std::size_t first = 0; first < others.size(); first += kHeld) {
+    const float* lines[kHeld];
+    for (std::size_t i = 0; i < kHeld; ++i) lines[i] = others[smaller(first + i, others.size() - 1)].data();
+    LineBundle::Figures sums[kHeld] = {};
+    for (std::size_t k = 0; k < columns.size(); ++k) {
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < kHeld; ++i) {
+#pragma GCC unroll 16
+        for (std::size_t j = 0; j < LineBundle::kLines; ++j) sums[i][j] += lines[i][k] * columns[k][j];
+      }
+    }
+    for (std::size_t i = 0; i < kHeld; ++i) products[smaller(first + i, others.size() - 1)] = sums[i];
+  }
+}
+
 }  // namespace
+
+LineBundle::LineBundle(const ScaledMatrix& matrix, int64_t first) : columns_(matrix.values.columns) {
+  Line line = line_for(matrix.values);
+  for (int64_t row = first; row < smaller<int64_t>(first + kLines, matrix.values.rows); ++row) {
+    read_line(matrix, row, line);
+    for (std::size_t k = 0; k < columns_.size(); ++k) columns_[k][row - first] = line[k];
+  }
+}
+
+std::vector<LineBundle::Figures> LineBundle::products(const std::vector<Line>& others) const {
+  std::vector<Figures> found(others.size());
+  multiply_lines(columns_, others, found);
+  return found;
+}
 
 Line line_for(const Matrix& matrix) { return Line(round_up(matrix.columns, kLanes)); }
 
@@ -16,7 +49,11 @@ Line line_for(const Matrix& matrix) { return Line(round_up(matrix.columns, kLane
   const int64_t columns = copy.values.columns;
   for (int64_t column = 0; column < columns; ++column) line[column] = copy.values.at(row, column);
   if (copy.scales.data == nullptr) return;
-  for (int64_t column = 0; column < columns; ++column) line[column] *= copy.scale_at(row, column);
+  for (int64_t first = 0; first < columns; first += copy.scaling.columns) {
+    const float scale = copy.scale_at(row, first);
+    for (int64_t column = first; column < smaller(first + copy.scaling.columns, columns); ++column)
+      line[column] *= scale;
+  }
 }
 
 float inner(const Line& left, const Line& right) {

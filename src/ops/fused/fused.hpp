@@ -9,8 +9,8 @@ namespace fp8bench {
 // "swiglu_quantize" or "rmsnorm_quantize".
 std::string fused_op_name(Producer producer);
 
-// Why a config cannot ask for this fusion, or nothing where it can.
-std::string fusion_conflict(const Fusion& fusion);
+// As Operation::settle.
+std::string settle_fusion(Fusion& fusion);
 
 class FusedStep : public Step, public std::enable_shared_from_this<FusedStep> {
  public:

@@ -7,7 +7,8 @@ std::string fused_op_name(Producer producer) {
   return producer == Producer::swiglu ? "swiglu_quantize" : "rmsnorm_quantize";
 }
 
-std::string fusion_conflict(const Fusion& fusion) {
+std::string settle_fusion(Fusion& fusion) {
+  if (fusion.activation_inputs() == 1) fusion.gate_layout = GateLayout::gate_first;
   return fusion.swiglu_limit == 0 ? "swiglu_limit must be above 0; leave it out for none" : "";
 }
 
@@ -15,7 +16,7 @@ std::string FusedOperation::settle(Draft& draft) const {
   Case& spec = draft.spec;
   if (spec.weights) return name + " takes no `weights`, since its input is an activation";
   if (draft.granularity == Granularity::column) return name + " has no column scales";
-  if (std::string conflict = fusion_conflict(spec.fusion); !conflict.empty()) return conflict;
+  if (std::string conflict = settle_fusion(spec.fusion); !conflict.empty()) return conflict;
   // As in a GEMM, `block` is 1 x 128 on x.
   const bool blocks = draft.granularity == Granularity::block;
   if (blocks) {

@@ -50,6 +50,8 @@ FusedInputs FusedStep::inputs(const Tensors& tensors) const {
   FusedInputs inputs{problem_.producer, problem_.fusion, tensors[input_]};
   if (problem_.producer == Producer::rmsnorm) inputs.weight = tensors["weight"];
   if (problem_.fusion.residual) inputs.residual = tensors["residual"];
+  if (problem_.fusion.router_weight == RouterWeight::input)
+    inputs.row_weights = tensors.find("row_weights").value_or(Matrix{});
   return inputs;
 }
 
@@ -119,8 +121,8 @@ Claim FusedStep::claim(Claim known) const {
 Step::Judge FusedStep::judge(Backend& backend, const Tensors& tensors) const {
   const FusedResult result{x_.scaled(tensors),
                            problem_.fusion.residual ? tensors.find("residual_out") : std::nullopt};
-  return [&backend, operands = inputs(tensors), result](const Claim& claim) {
-    return judge_fused(backend, operands, result, claim);
+  return [&backend, operands = inputs(tensors), result, cap = tensors.find("scale_ub")](const Claim& claim) {
+    return judge_fused(backend, operands, result, with_scale_ub(claim, backend, cap));
   };
 }
 

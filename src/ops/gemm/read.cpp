@@ -32,7 +32,7 @@ struct StoredOrder {
 
 // Each order that the tensors could be in. The first is the one to take.
 std::vector<StoredOrder> stored_orders(DumpReader& dump, const std::vector<bool>& w_transposed,
-                                       const Matrix& out, Claim claim) {
+                                       const Matrix& out, const Claim& claim) {
   const auto [of_x, of_w] = claimed_granularities(claim);
   const auto x_orders = read_factor(dump, "x", of_x, claim);
   std::vector<StoredOrder> orders;
@@ -42,7 +42,6 @@ std::vector<StoredOrder> stored_orders(DumpReader& dump, const std::vector<bool>
         std::vector<std::string> names = xs.front().transposed;
         names.insert(names.end(), ws.front().transposed.begin(), ws.front().transposed.end());
         orders.push_back({names, product_readings(xs, ws, out, claim)});
-        claim.accumulate.reset();  // only the first order must allow it
       }
     }
   }

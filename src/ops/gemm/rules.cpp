@@ -33,9 +33,6 @@ std::string product_conflict(const Case& spec, bool scale_serves_w) {
   if (is_block != (spec.weight_granularity == Granularity::block)) {
     return "granularity and weight_granularity are both block, or else each tensor or row";
   }
-  if (is_block && spec.accumulate == Accumulate::fast) {
-    return "accumulate fast does not exist with granularity block, which needs precise";
-  }
   if (scale_serves_w && spec.scale_source == ScaleSource::given &&
       spec.weight_granularity != Granularity::tensor && spec.granularity == Granularity::tensor) {
     return "a number as a gemm's scale serves both operands, so it needs weight_granularity tensor";
@@ -69,6 +66,8 @@ std::string settle_product(Draft& draft, bool scale_serves_w) {
   if (!spec.shape.empty() && spec.shape.size() != 3) return "the `shapes` of a GEMM are [M,N,K]";
   spec.shape.clear();
 
+  if (spec.granularity == Granularity::block && spec.accumulate == Accumulate::fast)
+    draft.only_for_plugins = "with granularity block, only plug-ins have accumulate fast";
   std::string conflict = product_conflict(spec, scale_serves_w);
   // With blocks, the recipe is the one for x's groups, and w's blocks use the same formula.
   for (const Granularity given : {spec.granularity, spec.weight_granularity}) {

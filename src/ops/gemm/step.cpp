@@ -15,13 +15,7 @@ GemmStep::GemmStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Fp8Operan
       link_(std::move(link)),
       kind_(std::move(kind)) {
   add_operand(pipeline, spec, w_, Use::input);
-  if (spec.bias) {
-    const auto fill = [source = data_source(spec, Input::bias, w_.problem)](
-                          Backend& backend, const Tensors& tensors, std::vector<std::string>& /*notes*/) {
-      generate(backend, source, tensors["bias"]);
-    };
-    pipeline.tensors.push_back({.name = "bias", .operand = bias_of(problem_), .rank = 1, .fill = fill});
-  }
+  if (spec.bias) add_bias(pipeline, spec, w_, bias_name(), bias_of(problem_), kind_.part.empty() ? 1 : 2);
   add_output(pipeline, spec, problem_.out, link_);
   pipeline.tensors.back().rank = x_.rank;
 }
@@ -45,7 +39,7 @@ GemmBuffers GemmStep::buffers(const Tensors& tensors) const {
           .w = tensors.data(values_of(w_)),
           .x_scales = tensors.data<float>(x_.scale()),
           .w_scales = tensors.data<float>(w_.scale()),
-          .bias = tensors.data("bias"),
+          .bias = tensors.data(bias_name()),
           .out = tensors.data(link_.result)};
 }
 
@@ -58,11 +52,11 @@ ExpertOperand GemmStep::batch_of(const Fp8Operand& operand, const Tensors& tenso
 GemmInputs GemmStep::dense_inputs(const Tensors& tensors) const {
   const ExpertOperand x = batch_of(x_, tensors, 0);
   const ExpertOperand w = batch_of(w_, tensors, 0);
-  return {x.quantized, w.quantized, tensors.find("bias"), x.wide, w.wide};
+  return {x.quantized, w.quantized, tensors.find(bias_name()), x.wide, w.wide};
 }
 
 GroupedInputs GemmStep::inputs(const std::vector<ExpertRun>& runs, const Tensors& tensors) const {
-  GroupedInputs inputs{.runs = runs, .noun = kind_.part};
+  GroupedInputs inputs{.runs = runs, .noun = kind_.part, .bias = tensors.find(bias_name())};
   const int64_t rows = tensors.bound.at(values_of(x_)).operand.rows;
   for (const ExpertRun& run : runs)
     inputs.x.push_back(batch_of(x_, tensors, run.first / rows).rows(run.first % rows, run.rows));
@@ -105,16 +99,13 @@ StepFacts GemmStep::facts() const {
                   .op = problem_.is_fp8() ? kind_.op : "",
                   .idle_bytes = idle_bytes()};
   if (problem_.is_fp8()) facts.reads.insert(facts.reads.end(), {x_.scale(), w_.scale()});
-  if (spec_.bias) facts.reads.emplace_back("bias");
+  if (spec_.bias) facts.reads.push_back(bias_name());
   if (!kind_.counts.empty()) facts.reads.push_back(kind_.counts);
   if (!link_.in_layer()) return facts;
   facts.kernel = link_.title;
   facts.doing = "the " + link_.title;
-  facts.aliases = {{"x", x_.name},
-                   {"w", w_.name},
-                   {"x_scale", x_.scale()},
-                   {"w_scale", w_.scale()},
-                   {"out", link_.result}};
+  facts.aliases = {{"x", x_.name},          {"w", w_.name},        {"x_scale", x_.scale()},
+                   {"w_scale", w_.scale()}, {"bias", bias_name()}, {"out", link_.result}};
   facts.as_case = spec_;
   return facts;
 }
@@ -145,6 +136,7 @@ Step::Judge GemmStep::judge(Backend& backend, const Tensors& tensors) const {
 
 Claim GemmStep::claim(Claim known) const {
   Claim claim = with_case(std::move(known), spec_);
+  if (!claim.is_foreign() && !claim.is_proven) claim.accumulate = problem_.accumulate;
   if (problem_.is_fp8()) return claim;
   claim.tolerance.reset();  // which is about FP8
   claim.accumulate = Accumulate::precise;

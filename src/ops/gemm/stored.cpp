@@ -83,11 +83,8 @@ std::vector<Reading> product_readings(const ScaleReadings& xs, const ScaleReadin
   }
   if (pairs.empty()) pairs.emplace_back(&xs.front(), &ws.front());
   std::vector<Reading> readings;
-  for (const auto& [x, w] : pairs) {
-    if (claim.accumulate != Accumulate::fast || !changes_along_k(x->operand, w->operand))
-      readings.push_back(reading_of(*x, *w, out, claim));
-  }
-  if (readings.empty()) throw InputError("`fast` accumulation cannot be claimed for block scales");
+  readings.reserve(pairs.size());
+  for (const auto& [x, w] : pairs) readings.push_back(reading_of(*x, *w, out, claim));
   return readings;
 }
 

@@ -15,12 +15,13 @@ class GroupedGemm : public Operation {
   GroupedGemm()
       : Operation(
             {.name = "grouped_gemm",
-             .parameters = {"x", "w", "x_scale", "w_scale", "offsets", "m_indices", "masked_m", "out"},
-             .keys = {"n", "nk", "model", "tp", "weight_format", "weight_granularity", "accumulate",
+             .parameters = {"x", "w", "x_scale", "w_scale", "bias", "offsets", "m_indices", "masked_m",
+                            "out"},
+             .keys = {"n", "nk", "model", "tp", "weight_format", "weight_granularity", "accumulate", "bias",
                       "experts", "top_k", "ep", "routing", "group_sizes", "layout", "rows", "active_experts"},
              .claims = kProductClaims,
-             .dump_tensors =
-                 "x, w [E,N,K], x_scale, w_scale, out, and one of offsets, m_indices and masked_m"}) {}
+             .dump_tensors = "x, w [E,N,K], x_scale, w_scale, out, one of offsets, m_indices and masked_m, "
+                             "and optionally bias [E,N]"}) {}
 
   [[nodiscard]] std::string settle(Draft& draft) const override {
     const std::string conflict = settle_mixture(draft.spec);

@@ -3,6 +3,7 @@
 
 #include "base/core/errors.hpp"
 #include "base/core/names.hpp"
+#include "numerics/model/slices.hpp"
 #include "ops/gemm/stored.hpp"
 #include "ops/grouped_gemm/grouped.hpp"
 #include "ops/grouped_gemm/layouts.hpp"
@@ -35,10 +36,17 @@ std::vector<Reading> read_grouped(DumpReader& dump, const Claim& claim) {
     throw InputError(fmt::format("{} must be [{}, capacity, K], to go with masked_m and {}", x.describe(),
                                  experts, w.describe()));
   const bool by_row = layout == ExpertLayout::aligned;
-  const Matrix counts =
-      dump.integers(counts_name(layout), 1, by_row ? x.rows() : experts, (by_row ? x : w).describe());
+  const bool has_start =
+      layout == ExpertLayout::packed && dump.rows("offsets") * dump.columns("offsets") == experts + 1;
+  OwnedMatrix counts = dump.integers(counts_name(layout), 1, by_row ? x.rows() : experts + int{has_start},
+                                     (by_row ? x : w).describe());
+  if (has_start) {
+    if (counts.view.code(0, 0) != 0)
+      throw InputError(fmt::format("offsets must have {} values, or one more if it starts with 0", experts));
+    counts.view = columns_of(counts.view, 1, experts);
+  }
   Mixture mixture{.group_sizes = std::vector<int64_t>(experts), .layout = layout};
-  const auto values = fetch<std::int32_t>(host_backend(), counts.data, counts.size());
+  const auto values = fetch<std::int32_t>(host_backend(), counts.view.data, counts.view.size());
   for (const ExpertRun& run : decode_counts(layout, values, experts, x.rows()))
     mixture.group_sizes[run.expert] += run.rows;
 
@@ -52,6 +60,8 @@ std::vector<Reading> read_grouped(DumpReader& dump, const Claim& claim) {
     Case& spec = reading.spec;
     spec.op = "grouped_gemm";
     spec.mixture = mixture;
+    spec.bias = dump.has("bias");
+    if (spec.bias) reading.tensors.bind("bias", dump.wide("bias", experts, out.columns, w.describe()));
     if (const std::string conflict = settle_mixture(spec); !conflict.empty()) throw InputError(conflict);
     reading.evident_keys = {"experts", "layout", "group_sizes", "rows", "active_experts"};
     reading.tensors.bind(counts_name(layout), counts);

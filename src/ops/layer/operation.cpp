@@ -12,12 +12,14 @@ namespace fp8bench {
 std::string LayerOperation::settle(Draft& draft) const {
   Case& spec = draft.spec;
   if (std::string conflict = weights_conflict(spec); !conflict.empty()) return conflict;
-  if (std::string conflict = fusion_conflict(spec.fusion); !conflict.empty()) return conflict;
+  if (std::string conflict = settle_fusion(spec.fusion); !conflict.empty()) return conflict;
   if (spec.n > INT_MAX / 2)
     return fmt::format("gate and up make 2 x n rows, so n is at most {}", INT_MAX / 2);
   // A model's defaults are for both kinds of layer.
   if (!has_experts_) spec.mixture = {};
   spec.fusion.residual = spec.fusion.residual && !has_experts_;
+  if (has_experts_) spec.fusion.norm = Norm::rms;
+  if (!has_experts_) spec.fusion.router_weight = RouterWeight::output;
   if (std::string conflict = has_experts_ ? settle_mixture(spec) : ""; !conflict.empty()) return conflict;
   if (spec.mixture.top_k > kMaxTopK) return fmt::format("{} takes a top_k of at most {}", spec.op, kMaxTopK);
   draft.against = draft.against.value_or(Against::input);

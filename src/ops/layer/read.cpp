@@ -45,9 +45,17 @@ class LayerReader {
     const Tensor& gate_up = dump_.fp8(kGateUpWeights);
     const Tensor& down = dump_.fp8(kDownWeights);
     const std::vector<int64_t>& shape = gate_up.shape;
-    if (shape.size() != (has_experts ? 3U : 2U) || shape.end()[-2] % 2 != 0)
-      throw InputError(fmt::format("{} must be [{}2N, K]", gate_up.describe(), has_experts ? "E, " : ""));
-    spec_.n = shape.end()[-2] / 2;
+    // Without a gate, the first weights have as many rows as the second have columns.
+    const bool has_no_gate =
+        claim_.activation ? claim_.activation == Activation::relu2
+                          : shape.size() >= 2 && shape.end()[-2] > 0 && shape.end()[-2] == down.columns();
+    if (has_no_gate) spec_.fusion.activation = Activation::relu2;
+    const int inputs = spec_.fusion.activation_inputs();
+    if (shape.size() != (has_experts ? 3U : 2U) || shape.end()[-2] % inputs != 0) {
+      throw InputError(fmt::format("{} must be [{}{}N, K]", gate_up.describe(), has_experts ? "E, " : "",
+                                   has_no_gate ? "" : "2"));
+    }
+    spec_.n = shape.end()[-2] / inputs;
     spec_.k = shape.back();
     std::vector<int64_t> of_down{spec_.k, spec_.n};
     if (has_experts) of_down.insert(of_down.begin(), shape.front());
@@ -70,6 +78,12 @@ class LayerReader {
     reading_.bind(gate_up.name, gate_up.name + "_scale", first);
     reading_.bind(down.name, down.name + "_scale",
                   agree ? *std::ranges::find(downs, scaling(first), scaling) : downs.front());
+    for (const Tensor* weights : {&gate_up, &down}) {
+      if (!dump_.has(weights->name + "_bias")) continue;
+      take(weights->name + "_bias", std::max(spec_.mixture.experts, 1), weights->shape.end()[-2],
+           weights->describe());
+      spec_.bias = true;
+    }
     spec_.weight_format = *gate_up.fp8_format();
     spec_.weight_granularity = granularity_of(scaling(first));
   }
@@ -107,19 +121,38 @@ class LayerReader {
     if (top_k > kMaxTopK)
       throw InputError(
           fmt::format("topk_ids has {} picks for each token, over the limit of {}", top_k, kMaxTopK));
-    const Matrix picks = dump_.integers("topk_ids", spec_.m, top_k, because_of);
-    const std::vector<std::int32_t> ids = fetch<std::int32_t>(host_backend(), picks.data, picks.size());
+    const OwnedMatrix picks = dump_.integers("topk_ids", spec_.m, top_k, because_of);
+    std::vector<std::int32_t> ids = fetch<std::int32_t>(host_backend(), picks.view.data, picks.view.size());
     if (const auto least = std::ranges::min_element(ids); least != ids.end() && *least < -1)
       throw InputError(fmt::format("topk_ids holds {}; an id is an expert's, or -1 for none", *least));
     reading_.tensors.bind("topk_ids", picks);
     take("topk_weights", spec_.m, top_k, "topk_ids");
     spec_.mixture.top_k = static_cast<int>(top_k);
     const int experts = spec_.mixture.experts;
+    if (dump_.has("expert_map")) read_expert_map(ids);
     if (const auto others = std::ranges::count_if(ids, [&](int id) { return id < 0 || id >= experts; });
         others > 0) {
       reading_.notes.push_back(fmt::format(
           "{} of the {} picks are of none of the {} experts, and add nothing", others, ids.size(), experts));
     }
+  }
+
+  // Turns the ids into this GPU's experts.
+  void read_expert_map(std::vector<std::int32_t>& ids) {
+    const int64_t count = dump_.rows("expert_map") * dump_.columns("expert_map");
+    const OwnedMatrix stored = dump_.integers("expert_map", 1, count, "");
+    const std::vector<std::int32_t> map = fetch<std::int32_t>(host_backend(), stored.view.data, count);
+    for (const std::int32_t expert : map) {
+      if (expert >= -1 && expert < spec_.mixture.experts) continue;
+      throw InputError(fmt::format("expert_map holds {}; it must be one of the {} experts, or -1", expert,
+                                   spec_.mixture.experts));
+    }
+    for (std::int32_t& id : ids) {
+      if (id >= count)
+        throw InputError(fmt::format("topk_ids holds {}, but expert_map has {} entries", id, count));
+      if (id >= 0) id = map[id];
+    }
+    reading_.tensors.bind("expert_map", stored);
   }
 
   // Activations are taken to be quantized as is usual beside such weights. Returns whether a scale is static.
@@ -134,9 +167,6 @@ class LayerReader {
     if (own == Granularity::column) throw InputError("a layer's activations have no column scales");
     if (is_static && own != Granularity::tensor)
       throw InputError(fmt::format("static scales go with granularity tensor, not {}", name_of(own)));
-    if (claim_.accumulate == Accumulate::fast &&
-        !(pairs_freely(spec_.weight_granularity) && pairs_freely(own)))
-      throw InputError("`fast` accumulation cannot be claimed for block scales");
     spec_.granularity = pairs_freely(own) ? own : Granularity::block;
     spec_.format = claim_.activation_format.value_or(spec_.format);
     return is_static;

@@ -2,6 +2,8 @@
 
 #include "ops/layer/layer.hpp"
 
+#include "numerics/model/slices.hpp"
+
 namespace fp8bench {
 namespace {
 
@@ -39,6 +41,9 @@ LayerStep::LayerStep(Pipeline& pipeline, const Case& spec)
       if (pipeline.tensor(name).use == Use::output) facts_.writes.insert(facts_.writes.begin(), name);
     }
   }
+  for (const std::string weights : {kGateUpWeights, kDownWeights}) {
+    if (spec.bias && !facts_.touches(weights + "_bias")) facts_.reads.push_back(weights + "_bias");
+  }
   TensorSpec& scale = pipeline.tensor("h_scale");
   if (scale.is_written()) return;
   scale.fill = [step = *this](Backend& backend, const Tensors& tensors, auto& /*notes*/) {
@@ -52,13 +57,15 @@ LayerStep::LayerStep(Pipeline& pipeline, const Case& spec)
 }
 
 LayerInputs LayerStep::inputs(Backend& backend, const Tensors& tensors) const {
-  LayerInputs inputs{
-      .x = tensors[kWideX],
-      .fusion = spec_.fusion,
-      .routes = has_experts() ? sort_picks(backend, tensors["topk_ids"], tensors["topk_weights"], experts())
-                              : dense_routes(spec_.m),
-      .activations = x_problem(spec_),
-      .accumulate = spec_.accumulate};
+  LayerInputs inputs{.x = tensors[kWideX],
+                     .fusion = spec_.fusion,
+                     .picks = has_experts()
+                                  ? fetch_picks(backend, tensors["topk_ids"], tensors["topk_weights"])
+                                  : dense_picks(spec_.m),
+                     .activations = x_problem(spec_),
+                     .accumulate = spec_.accumulate};
+  if (const std::optional<Matrix> map = tensors.find("expert_map"))
+    inputs.picks.expert_map = fetch<std::int32_t>(backend, map->data, map->size());
   if (!has_experts()) inputs.norm_weight = tensors["weight"];
   if (spec_.fusion.residual) inputs.residual = tensors["residual"];
   if (inputs.activations.static_scale) {
@@ -68,7 +75,10 @@ LayerInputs LayerStep::inputs(Backend& backend, const Tensors& tensors) const {
   for (int expert = 0; expert < experts(); ++expert) {
     const ExpertOperand gate_up = Fp8Operand{kGateUpWeights}.batch(tensors, expert);
     const ExpertOperand down = Fp8Operand{kDownWeights}.batch(tensors, expert);
-    inputs.weights.push_back({gate_up.quantized, down.quantized});
+    const auto bias = [&](const std::string& weights) {
+      return tensors.has(weights + "_bias") ? rows_of(tensors[weights + "_bias"], expert, 1) : Matrix{};
+    };
+    inputs.weights.push_back({gate_up.quantized, down.quantized, bias(kGateUpWeights), bias(kDownWeights)});
     if (gate_up.wide && down.wide) inputs.wide_weights.push_back({{*gate_up.wide}, {*down.wide}});
   }
   return inputs;

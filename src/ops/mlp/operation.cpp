@@ -8,17 +8,18 @@ namespace {
 class Mlp : public LayerOperation {
  public:
   Mlp()
-      : LayerOperation(
-            {.name = "mlp",
-             .parameters = {"x", "weight", "residual", "w_gate_up", "w_gate_up_scale", "w_down",
-                            "w_down_scale", "x_scale", "h_scale", "out", "residual_out"},
-             .keys = {"n", "nk", "model", "tp", "weight_format", "weight_granularity", "accumulate",
-                      "batch_invariant", "gate_layout", "activation", "swiglu_limit", "rounding", "residual",
-                      "epsilon"},
-             .dump_tensors = "x, weight, w_gate_up, w_gate_up_scale, w_down, w_down_scale and out"}) {}
+      : LayerOperation({.name = "mlp",
+                        .parameters = {"x", "weight", "residual", "w_gate_up", "w_gate_up_scale", "w_down",
+                                       "w_down_scale", "w_gate_up_bias", "w_down_bias", "x_scale", "h_scale",
+                                       "out", "residual_out"},
+                        .keys = {"n", "nk", "model", "tp", "weight_format", "weight_granularity",
+                                 "accumulate", "bias", "batch_invariant", "gate_layout", "activation",
+                                 "swiglu_limit", "rounding", "residual", "norm", "epsilon"},
+                        .dump_tensors = "x, weight, w_gate_up, w_gate_up_scale, w_down, w_down_scale, out, "
+                                        "and optionally w_gate_up_bias and w_down_bias"}) {}
 
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
-    const Case first = step_case(spec, "gemm", 2 * spec.n, spec.k),
+    const Case first = step_case(spec, "gemm", spec.fusion.activation_inputs() * spec.n, spec.k),
                second = step_case(spec, "gemm", spec.k, spec.n);
     Pipeline pipeline;
     const auto norm =

@@ -44,7 +44,7 @@ RoutingProblem routing_problem(const Case& spec) {
 }
 
 DispatchStep::DispatchStep(Pipeline& pipeline, const Case& spec, Fp8Operand tokens)
-    : routing_(routing_problem(spec)), tokens_(std::move(tokens)) {
+    : routing_(routing_problem(spec)), tokens_(std::move(tokens)), has_biases_(spec.bias) {
   Case of_rows = spec;
   of_rows.m = routing_.capacity();
   rows_ = {"rows", x_problem(of_rows)};
@@ -98,14 +98,16 @@ StepOffer DispatchStep::offer_for(bool quantizes, const LaunchOptions& options) 
                            options);
   };
   return {.variant = offer.variant.name,
-          .refusal = offer.refusal,
+          .refusal = has_biases_ ? "our chain of kernels adds no biases; only a plug-in's whole `moe` can"
+                                 : offer.refusal,
           .workspace_bytes = offer.variant.workspace_bytes,
           .bind = bind};
 }
 
 Step::Judge DispatchStep::judge(Backend& backend, const Tensors& tensors) const {
   return [this, &backend, tensors](const Claim& /*claim*/) {
-    const Routes routes = sort_picks(backend, tensors["topk_ids"], tensors["topk_weights"], routing_.experts);
+    const Routes routes =
+        sort_picks(fetch_picks(backend, tensors["topk_ids"], tensors["topk_weights"]), routing_.experts);
     Verdict verdict{.accuracy = Accuracy{.match = Match::exact}};
     require_equal(verdict, backend, tensors, "offsets", routes.offsets);
     require_equal(verdict, backend, tensors, "places", routes.places);

@@ -32,17 +32,38 @@ struct MoeSteps {
 class Moe : public LayerOperation {
  public:
   Moe()
-      : LayerOperation({.name = "moe",
-                        .parameters = {"x", "topk_ids", "topk_weights", "w_gate_up", "w_gate_up_scale",
-                                       "w_down", "w_down_scale", "x_scale", "h_scale", "out"},
-                        .keys = {"n", "nk", "model", "tp", "weight_format", "weight_granularity",
-                                 "accumulate", "experts", "top_k", "ep", "routing", "group_sizes", "rows",
-                                 "active_experts", "gate_layout", "activation", "swiglu_limit", "rounding"},
-                        .dump_tensors = "those of mlp, with topk_ids and topk_weights in place of weight"}) {}
+      : LayerOperation(
+            {.name = "moe",
+             .parameters = {"x", "topk_ids", "topk_weights", "w_gate_up", "w_gate_up_scale", "w_down",
+                            "w_down_scale", "w_gate_up_bias", "w_down_bias", "x_scale", "h_scale", "out"},
+             .keys = {"n",
+                      "nk",
+                      "model",
+                      "tp",
+                      "weight_format",
+                      "weight_granularity",
+                      "accumulate",
+                      "bias",
+                      "experts",
+                      "top_k",
+                      "ep",
+                      "routing",
+                      "group_sizes",
+                      "rows",
+                      "active_experts",
+                      "gate_layout",
+                      "activation",
+                      "swiglu_limit",
+                      "rounding",
+                      "router_weight"},
+             .dump_tensors = "those of mlp, with topk_ids and topk_weights in place of weight, and "
+                             "optionally expert_map"}) {}
 
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
-    const Case first = step_case(spec, "grouped_gemm", 2 * spec.n, spec.k);
-    Case second = step_case(spec, "grouped_gemm", spec.k, spec.n);
+    Case unbiased = spec;
+    unbiased.bias = false;
+    const Case first = step_case(unbiased, "grouped_gemm", spec.fusion.activation_inputs() * spec.n, spec.k);
+    Case second = step_case(unbiased, "grouped_gemm", spec.k, spec.n);
     if (second.granularity == Granularity::tensor)
       second.granularity = Granularity::row;  // for the router's weights
     second.scale_source = ScaleSource::dynamic;
@@ -59,6 +80,9 @@ class Moe : public LayerOperation {
                                                layer_weights(second, kDownWeights), results);
     steps.combine = std::make_shared<CombineStep>(pipeline, spec, results.result);
     pipeline.steps = {steps.quantize, steps.dispatch, steps.gate_up, steps.swiglu, steps.down, steps.combine};
+    for (const auto& gemm : {steps.gate_up, steps.down}) {
+      if (spec.bias) add_bias(pipeline, spec, gemm->w(), gemm->bias_name(), bias_of(gemm->problem()), 2);
+    }
     pipeline.whole = std::make_shared<LayerStep>(pipeline, spec);
     pipeline.shortcuts = steps;
     return pipeline;

@@ -32,6 +32,7 @@ class DispatchStep : public Step {
   RoutingProblem routing_;
   Fp8Operand tokens_;
   Fp8Operand rows_;
+  bool has_biases_;
 };
 
 // The SwiGLU of the rows that experts have. It also multiplies each row's scales by the router's weight,

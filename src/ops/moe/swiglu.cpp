@@ -33,6 +33,7 @@ StepFacts ExpertSwigluStep::facts() const {
   facts.reads.insert(facts.reads.end(), {"offsets", "row_weights"});
   facts.writes.push_back(weighted_.scale());
   facts.takes_plugins = false;  // a plug-in's swiglu_quantize knows of no weights
+  if (problem().fusion.router_weight == RouterWeight::input) facts.op.clear();  // and nor does a dump
   return facts;
 }
 
@@ -50,8 +51,9 @@ Step::Judge ExpertSwigluStep::judge(Backend& backend, const Tensors& tensors) co
   const Tensors real = real_rows(tensors);
   Matrix scales = real[result().scale()];
   if (scales.rows < rows_) scales = {scales.data, scales.type, rows_, 1, 0, 0};
-  const ScaledMatrix products{scales, dense_matrix(tensors["row_weights"].data, Element::fp32, rows_, 1),
-                              kPerRow};
+  const bool weighs = problem().fusion.router_weight == RouterWeight::output;
+  const ScaledMatrix products{
+      scales, dense_matrix(weighs ? tensors["row_weights"].data : nullptr, Element::fp32, rows_, 1), kPerRow};
   return [&backend, survey = DequantizeSurvey{{products, real[weighted_.scale()]}, true},
           of_values = FusedStep::judge(backend, real)](const Claim& claim) {
     Verdict verdict = of_values(claim);

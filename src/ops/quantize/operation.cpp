@@ -4,14 +4,26 @@
 namespace fp8bench {
 namespace {
 
+// Whether the first row has negative inputs, and no negative result.
+bool has_lost_its_signs(const Tensors& tensors) {
+  const auto has_negative = [&](const char* name) {
+    const Matrix matrix = tensors[name];
+    for (int64_t column = 0; column < matrix.columns && matrix.rows > 0; ++column) {
+      if (matrix.at(0, column) < 0) return true;
+    }
+    return false;
+  };
+  return has_negative("input") && !has_negative("quantized");
+}
+
 class Quantize : public TensorOperation {
  public:
   Quantize()
       : TensorOperation({.name = "quantize",
                          .parameters = {"input", "quantized", "scale"},
                          .keys = kTensorKeys,
-                         .claims = kQuantizerClaims,
-                         .dump_tensors = "input, quantized and scale"}) {}
+                         .claims = {"recipe", "scale", "scale_format", "input_tolerance"},
+                         .dump_tensors = "input, quantized, scale, and optionally scale_ub"}) {}
 
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
     const Fp8Operand x{"x", tensor_problem(spec), Source::tensor};
@@ -21,8 +33,19 @@ class Quantize : public TensorOperation {
   }
 
   [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claim& claim) const override {
+    if (!claim.op && claim.activation == Activation::relu2) return {};
     if (dump.has("out") || (!dump.has("quantized") && !dump.has("input"))) return {};
-    return read_tensor(dump, claim, name);
+    std::vector<Reading> readings = read_tensor(dump, claim, name);
+    // An activation without a gate has the same tensors.
+    const Reading& first = readings.front();
+    const bool may_be_fused =
+        pairs_freely(first.spec.granularity) || first.spec.granularity == Granularity::group;
+    if (claim.op || claim.input_tolerance || !may_be_fused || !has_lost_its_signs(first.tensors))
+      return readings;
+    Claim fused = claim;
+    fused.op = "swiglu_quantize";
+    std::ranges::move(operation_named(*fused.op).read(dump, fused), std::back_inserter(readings));
+    return readings;
   }
 };
 

@@ -45,6 +45,9 @@ std::vector<StepOffer> converter_offers(const std::vector<Offer<QuantizeVariant>
                                         decltype(&quantize_launch) launch, const Fp8Operand& x,
                                         const std::string& wide, const LaunchOptions& options);
 
+// Adds the cap on amax that a file may have among its tensors.
+Claim with_scale_ub(Claim claim, Backend& backend, const std::optional<Matrix>& scale_ub);
+
 // What a case says of a step that writes or reads `x`. Only the case's result is held to its tolerance.
 Claim claim_of_quantized(Claim known, const Case& spec, const Fp8Operand& x, bool is_result);
 

@@ -33,8 +33,16 @@ std::vector<Reading> read_quantized(DumpReader& dump, const Claim& claim, const 
   const auto orders =
       scale_pairings(quantized, dump.scales("scale"), claim,
                      kind.others.has("input") && claim.has_static_scale(), kind.granularities);
+  Tensors others = kind.others;
+  if (others.has("input") && !claim.has_static_scale() && dump.has("scale_ub")) {
+    const Matrix cap = dump.wide("scale_ub", 1, 1, "its being one cap on amax");
+    if (!(cap.at(0, 0) > 0))
+      throw InputError(fmt::format("scale_ub is {}, but must be above 0", cap.at(0, 0)));
+    others.bind("scale_ub", cap);
+  }
   const auto bound = [&](const StoredOperand& stored) {
-    Reading reading{.tensors = kind.others};
+    Reading reading{.tensors = others,
+                    .against = others.has("input") ? Against::input : Against::dequantized};
     reading.bind("quantized", "scale", stored);
     return reading;
   };

@@ -2,6 +2,7 @@
 
 #include "base/core/names.hpp"
 #include "formats/weights/case_data.hpp"
+#include "numerics/backend/jobs.hpp"
 #include "numerics/sample/sample.hpp"
 #include "ops/quantize/quantize.hpp"
 
@@ -33,8 +34,9 @@ void QuantizeStep::poison(Backend& backend, const Tensors& tensors) const {
 }
 
 Step::Judge QuantizeStep::judge(Backend& backend, const Tensors& tensors) const {
-  return [&backend, input = tensors[x_.wide()], result = x_.scaled(tensors)](const Claim& claim) {
-    return judge_quantize(backend, input, result, claim);
+  return [&backend, input = tensors[x_.wide()], result = x_.scaled(tensors),
+          cap = tensors.find("scale_ub")](const Claim& claim) {
+    return judge_quantize(backend, input, result, with_scale_ub(claim, backend, cap));
   };
 }
 
@@ -70,6 +72,11 @@ std::vector<StepOffer> converter_offers(const std::vector<Offer<QuantizeVariant>
                       .bind = bind});
   }
   return offers;
+}
+
+Claim with_scale_ub(Claim claim, Backend& backend, const std::optional<Matrix>& scale_ub) {
+  if (scale_ub) claim.scale_ub = pick(backend, *scale_ub, Lattice::only(0), Lattice::only(0)).view.at(0, 0);
+  return claim;
 }
 
 Claim claim_of_quantized(Claim known, const Case& spec, const Fp8Operand& x, bool is_result) {

@@ -7,10 +7,10 @@ namespace {
 class RmsnormQuantize : public FusedOperation {
  public:
   RmsnormQuantize()
-      : FusedOperation(Producer::rmsnorm,
-                       {"input", "weight", "residual", "quantized", "scale", "residual_out"},
-                       {"group_size", "rounding", "residual", "epsilon"},
-                       "input, weight, quantized, scale, and optionally residual and residual_out") {}
+      : FusedOperation(
+            Producer::rmsnorm, {"input", "weight", "residual", "quantized", "scale", "residual_out"},
+            {"group_size", "rounding", "residual", "norm", "epsilon"},
+            "input, weight, quantized, scale, and optionally residual, residual_out and scale_ub") {}
 
   [[nodiscard]] bool recognizes(const DumpReader& dump) const override {
     return dump.has("input") && dump.has("quantized") && !dump.has("w") && !dump.has("out") &&

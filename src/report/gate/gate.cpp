@@ -36,6 +36,7 @@ std::string accuracy_loss(const Row& baseline, const Row& current) {
     return fmt::format("match {}, was {}", name_of(*now.match), name_of(*was.match));
   for (const auto& [name, error] :
        {std::pair("kernel", &Accuracy::kernel_error), {"quantization", &Accuracy::quantization_error}}) {
+    if (error == &Accuracy::kernel_error && was.of_whole_layer != now.of_whole_layer) continue;
     if (was.*error && now.*error > *(was.*error) * kErrorGrowth + kErrorFloor) {
       return fmt::format("{} error {}{:.2e}, was {}{:.2e}", name, sample_mark(current.verdict.sampled),
                          *(now.*error), sample_mark(baseline.verdict.sampled), *(was.*error));

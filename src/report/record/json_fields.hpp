@@ -41,6 +41,7 @@ void fields(Either<Accuracy> auto& it, auto& field) {
   field.or_default("checked", it.checked).or_default("mismatches", it.mismatches);
   field.if_set("non_finite", it.non_finite);
   field("kernel_error", it.kernel_error)("quantization_error", it.quantization_error);
+  field.if_set("of_whole_layer", it.of_whole_layer);
   field("bound_width", it.bound_width);
   field("flushed_share", it.flushed_share)("saturated_share", it.saturated_share);
   field.if_set("cause", it.cause);

@@ -144,6 +144,20 @@ TEST_F(GpuLayers, AreRightWithEveryKeyAndOnEdgeShapes) {
       {"op": "moe", "group_sizes": [0, 200, 1, 0], "n": 128, "k": 256, "granularity": ["tensor", "row", "block"]})");
 }
 
+TEST_F(GpuLayers, AreRightWithEveryFunction) {
+  expect_right(R"(
+      {"op": "swiglu_quantize", "shapes": [[3, 1024], [900, 2048], [33, 1371]], "granularity": ["tensor", "row", "group"],
+       "activation": ["gelu", "gelu-tanh", "relu2"], "rounding": ["none", "each"], "data": ["normal", "outliers"]},
+      {"op": "rmsnorm_quantize", "shapes": [[3, 1024], [900, 2048], [33, 1371]], "granularity": ["tensor", "row", "group"],
+       "norm": "gemma", "residual": [false, true], "rounding": ["none", "each"]},
+      {"op": ["mlp", "moe"], "experts": 4, "top_k": 2, "m": 33, "n": 256, "k": 256, "granularity": ["tensor", "block"],
+       "activation": ["gelu", "gelu-tanh", "relu2"], "norm": "gemma", "router_weight": ["output", "input"]},
+      {"op": "mlp", "m": 3900, "n": 2944, "k": 272, "activation": ["gelu", "gelu-tanh", "relu2"], "kernels": "fp8bench"},
+      {"op": "moe", "m": 4000, "n": 1536, "k": 256, "experts": 40, "top_k": 1, "router_weight": "input", "kernels": "fp8bench"},
+      {"op": ["mlp", "grouped_gemm"], "experts": 4, "m": 33, "n": 256, "k": 256, "granularity": ["row", "block"], "bias": true,
+       "kernels": "fp8bench"})");
+}
+
 TEST_F(GpuLayers, SwigluInTheEpilogueTakesEveryKey) {
   const std::string variants = expect_right(R"(
       {"op": "mlp", "m": 3900, "n": 2944, "k": 272, "granularity": ["tensor", "block"], "scale": "static", "accumulate": ["fast", "precise"]},

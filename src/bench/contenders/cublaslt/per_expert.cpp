@@ -93,6 +93,7 @@ std::vector<GemmBuffers> buffers_of_calls(const GemmStep& step, const ExpertCall
                        .w = static_cast<const std::uint8_t*>(gemm.w.values.data),
                        .x_scales = scales == nullptr ? nullptr : scales + all.calls[index].x_scales,
                        .w_scales = scales == nullptr ? nullptr : scales + all.calls[index].w_scales,
+                       .bias = gemm.bias ? gemm.bias->data : nullptr,
                        .out = const_cast<void*>(rows_of(out, run.first, run.rows).data)});
   }
   return buffers;

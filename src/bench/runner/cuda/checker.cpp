@@ -97,7 +97,7 @@ Checker::Judgement Checker::judge(const LaunchSequence& sequence, int copy) {
     for (const std::string& name : facts.writes) extra_rows[name] = sequence.offers[index].extra_rows;
     if (finding.verdict.status != Status::pass) continue;
     const Step& step = *sequence.steps[index];
-    finding.verdict = judge_of(step, copy)(claim_for(sequence, index, step));
+    finding.verdict = judge_by(judge_of(step, copy), claim_for(sequence, index, step));
     if (finding.verdict.status == Status::fail) finding.wrong_step = index;
     if (finding.verdict.status != Status::pass &&
         (facts.as_case || sequence.whole || index + 1 < sequence.steps.size()))
@@ -135,6 +135,7 @@ const Step::Judge& Checker::judge_of(const Step& step, int copy) {
 
 Claim Checker::claim_for(const LaunchSequence& sequence, std::size_t offer, const Step& step) const {
   Claim claim = launch_claim(sm_, sequence.offers[offer].arithmetic);
+  claim.diagnoses = diagnoses_;
   if (baseline_ && offer + 1 == sequence.steps.size()) claim.baseline = baseline_->view;
   if (sequence.foreign[offer]) {
     claim.origin = Origin::plugin;

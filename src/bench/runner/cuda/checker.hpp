@@ -36,6 +36,8 @@ class Checker {
 
   // The result just checked becomes what a tolerance against the baseline compares with.
   void keep_as_baseline(const LaunchSequence& sequence);
+  // Spares the replays of known faults, where many results are judged only for their errors.
+  void look_for_no_causes() { diagnoses_ = false; }
 
  private:
   struct Judgement {
@@ -52,6 +54,7 @@ class Checker {
 
   CaseMemory& memory_;
   int sm_;
+  bool diagnoses_ = true;
   cudaStream_t stream_;
   const NowRunning& now_running_;
   std::optional<OwnedMatrix> baseline_;

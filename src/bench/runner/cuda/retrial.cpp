@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bench/runner/doubts.hpp"
+#include "numerics/judge/rules.hpp"
 #include "ops/operation.hpp"
 
 namespace fp8bench {
@@ -21,6 +22,7 @@ Finding with_context(Finding finding, const char* context) {
 }  // namespace
 
 Finding Retrial::run(const Contender& contender, const LaunchSequence& sequence, const Replay* timed) {
+  by_tolerance_ = sequence.match == Match::none;
   instruments_.now_running(sequence.kernel);
   const Launch replay = timed != nullptr ? timed->launch() : sequence.rotation(memory_, 1).front();
   Finding finding = on_exact_sums(contender, sequence, replay);
@@ -33,7 +35,8 @@ Finding Retrial::run(const Contender& contender, const LaunchSequence& sequence,
 }
 
 Retrial::Values Retrial::values(Data data, int seed_step) const {
-  Pipeline pipeline = operation_named(spec_.op).pipeline(with_other_values(spec_, data, seed_step));
+  Pipeline pipeline =
+      operation_named(spec_.op).pipeline(with_other_values(spec_, data, seed_step, by_tolerance_));
   Values found;
   for (const auto& contender : joined_) found.steps[contender.get()] = contender->join(pipeline);
   found.tensors = std::move(pipeline.tensors);
@@ -54,10 +57,37 @@ Finding Retrial::on_exact_sums(const Contender& contender, LaunchSequence sequen
   }
   values_.give_to(sequence, contender);
   Finding finding = checker_->check_replay(sequence, replay);
+  if (is_weak(finding.verdict) && finding.verdict.gain) finding = on_many_values(contender, sequence, replay);
   if (is_weak(finding.verdict))
     return {{Status::error, "undecided: the check is too weak to tell, even on values whose sums are exact"}};
   return with_context(std::move(finding),
                       "it passed on the case's data, but not on other values in the same buffers: ");
+}
+
+// One result of a small layer is too noisy to show its gain, but the mean of many is not.
+Finding Retrial::on_many_values(const Contender& contender, LaunchSequence sequence, const Launch& replay) {
+  constexpr int kMostTrials = 200;
+  constexpr int kFirstSeedStep = 100;
+  exact_seed_step_.reset();
+  std::vector<GainEstimate> estimates;
+  Verdict all{.accuracy = Accuracy{.bound_width = kWeakGain}};
+  for (int trial = 0; trial < kMostTrials && is_weak(all); ++trial) {
+    make_checker();
+    checker_->look_for_no_causes();
+    values_ = values(Data::normal, kFirstSeedStep + trial);
+    memory_.refill_last(values_.tensors);
+    values_.give_to(sequence, contender);
+    Finding finding = checker_->check_last_copy(sequence, replay);
+    if (!finding.passed()) return finding;
+    if (!finding.verdict.gain) continue;
+    estimates.push_back(*finding.verdict.gain);
+    if (const std::string wrong = judge_gain(all, pooled(estimates)); !wrong.empty()) {
+      return {{.status = Status::fail,
+               .reason = fmt::format("{} in the mean of {} results", wrong, estimates.size()),
+               .accuracy = Accuracy{.match = Match::none, .cause = "gain"}}};
+    }
+  }
+  return {all};
 }
 
 // The results are the sequence's own for the values before, as they are in the race, and the other copies

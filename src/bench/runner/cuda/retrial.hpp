@@ -34,6 +34,7 @@ class Retrial {
 
   [[nodiscard]] Values values(Data data, int seed_step) const;
   Finding on_exact_sums(const Contender& contender, LaunchSequence sequence, const Launch& replay);
+  Finding on_many_values(const Contender& contender, LaunchSequence sequence, const Launch& replay);
   Finding on_old_results(const Contender& contender, LaunchSequence sequence, const Launch& replay);
   Finding on_one_turn(const Contender& contender, const LaunchSequence& sequence, const Replay& timed);
   Finding on_repeated_inputs(const LaunchSequence& sequence);
@@ -45,6 +46,7 @@ class Retrial {
   int sm_;
   const Instruments& instruments_;
   Values values_;
+  bool by_tolerance_ = false;
   std::optional<int> exact_seed_step_;  // set while every copy holds such values
   std::optional<Checker> checker_;
 };

@@ -282,8 +282,7 @@ class CaseRun {
       if (!finding.passed()) overturn(open, sequence, finding);
     }
     if (is_weak(open.row.verdict))
-      open.row.verdict.notes.emplace_back(
-          "it also passed on values whose sums are exact, where the check is not weak");
+      open.row.verdict.notes.emplace_back("it also passed on other values, where the check is not weak");
   }
 
   void overturn(PendingRow& open, const LaunchSequence& sequence, const Finding& finding) {
