@@ -37,6 +37,20 @@ std::vector<Family> family_rows() {
   const Fields v3 = ranks(1536, 512, 128, 128);
   const Fields global{{"global_head_dim", 512}};
   const Fields inputs{{"hidden_size_per_layer_input", 256}};
+  const auto limit = [](int64_t value) { return Fields{{"swiglu_limit", value}}; };
+  const auto indexer = [](int64_t heads) {
+    return Fields{{"indexer_n_heads", heads}, {"indexer_kv_heads", 1}, {"indexer_head_dim", 256}};
+  };
+  const auto kimi_delta = [](int64_t heads) {
+    return Fields{{"linear_num_heads", heads}, {"linear_head_dim", 128}};
+  };
+  const Fields v4{{"q_lora_rank", 1024}, {"o_groups", 8}, {"o_lora_rank", 1024}, {"n_shared_experts", 1}};
+  const Fields m3{{"dense_intermediate_size", 12288}, {"shared_expert_intermediate_size", 3072}};
+  const Fields no_rope{
+      {"q_lora_rank", 1536}, {"kv_lora_rank", 512}, {"qk_nope_head_dim", 256}, {"v_head_dim", 256}};
+  const Fields mixer{
+      {"mamba_num_heads", 128}, {"mamba_head_dim", 64}, {"n_groups", 8}, {"ssm_state_size", 128}};
+  constexpr Norm kPlusOne = Norm::gemma;
   constexpr std::string_view kGelu = "gelu_pytorch_tanh";
   // clang-format off
   return {
@@ -50,10 +64,11 @@ std::vector<Family> family_rows() {
       {"qwen2_vl",       {8192, 80,  64,  8,   0, 29568, 1e-5}},
       {"qwen2_5_vl",     {8192, 80,  64,  8,   0, 29568, 1e-5}},
       {"qwen3_vl",       {4096, 32,  32, 32, 128, 22016, 1e-6}},
-      {"qwen3_5",        {4096, 32,  16,  4, 256, 12288, 1e-6}, {}, hybrid, {delta}},
-      {"gemma",          {3072, 28,  16, 16, 256, 24576, 1e-6}, {}, grouped, {}, kGelu},
-      {"gemma2",         {2304, 26,   8,  4, 256,  9216, 1e-6}, {}, grouped, {}, kGelu},
-      {"gemma3",         {2304, 26,   8,  4, 256,  9216, 1e-6}, {}, grouped, {}, kGelu},
+      {"qwen3_5",        {4096, 32,  16,  4, 256, 12288, 1e-6}, {}, hybrid, {delta},
+                         "silu", kPlusOne},
+      {"gemma",          {3072, 28,  16, 16, 256, 24576, 1e-6}, {}, grouped, {}, kGelu, kPlusOne},
+      {"gemma2",         {2304, 26,   8,  4, 256,  9216, 1e-6}, {}, grouped, {}, kGelu, kPlusOne},
+      {"gemma3",         {2304, 26,   8,  4, 256,  9216, 1e-6}, {}, grouped, {}, kGelu, kPlusOne},
       {"gemma4",         {2304, 30,   8,  4, 256,  9216, 1e-6}, {beside_dense}, gemma4, {global, inputs}, kGelu},
       {"gemma4_unified", {2304, 30,   8,  4, 256,  9216, 1e-6}, {}, gemma4, {global}, kGelu},
       {"phi3",           {3072, 32,  32,  0,   0,  8192, 1e-5}},
@@ -63,15 +78,18 @@ std::vector<Family> family_rows() {
       {"mixtral",        {4096, 32,  32,  8,   0, 14336, 1e-5}, {all,           8,  2}},
       {"granitemoe",     {4096, 32,  32,  0,   0, 11008, 1e-6}, {all,           8,  2}},
       {"olmoe",          {2048, 16,  16,  0,   0,  2048, 1e-5}, {all,          64,  8}},
-      {"gpt_oss",        {2880, 36,  64,  8,  64,  2880, 1e-5}, {all,         128,  4}, grouped, {}, "gpt-oss"},
+      {"gpt_oss",        {2880, 36,  64,  8,  64,  2880, 1e-5}, {all,         128,  4}, grouped, {limit(7)},
+                         "gpt-oss"},
       {"minimax_m2",     {3072, 62,  48,  8, 128,  1536, 1e-6}, {all,         256,  8}},
       {"llama4",         {5120, 48,  40,  8, 128,  8192, 1e-5}, {interleaved,  16,  1}, grouped,
                          {Fields{{"intermediate_size_mlp", 16384}}}},
       {"qwen2_moe",      {2048, 24,  16, 16,   0,  5632, 1e-6}, {stepped,      60,  4, 1408}, grouped, {shared(5632)}},
       {"qwen3_moe",      {2048, 24,  32,  4,   0,  6144, 1e-6}, {stepped,     128,  8,  768}},
       {"qwen3_vl_moe",   {2048, 24,  16, 16,   0,  5632, 1e-6}, {stepped,      60,  4, 1408}},
-      {"qwen3_next",     {2048, 48,  16,  2, 256,  5632, 1e-6}, {stepped,     512, 10,  512}, hybrid, {delta, shared(512)}},
-      {"qwen3_5_moe",    {2048, 40,  16,  2, 256,     0, 1e-6}, {stepped,     256,  8,  512}, hybrid, {delta, shared(512)}},
+      {"qwen3_next",     {2048, 48,  16,  2, 256,  5632, 1e-6}, {stepped,     512, 10,  512}, hybrid, {delta, shared(512)},
+                         "silu", kPlusOne},
+      {"qwen3_5_moe",    {2048, 40,  16,  2, 256,     0, 1e-6}, {stepped,     256,  8,  512}, hybrid, {delta, shared(512)},
+                         "silu", kPlusOne},
       {"glm4_moe",       {4096, 46,  96,  8,   0, 10944, 1e-5}, {after_dense, 128,  8, 1408}, grouped, {mix(1, 1)}},
       {"glm4v_moe",      {4096, 46,  96,  8,   0, 10944, 1e-5}, {after_dense, 128,  8, 1408}, grouped, {mix(1, 1)}},
       {"deepseek_v2",    {4096, 32,  32,  0,   0, 11008, 1e-6}, {after_dense,  64,  0, 1407}, latent, {mix(0, 2), v3}},
@@ -85,6 +103,32 @@ std::vector<Family> family_rows() {
                          {mix(1, 1), ranks(768, 512, 192, 256)}},
       {"mistral4",       {4096, 36,  32,  0,   0, 12288, 1e-6}, {after_dense, 128,  4, 2048}, latent,
                          {mix(0, 1), ranks(1024, 256, 64, 128)}},
+      {"mimo",           {4096, 32,  32, 32,   0, 22016, 1e-6}},
+      {"seed_oss",       {4096, 64,  80,  8, 128, 27648, 1e-6}},
+      {"smollm3",        {2048, 36,  16,  4,   0, 11008, 1e-6}},
+      {"exaone4",        {4096, 32,  32, 32,   0, 16384, 1e-5}},
+      {"glm4",           {4096, 40,  32,  2, 128, 13696, 1.5625e-7}},
+      {"ernie4_5",       {1024, 18,  16,  2, 128,  3072, 1e-5}},
+      {"arcee",          {2560, 32,  32,  0,   0, 18432, 1e-5}, {}, grouped, {}, "relu2"},
+      {"qwen4",          {2048, 40,  16,  2, 256, 12288, 1e-6}, {}, hybrid, {delta, indexer(16)}, "silu", kPlusOne},
+      {"qwen4_moe",      {2048, 40,  16,  2, 256,     0, 1e-6}, {stepped,     512, 10,  512}, hybrid,
+                         {delta, shared(512), indexer(4)}, "silu", kPlusOne},
+      {"exaone_moe",     {4096, 32,  32, 32,   0, 16384, 1e-5}, {after_dense,  64,  8, 1024}, grouped, {mix(1, 1)}},
+      {"ernie4_5_moe",   {2560, 28,  20,  4,   0, 12288, 1e-5}, {after_dense,  64,  6, 1536}, grouped, {mix(1, 2)}},
+      {"hy_v3",          {4096, 80,  64,  8, 128, 13312, 1e-5}, {after_dense, 192,  8, 1536}, grouped, {mix(1, 1)}},
+      {"solar_open",     {4096, 48,  64,  8, 128,     0, 1e-5}, {all,         128,  8, 1280}, grouped, {mix(0, 1)}},
+      {"mimo_v2_flash",  {4096, 48,  64,  4, 192, 16384, 1e-5}, {after_dense, 256,  8, 2048}, windowed,
+                         {mix(1, 0), Fields{{"v_head_dim", 128}}}},
+      {"minimax_m3",     {6144, 60,  64,  4, 128,  3072, 1e-6}, {after_dense, 128,  4}, sparse,
+                         {m3, index(4), limit(7)}, "gpt-oss", kPlusOne},
+      {"nemotron_h",     {4096,  4,  32,  8, 128, 21504, 1e-5}, {by_pattern,    8,  2, 7688}, mamba,
+                         {mixer, shared(7688)}, "relu2"},
+      {"kimi_linear",    {2304, 27,  32,  0,   0,  9216, 1e-5}, {after_dense, 256,  8, 1024}, delta_latent,
+                         {mix(1, 1), ranks(0, 512, 128, 128), kimi_delta(32)}},
+      {"glm5_next",      {4096, 45,  64,  0,   0, 12288, 1e-5}, {after_dense, 288,  8, 2048}, delta_indexed,
+                         {mix(3, 1), no_rope, index(32), kimi_delta(64), limit(10)}},
+      {"deepseek_v4",    {4096, 43,  64,  1, 512,     0, 1e-6}, {all,         256,  6, 2048}, compressed,
+                         {v4, index(64), limit(10)}},
   };
   // clang-format on
 }
@@ -96,6 +140,11 @@ const Family* family_named(std::string_view name) {
        {"forcausallm", "forconditionalgeneration", "forsequenceclassification", "fortokenclassification",
         "forquestionanswering", "forrewardmodel", "forprocessrewardmodel", "model", "text"}) {
     if (stem.ends_with(suffix)) stem.erase(stem.size() - suffix.size());
+  }
+  // Later releases, and the code that a model brings along, have other names for the same layers.
+  for (const auto& [other, known] :
+       {std::pair("deepseekv41", "deepseekv4"), {"minimaxm3vl", "minimaxm3"}, {"kimik3", "kimilinear"}}) {
+    if (stem == other) stem = known;
   }
   for (const Family& family : families()) {
     if (folded(family.model_type) == stem) return &family;

@@ -8,15 +8,22 @@
 #include <vector>
 
 #include "config/source.hpp"
+#include "kernels/fused/problem.hpp"
 
 namespace fp8bench::config {
 
 enum class Attention : std::uint8_t {
-  grouped,  // queries, and fewer keys and values
-  latent,   // compressed, as in DeepSeek-V2
-  indexed,  // latent, with DeepSeek-V3.2's indexer
-  hybrid,   // mostly gated DeltaNet, and gated attention in some blocks
-  gemma4,   // local and global heads of different sizes, shared keys, and an input for each block
+  grouped,        // queries, and fewer keys and values
+  latent,         // compressed, as in DeepSeek-V2
+  indexed,        // latent, with DeepSeek-V3.2's indexer
+  hybrid,         // mostly gated DeltaNet, and gated attention in some blocks
+  gemma4,         // local and global heads of different sizes, shared keys, and an input for each block
+  sparse,         // grouped, with MiniMax-M3's indexer in some blocks
+  windowed,       // grouped, with twice the keys in the local blocks, and narrower values
+  mamba,          // each block is a Mamba mixer, grouped attention, an MLP or experts
+  delta_latent,   // mostly Kimi's delta attention, and latent attention in some blocks
+  delta_indexed,  // the same with an indexer
+  compressed,     // DeepSeek-V4's: one key head, and low ranks for the query and the output
 };
 
 // Which blocks have routed experts.
@@ -26,6 +33,7 @@ enum class Sparsity : std::uint8_t {
   stepped,      // by `decoder_sparse_step` and `mlp_only_layers`
   after_dense,  // by `first_k_dense_replace`, or `mlp_layer_types`
   interleaved,  // by `interleave_moe_layer_step`, or `moe_layers`; each has one shared expert
+  by_pattern,   // those that have nothing else
   beside_dense  // all or none, by `enable_moe_block`; each keeps its MLP
 };
 
@@ -54,6 +62,7 @@ struct Family {
   Attention attention = Attention::grouped;
   std::vector<Fields> more;
   std::string_view activation = "silu";
+  Norm norm = Norm::rms;
 
   [[nodiscard]] std::optional<int64_t> default_of(std::string_view field) const;
 };

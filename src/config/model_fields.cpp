@@ -16,11 +16,32 @@ namespace {
 constexpr int64_t kMaxField = 1 << 20;
 constexpr int64_t kMaxBlocks = 1 << 10;
 
+// A dot leads into an object.
 std::vector<std::string_view> spellings_of(std::string_view name) {
-  if (name == "num_experts") return {name, "num_local_experts", "n_routed_experts"};
-  if (name == "num_experts_per_tok") return {name, "top_k_experts"};
-  if (name == "hidden_activation") return {name, "hidden_act"};
-  return {name};
+  static const std::vector<std::vector<std::string_view>> kSpellings{
+      {"num_experts", "num_local_experts", "n_routed_experts", "moe_num_experts"},
+      {"num_experts_per_tok", "top_k_experts", "num_experts_per_token", "moe_k"},
+      {"n_shared_experts", "num_shared_experts", "moe_num_shared_experts"},
+      {"shared_expert_intermediate_size", "moe_shared_expert_intermediate_size", "shared_intermediate_size"},
+      {"first_k_dense_replace", "moe_layer_start_index"},
+      {"moe_latent_size", "routed_expert_hidden_size"},
+      {"hidden_activation", "mlp_hidden_act", "hidden_act"},
+      {"rms_norm_eps", "layer_norm_epsilon"},
+      {"layer_types", "layers_block_type"},
+      {"n_groups", "mamba_n_groups"},
+      {"linear_num_heads", "linear_attn_config.num_heads"},
+      {"linear_head_dim", "linear_attn_config.head_dim"},
+      {"index_n_heads", "sparse_attention_config.sparse_num_index_heads"},
+      {"index_head_dim", "sparse_attention_config.sparse_index_dim"}};
+  const auto found = std::ranges::find(kSpellings, name, [](const auto& names) { return names.front(); });
+  return found != kSpellings.end() ? *found : std::vector{name};
+}
+
+const Node* member_at(const Node* object, std::string_view path) {
+  if (object == nullptr) return nullptr;
+  const std::size_t dot = path.find('.');
+  const Node* first = object->member(path.substr(0, dot));
+  return dot == std::string_view::npos ? first : member_at(first, path.substr(dot + 1));
 }
 
 // Finding a node's place takes a pass over the text, so only an error pays for it.
@@ -40,7 +61,14 @@ int64_t whole_of(const Node& node, int64_t least, int64_t most) {
 }  // namespace
 
 ModelFields::ModelFields(const LanguageModel& model) : model_(model) {
-  blocks_ = size("num_hidden_layers");
+  const Node* parts =
+      given("layer_types") != nullptr ? given("layer_types") : given("hybrid_override_pattern");
+  if (model.family.attention == Attention::mamba && parts != nullptr) {
+    blocks_ = parts->kind == Node::Kind::list ? std::ssize(parts->children) : std::ssize(parts->text);
+    if (blocks_ == 0) parts->fail("expected an entry for each block");
+  } else {
+    blocks_ = size("num_hidden_layers");
+  }
   if (blocks_ > kMaxBlocks) fail(fmt::format("num_hidden_layers is over the limit of {}", kMaxBlocks));
   const Node* listed = of_kind("per_layer_config", Node::Kind::object, "an object with blocks as keys");
   if (listed == nullptr) return;
@@ -61,7 +89,7 @@ const Node* ModelFields::given(std::string_view name) const {
   for (const Node* object : {override_, &model_.config}) {
     const Node* found = nullptr;
     for (const std::string_view spelling : spellings_of(name)) {
-      const Node* node = object != nullptr ? object->member(spelling) : nullptr;
+      const Node* node = member_at(object, spelling);
       if (found == nullptr) found = node;
       if (node != nullptr && name.starts_with("num_") && node->text != found->text)
         node->fail(fmt::format("it contradicts {}, which is {}", found->key, quoted_text(found->text)));

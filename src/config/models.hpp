@@ -31,7 +31,7 @@ struct Model {
   // Dense MLPs, routed experts and shared experts, each whole: N is the intermediate size and K the hidden.
   std::vector<ModelLayer> mlps;
   Fusion fusion;                   // of the MLPs
-  std::string other_activation;    // the model's, where `fusion` has SiLU in its place
+  std::string other_activation;    // the model's, where `fusion` has another in its place
   std::vector<std::string> notes;  // each carries on a sentence that starts with the model's name
 };
 

@@ -137,8 +137,9 @@ std::vector<Workload> WorkloadReader::layers_of(const Operation& op, const Model
   for (const std::string& note : model.notes) workload.notes.push_back(quoted_text(file.name) + " " + note);
   if (is_whole) workload.fusion = model.fusion;
   if (is_whole && !model.other_activation.empty()) {
-    workload.notes.push_back(fmt::format("{} has the activation {}, for which SiLU stands in",
-                                         quoted_text(file.name), quoted_text(model.other_activation)));
+    workload.notes.push_back(fmt::format("{} has the activation {}, for which {} stands in",
+                                         quoted_text(file.name), quoted_text(model.other_activation),
+                                         name_of(model.fusion.activation)));
   }
   std::vector<Workload> workloads;
   for (const ModelLayer& layer : is_whole ? model.mlps : model.gemms) {

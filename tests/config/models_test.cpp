@@ -11,6 +11,7 @@
 #include "base/text/text.hpp"
 #include "config/families.hpp"
 #include "config/plans.hpp"
+#include "config/values.hpp"
 #include "support/program.hpp"
 
 namespace fp8bench::test {
@@ -135,7 +136,11 @@ TEST(Models, OfEveryFamilyHaveTheLayersThatTransformersBuilds) {
     EXPECT_EQ(nlohmann::json(layers), built["layers"]);
     EXPECT_EQ(top_k, built["top_k"]);
     EXPECT_EQ(model.fusion.epsilon, built["epsilon"].get<float>());
-    EXPECT_EQ(model.other_activation.empty() ? "silu" : model.other_activation, built["activation"]);
+    EXPECT_EQ(model.other_activation, "");
+    // Models with gpt-oss's activation have it in their code, and SiLU in their configs.
+    const Activation named =
+        model.fusion.activation == Activation::gpt_oss ? Activation::silu : model.fusion.activation;
+    EXPECT_EQ(named, parse_choice<Activation>(built["activation"].get<std::string>(), ""));
   }
   EXPECT_EQ(unchecked, std::set<std::string_view>{});
 }
@@ -212,8 +217,12 @@ TEST_F(ModelConfig, GivesWholeLayersItsActivationOrNotesAStandIn) {
   };
   EXPECT_EQ(limit_of(R"({"op":"moe"})", "Infinity"), kNoLimit);
   EXPECT_EQ(limit_of(R"({"op":"moe","swiglu_limit":3})", "5"), 3);
-  EXPECT_PRED2(contains, joined(plan_of(R"({"op":"mlp"})", flags(R"("model_type":"gemma2")")).notes),
-               "'gelu_pytorch_tanh', for which SiLU stands in");
+  const Fusion gemma = plan_of(R"({"op":"mlp"})", flags(R"("model_type":"gemma2")")).cases.at(0).fusion;
+  EXPECT_EQ(gemma.activation, Activation::gelu_tanh);
+  EXPECT_EQ(gemma.norm, Norm::gemma);
+  EXPECT_PRED2(contains,
+               joined(plan_of(R"({"op":"mlp"})", flags(R"("model_type":"llama","hidden_act":"mish")")).notes),
+               "'mish', for which silu stands in");
 }
 
 TEST_F(ModelConfig, NotesATpThatCutsAScaleBlock) {

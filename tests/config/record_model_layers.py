@@ -19,12 +19,19 @@ import transformers
 # Engines multiply by these as one matrix.
 FUSED = [
     r"[qkv]_proj",
-    r"(gate|up)_proj",
-    r"q_a_proj|kv_a_proj_with_mqa",
+    r"(?<!compressor\.)(?<!indexer\.)(gate|up)_proj",
+    r"q_a_proj|kv_a_proj_with_mqa|(?<=self_attn\.)kv_proj",
     r"in_proj_(qkv|z)",
     r"in_proj_[ab]",
+    r"(?<=compressor\.)(kv|gate)_proj|(?<=compressor\.indexer\.)(kv|gate)_proj",
 ]
-LEFT_OUT = r"embed_tokens|conv1d|_bias$|\.router\.|mlp\.gate\.|shared_expert_gate"
+LEFT_OUT = (
+    r"embed_tokens|embeddings|conv1d|_bias$|A_log|_ape$|\.router\.|(mlp|mixer)\.gate\.|shared_expert_gate"
+    r"|_hc\.|hc_head|hyper_connection"
+)
+ACTIVATION_FIELDS = ["hidden_activation", "mlp_hidden_act", "hidden_act"]
+# Models that bring their own code, or have another name in the library.
+BUILT_AS = {"kimi_k2": "deepseek_v3", "mimo": "qwen2", "minimax_m3": "minimax_m3_vl_text"}
 
 
 def layers_of(model: torch.nn.Module) -> dict[str, int]:
@@ -46,8 +53,8 @@ def layers_of(model: torch.nn.Module) -> dict[str, int]:
 
 def record(given: dict[str, Any]) -> dict[str, Any]:
     fields = copy.deepcopy(given)
-    # Kimi K2 brings its own code, which is DeepSeek-V3's.
-    model_type = fields.pop("model_type").replace("kimi_k2", "deepseek_v3")
+    model_type = fields.pop("model_type")
+    model_type = BUILT_AS.get(model_type, model_type)
     config = transformers.AutoConfig.for_model(model_type, **fields).get_text_config()
     with torch.device("meta"):
         layers = layers_of(transformers.AutoModel.from_config(config))
@@ -56,8 +63,8 @@ def record(given: dict[str, Any]) -> dict[str, Any]:
         "config": given,
         "layers": layers,
         "top_k": (getattr(config, "top_k_experts", None) or config.num_experts_per_tok) if routed else 0,
-        "epsilon": config.rms_norm_eps,
-        "activation": getattr(config, "hidden_activation", None) or config.hidden_act,
+        "epsilon": getattr(config, "rms_norm_eps", None) or config.layer_norm_epsilon,
+        "activation": next(filter(None, (getattr(config, name, None) for name in ACTIVATION_FIELDS))),
     }
 
 
