@@ -91,6 +91,17 @@ TEST_F(CheckpointTest, KnowsTheScalesOfEveryFamily) {
   }
 }
 
+TEST_F(CheckpointTest, ReadsTorchaoAndReportsWhatAConfigAsksInVain) {
+  declare(R"({"quant_method": "fbgemm_fp8", "activation_scale_ub": 1200.0, "activation_scheme": "static"})");
+  Checkpoint checkpoint =
+      open({{"l._weight_qdata", filled("F8_E4M3", {4, 8})}, {"l._weight_scale", filled("F32", {4, 1})}});
+  EXPECT_EQ(checkpoint.matrices("*").at(0).fp8.value().scaling, kPerRow);
+  const std::vector<std::string> notes = checkpoint.notes();
+  ASSERT_EQ(notes.size(), 2U);
+  EXPECT_PRED2(has_text, notes[0], "there is no input_scale");
+  EXPECT_PRED2(has_text, notes[1], "activation_scale_ub 1200");
+}
+
 TEST_F(CheckpointTest, KnowsTheInputScalesOfEveryFamily) {
   for (const char* name : {"l.activation_scale", "l.qscale_act", "l.scale_input"}) {
     Checkpoint checkpoint = open({{"l.weight", filled("F8_E4M3", {4, 8})},

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/core/errors.hpp"
+#include "base/text/escape.hpp"
 #include "base/text/text.hpp"
 #include "formats/tensors/orientation.hpp"
 #include "formats/tensors/stored_scales.hpp"
@@ -85,6 +86,8 @@ StoredFp8 Checkpoint::stored_fp8(const Tensor& weight, const Tensor* scales, boo
     if (!holds_scales(*input_scale) || (input_scale->elements() != 1 && !for_each_expert))
       throw InputError(input_scale->describe() + " is not one floating-point scale");
     stored.input_scale_name = input_scale->name;
+  } else if (config().scales_inputs_statically) {
+    without_input_scale_.insert(weight.name);
   }
   return stored;
 }
@@ -187,6 +190,17 @@ std::vector<std::string> Checkpoint::notes() const {
   for (const auto& [kind, some] : details) add(counted(some.size(), "tensor"), kind, *some.front());
   if (const auto& files = shards_.skipped_files(); !files.empty())
     add(counted(files.size(), "file"), "unreadable", files.front());
+  if (!without_input_scale_.empty()) {
+    notes.push_back(fmt::format(
+        "config.json says that x has static scales, but there is no input_scale for {}, so x is scaled "
+        "dynamically there (the first: {})",
+        counted(without_input_scale_.size(), "weight"), quoted_text(*without_input_scale_.begin())));
+  }
+  if (config_ && !config_->unapplied.empty() && !scales_in_use_.empty()) {
+    notes.push_back(
+        "these settings of the quantization_config are not applied, so an engine's errors may differ: " +
+        shortened(printable(joined(config_->unapplied)), 600));
+  }
   return notes;
 }
 

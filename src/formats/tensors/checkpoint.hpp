@@ -49,7 +49,8 @@ class Checkpoint {
   // counts for the weights whose orientation the checkpoint does not show.
   std::vector<MatrixInfo> matrices(const std::string& glob, WeightOrder order = {});
   MatrixInfo matrix(const std::string& name, WeightOrder order = {});
-  // A line for each kind of tensor that was left out so far, with their count and the first of them.
+  // A line for each kind of tensor that was left out so far, with their count and the first of them, and for
+  // what the config says that is not followed.
   [[nodiscard]] std::vector<std::string> notes() const;
 
   Shards& shards() { return shards_; }
@@ -77,6 +78,7 @@ class Checkpoint {
   std::optional<CheckpointConfig> config_;
   std::map<std::string, LeftOut> left_out_;  // by tensor name
   std::set<std::string> scales_in_use_;
+  std::set<std::string> without_input_scale_;  // weights that should have one
 };
 
 }  // namespace fp8bench

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <climits>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/core/errors.hpp"
 #include "base/os/files.hpp"
@@ -48,6 +50,59 @@ void read_groups(const Tree& groups, CheckpointConfig& config) {
     if (strategy == "block") config.scalings.push_back(block_in(weights, "block_structure"));
     any_static |= member(member(group, "input_activations"), "dynamic") != true;
     config.scales_inputs_dynamically = !any_static;
+    const Tree& inputs = member(group, "input_activations");
+    config.scales_inputs_statically |= member(inputs, "dynamic") == false;
+    // A case quantizes x as is usual beside such weights.
+    const Tree usual = member(inputs, "dynamic") == false ? Tree("tensor")
+                       : strategy == "channel"            ? Tree("token")
+                       : strategy == "block"              ? Tree("group")
+                                                          : strategy;
+    if (const Tree& own = member(inputs, "strategy"); own.is_string() && own != usual)
+      config.unapplied.push_back("input_activations.strategy " + own.dump());
+    if (!inputs.is_object())
+      config.unapplied.emplace_back("input_activations null, which leaves x unquantized");
+  }
+}
+
+// Adds every setting that is neither read above, nor shown by the tensors, nor a note on how they were made.
+void list_unapplied(const Tree& settings, const std::string& path, int depth,
+                    std::vector<std::string>& found) {
+  constexpr int kDeepest = 6;
+  constexpr std::size_t kMostListed = 64;
+  static const std::set<std::string> kAccountedFor{"quant_method",
+                                                   "fmt",
+                                                   "format",
+                                                   "weight_block_size",
+                                                   "activation_scheme",
+                                                   "num_bits",
+                                                   "type",
+                                                   "strategy",
+                                                   "group_size",
+                                                   "block_structure",
+                                                   "dynamic",
+                                                   "targets",
+                                                   "ignore",
+                                                   "ignored_layers",
+                                                   "exclude",
+                                                   "exclude_modules",
+                                                   "modules_to_not_convert",
+                                                   "observer",
+                                                   "observer_kwargs",
+                                                   "quantization_status",
+                                                   "global_compression_ratio",
+                                                   "version",
+                                                   "producer"};
+  for (const auto& [key, value] : settings.items()) {
+    // A whole scheme, such as that of the KV cache, is named without its parts.
+    const bool is_scheme = value.contains("num_bits") && key != "weights" && key != "input_activations";
+    if (kAccountedFor.contains(key) || value.empty() || value == (key == "symmetric")) continue;
+    if (value.is_object() && !is_scheme && depth < kDeepest) {
+      list_unapplied(value, path + key + ".", depth + 1, found);
+    } else {
+      const std::string text =
+          value.is_primitive() ? fmt::format("{}{} {}", path, key, value.dump()) : path + key;
+      if (found.size() < kMostListed && std::ranges::count(found, text) == 0) found.push_back(text);
+    }
   }
 }
 
@@ -67,7 +122,10 @@ CheckpointConfig config_in(const Tree& root) {
     if (!member(*scheme, "weight_block_size").is_null())
       config.scalings.push_back(block_in(*scheme, "weight_block_size"));
     config.scales_inputs_dynamically = member(*scheme, "activation_scheme") == "dynamic";
+    config.scales_inputs_statically = member(*scheme, "activation_scheme") == "static";
+    if (member(*scheme, "quant_method") == "fbgemm_fp8") config.scalings.push_back(kPerRow);
     read_groups(member(*scheme, "config_groups"), config);
+    list_unapplied(*scheme, "", 0, config.unapplied);
     break;
   }
   return config;

@@ -14,6 +14,8 @@ struct CheckpointConfig {
   // say.
   std::vector<Scaling> scalings;
   bool scales_inputs_dynamically = false;  // so a stored input scale is not in use
+  bool scales_inputs_statically = false;   // so each FP8 weight should have one
+  std::vector<std::string> unapplied;      // the settings that no case follows, each with its value
   int64_t hidden_size = 0;                 // 0 where it does not say
   std::string model_type;
 };

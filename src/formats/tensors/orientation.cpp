@@ -93,7 +93,9 @@ Found usual_orientation(const Tensor& weight) {
   if (weight.shape.size() != 2 || has_gpt2_name(weight.name)) return std::nullopt;
   if (weight.name.ends_with("kernel")) return kn;
   // `w` is what fp8bench itself calls an [N,K] matrix.
-  return weight.name.ends_with("weight") || weight.name == "w" ? Found(nk) : std::nullopt;
+  return weight.name.ends_with("weight") || weight.name.ends_with("_weight_qdata") || weight.name == "w"
+             ? Found(nk)
+             : std::nullopt;
 }
 
 }  // namespace fp8bench

@@ -52,10 +52,11 @@ std::optional<Scaling> StoredScales::find(bool transposed) const {
 
 Scaling StoredScales::scaling(bool transposed) const {
   std::optional<Scaling> found = find(transposed);
-  // A row's scales may lie as a row themselves, unless they could as well be those of the columns.
+  // A row's scales may lie as a row themselves, unless they could as well be those of the columns. Beside a
+  // transposed matrix they may lie as a column.
   const int64_t n = transposed ? matrix_.columns : matrix_.rows;
-  if (!found && shape_ == std::vector<int64_t>{1, n} && (is_declared_ || matrix_.rows != matrix_.columns) &&
-      std::ranges::count(scalings_, kPerRow) > 0) {
+  if (!found && (shape_ == std::vector<int64_t>{1, n} || shape_ == std::vector<int64_t>{n, 1}) &&
+      (is_declared_ || matrix_.rows != matrix_.columns) && std::ranges::count(scalings_, kPerRow) > 0) {
     found = kPerRow;
   }
   if (!found && !is_declared_) {

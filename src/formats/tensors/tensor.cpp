@@ -18,7 +18,7 @@ std::optional<Enum> find_dtype(std::string_view dtype) {
   return std::nullopt;
 }
 
-std::string printable(std::string_view text) {
+std::string shortened(std::string_view text) {
   constexpr std::size_t kLongest = 200;
   std::string result;
   for (const char letter : text.substr(0, kLongest)) {
@@ -41,7 +41,7 @@ std::optional<Fp8Format> Tensor::fp8_format() const { return find_dtype<Fp8Forma
 std::string Tensor::describe() const {
   std::string dimensions;
   for (const int64_t size : shape) dimensions += fmt::format("{}{}", dimensions.empty() ? "" : ", ", size);
-  return fmt::format("{} ({} [{}])", quoted_text(name), printable(dtype), dimensions);
+  return fmt::format("{} ({} [{}])", quoted_text(name), shortened(dtype), dimensions);
 }
 
 std::string dtype_name(WideType type) {
@@ -52,6 +52,6 @@ std::string dtype_name(Fp8Format format) {
   return format == Fp8Format::e4m3 ? "F8_E4M3" : format == Fp8Format::e5m2 ? "F8_E5M2" : "F8_E4M3FNUZ";
 }
 
-std::string quoted_text(std::string_view text) { return fmt::format("'{}'", printable(text)); }
+std::string quoted_text(std::string_view text) { return fmt::format("'{}'", shortened(text)); }
 
 }  // namespace fp8bench

@@ -44,8 +44,11 @@ bool matches_any(const std::string& text, std::initializer_list<const char*> glo
 }  // namespace
 
 std::string layer_of(const std::string& name) {
-  constexpr std::string_view kSuffix = ".weight";
-  return name.ends_with(kSuffix) ? name.substr(0, name.size() - kSuffix.size()) : name;
+  // The second is torchao's.
+  for (const std::string_view suffix : {".weight", "._weight_qdata"}) {
+    if (name.ends_with(suffix)) return name.substr(0, name.size() - suffix.size());
+  }
+  return name;
 }
 
 bool is_bias_name(const std::string& name) {
@@ -61,9 +64,16 @@ bool is_scale_name(const std::string& name) {
 
 std::vector<std::string> scale_names(const std::string& weight) {
   const std::string layer = layer_of(weight);
-  return {weight + "_scale_inv",       weight + "_scale",       layer + ".scale",
-          layer + ".qscale_weight",    layer + ".scale_weight", layer + ".weight_scale",
-          layer + ".weight_scale_inv", layer + "_weight_scale"};
+  return {weight + "_scale_inv",
+          weight + "_scale",
+          layer + ".scale",
+          layer + ".qscale_weight",
+          layer + ".scale_weight",
+          layer + ".weight_scale",
+          layer + ".weight_scale_inv",
+          layer + "_weight_scale",
+          layer + "._weight_scale",
+          layer + "_scale"};
 }
 
 std::vector<std::string> input_scale_names(const std::string& weight) {
