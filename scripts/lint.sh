@@ -11,6 +11,13 @@ build_dir=$build_dir/lint
 configure -DFP8BENCH_TESTS=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
   -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON >/dev/null
 
+# Files that are not in CMake's list borrow a neighbour's flags, which must not be nvcc's.
+python3 - "$build_dir/compile_commands.json" <<'END'
+import json, pathlib, sys
+path = pathlib.Path(sys.argv[1])
+path.write_text(json.dumps([unit for unit in json.loads(path.read_text()) if not unit["file"].endswith(".cu")], indent=1))
+END
+
 git rev-parse --git-dir >/dev/null # outside a checkout there would be no files, and so no findings
 files() {
   git ls-files -z --cached --others --exclude-standard -- "$@"
@@ -46,7 +53,7 @@ if command -v actionlint >/dev/null; then
 else
   say "actionlint is not installed, so the example workflow is not checked"
 fi
-# Files that are not in CMake's list borrow a neighbour's flags, which may lack the include folders.
+# Borrowed flags may lack the include folders.
 tidy=(-n 1 -P "$jobs" clang-tidy -p "$build_dir" --config-file=.clang-tidy --quiet
   --extra-arg="-I$PWD" --extra-arg="-I$PWD/src" --extra-arg="-I$PWD/tests")
 lint clang-tidy "${tidy[@]}" < <(units)

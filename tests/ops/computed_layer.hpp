@@ -78,7 +78,7 @@ struct Computed : HostCase {
     Activation function = spec.fusion.activation;
     if (has("other_activation") && function != Activation::relu2)
       function = function == Activation::silu ? Activation::gelu : Activation::silu;
-    const float limit = has("clamp_dropped") ? kNoLimit : spec.fusion.swiglu_limit;
+    const float limit = (has("clamp_dropped") ? Fusion() : spec.fusion).swiglu_limit;
     for (int64_t column = 0; column < spec.n; ++column) {
       if (function == Activation::relu2) {
         h[column] *= std::max(h[column], 0.0F);

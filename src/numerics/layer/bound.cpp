@@ -208,8 +208,8 @@ class LayerBound {
     const double along_share = std::min(concentration, kMostConcentration);
     const double noise = std::sqrt(mean_share(across) / (1 - along_share));
     const double model_gain = near_model_ ? 0 : mean_share(dots({model_, center_}, {center_}));
-    GainEstimate& estimate =
-        verdict.gain.emplace(gain, coherent_ ? least_noise_ : noise * std::sqrt(along_share / counted_));
+    GainEstimate& estimate = verdict.gain.emplace(
+        GainEstimate{gain, coherent_ ? least_noise_ : noise * std::sqrt(along_share / counted_)});
     // Where one value carries a token, its rounding may leave no trace across the output. The model shows its
     // size.
     if (concentration > kMostConcentration) estimate.deviation += std::fabs(model_gain) / kGainDeviations;

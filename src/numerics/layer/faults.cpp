@@ -152,8 +152,9 @@ class FaultList {
           LayerStage::start, [](LayerInputs& layer) { layer.picks.expert_map.clear(); });
     }
     if (inputs_.weights.size() < 2) return;
-    add("wrong_expert", "each pick went to the next expert", LayerStage::start,
-        [](LayerInputs& layer) { std::ranges::rotate(layer.weights, layer.weights.begin() + 1); });
+    add("wrong_expert", "each pick went to the next expert", LayerStage::start, [](LayerInputs& layer) {
+      std::rotate(layer.weights.begin(), layer.weights.begin() + 1, layer.weights.end());
+    });
   }
 
   void add_lost_terms(const Weights& weights) {
@@ -195,7 +196,7 @@ class FaultList {
       if (std::ranges::count(tried, scales) > 0) continue;
       tried.push_back(scales);
       const auto apply = [=, &backend = backend_](LayerInputs& layer) {
-        const std::shared_ptr<const float> placed = put(backend, scales);
+        std::shared_ptr<const float> placed = put(backend, scales);
         for (int64_t expert = 0; expert < count.expert; ++expert) {
           (layer.weights[expert].*weights.matrix).scales = dense_matrix(
               placed.get() + expert * grid.rows * grid.columns, Element::fp32, grid.rows, grid.columns);

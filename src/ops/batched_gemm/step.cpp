@@ -33,7 +33,8 @@ class BatchedStep : public GemmStep {
     const bool many_tiles = product.m() > 16 && tiles > 6 * int64_t{options.device.sm_count};
     const std::vector<StepOffer> grouped = grouped_step_offers(*this, without_counts(product), options);
     offers.insert(many_tiles ? offers.begin() : offers.end(), grouped.begin(), grouped.end());
-    std::ranges::stable_partition(offers, [](const StepOffer& offer) { return offer.refusal.empty(); });
+    std::stable_partition(offers.begin(), offers.end(),
+                          [](const StepOffer& offer) { return offer.refusal.empty(); });
     return offers;
   }
 };

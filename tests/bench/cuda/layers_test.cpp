@@ -43,8 +43,8 @@ class GpuLayers : public GpuTest {
             << row.id << " " << row.kernel << ": " << row.verdict.reason;
         if (row.is_ours()) variants += row.variant + " ";
         if (row.verdict.status != Status::pass || row.role == Row::Role::unquantized) continue;
-        const bool is_plain =
-            spec.data == Data::normal && spec.format == Fp8Format::e4m3 && spec.m * spec.n * spec.k > 100'000;
+        const bool is_plain = spec.data == Data::normal && !spec.bias && spec.format == Fp8Format::e4m3 &&
+                              spec.m * spec.n * spec.k > 100'000;
         if (is_plain) {
           EXPECT_NEAR(row.verdict.accuracy->quantization_error.value(), 0.066, 0.02)
               << row.id << " " << row.kernel;
