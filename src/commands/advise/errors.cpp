@@ -76,7 +76,9 @@ void add_errors(Advice& advice, const std::vector<Case>& cases,
             needed.insert(std::min(other.tokens, spec.m));
         }
         const std::vector<int64_t> batches(needed.begin(), needed.end());
-        const std::vector<TokenErrors> found = token_errors(spec, batches);
+        Case alike = spec;
+        if (same_as != mode) alike.scale_source = ScaleSource::dynamic;
+        const std::vector<TokenErrors> found = token_errors(alike, batches);
         for (std::size_t each = 0; each < batches.size(); ++each)
           known[{same_as, batches[each]}] = found[each];
       }
