@@ -32,6 +32,34 @@ template <class Work>
   return facts;
 }
 
+// With the default recipe and format, a run of values that share a scale is encoded in vector instructions.
+FP8BENCH_VECTORIZED Facts visit_part(const QuantizeJob& shared, int64_t first, int64_t count) {
+  constexpr int kRun = 32;
+  constexpr Quantizer kUsual;
+  const QuantizeJob job = shared;
+  const Quantizer& own = job.quantizer;
+  const bool is_usual = own.encodes_like(kUsual) && own.fp8 == kUsual.fp8 &&
+                        own.quotient_type == kUsual.quotient_type && !job.poison &&
+                        job.result.scaling.columns % kRun == 0 && job.amax.scaling.columns % kRun == 0;
+  for (int64_t at = first, length = 0; at < first + count; at += length) {
+    const int64_t row = at / job.input.columns, column = at % job.input.columns;
+    length = std::min({kRun - column % kRun, job.input.columns - column, first + count - at});
+    const float scale = job.result.scale_at(row, column);
+    if (!is_usual || length < kRun || own.gives_zeros(scale, job.amax.at(row, column))) {
+      for (int64_t index = 0; index < length; ++index) job(row, column + index);
+      continue;
+    }
+    float quotients[kRun];
+    std::uint32_t codes[kRun];
+    job.input.for_values(row, column, kRun, [&, factor = 1 / scale](int index, float value) {
+      quotients[index] = value * factor;
+    });
+    for (int index = 0; index < kRun; ++index) codes[index] = kUsual.code_of(quotients[index]);
+    for (int index = 0; index < kRun; ++index) job.result.values.set_code(row, column + index, codes[index]);
+  }
+  return {};
+}
+
 // The parts depend on the size alone, so sums do not change with the number of cores.
 Facts visit_in_parts(const Extent& extent, const std::function<Facts(int64_t, int64_t)>& visit) {
   constexpr int64_t kMostParts = 256;

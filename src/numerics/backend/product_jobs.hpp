@@ -73,8 +73,8 @@ struct ModelProduct {
 
   template <int kRows>
   static FP8BENCH_HOST_DEVICE void stage(Stage<kRows>& panel, int row, int k, float value, float /*scale*/,
-                                         Element type) {
-    panel.set(row, k, value, type);
+                                         float least_normal) {
+    panel.set(row, k, value, least_normal);
   }
 
   template <int kSide, int kRows>
@@ -121,17 +121,19 @@ struct ModelProduct {
         w_scales[next][i] = block_scale(factors.w, corner.column + i, k + next * kStretch);
       }
     }
+    const auto empty = [&](const ScaleOrder& order, int i, int j) {
+      patch.run[i][j] = order.apply(patch.accumulator[i][j], x_scales[0][i], w_scales[0][j], patch.run[i][j]);
+      patch.accumulator[i][j] = 0;
+    };
+#ifndef __CUDA_ARCH__
+    // Without branches the usual case becomes vector instructions.
+    if (!keeps && arithmetic.order == ScaleOrder())
+      return for_patch<kSide>([&](int i, int j) { empty({}, i, j); });
+#endif
     for_patch<kSide>([&](int i, int j) {
-      float& accumulator = patch.accumulator[i][j];
-      if (keeps) {
-        const float ratio = x_scales[0][i] * w_scales[0][j] / (x_scales[1][i] * w_scales[1][j]);
-        if (can_rescale(accumulator, ratio)) {
-          accumulator *= ratio;
-          return;
-        }
-      }
-      patch.run[i][j] = arithmetic.order.apply(accumulator, x_scales[0][i], w_scales[0][j], patch.run[i][j]);
-      accumulator = 0;
+      const float ratio = keeps ? x_scales[0][i] * w_scales[0][j] / (x_scales[1][i] * w_scales[1][j]) : 0;
+      if (!can_rescale(patch.accumulator[i][j], ratio)) return empty(arithmetic.order, i, j);
+      patch.accumulator[i][j] *= ratio;
     });
   }
 
@@ -161,48 +163,37 @@ struct ExactProduct {
 
   template <int kRows>
   static FP8BENCH_HOST_DEVICE void stage(Stage<kRows>& panel, int row, int k, float value, float scale,
-                                         Element /*type*/) {
+                                         float /*least_normal*/) {
     panel.at[k][row] = static_cast<double>(value) * scale;
   }
 
   template <int kSide, int kRows>
   FP8BENCH_HOST_DEVICE void advance(Patch<kSide>& patch, const Stage<kRows>& x, const Stage<kRows>& w,
                                     const Corner& corner, int64_t /*k*/) const {
-    // The host's registers hold only a part of its larger patch.
-    constexpr int kHeld = smaller(kSide, 4);
-    for (int top = 0; top < kSide && window.reaches(corner.row + top, corner.column); top += kHeld) {
-      for (int left = 0; left < kSide; left += kHeld) {
-        const Corner part{top, left, corner.tile_row + top, corner.tile_column + left};
-        spreads == nullptr ? add<false, kHeld>(patch, x, w, part) : add<true, kHeld>(patch, x, w, part);
-      }
-    }
+    spreads == nullptr ? add<false>(patch, x, w, corner) : add<true>(patch, x, w, corner);
   }
 
-  // `part` counts its rows and columns within the patch.
-  template <bool kWithSizes, int kHeld, int kSide, int kRows>
+  template <bool kWithSizes, int kSide, int kRows>
   static FP8BENCH_HOST_DEVICE void add(Patch<kSide>& patch, const Stage<kRows>& x, const Stage<kRows>& w,
-                                       const Corner& part) {
-    Patch<kHeld> held;
-    const auto pair_up = [&](const auto& visit) {
-      for_patch<kHeld>([&](int i, int j) {
-        visit(held.sum[i][j], patch.sum[part.row + i][part.column + j]);
-        if constexpr (!kWithSizes) return;
-        visit(held.squares[i][j], patch.squares[part.row + i][part.column + j]);
-        visit(held.magnitude[i][j], patch.magnitude[part.row + i][part.column + j]);
-      });
-    };
-    pair_up([](double& own, double& kept) { own = kept; });
+                                       const Corner& corner) {
+    // The host's larger patch lies in memory, so each visit adds several terms.
+    constexpr int kTerms = kSide <= 4 ? 1 : 4;
     FP8BENCH_UNROLL(1)
-    for (int k = 0; k < kStretch; ++k) {
-      for_patch<kHeld>([&](int i, int j) {
-        const double term = x.at[k][part.tile_row + i] * w.at[k][part.tile_column + j];
-        held.sum[i][j] += term;
-        if constexpr (!kWithSizes) return;
-        held.squares[i][j] += term * term;
-        held.magnitude[i][j] += fabs(term);
+    for (int first = 0; first < kStretch; first += kTerms) {
+      for_patch<kSide>([&](int i, int j) {
+#ifndef __CUDACC__
+#pragma GCC unroll 8
+#endif
+        for (int k = 0; k < kTerms; ++k) {
+          const double term = x.at[first + k][corner.tile_row + i] * w.at[first + k][corner.tile_column + j];
+          patch.sum[i][j] += term;
+          if constexpr (kWithSizes) {
+            patch.squares[i][j] += term * term;
+            patch.magnitude[i][j] += fabs(term);
+          }
+        }
       });
     }
-    pair_up([](double& own, double& kept) { kept = own; });
   }
 
   template <int kSide>
@@ -246,7 +237,7 @@ class Tile {
     return {top_ + row, left_ + column, row, column};
   }
 
-  // Stages every `step`th element from `first`. Rows that no patch inside the window reads are left out.
+  // Stages every `step`th part from `first`. Rows that no patch inside the window reads are left out.
   FP8BENCH_HOST_DEVICE void stage(const Product& product, Stage& x, Stage& w, int64_t k, int first,
                                   int step) const {
     const Window& window = product.window;
@@ -258,21 +249,32 @@ class Tile {
   static FP8BENCH_HOST_DEVICE void stage_rows(Stage& panel, const ScaledMatrix& operand, int64_t first_row,
                                               int64_t rows_left, int64_t k, int first, int step) {
     const Matrix values = operand.values;
+    const float least = power_of_two(encoding_of(values.type).min_exponent);
     const int rows = static_cast<int>(round_up(smaller(rows_left, int64_t{kRows}), kSide));
-    // A stretch lies within one scale's group, so a thread that stages all of a row fetches that once.
-    const int run = step == 1 ? kStretch : 1;
-    FP8BENCH_UNROLL(1)
-    for (int index = first; index < rows * kStretch; index += step * run) {
-      const int row = index / kStretch;
-      const int64_t length = contains(values, first_row + row, k) ? values.columns - k : 0;
-      const float scale = length > 0 ? operand.scale_at(first_row + row, k) : 0;
-      FP8BENCH_UNROLL(1)
-      for (int at = index % kStretch; at < index % kStretch + run; ++at) {
-        const bool exists = at < length;
-        Product::stage(panel, row, at, exists ? values.at(first_row + row, k + at) : 0, exists ? scale : 0,
-                       values.type);
+#ifndef __CUDA_ARCH__
+    // The host decodes a patch's rows first, so that it can stage them side by side, as vectors.
+    for (int top = first; top < rows; top += step * kSide) {
+      float stretch[kStretch][kSide] = {}, scales[kSide] = {};
+      const int length = static_cast<int>(smaller<int64_t>(values.columns - k, kStretch));
+      for (int i = 0; i < kSide && first_row + top + i < values.rows; ++i) {
+        scales[i] = operand.scale_at(first_row + top + i, k);  // a stretch lies within one scale's group
+        values.for_values(first_row + top + i, k, length,
+                          [&](int at, float value) { stretch[at][i] = value; });
+      }
+      for (int at = 0; at < kStretch; ++at) {
+        if (at == length) std::fill_n(scales, kSide, 0);
+        for (int i = 0; i < kSide; ++i) Product::stage(panel, top + i, at, stretch[at][i], scales[i], least);
       }
     }
+#else
+    FP8BENCH_UNROLL(1)
+    for (int index = first; index < rows * kStretch; index += step) {
+      const int row = index / kStretch, at = index % kStretch;
+      const bool exists = contains(values, first_row + row, k + at);
+      Product::stage(panel, row, at, exists ? values.at(first_row + row, k + at) : 0,
+                     exists ? operand.scale_at(first_row + row, k) : 0, least);
+    }
+#endif
   }
 
   int64_t top_;

@@ -49,6 +49,21 @@ struct Matrix {
     return decode(type, code(row, column));
   }
 
+  // Calls visit(index, value) for `count` values of a row, from a column on. It is for the host.
+  template <class Visit>
+  void for_values(int64_t row, int64_t column, int count, const Visit& visit) const {
+    if (bytes_of(type) == 1 && column_stride == 1) {
+      const auto* codes = static_cast<const std::uint8_t*>(data) + row * row_stride + column;
+      const float* table = byte_values(type);
+      for (int index = 0; index < count; ++index) visit(index, table[codes[index]]);
+    } else if (type == Element::bf16 && column_stride == 1) {
+      for (int index = 0; index < count; ++index)
+        visit(index, decode(Element::bf16, read<std::uint16_t>(row * row_stride + column + index)));
+    } else {
+      for (int index = 0; index < count; ++index) visit(index, at(row, column + index));
+    }
+  }
+
   // These two are only for views of writable, aligned memory.
   FP8BENCH_HOST_DEVICE void set_code(int64_t row, int64_t column, std::uint32_t bits) const {
     const int64_t index = row * row_stride + column * column_stride;

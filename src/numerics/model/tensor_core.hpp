@@ -93,10 +93,11 @@ struct FactorPanel {
   Panel<float, kRows> units;  // 2^exponent; 0 for a zero, whose products take no part
 
   // NaN and infinity count as zero here. The exact product tells where they decide the result.
-  FP8BENCH_HOST_DEVICE void set(int row, int k, float value, Element format) {
-    const bool counts = value != 0 && std::isfinite(value);
-    values.at[k][row] = counts ? value : 0;
-    units.at[k][row] = counts ? larger(binade_of(value), power_of_two(encoding_of(format).min_exponent)) : 0;
+  FP8BENCH_HOST_DEVICE void set(int row, int k, float value, float least_normal) {
+    const std::uint32_t size = bits_of(fabsf(value));
+    const std::uint32_t mask = size - 1 < kInfinityBits - 1 ? ~0U : 0;
+    values.at[k][row] = float_of(bits_of(value) & mask);
+    units.at[k][row] = float_of(larger(size & kInfinityBits, bits_of(least_normal)) & mask);
   }
 };
 

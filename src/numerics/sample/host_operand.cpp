@@ -83,8 +83,15 @@ HostOperand host_operand(const Case& spec, Input input, const QuantizeProblem& w
 
 OwnedMatrix gather_rows(const Matrix& from, const RowSample& sample, Element type, int shift) {
   OwnedMatrix rows = allocate_matrix(host_backend(), type, sample.count, from.columns);
-  for (int64_t index = 0; index < sample.count && from.columns > 0; ++index)
-    convert(host_backend(), rows_of(from, sample.row(index) >> shift, 1), rows_of(rows.view, index, 1));
+  for (int64_t index = 0; index < sample.count && from.columns > 0; ++index) {
+    const Matrix row = rows_of(from, sample.row(index) >> shift, 1);
+    if (type == from.type && from.column_stride == 1) {
+      const int64_t bytes = from.columns * bytes_of(type);
+      std::memcpy(static_cast<char*>(rows.memory.get()) + index * bytes, row.data, bytes);
+    } else {
+      convert(host_backend(), row, rows_of(rows.view, index, 1));
+    }
+  }
   return rows;
 }
 

@@ -32,7 +32,7 @@ LineBundle::LineBundle(const ScaledMatrix& matrix, int64_t first) : columns_(mat
   Line line = line_for(matrix.values);
   for (int64_t row = first; row < smaller<int64_t>(first + kLines, matrix.values.rows); ++row) {
     read_line(matrix, row, line);
-    for (std::size_t k = 0; k < columns_.size(); ++k) columns_[k][row - first] = line[k];
+    for (int64_t k = 0; k < std::ssize(columns_); ++k) columns_[k][row - first] = line[k];
   }
 }
 
@@ -47,7 +47,8 @@ Line line_for(const Matrix& matrix) { return Line(round_up(matrix.columns, kLane
 [[gnu::flatten]] void read_line(const ScaledMatrix& matrix, int64_t row, Line& line) {
   const ScaledMatrix copy = matrix;  // which the stores cannot alias
   const int64_t columns = copy.values.columns;
-  for (int64_t column = 0; column < columns; ++column) line[column] = copy.values.at(row, column);
+  copy.values.for_values(row, 0, static_cast<int>(columns),
+                         [&](int column, float value) { line[column] = value; });
   if (copy.scales.data == nullptr) return;
   for (int64_t first = 0; first < columns; first += copy.scaling.columns) {
     const float scale = copy.scale_at(row, first);
