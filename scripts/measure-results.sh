@@ -47,6 +47,10 @@ for config in decode prefill square batched quantize fused experts layers confor
 done
 report example run --m 16,4096 --n 4096 --k 7168
 report triton run --m 16 --n 4096 --k 7168 --granularity block --plugin "$plugins/triton_gemm.py"
+report rescaled run --m 16,4096 --n 4096 --k 7168 --granularity block --accumulate precise,fast --steady false \
+  --plugin "$plugins/triton_gemm.py"
+report functions run --op swiglu_quantize,rmsnorm_quantize --activation silu,gelu,gelu-tanh,relu2 --norm rms,gemma \
+  --m 16,4096 --k 7168 --granularity row,block "${ours[@]}" --steady false
 report gemma-3-12b run --nk $gemma --m 4,24,96,768,3000 --granularity tensor,block --accumulate fast,precise
 report low-latency run --shapes 64x8192x8192 --accumulate fast --batch-invariant
 report portable run --shapes 4096x4096x4096 "${modes[@]}" --kernels fp8bench:portable,cublaslt
