@@ -30,7 +30,7 @@ FP8BENCH_VECTORIZED void multiply_lines(const std::vector<LineBundle::Figures>& 
 
 LineBundle::LineBundle(const ScaledMatrix& matrix, int64_t first) : columns_(matrix.values.columns) {
   Line line = line_for(matrix.values);
-  for (int64_t row = first; row < smaller<int64_t>(first + kLines, matrix.values.rows); ++row) {
+  for (int64_t row = first; row < smaller<int64_t>(first + int64_t{kLines}, matrix.values.rows); ++row) {
     read_line(matrix, row, line);
     for (int64_t k = 0; k < std::ssize(columns_); ++k) columns_[k][row - first] = line[k];
   }
