@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <stdexcept>
 
 #include "base/core/errors.hpp"
 #include "base/core/routing.hpp"
 #include "base/text/text.hpp"
+#include "config/claim_values.hpp"
 #include "config/key_rows.hpp"
 #include "config/spelling.hpp"
 #include "config/values.hpp"
@@ -68,57 +68,6 @@ void set_scale(Draft& draft, Value value) {
 FieldValue scale_value(ScaleChoice scale) {
   if (scale.source == ScaleSource::given) return to_value(scale.value);
   return std::string(scale.source == ScaleSource::dynamic ? "dynamic" : "static");
-}
-
-using Text = std::string_view;
-using ClaimText = std::optional<std::string>;
-
-void claim_op(Claim& claim, Text text, Text where) {
-  const std::vector<std::string> names = operation_names();
-  claim.op = names[parse_name(text, names, where)];
-}
-
-void claim_transposed(Claim& claim, Text text, Text where) {
-  const std::vector<std::string> names{"w", "x_scale", "w_scale", "scale", "none"};
-  claim.transposed.emplace();
-  for (std::size_t first = 0, end = 0; end != Text::npos; first = end + 1) {
-    end = text.find(',', first);
-    claim.transposed->insert(names[parse_name(text.substr(first, end - first), names, where)]);
-  }
-  claim.transposed->erase("none");
-}
-
-void claim_ignored(Claim& claim, Text text, Text /*where*/) {
-  for (const Text name : split(text, ",")) claim.ignored.emplace(name);
-  claim.ignored.erase("");
-}
-
-void claim_tolerance(Claim& claim, Text text, Text where) {
-  const std::vector<std::string> names{"relative", "atol", "rtol", "against"};
-  Tolerance& tolerance = claim.tolerance.emplace();
-  const std::array limits{&tolerance.relative, &tolerance.atol, &tolerance.rtol};
-  for (const Text part : split(text, ",")) {
-    const std::size_t equals = part.find('=');
-    const std::size_t index = equals == Text::npos ? 0 : parse_name(part.substr(0, equals), names, where);
-    if (index < limits.size()) {
-      *limits[index] = parse_number(part.substr(equals + 1), where);
-    } else {
-      claim.against = parse_choice<Against>(part.substr(equals + 1), where);
-    }
-  }
-  if (!tolerance.has_limit()) throw InputError(fmt::format("{}: it needs relative, atol or rtol", where));
-}
-
-// A run's dump has its tolerance only where nothing else judges it, and the file can show it.
-ClaimText tolerance_text(const Claim& claim) {
-  if (claim.required != Match::none || !claim.tolerance || !claim.tolerance->has_limit()) return {};
-  const Tolerance& tolerance = *claim.tolerance;
-  std::vector<std::string> parts;
-  for (const auto& [name, limit] :
-       {std::pair("relative", tolerance.relative), {"atol", tolerance.atol}, {"rtol", tolerance.rtol}}) {
-    if (limit) parts.push_back(fmt::format("{}={}", name, *limit));
-  }
-  return fmt::format("{},against={}", joined(parts, ","), name_of(tolerance.against));
 }
 
 Field get_target_sm(const Case& spec) {
