@@ -77,18 +77,18 @@ struct Break {
   int exit_code;
   const char* advice;  // that the program gives
 };
-constexpr auto kBreaks =
-    std::to_array<Break>({{"gemm_tensor_fp32_fast_uniform", 3, "--accumulate fast"},
-                          {"1x8x8 --granularity block --accumulate fast", 0, "accumulate=fast"},
-                          {"--op mlp --shapes 1x128x128 --bias", 0, "bias=true"},
-                          {"moe_row.safetensors --activation gpt-oss", 1, "computed with activation silu"},
-                          {"mlp_row.safetensors --gate-layout up_first", 1, "other_gate_layout"},
-                          {"grouped_wrong_expert.safetensors", 1, "wrong_expert"},
-                          {"swiglu_group.safetensors --activation gpt-oss", 1, "wrong"},
-                          {"rmsnorm_row.safetensors --epsilon 0.1", 1, "other_epsilon"},
-                          {"utf16.json", 2, "save it as UTF-8"},
-                          {"utf32be.json", 2, "save it as UTF-8"},
-                          {"windows1252.json", 2, "save it as UTF-8"}});
+constexpr auto kBreaks = std::to_array<Break>(
+    {{"gemm_tensor_fp32_fast_uniform", 3, "--accumulate fast"},
+     {"1x8x8 --granularity block --accumulate fast", 0, "accumulate=fast"},
+     {"--op mlp --shapes 1x128x128 --bias", 0, "bias=true"},
+     {"moe_row.safetensors --activation gpt-oss", 1, "computed with activation silu"},
+     {"mlp_row.safetensors --gate-layout up_first", 1, "other_gate_layout"},
+     {"grouped_wrong_expert.safetensors", 1, "wrong_expert"},
+     {"swiglu_group.safetensors --activation gpt-oss", 1, "6 of 6 scales wrong (everywhere)"},
+     {"rmsnorm_row.safetensors --epsilon 0.1", 1, "other_epsilon"},
+     {"utf16.json", 2, "save it as UTF-8"},
+     {"utf32be.json", 2, "save it as UTF-8"},
+     {"windows1252.json", 2, "save it as UTF-8"}});
 
 void expect_as_recorded(const Json& recording) {
   const std::string command = recording.at("command");
