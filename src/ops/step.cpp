@@ -74,6 +74,7 @@ Verdict predict(const Step& step, int sm) {
 
 StepOffer deferred(StepOffer offer) {
   offer.variant.clear();
+  offer.is_deferred = true;
   offer.collect =
       std::exchange(offer.bind, [](const Tensors&, void*) -> Launch { return [](CUstream_st*) {}; });
   return offer;

@@ -34,6 +34,7 @@ struct StepOffer {
   std::function<void()> forget;
   // Set where launches leave a result elsewhere. Its closure brings that into the tensors, and is not timed.
   std::function<Launch(const Tensors&, void* workspace)> collect;
+  bool is_deferred = false;  // its launches are empty, and a later step's do its work
 };
 
 struct Work {

@@ -245,5 +245,11 @@ TEST(Sampling, OnlyAFreshReadingAtTheLimitShowsTheCap) {
   EXPECT_FALSE(shows_power_limit(0.15, 775, std::nullopt));
 }
 
+TEST(StepTimes, AddUpToTheWholeAndAreNeverNegative) {
+  // These were measured at twice the clock, and the second end was a stray.
+  const std::vector<StepTime> ends{{"a", 2}, {"b", 7}, {"c", 6}, {"d", 8}};
+  EXPECT_EQ(shares_of(16, ends), (std::vector<StepTime>{{"a", 4}, {"b", 8}, {"c", 0}, {"d", 4}}));
+}
+
 }  // namespace
 }  // namespace fp8bench::test

@@ -76,6 +76,7 @@ TEST(ReportJson, EveryFieldSurvives) {
                  {"note"},
                  Accuracy{Match::none, "x", 1LL << 40, 2, 3, 0.1, 0.2, 0.3, 0.4, 0.5}};
   row.time_us->samples = {1.0 / 3, 1e-7};
+  row.steps = {{"norm", 0.5}, {"GEMM + SwiGLU", 0}};
   row.speedup_low = 1.2;
   row.speedup_high = 1.3;
   row.roofline_share = 0.9;

@@ -54,4 +54,15 @@ void add_alone_figures(Row& row, const Samples& samples, const Samples* baseline
   row.speedup_alone_high = speedup.high;
 }
 
+std::vector<StepTime> shares_of(double whole_us, std::vector<StepTime> steps) {
+  const double last_us = steps.back().time_us;
+  double end_us = whole_us;
+  for (std::size_t index = steps.size(); index-- > 0;) {
+    const double begin_us = index == 0 ? 0 : std::min(steps[index - 1].time_us / last_us * whole_us, end_us);
+    steps[index].time_us = end_us - begin_us;
+    end_us = begin_us;
+  }
+  return steps;
+}
+
 }  // namespace fp8bench

@@ -17,4 +17,8 @@ void add_speedup(Row& row, const Samples& samples, const Samples& baseline);
 // `baseline` may be null.
 void add_alone_figures(Row& row, const Samples& samples, const Samples* baseline);
 
+// Each of `steps` comes with the time up to its end, and gets its own share of `whole_us`. Where noise puts
+// an end after a later one, the step between them gets none.
+std::vector<StepTime> shares_of(double whole_us, std::vector<StepTime> steps);
+
 }  // namespace fp8bench

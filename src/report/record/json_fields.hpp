@@ -56,6 +56,8 @@ void fields(Either<TimeUs> auto& it, auto& field) {
   field.require(std::none_of(it.samples.begin(), it.samples.end(), is_nan), "has a null in \"samples\"");
 }
 
+void fields(Either<StepTime> auto& it, auto& field) { field("name", it.name)("time_us", it.time_us); }
+
 void fields(Either<Row> auto& it, auto& field) {
   field("id", it.id).or_default("case", it.fields)("kernel", it.kernel).or_default("variant", it.variant);
   for (const char* key : {"rows", "active_experts"}) {
@@ -77,6 +79,7 @@ void fields(Either<Row> auto& it, auto& field) {
   field.if_set("variant_alone", it.variant_alone)("time_alone_us", it.time_alone_us);
   field("speedup_alone", it.speedup_alone);
   field("speedup_alone_low", it.speedup_alone_low)("speedup_alone_high", it.speedup_alone_high);
+  field.if_set("steps", it.steps);
   field("roofline_share", it.roofline_share)("energy_uj", it.energy_uj);
   field.if_set("cache_resident", it.cache_resident).if_set("steady", it.steady);
   field.if_set("disturbed", it.disturbed).if_set("declined", it.declined);

@@ -1,4 +1,4 @@
-// The two ways in which our GEMM is timed, and a row's figures for each.
+// The two ways in which our GEMM and all layers are timed, and a row's figures for each.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +17,7 @@ enum class Launching : std::uint8_t { alone, chained };
 constexpr const char* word_for(Launching way) { return way == Launching::alone ? "alone" : "chained"; }
 
 inline constexpr const char* kLaunchingLegend =
-    "Alone: without dependent launch. Chained: overlapping a copy of itself.";
+    "Alone: overlapping no earlier launch. Chained: overlapping a copy of itself.";
 
 // With dependent launch off, the two are one.
 inline bool timed_both_ways(const Report& report) {
@@ -32,9 +32,9 @@ inline std::vector<Launching> launchings_of(const Report& report) {
   return {Launching::chained};
 }
 
-// cuBLASLt uses no dependent launch between calls, so its one figure serves for both.
+// cuBLASLt uses no dependent launch between calls, so outside a layer its one figure serves for both.
 inline bool has_own_figures(const Row& row, Launching way) {
-  return way == Launching::alone && !row.is_library();
+  return way == Launching::alone && (!row.is_library() || row.time_alone_us);
 }
 
 inline const std::optional<TimeUs>& time_of(const Row& row, Launching way) {

@@ -47,6 +47,14 @@ struct TimeUs {
   std::vector<double> samples;
 };
 
+// What one launch adds to the time of an operation of several steps.
+struct StepTime {
+  std::string name;  // such as "gate and up GEMM + SwiGLU", where the launch does several steps
+  double time_us = 0;
+
+  friend bool operator==(const StepTime&, const StepTime&) = default;
+};
+
 // One kernel on one case.
 struct Row {
   // What the kernel is in its case. The gate, summaries and charts go by this, and never by its name.
@@ -74,12 +82,14 @@ struct Row {
   std::optional<double> speedup;  // the median of paired ratios: cuBLASLt's time over this kernel's
   std::optional<double> speedup_low;
   std::optional<double> speedup_high;
-  // Our GEMM, planned and launched without dependent launch. The same as the above where that is off.
+  // Our GEMM, planned and launched without dependent launch; or anybody's layer, whose first kernel alone is
+  // launched without it. The same as the above where that is off.
   std::string variant_alone;
   std::optional<TimeUs> time_alone_us;
   std::optional<double> speedup_alone;
   std::optional<double> speedup_alone_low;
   std::optional<double> speedup_alone_high;
+  std::vector<StepTime> steps;           // which add up to the time alone
   std::optional<double> roofline_share;  // the least time that the ceilings allow, over the time taken
   std::optional<double> energy_uj;       // of one launch, in sustained mode
   bool cache_resident = false;           // too small to be timed from a cold cache

@@ -230,6 +230,26 @@ doc::Chart throughput_chart(const Report& report) {
   return chart;
 }
 
+doc::Chart steps_chart(const Report& report) {
+  doc::Chart chart{"steps", "Time by step", "Each part is what one launch adds to the time alone."};
+  RowList rows = headline_rows(report);
+  std::erase_if(rows, [](const Row* row) { return row->steps.empty(); });
+  std::vector<RowGroup> cases = group_by(rows, &Row::id);
+  thin(cases, kMostPanels, chart);
+  std::map<std::string, std::size_t> kinds;
+  for (const RowGroup& of_case : cases) {
+    doc::Bars panel{of_case.name, "µs"};
+    for (const Row* row : of_case.rows) {
+      doc::Bar& bar = panel.bars.emplace_back(doc::Bar{row->kernel});
+      for (const StepTime& step : row->steps)
+        bar.segments.push_back(
+            {step.name, kinds.try_emplace(step.name, kinds.size()).first->second, step.time_us});
+    }
+    chart.panels.emplace_back(std::move(panel));
+  }
+  return chart;
+}
+
 doc::Chart error_chart(const Report& report) {
   doc::Chart chart{"error", "Error by granularity",
                    "Relative L2 errors: quantizing's against the unquantized data, and the kernel's against "

@@ -10,6 +10,7 @@ namespace fp8bench {
 doc::Chart speedup_chart(const Report& report);
 doc::Chart roofline_chart(const Report& report);
 doc::Chart throughput_chart(const Report& report);
+doc::Chart steps_chart(const Report& report);
 doc::Chart error_chart(const Report& report);
 doc::Chart changes_chart(const Comparison& comparison);
 

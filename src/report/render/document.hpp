@@ -84,12 +84,33 @@ struct HeatMap {
   std::vector<std::string> parts;             // if given, they name equally long runs of the columns
 };
 
+// A piece of a bar. Pieces of one `kind` have one colour.
+struct Segment {
+  std::string name;
+  std::size_t kind = 0;
+  double value = 0;
+};
+
+struct Bar {
+  std::string name;
+  std::vector<Segment> segments;
+};
+
+// Horizontal bars on one scale, each with its total.
+struct Bars {
+  std::string title;
+  std::string unit;
+  std::vector<Bar> bars;
+};
+
+using Panel = std::variant<Plot, HeatMap, Bars>;
+
 // Only HTML and SVG show charts.
 struct Chart {
   std::string name;  // `-o NAME.svg` picks it
   std::string title;
   std::string caption;
-  std::vector<std::variant<Plot, HeatMap>> panels;
+  std::vector<Panel> panels;
 };
 
 using Block = std::variant<Heading, Paragraph, List, Table, Chart>;

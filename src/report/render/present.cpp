@@ -75,7 +75,8 @@ Blocks summaries_of(const Report& report) {
 }
 
 Blocks charts_of(const Report& report) {
-  return {speedup_chart(report), throughput_chart(report), roofline_chart(report), error_chart(report)};
+  return {speedup_chart(report), throughput_chart(report), roofline_chart(report), steps_chart(report),
+          error_chart(report)};
 }
 
 Blocks changes_of(const Comparison& comparison, OutputFormat format) {

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
+#include <numeric>
 #include <string_view>
 
 #include "base/text/escape.hpp"
@@ -183,9 +185,45 @@ Drawing draw_panel(const HeatMap& map) {
   return framed(map.title, svg, width, y);
 }
 
+// Each bar has its name above it. A legend names every segment once.
+Drawing draw_panel(const Bars& chart) {
+  constexpr double kLongestBar = kPanelWidth - 70, kBarHeight = 14;
+  const auto colour_of = [](const Segment& segment) { return kColours[segment.kind % kColours.size()]; };
+  const auto total_of = [](const Bar& bar) {
+    return std::accumulate(bar.segments.begin(), bar.segments.end(), 0.0,
+                           [](double sum, const Segment& segment) { return sum + segment.value; });
+  };
+  double longest = 0;
+  for (const Bar& bar : chart.bars) longest = std::max(longest, total_of(bar));
+  std::string svg;
+  std::map<std::pair<std::size_t, std::string>, const char*> legend;
+  double y = 32;
+  for (const Bar& bar : chart.bars) {
+    svg += text_at(0, y, fitted(bar.name, kPanelWidth), kGrey);
+    double x = 0;
+    for (const Segment& segment : bar.segments) {
+      const double width = segment.value > 0 ? kLongestBar * segment.value / longest : 0;
+      svg += fmt::format(
+          R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" fill="{}"><title>{}</title></rect>)", x,
+          y + 4, width, kBarHeight, colour_of(segment),
+          escape_markup(fmt::format("{}: {:.1f} {}", segment.name, segment.value, chart.unit)));
+      x += width;
+      legend[{segment.kind, segment.name}] = colour_of(segment);
+    }
+    svg += text_at(x + 5, y + kBarHeight + 1, fmt::format("{:.1f} {}", total_of(bar), chart.unit));
+    y += kBarHeight + 20;
+  }
+  for (const auto& [segment, colour] : legend) {
+    svg += fmt::format(R"(<rect x="0" y="{}" width="10" height="10" fill="{}"/>)", y - 5, colour);
+    svg += text_at(14, y + 4, fitted(segment.second, kPanelWidth - 14));
+    y += 15;
+  }
+  return framed(chart.title, svg, kPanelWidth, y);
+}
+
 }  // namespace
 
-Drawing draw(const std::variant<Plot, HeatMap>& panel) {
+Drawing draw(const Panel& panel) {
   return std::visit([](const auto& content) { return draw_panel(content); }, panel);
 }
 

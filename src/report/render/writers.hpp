@@ -21,7 +21,7 @@ struct Drawing {
   double width = 0;
   double height = 0;
 };
-Drawing draw(const std::variant<Plot, HeatMap>& panel);
+Drawing draw(const Panel& panel);
 
 // A whole chart as an SVG file.
 std::string to_svg(const Chart& chart);

@@ -2,9 +2,46 @@
 
 #include <nvtx3/nvToolsExt.h>
 
+#include <set>
+
 #include "base/text/text.hpp"
 
 namespace fp8bench {
+namespace {
+
+using Nodes = std::set<cudaGraphNode_t>;
+
+void add_last_nodes(cudaStream_t recording, Nodes& nodes) {
+  cudaStreamCaptureStatus status{};
+  const cudaGraphNode_t* last = nullptr;
+  const cudaGraphEdgeData* edges = nullptr;
+  std::size_t count = 0;
+  cuda_check(cudaStreamGetCaptureInfo(recording, &status, nullptr, nullptr, &last, &edges, &count),
+             "looking at a graph");
+  nodes.insert(last, last + count);
+}
+
+// Whatever follows one of these nodes then waits for it to end. Returns whether that is a change.
+bool make_edges_plain(cudaGraph_t graph, const Nodes& nodes) {
+  bool changed = false;
+  for (cudaGraphNode_t from : nodes) {
+    std::size_t count = 0;
+    cuda_check(cudaGraphNodeGetDependentNodes(from, nullptr, nullptr, &count), "looking at a graph");
+    if (count == 0) continue;
+    std::vector<cudaGraphNode_t> to(count);
+    std::vector<cudaGraphEdgeData> edges(count);
+    cuda_check(cudaGraphNodeGetDependentNodes(from, to.data(), edges.data(), &count), "looking at a graph");
+    for (std::size_t index = 0; index < count; ++index) {
+      if (edges[index].type == cudaGraphDependencyTypeDefault) continue;
+      cuda_check(cudaGraphRemoveDependencies(graph, &from, &to[index], &edges[index], 1), "changing a graph");
+      cuda_check(cudaGraphAddDependencies(graph, &from, &to[index], nullptr, 1), "changing a graph");
+      changed = true;
+    }
+  }
+  return changed;
+}
+
+}  // namespace
 
 Stream make_stream() {
   cudaStream_t stream = nullptr;
@@ -19,11 +56,19 @@ Event make_event() {
 }
 
 Graph capture_graph(const Launch& launch, cudaStream_t stream) {
+  return capture_graph({launch}, false, stream).graph;
+}
+
+Recorded capture_graph(const std::vector<Launch>& launches, bool apart, cudaStream_t stream) {
+  Nodes ends;
   using Recording = Owned<cudaGraph_t, cudaGraphDestroy>;
   cudaGraph_t recorded = nullptr;
   cuda_check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), "starting to record a graph");
   try {
-    launch(stream);
+    for (const Launch& launch : launches) {
+      launch(stream);
+      if (apart) add_last_nodes(stream, ends);
+    }
   } catch (...) {
     // The stream must leave capture mode, or nobody else could use it.
     cudaStreamEndCapture(stream, &recorded);
@@ -33,11 +78,12 @@ Graph capture_graph(const Launch& launch, cudaStream_t stream) {
   }
   cuda_check(cudaStreamEndCapture(stream, &recorded), "recording a graph");
   const Recording recording(recorded);
+  const bool was_parted = make_edges_plain(recorded, ends);
   cudaGraphExec_t instance = nullptr;
   cuda_check(cudaGraphInstantiate(&instance, recording.get()), "instantiating a graph");
   Graph graph(instance);
   cuda_check(cudaGraphUpload(graph.get(), stream), "uploading a graph");
-  return graph;
+  return {std::move(graph), was_parted};
 }
 
 void rethrow_if_fault(const std::exception& error) {

@@ -36,6 +36,15 @@ Event make_event();
 // Records what `launch` enqueues, ready to be replayed with cudaGraphLaunch.
 Graph capture_graph(const Launch& launch, cudaStream_t stream);
 
+struct Recorded {
+  Graph graph;
+  bool was_parted = false;  // some launch would have overlapped the one before it
+};
+
+// Records these one after the other. With `apart`, each waits for the one before it to end, even if its first
+// kernel was launched dependently. Its own kernels still overlap as they were launched.
+Recorded capture_graph(const std::vector<Launch>& launches, bool apart, cudaStream_t stream);
+
 // Throws `error` again, as a CudaError, if it was a fault, after which the GPU is of no
 // more use to this process.
 void rethrow_if_fault(const std::exception& error);

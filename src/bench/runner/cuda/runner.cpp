@@ -10,6 +10,7 @@
 #include "base/core/errors.hpp"
 #include "bench/runner/cuda/audit.hpp"
 #include "bench/runner/cuda/retrial.hpp"
+#include "bench/runner/cuda/step_times.hpp"
 #include "bench/runner/cuda/tuner.hpp"
 #include "bench/runner/doubts.hpp"
 #include "bench/runner/figures.hpp"
@@ -36,7 +37,7 @@ struct PendingRow {
   Row row;
   std::shared_ptr<const Contender> contender;
   Steps steps;
-  // Our products have a second of each, alone, where the first is chained.
+  // Layers and our products may have a second of each, alone, where the first is chained.
   std::vector<LaunchSequence> sequences;
   std::vector<Timed> timings;
 
@@ -79,12 +80,16 @@ class CaseRun {
     RaceConditions conditions;
     if (timed_ && !running().empty()) {
       conditions = race_all();
+      find_steps_times();
       check_again();
     }
     retry_doubtful();
     if (timed_) fill_figures(conditions);
     std::vector<Row> rows;
-    for (PendingRow& open : rows_) rows.push_back(std::move(open.row));
+    for (PendingRow& open : rows_) {
+      if (!open.row.time_us) open.row.steps.clear();
+      rows.push_back(std::move(open.row));
+    }
     return rows;
   }
 
@@ -97,6 +102,7 @@ class CaseRun {
   }
 
   [[nodiscard]] bool has_alone_figure(const PendingRow& open) const {
+    if (pipeline_.whole) return timed_;
     return open.row.is_ours() && pipeline_.work_of(open.steps).flop > 0 &&
            session_.options.depth != RunDepth::once;
   }
@@ -181,8 +187,19 @@ class CaseRun {
   void qualify(PendingRow& open) {
     qualify(open, method_.dependent_launch);
     if (!open.running() || !has_alone_figure(open)) return;
-    if (method_.dependent_launch) qualify(open, false);
+    if (method_.dependent_launch) pipeline_.whole ? part_layers(open) : qualify(open, false);
     open.row.variant_alone = open.sequences.back().variant();
+  }
+
+  // Behind an ordinary kernel a layer's own kernels still overlap each other, so it is alone in a graph where
+  // only the layers are apart. Where they are so anyway, one graph gives both times.
+  void part_layers(PendingRow& open) {
+    const Replay& chained = open.timings.front().replay;
+    if (chained.launches == 1) return;
+    Replay alone = session_.timer.record(chained.kernel, chained.rotation, chained.launches, /*apart=*/true);
+    if (!alone.was_parted) return;
+    open.sequences.push_back(open.sequences.front());
+    open.timings.push_back({std::move(alone)});
   }
 
   // Checks one more sequence of the row, and records its graph for the race.
@@ -236,6 +253,16 @@ class CaseRun {
     }
     const Work work = pipeline_.work_of(pipeline_.steps);
     return race(contenders, method_, {may_reach_cap(work.flop, work.bytes), pins_.steady}, instruments_);
+  }
+
+  void find_steps_times() {
+    for (PendingRow* open : running()) {
+      if (open->steps.size() < 2) continue;
+      attempt({open}, [&] {
+        open->row.steps =
+            time_steps(open->sequences.back(), open->timings.back(), *memory_, method_.cache, instruments_);
+      });
+    }
   }
 
   // The contenders shared their buffers in the race, so each replays its own graph once more, by itself.
@@ -302,7 +329,9 @@ class CaseRun {
       const Timed& timed = open->timings.front();
       add_figures(row, timed.samples, pipeline_.work_of(open->steps), from_memory, session_.gpu);
       if (theirs != nullptr && open != first) add_speedup(row, timed.samples, *theirs);
-      if (has_alone_figure(*open)) add_alone_figures(row, open->timings.back().samples, theirs);
+      if (has_alone_figure(*open))
+        add_alone_figures(row, open->timings.back().samples,
+                          first == nullptr || open == first ? nullptr : &first->timings.back().samples);
       if (timed.watts) row.energy_uj = *timed.watts * row.time_us->median;
       row.cache_resident = rotation_.cache_resident;
       row.steady = conditions.steady;

@@ -24,11 +24,12 @@ std::string LaunchSequence::variant() const {
   return text;
 }
 
-std::vector<Launch> LaunchSequence::rotation(const CaseMemory& memory, int copies) const {
+std::vector<Launch> LaunchSequence::rotation(const CaseMemory& memory, int copies,
+                                             std::size_t most_steps) const {
   std::vector<Launch> launches;
   for (int copy = 0; copy < copies; ++copy) {
-    std::vector<Launch> parts(offers.size());
-    for (std::size_t index = 0; index < offers.size(); ++index)
+    std::vector<Launch> parts(std::min(offers.size(), most_steps));
+    for (std::size_t index = 0; index < parts.size(); ++index)
       parts[index] = offers[index].bind(memory.tensors(copy), workspaces[index]->data());
     launches.emplace_back([parts = std::move(parts), in_use = workspaces](cudaStream_t stream) {
       for (const Launch& part : parts) part(stream);

@@ -26,8 +26,9 @@ struct LaunchSequence {
            std::shared_ptr<DeviceBuffer> workspace = nullptr);
   // Such as "QUANTIZER+GEMM".
   [[nodiscard]] std::string variant() const;
-  // A launch of all the steps for each of the first `copies`.
-  [[nodiscard]] std::vector<Launch> rotation(const CaseMemory& memory, int copies) const;
+  // A launch of all the steps, or of so many at the start, for each of the first `copies`.
+  [[nodiscard]] std::vector<Launch> rotation(const CaseMemory& memory, int copies,
+                                             std::size_t most_steps = SIZE_MAX) const;
   // Enqueues the fetching of results that the launches on this copy have left elsewhere.
   void collect(const CaseMemory& memory, int copy, cudaStream_t stream) const;
 };

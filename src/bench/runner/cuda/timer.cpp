@@ -18,11 +18,12 @@ Timer::Timer(const DeviceLimits& device)
   stamps_.reset(memory);
 }
 
-Replay Timer::record(const std::string& kernel, const std::vector<Launch>& rotation, int launches) const {
-  const auto launch_all = [&](cudaStream_t target) {
-    for (int index = 0; index < launches; ++index) rotation[index % rotation.size()](target);
-  };
-  return {kernel, rotation, capture_graph(launch_all, stream()), launches};
+Replay Timer::record(const std::string& kernel, const std::vector<Launch>& rotation, int launches,
+                     bool apart) const {
+  std::vector<Launch> all(launches);
+  for (int index = 0; index < launches; ++index) all[index] = std::cref(rotation[index % rotation.size()]);
+  Recorded recorded = capture_graph(all, apart, stream());
+  return {kernel, rotation, std::move(recorded.graph), launches, recorded.was_parted};
 }
 
 Replay Timer::record_for(const std::string& kernel, const std::vector<Launch>& rotation, double target_us) {

@@ -19,6 +19,7 @@ struct Replay {
   std::vector<Launch> rotation;  // the closures may own what the graph uses
   Graph graph;
   int launches = 0;
+  bool was_parted = false;  // as in Recorded
 
   // It does not own the graph.
   [[nodiscard]] Launch launch() const;
@@ -36,9 +37,10 @@ class Timer {
 
   [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
 
-  // `rotation` has a launch for each copy of the operands, and the graph goes round it.
-  [[nodiscard]] Replay record(const std::string& kernel, const std::vector<Launch>& rotation,
-                              int launches) const;
+  // `rotation` has a launch for each copy of the operands, and the graph goes round it. With `apart`, no
+  // launch overlaps the one before it.
+  [[nodiscard]] Replay record(const std::string& kernel, const std::vector<Launch>& rotation, int launches,
+                              bool apart = false) const;
   // As record(), with enough whole turns to last about `target_us`.
   Replay record_for(const std::string& kernel, const std::vector<Launch>& rotation, double target_us);
 
