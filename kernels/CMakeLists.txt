@@ -1,7 +1,7 @@
 # fp8bench_planning is plain C++: problems, the catalog and the planners. fp8bench_kernels holds the CUDA code.
 add_library(fp8bench_planning
   STATIC refusals.cpp fused/plan.cpp gemm/cost_model.cpp gemm/offers.cpp gemm/schedule.cpp grouped/offers.cpp
-    quantize/plan.cpp routing/offers.cpp)
+    moe/plan.cpp quantize/plan.cpp routing/offers.cpp)
 target_include_directories(fp8bench_planning PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_library(fp8bench_kernels INTERFACE)
@@ -14,7 +14,8 @@ endif()
 # `wgmma` exists on sm_90a alone.
 add_library(fp8bench_hopper
   STATIC gemm/hopper/host.cu gemm/hopper/launcher.cu gemm/hopper/low_latency.cu gemm/hopper/persistent.cu
-    gemm/hopper/tensor_core_load.cu grouped/hopper/kernel.cu grouped/hopper/launcher.cu)
+    gemm/hopper/tensor_core_load.cu grouped/hopper/launcher.cu grouped/hopper/tall.cu grouped/hopper/wide.cu
+    moe/kernel.cu)
 target_link_libraries(fp8bench_hopper PUBLIC fp8bench_planning fp8bench_unfused)
 target_compile_options(fp8bench_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a -Xptxas=-v)
 set_target_properties(fp8bench_hopper PROPERTIES CUDA_ARCHITECTURES OFF)

@@ -30,8 +30,7 @@ Launch gated_launch(const GatedProblem& problem, const GroupedBuffers& product, 
                     const LaunchOptions& options) {
   const Offer<GroupedVariant> offer = gated_offer(problem, options.device);
   require_offer(offer.variant.name, offer.refusal);
-  return hopper::grouped::launch(offer.variant, problem.product, product, options,
-                                 hopper::grouped::gating_of(problem.swiglu, swiglu));
+  return hopper::grouped::launch(offer.variant, problem.product, product, options, {problem.swiglu, swiglu});
 }
 
 }  // namespace fp8bench

@@ -9,7 +9,9 @@ namespace fp8bench {
 
 struct GroupedVariant {
   std::string name;
-  int cluster = 1;  // tiles, side by side, whose blocks share their loads of x
+  Extent tile;
+  int cluster = 1;      // blocks that share their loads: of x with tall tiles, and of w with wide ones
+  bool staged = false;  // results leave through shared memory, while the next tile is multiplied
   GemmArithmetic arithmetic;
   std::size_t workspace_bytes = 0;
 };
@@ -22,6 +24,9 @@ std::string grouped_refusal(const GroupedVariant& variant, const GroupedProblem&
 // Unless `reads_w_early`, the previous kernel may write the counts, and w too.
 Launch grouped_launch(const GroupedVariant& variant, const GroupedProblem& problem,
                       const GroupedBuffers& buffers, const LaunchOptions& options);
+
+// Whether a product that gathers is expected to beat a copy of its rows and one that does not.
+bool gathering_pays(const GroupedProblem& problem, const DeviceLimits& device);
 
 // The same product, with the SwiGLU that follows it in its epilogue. `out` and the SwiGLU's input are not
 // used.

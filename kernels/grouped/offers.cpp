@@ -10,18 +10,44 @@
 namespace fp8bench {
 namespace {
 
-GroupedVariant hopper_variant(int cluster) {
-  return {.name = "grouped-" + std::to_string(kGroupedTileRows) + "x" + std::to_string(kGroupedTileColumns) +
-                  (cluster > 1 ? "-multicast" : ""),
-          .cluster = cluster,
+GroupedVariant hopper_variant(Extent tile, bool multicasts, bool staged = false) {
+  return {.name = "grouped-" + std::to_string(tile.rows) + "x" + std::to_string(tile.columns) +
+                  (staged ? "-staged" : "") + (multicasts ? "-multicast" : ""),
+          .tile = tile,
+          .cluster = multicasts ? 2 : 1,
+          .staged = staged,
           .workspace_bytes = sizeof(unsigned)};
 }
 
-// Sharing x spares L2 up to 30% of a tile's bytes, which counts once experts have several tiles of rows. It
-// does not make up for a block that idles beside the last of a few columns of tiles.
-bool multicast_pays(const GroupedProblem& problem, int64_t columns) {
+// Sharing x spares L2 up to 30% of a tall tile's bytes, which counts once experts have several tiles of rows.
+// It does not make up for a block that idles beside the last of a few columns of tiles.
+bool sharing_x_pays(const GroupedProblem& problem) {
   constexpr int kManyColumns = 11;
-  return problem.mean_rows > kGroupedTileRows && (columns % 2 == 0 || columns >= kManyColumns);
+  const int64_t columns = ceil_div(problem.gemm.n(), kTallTile.columns);
+  return problem.mean_rows > kTallTile.rows && (columns % 2 == 0 || columns >= kManyColumns);
+}
+
+// Blocks that share w keep in step, which costs about as much as it spares L2. It pays where w would
+// otherwise come from memory twice: for a small second tile, or where K is long.
+bool sharing_w_pays(const GroupedProblem& problem) {
+  constexpr int64_t kLongK = 4096;
+  return problem.mean_rows > 0.75 * kWideTile.rows &&
+         (problem.mean_rows <= 1.5 * kWideTile.rows || problem.gemm.k() > kLongK);
+}
+
+// Stores are much of a tile's time where K is short. But strips take the place of a stage, which is missed
+// unless most of w comes from L2.
+bool staging_pays(const GroupedProblem& problem) {
+  constexpr int64_t kShortK = 1024;
+  return problem.mean_rows > 2 * kTallTile.rows && problem.gemm.k() <= kShortK;
+}
+
+// Wide tiles are few, and a block needs several for its last not to count.
+constexpr double kEnoughWideTiles = 3;
+
+double wide_tiles_per_sm(const GroupedProblem& problem, const DeviceLimits& device) {
+  return problem.experts() * std::ceil(problem.mean_rows / kWideTile.rows) *
+         static_cast<double>(ceil_div(problem.gemm.n(), kWideTile.columns)) / device.sm_count;
 }
 
 std::string_view refusal_of(const GroupedVariant& variant, const GroupedProblem& problem,
@@ -33,14 +59,16 @@ std::string_view refusal_of(const GroupedVariant& variant, const GroupedProblem&
     return "w must have from 1 to 1024 experts or batches";
   if (gemm.x.batches != (problem.layout == ExpertLayout::masked ? gemm.w.batches : 1))
     return "x has a batch for each expert in the masked layout, and in no other";
-  if (problem.rows() > INT32_MAX - kGroupedTileRows) return "x has too many rows for 32-bit counts";
-  const int64_t tiles_across = ceil_div(gemm.n(), kGroupedTileColumns);
+  if (problem.rows() > INT32_MAX - kTallTile.rows) return "x has too many rows for 32-bit counts";
+  if (problem.gathers && variant.tile != kWideTile) return "it does not gather";
+  if (problem.gathers && (gemm.k() % 16 != 0 || gemm.x.strides.row > INT32_MAX))
+    return "it gathers rows of a multiple of 16 bytes, and under 2 GiB";
+  const int64_t tiles_across = ceil_div(gemm.n(), kBoxColumns);
   if (!variant.arithmetic.wgmma) return grid_refusal(portable_tiles_down(problem) * tiles_across);
-  if (gemm.bias) return "it adds no bias";
   if (gemm.out_type() == WideType::fp32) return "it writes bf16 or fp16 only";
   if (gemm.n() % 8 != 0 || gemm.out.strides.row % 8 != 0)
     return "it needs output rows of a multiple of 16 bytes";
-  return wgmma_refusal(gemm, (problem.rows() / kGroupedTileRows + problem.experts()) * tiles_across, false,
+  return wgmma_refusal(gemm, (problem.rows() / kWideTile.rows + problem.experts()) * tiles_across, false,
                        device);
 }
 
@@ -59,32 +87,34 @@ std::string_view gating_refusal(const GatedProblem& problem) {
     return "a tile must hold all that shares a scale";
   if (fp8.type != Element::e4m3 || fp8.scale_type != Element::fp32)
     return "it writes e4m3 with fp32 scales only";
-  if (fp8.columns == 0 || fp8.columns % kGroupedTileColumns != 0)
-    return "it needs whole tiles of 128 columns";
+  if (fp8.columns == 0 || fp8.columns % kBoxColumns != 0) return "it needs whole tiles of 128 columns";
   return fp8.aligned && fp8.strides.row % 16 == 0 ? "" : "it needs rows at multiples of 16 bytes";
 }
 
 }  // namespace
 
 Offer<GroupedVariant> gated_offer(const GatedProblem& problem, const DeviceLimits& device) {
-  const int64_t columns = problem.swiglu.result.fp8.columns / kGroupedTileColumns;
-  GroupedVariant variant = hopper_variant(multicast_pays(problem.product, columns) ? 2 : 1);
+  GroupedVariant variant = hopper_variant(kWideTile, sharing_w_pays(problem.product));
   variant.name += "-swiglu";
-  variant.workspace_bytes = kKeptOffset + std::size_t{kKeptBytesPerBlock} * device.sm_count;
   const std::string_view refusal = gating_refusal(problem);
   return {variant, std::string(refusal.empty() ? refusal_of(variant, problem.product, device) : refusal)};
 }
 
-// A block's work comes in pairs of whole tiles, of which it needs several for the last not to count. It reads
-// its x twice, so the x of all the tiles in work must stay in L2.
+// Gathering slows the main loop by a tenth, and every column of tiles does it again. A copy of the rows is
+// made only once.
+bool gathering_pays(const GroupedProblem& problem, const DeviceLimits& device) {
+  constexpr int64_t kMostColumns = 3072;
+  constexpr double kCostlyRows = 16, kFewestTiles = 1.4;
+  return problem.gemm.n() <= kMostColumns &&
+         wide_tiles_per_sm(problem, device) >=
+             (problem.mean_rows >= kCostlyRows ? kFewestTiles : kEnoughWideTiles);
+}
+
+// A product that gathers has wide tiles anyway. Otherwise they are wasted on a few rows of a dense product.
 bool gating_pays(const GatedProblem& problem, const DeviceLimits& device) {
-  constexpr double kLeastPairsPerSm = 3.5;
   const GroupedProblem& product = problem.product;
-  const double columns = static_cast<double>(problem.swiglu.result.fp8.columns) / kGroupedTileColumns;
-  const double pairs = product.experts() * std::ceil(product.mean_rows / kGroupedTileRows) * columns;
-  const double x_bytes = device.sm_count / columns * kGroupedTileRows * static_cast<double>(product.gemm.k());
-  return product.mean_rows > kGroupedTileRows / 3.0 && pairs >= kLeastPairsPerSm * device.sm_count &&
-         2 * x_bytes <= static_cast<double>(device.l2_bytes);
+  return product.gathers || (wide_tiles_per_sm(product, device) >= kEnoughWideTiles &&
+                             (product.has_counts || product.mean_rows > kWideTile.rows));
 }
 
 std::string grouped_refusal(const GroupedVariant& variant, const GroupedProblem& problem,
@@ -93,9 +123,14 @@ std::string grouped_refusal(const GroupedVariant& variant, const GroupedProblem&
 }
 
 std::vector<Offer<GroupedVariant>> grouped_offers(const GroupedProblem& problem, const DeviceLimits& device) {
-  const int cluster = multicast_pays(problem, ceil_div(problem.gemm.n(), kGroupedTileColumns)) ? 2 : 1;
-  std::vector<Offer<GroupedVariant>> offers{{hopper_variant(cluster)},
-                                            {hopper_variant(3 - cluster)},
+  const bool shares_x = sharing_x_pays(problem), shares_w = sharing_w_pays(problem),
+             staged = staging_pays(problem);
+  std::vector<Offer<GroupedVariant>> offers{{hopper_variant(kTallTile, shares_x, staged)},
+                                            {hopper_variant(kTallTile, !shares_x, staged)},
+                                            {hopper_variant(kTallTile, shares_x, !staged)},
+                                            {hopper_variant(kTallTile, !shares_x, !staged)},
+                                            {hopper_variant(kWideTile, shares_w)},
+                                            {hopper_variant(kWideTile, !shares_w)},
                                             {{.name = "portable", .arithmetic = {.wgmma = false}}}};
   for (Offer<GroupedVariant>& offer : offers) offer.refusal = grouped_refusal(offer.variant, problem, device);
   std::stable_partition(offers.begin(), offers.end(),

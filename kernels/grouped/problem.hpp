@@ -25,6 +25,9 @@ struct GroupedProblem {
   // It reads the counts and w while the previous kernel still runs, as a dense GEMM does w.
   bool reads_w_early = false;
   bool has_counts = true;  // without them, the layout is `masked` and every row is real
+  // The values of x have a row for each token, and `row_tokens` says whose each row is. Its scales are the
+  // rows' own.
+  bool gathers = false;
 
   [[nodiscard]] constexpr int experts() const { return static_cast<int>(gemm.w.batches); }
   [[nodiscard]] constexpr int64_t rows() const { return gemm.x.batches * gemm.x.rows; }
@@ -41,6 +44,7 @@ struct GroupedBuffers {
   GemmBuffers gemm;
   const std::int32_t* counts = nullptr;  // at a multiple of 16 bytes
   void* workspace = nullptr;             // the variant's workspace_bytes, zeroed once before the first launch
+  const std::int32_t* row_tokens = nullptr;
 };
 
 }  // namespace fp8bench

@@ -1,15 +1,15 @@
-// The tile of the Hopper grouped GEMM.
+// The tiles of the Hopper grouped GEMM.
 #pragma once
 
-#include "kernels/formats.hpp"
+#include "kernels/operand.hpp"
 
 namespace fp8bench {
 
-inline constexpr int kGroupedTileRows = 192;             // 64 for each of three warpgroups
-inline constexpr int kGroupedTileColumns = kScaleBlock;  // so that a tile has one block scale of w
+// The copy engine fetches w in boxes of this many rows, so that a box has one block scale.
+inline constexpr int kBoxColumns = kScaleBlock;
 
-// The workspace has the dealers' counter, and with a SwiGLU room for each block to keep a tile's results.
-inline constexpr int kKeptOffset = 256;
-inline constexpr int kKeptBytesPerBlock = kGroupedTileRows * kGroupedTileColumns * 2;
+// A warpgroup takes 64 rows. The wide tile is two boxes of w, which need not lie side by side.
+inline constexpr Extent kTallTile{192, kBoxColumns};
+inline constexpr Extent kWideTile{128, 2 * kBoxColumns};
 
 }  // namespace fp8bench

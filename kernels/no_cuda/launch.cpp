@@ -1,6 +1,7 @@
 // Without the CUDA Toolkit, kernels can be planned but not launched.
 #include "kernels/fused/catalog.hpp"
 #include "kernels/grouped/catalog.hpp"
+#include "kernels/moe/catalog.hpp"
 #include "kernels/routing/catalog.hpp"
 
 namespace fp8bench {
@@ -17,6 +18,11 @@ Launch grouped_launch(const GroupedVariant& /*variant*/, const GroupedProblem& /
 
 Launch gated_launch(const GatedProblem& /*problem*/, const GroupedBuffers& /*product*/,
                     const FusedBuffers& /*swiglu*/, const LaunchOptions& /*options*/) {
+  throw CudaError("this build has no GPU support");
+}
+
+Launch moe_launch(const MoeProblem& /*problem*/, const MoeBuffers& /*buffers*/,
+                  const LaunchOptions& /*options*/) {
   throw CudaError("this build has no GPU support");
 }
 

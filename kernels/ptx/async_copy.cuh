@@ -13,6 +13,13 @@ __device__ inline void copy_16_async_if(bool wanted, std::uint32_t to, const voi
                : "memory");
 }
 
+// Reads `source_bytes`, which are 16 or 0, and otherwise writes zeros. L2 fetches 256 bytes at a time.
+__device__ inline void copy_16_or_zeros(std::uint32_t to, const void* from, int source_bytes) {
+  asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
+               "r"(source_bytes)
+               : "memory");
+}
+
 // Reads `source_bytes` and fills the rest of the four with zeros.
 __device__ inline void copy_4_async_if(bool wanted, std::uint32_t to, const void* from,
                                        int source_bytes = 4) {
@@ -31,6 +38,11 @@ __device__ inline void touch_256_async_if(bool wanted, std::uint32_t to, const v
       " @p cp.async.ca.shared.global.L2::cache_hint.L2::256B [%1], [%2], 4, %3; }" ::"r"(int{wanted}),
       "r"(to), "l"(from), "l"(policy)
       : "memory");
+}
+
+// Arrives at a transaction barrier once this thread's copies so far have.
+__device__ inline void arrive_after_copies(std::uint32_t barrier) {
+  asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
 }
 
 // Makes a group of this thread's copies since the last call. A group may be empty.

@@ -90,6 +90,16 @@ __device__ inline void sync_threads(int id, int threads) {
   asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
 }
 
+// The same, and says whether `value` holds in any of the threads.
+__device__ inline bool any_of_threads(int id, int threads, bool value) {
+  uint32_t any;
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %3, 0; bar.red.or.pred p, %1, %2, p; selp.b32 %0, 1, 0, p; }"
+               : "=r"(any)
+               : "r"(id), "r"(threads), "r"(int{value})
+               : "memory");
+  return any != 0;
+}
+
 // Counts towards such a barrier without waiting at it.
 __device__ inline void arrive_threads(int id, int threads) {
   asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads) : "memory");

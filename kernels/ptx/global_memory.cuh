@@ -56,6 +56,11 @@ __device__ inline void prefetch_sector(const void* address) {
   asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
 }
 
+// Brings an address's line to L2, and to no SM.
+__device__ inline void prefetch_line(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 // `wanted` is a predicate, so the caller's code has no branch.
 __device__ inline void store_pair_if(bool wanted, void* to, uint2 words) {
   asm volatile(

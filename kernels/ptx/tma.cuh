@@ -55,7 +55,7 @@ __device__ inline void multicast_box(const CUtensorMap& map, int column, int row
       : "memory");
 }
 
-// Each thread that wrote a box calls this before the box is stored.
+// Comes between ordinary writes to shared memory and their use by the copy engine or the tensor core.
 __device__ inline void publish_to_copy_engine() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }

@@ -1,7 +1,6 @@
-// Adds up each token's results. A thread takes 8 columns of one token, so no sum depends on timing.
-#include "kernels/quantize/amax.cuh"
+// Adds up each token's results. A block takes a segment of one token.
 #include "kernels/refusals.hpp"
-#include "kernels/routing/plan.hpp"
+#include "kernels/routing/token_sum.cuh"
 
 namespace fp8bench {
 namespace routing {
@@ -16,56 +15,37 @@ struct Sum {
   [[nodiscard]] __device__ int64_t first_column() const {
     return int64_t{blockIdx.x % segments} * kSummedColumns;
   }
-  [[nodiscard]] __device__ int place(int slot) const {
-    const int top_k = problem.routing.top_k;
-    return slot < top_k ? __ldcg(buffers.places + token() * top_k + slot) : kElsewhere;
-  }
 };
 
-// Adding +0 changes no sum that began at +0, so a missing result is read as zeros.
 template <WideType kWide, int kLoads>
 __global__ __launch_bounds__(kThreads) void combine_vectors(const __grid_constant__ Sum sum) {
   const int64_t column = sum.first_column() + threadIdx.x * kVectorElements;
-  const std::uint16_t* results = static_cast<const std::uint16_t*>(sum.buffers.results) + column;
+  const auto place_of = [&](int64_t pick) { return __ldcg(sum.buffers.places + pick); };
   if (!sum.problem.reads_places_early) ptx::wait_for_previous_kernel();
-  int places[kLoads];
-  const auto load_places = [&](int first) {
-#pragma unroll
-    for (int load = 0; load < kLoads; ++load) places[load] = sum.place(first + load);
-  };
-  load_places(0);
+  TokenSum<kWide, kLoads, decltype(place_of)> token(sum.problem, sum.buffers, sum.token(), place_of);
   quantizer::take_turn_in_stream();
-  if (column >= sum.problem.columns) return;
-  float totals[kVectorElements] = {};
-  for (int first = 0; first < sum.problem.routing.top_k; first += kLoads) {
-    quantizer::Words<4> vectors[kLoads] = {};
-    if (first > 0) load_places(first);
-#pragma unroll
-    for (int load = 0; load < kLoads; ++load) {
-      if (places[load] != kElsewhere)
-        ptx::load_words(vectors[load].word, results + places[load] * sum.problem.stride,
-                        ptx::l2_policy(true));
-    }
-#pragma unroll
-    for (int index = 0; index < kLoads * kVectorElements; ++index)
-      totals[index % kVectorElements] +=
-          quantizer::element_of<kWide>(vectors[index / kVectorElements], index % kVectorElements);
-  }
-  const auto pair = [&](int e) { return pack_pair(kWide, totals[e], totals[e + 1]); };
-  *reinterpret_cast<uint4*>(static_cast<std::uint16_t*>(sum.buffers.out) + sum.token() * sum.problem.stride +
-                            column) = {pair(0), pair(2), pair(4), pair(6)};
+  if (column < sum.problem.columns) token.store(column);
 }
 
 // For any type, width and alignment.
 __global__ __launch_bounds__(kThreads) void combine_elements(const __grid_constant__ Sum sum) {
   const CombineProblem& problem = sum.problem;
   const int64_t end = min(sum.first_column() + kSummedColumns, problem.columns);
+  const CombineBuffers& buffers = sum.buffers;
+  const int64_t first_pick = sum.token() * problem.routing.top_k,
+                last_pick = first_pick + problem.routing.top_k - 1;
   quantizer::take_turn_in_stream();
   for (int64_t column = sum.first_column() + threadIdx.x; column < end; column += kThreads) {
     float total = 0;
-    for (int slot = 0; slot < problem.routing.top_k; ++slot) {
-      if (const int place = sum.place(slot); place != kElsewhere)
-        total += load_wide(problem.type, sum.buffers.results, place * problem.stride + column);
+    for (int64_t pick = first_pick; pick <= last_pick; ++pick) {
+      if (const int place = __ldcg(buffers.places + pick); place != kElsewhere)
+        total += load_wide(problem.type, buffers.results, place * problem.stride + column);
+    }
+    for (int64_t pick = first_pick; pick <= last_pick && problem.bias; ++pick) {
+      if (__ldcg(buffers.places + pick) == kElsewhere) continue;
+      const float bias =
+          load_wide(problem.bias_type(), buffers.bias, __ldcg(buffers.ids + pick) * problem.columns + column);
+      total = fmaf(__ldcg(buffers.weights + pick), bias, total);
     }
     store_wide(problem.type, sum.buffers.out, sum.token() * problem.stride + column, total);
   }

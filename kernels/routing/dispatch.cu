@@ -1,6 +1,7 @@
 // Sends each token to its experts' rows. A block takes one segment of one token, and reads it once.
 #include "kernels/refusals.hpp"
 #include "kernels/routing/sort.cuh"
+#include "kernels/routing/tokens.cuh"
 
 namespace fp8bench::routing {
 namespace {
@@ -55,7 +56,7 @@ class Copied {
   int64_t first_;
 };
 
-// Wide values, which become the bytes and scales that quantize_groups() gives. 16 lanes hold a group.
+// Wide values, which it quantizes.
 template <WideType kWide>
 class Quantized {
  public:
@@ -75,13 +76,8 @@ class Quantized {
   }
 
   __device__ void store(const Places& places) {
-    using quantizer::SameFactor;
     const int lane = static_cast<int>(threadIdx.x) % kGroupLanes;
-    const quantizer::Scale scale =
-        arguments_.rule.scale_for(quantizer::amax_of_groups<kWide>(vectors_, kGroupLanes));
-    quantizer::encode_vectors<kWide>(vectors_, arguments_.rule.encoding(), [&](int vector) {
-      return SameFactor{__shfl_sync(~0U, scale.factor, vector, kThreadVectors)};
-    });
+    const quantizer::Scale scale = encode_groups<kWide>(arguments_.rule, vectors_);
     store_scale(places, lane, scale.stored);
     for_each_row(arguments_, places, [&](int64_t row) {
       std::uint8_t* bytes = arguments_.buffers.rows + row * arguments_.problem.tokens.fp8.strides.row;
@@ -93,8 +89,6 @@ class Quantized {
   }
 
  private:
-  static constexpr int kGroupLanes = kScaleBlock / kVectorElements;
-
   // The lanes of a group each have one of its four scales, and share out the rows.
   __device__ void store_scale(const Places& places, int lane, float scale) const {
     const int group = column(lane % kThreadVectors) / kScaleBlock;
@@ -149,13 +143,12 @@ __global__ __launch_bounds__(kThreads) void dispatch(const __grid_constant__ Arg
   const bool loads_early = sorted && !arguments.sort.counts_first;
   if (loads_early) segment.load();
   quantizer::take_turn_in_stream();
-  if (blockIdx.x == 0 && thread == 0 && arguments.problem.tokens.fp8.scaling.is_tensor())
-    *buffers.row_scales = __ldcg(static_cast<const float*>(buffers.tokens.scales));
+  copy_tensor_scale(arguments);
   if (token >= routing.tokens)
     return write_offsets(arguments, blockIdx.x - routing.tokens * arguments.segments);
 
   const bool has_slot = thread < routing.top_k;
-  const float weight = has_slot ? __ldcg(buffers.weights + first_pick + thread) : 0;
+  const float weight = has_slot && !sorted ? __ldcg(buffers.weights + first_pick + thread) : 0;
   if (!sorted) {
     segment.load();
     const FewPicks picks(arguments);
@@ -170,39 +163,14 @@ __global__ __launch_bounds__(kThreads) void dispatch(const __grid_constant__ Arg
     if (__syncthreads_or(place != kElsewhere) == 0) return;
     if (!loads_early) segment.load();
   }
-  if (has_slot && part == 0) {
-    if (!sorted) buffers.places[first_pick + thread] = places[thread];
-    if (places[thread] != kElsewhere) buffers.row_weights[places[thread]] = weight;
-    if (places[thread] != kElsewhere && arguments.workspace.keeps_scales)
-      arguments.row_tokens()[places[thread]] = token;
-  }
+  if (has_slot && part == 0 && !sorted) arguments.label_row(places[thread], first_pick + thread, weight);
   segment.store(places);
-}
-
-// A thread takes one row, and one sector of its token's scales.
-constexpr int kGatheredScales = 8;
-
-__global__ __launch_bounds__(kThreads) void gather_scales(const __grid_constant__ Arguments arguments) {
-  const auto groups = static_cast<int>(ceil_div(arguments.problem.tokens.fp8.columns, kScaleBlock));
-  const unsigned sectors = ceil_div(groups, kGatheredScales);
-  const int64_t row = int64_t{blockIdx.x / sectors} * kThreads + threadIdx.x;
-  const int first = static_cast<int>(blockIdx.x % sectors) * kGatheredScales;
-  const Strides to = arguments.problem.row_scale_strides;
-  quantizer::take_turn_in_stream();
-  if (row >= __ldcg(arguments.buffers.offsets + arguments.problem.routing.experts - 1)) return;
-  const auto* from =
-      reinterpret_cast<const float4*>(arguments.kept_scales(__ldcg(arguments.row_tokens() + row)) + first);
-  const float4 low = __ldcg(from), high = first + 4 < groups ? __ldcg(from + 1) : float4{};
-  const float scales[kGatheredScales] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-#pragma unroll
-  for (int index = 0; index < kGatheredScales; ++index) {
-    if (first + index < groups)
-      arguments.buffers.row_scales[row * to.row + (first + index) * to.column] = scales[index];
-  }
 }
 
 auto kernel_for(const DispatchProblem& problem) {
   const QuantizeProblem& tokens = problem.tokens;
+  if (!problem.copies_values)
+    return tokens.wide == WideType::bf16 ? quantize_tokens<WideType::bf16> : quantize_tokens<WideType::fp16>;
   if (problem.quantizes)
     return tokens.wide == WideType::bf16 ? dispatch<Quantized<WideType::bf16>>
                                          : dispatch<Quantized<WideType::fp16>>;
@@ -246,17 +214,20 @@ Launch dispatch_launch(const DispatchProblem& problem, const DispatchBuffers& bu
       static_cast<unsigned>(std::max<int64_t>(ceil_div(problem.tokens.fp8.columns, kSegmentColumns), 1))};
   const SortPlan& sort = arguments.sort;
   const Grid runs = grid_of(sort.runs, options);
-  const Grid grid = grid_of(problem.routing.tokens * arguments.segments +
-                                (sort.runs > 0 ? 0 : ceil_div(problem.routing.experts, kWarps)),
-                            options);
-  const Grid of_scales = grid_of(ceil_div(arguments.capacity, kThreads) *
-                                     ceil_div(problem.tokens.fp8.columns, kScaleBlock * kGatheredScales),
-                                 options);
+  const Operand& tokens = problem.tokens.fp8;
+  const int64_t blocks =
+      problem.copies_values
+          ? tokens.rows * arguments.segments + (sort.runs > 0 ? 0 : ceil_div(problem.routing.experts, kWarps))
+          : ceil_div(tokens.rows * ceil_div(tokens.columns, kPieceColumns), kWarps);
+  const Grid grid = grid_of(blocks, options);
+  const Grid of_scales = grid_of(
+      ceil_div(arguments.capacity, kThreads) * ceil_div(tokens.grid().columns, kGatheredScales), options);
   return [=, kernel = kernel_for(problem)](cudaStream_t stream) {
     if (arguments.sort.counts_first) enqueue(count_picks, runs, stream, arguments);
     if (arguments.sort.runs > 0) enqueue(place_picks, runs, stream, arguments);
-    enqueue(kernel, grid, stream, arguments);
-    if (arguments.workspace.keeps_scales) enqueue(gather_scales, of_scales, stream, arguments);
+    if (problem.copies_values || problem.quantizes) enqueue(kernel, grid, stream, arguments);
+    if (!problem.copies_values || arguments.workspace.keeps_scales)
+      enqueue(gather_scales, of_scales, stream, arguments);
   };
 }
 

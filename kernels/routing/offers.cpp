@@ -25,15 +25,23 @@ std::string_view dispatch_refusal(const DispatchProblem& problem, const DeviceLi
         (tokens.fp8.columns | tokens.wide_stride | tokens.fp8.strides.row) % routing::kVectorElements != 0)
       return "it needs rows that start and end at multiples of 8 elements";
   }
+  if (!problem.copies_values) {
+    if (problem.routing.picks() <= routing::kFewPicks || tokens.fp8.columns == 0)
+      return "few picks are ranked as their values are copied";
+    if (tokens.fp8.scaling.is_group() && !problem.quantizes)
+      return "it gathers only those scales of groups that it has made";
+    if (tokens.fp8.rows * ceil_div(tokens.fp8.columns, routing::kPieceColumns) > INT32_MAX)
+      return "the tokens are too large for 32-bit places";
+  }
   return routing_refusal(problem.routing, tokens.fp8.columns / routing::kSegmentColumns + 1);
 }
 
 }  // namespace
 
 Offer<QuantizeVariant> dispatch_offer(const DispatchProblem& problem, const DeviceLimits& device) {
-  return {
-      {problem.quantizes ? "quantize-dispatch" : "dispatch", sizeof(int) * routing::Workspace(problem).words},
-      std::string(dispatch_refusal(problem, device))};
+  return {{std::string(problem.quantizes ? "quantize-" : "") + (problem.copies_values ? "dispatch" : "sort"),
+           sizeof(int) * routing::Workspace(problem).words},
+          std::string(dispatch_refusal(problem, device))};
 }
 
 Offer<QuantizeVariant> combine_offer(const CombineProblem& problem) {

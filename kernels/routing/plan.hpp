@@ -10,6 +10,7 @@ inline constexpr int kWarps = kThreads / 32;
 inline constexpr int kVectorElements = 8;
 inline constexpr int kThreadVectors = 4;  // in dispatching
 inline constexpr int kSegmentColumns = kThreads * kThreadVectors * kVectorElements;
+inline constexpr int kPieceColumns = kSegmentColumns / kWarps;
 inline constexpr int kSummedColumns = kThreads * kVectorElements;  // of a block that combines
 
 // A launch costs more than counting a few picks again. With up to this many, nothing is sorted beforehand.
@@ -38,18 +39,17 @@ struct Workspace {
   bool keeps_scales = false;
   int64_t scales_per_token = 0;
   int64_t token_scales = 0;
-  int64_t row_tokens = 0;
   int64_t words = 0;
 
   constexpr explicit Workspace(const DispatchProblem& problem) {
     const SortPlan sort(problem.routing);
     if (sort.counts_first) words = round_up(int64_t{sort.runs} * problem.routing.experts, 4);
-    keeps_scales = problem.quantizes && sort.counts_first && problem.tokens.fp8.columns > 0;
+    keeps_scales =
+        problem.quantizes && (sort.counts_first || !problem.copies_values) && problem.tokens.fp8.columns > 0;
     if (!keeps_scales) return;
     scales_per_token = round_up(ceil_div(problem.tokens.fp8.columns, kScaleBlock), 4);
     token_scales = words;
-    row_tokens = token_scales + problem.routing.tokens * scales_per_token;
-    words = row_tokens + problem.routing.capacity();
+    words = token_scales + problem.routing.tokens * scales_per_token;
   }
 };
 

@@ -26,7 +26,10 @@ struct DispatchProblem {
   RoutingProblem routing;
   QuantizeProblem tokens;     // by tensor, row or group. The rows have the same stride and alignment.
   Strides row_scale_strides;  // a tensor scale is copied once
-  bool quantizes = false;     // the tokens are read wide, and their FP8 form goes to the rows alone
+  bool quantizes = false;     // the tokens are read wide, and their own scales are not written
+  // If not, only scales go to the rows, and the GEMM gathers the tokens' FP8 values. Those are written here
+  // if it quantizes.
+  bool copies_values = true;
 };
 
 struct DispatchBuffers {
@@ -38,10 +41,12 @@ struct DispatchBuffers {
   std::uint8_t* rows = nullptr;
   float* row_scales = nullptr;
   float* row_weights = nullptr;
+  std::int32_t* row_tokens = nullptr;
   void* workspace = nullptr;
 };
 
-// A token's results are added in fp32, from +0 in the order of its picks, and rounded once.
+// A token's results are added in fp32, from +0 in the order of its picks. So are then its experts' biases,
+// each by an FMA with the router's weight, and the sum is rounded once.
 struct CombineProblem {
   RoutingProblem routing;
   WideType type = WideType::bf16;
@@ -49,12 +54,20 @@ struct CombineProblem {
   int64_t stride = 0;               // of the results and of the output
   bool aligned = true;              // both start at a multiple of 16 bytes
   bool reads_places_early = false;  // while the previous kernel still runs
+  bool bias = false;
+
+  [[nodiscard]] constexpr WideType bias_type() const {
+    return type == WideType::fp32 ? WideType::bf16 : type;
+  }
 };
 
 struct CombineBuffers {
   const void* results = nullptr;
   const std::int32_t* places = nullptr;
   void* out = nullptr;
+  const void* bias = nullptr;  // experts x columns, at a multiple of 16 bytes. Only it needs the next two.
+  const std::int32_t* ids = nullptr;
+  const float* weights = nullptr;
 };
 
 }  // namespace fp8bench

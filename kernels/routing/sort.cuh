@@ -30,8 +30,13 @@ struct Arguments {
     return static_cast<float*>(buffers.workspace) + workspace.token_scales +
            token * workspace.scales_per_token;
   }
-  [[nodiscard]] __device__ int* row_tokens() const {
-    return static_cast<int*>(buffers.workspace) + workspace.row_tokens;
+  [[nodiscard]] constexpr bool quantizes_apart() const { return problem.quantizes && !problem.copies_values; }
+  // What a row has beside its values and scales.
+  __device__ void label_row(int place, int pick, float weight) const {
+    buffers.places[pick] = place;
+    if (place == kElsewhere) return;
+    buffers.row_weights[place] = weight;
+    buffers.row_tokens[place] = pick / problem.routing.top_k;
   }
   [[nodiscard]] __device__ int place_if(bool is_local, int place) const {
     return is_local && place < capacity ? place : kElsewhere;
@@ -110,6 +115,8 @@ __global__ __launch_bounds__(kThreads) void place_picks(const __grid_constant__ 
     for (Counts& counts : next) counts[expert] = 0;
   });
   __syncthreads();
+  // The quantizer may run beside both kernels of the sort.
+  if (arguments.sort.counts_first && arguments.quantizes_apart()) ptx::let_next_kernel_start();
   quantizer::take_turn_in_stream();
   for_each_pick(arguments, first + lane, first + part, 32,
                 [&](int /*pick*/, int expert) { atomicAdd(&next[warp][expert], 1); });
@@ -143,7 +150,9 @@ __global__ __launch_bounds__(kThreads) void place_picks(const __grid_constant__ 
     __syncwarp();
     if (peers >> lane == 1) next[warp][expert] = place + 1;
     __syncwarp();
-    if (pick < arguments.picks) arguments.buffers.places[pick] = arguments.place_if(expert < experts, place);
+    if (pick < arguments.picks)
+      arguments.label_row(arguments.place_if(expert < experts, place), pick,
+                          __ldg(arguments.buffers.weights + pick));
   });
 }
 

@@ -19,9 +19,21 @@ std::string grouped_pick(const GroupedProblem& problem, const DeviceLimits& devi
 
 TEST(GroupedPlan, MulticastsOnlyForManyRowsAndFewIdleBlocks) {
   EXPECT_EQ(grouped_pick(grouped(512, 256)), "grouped-192x128");
-  EXPECT_EQ(grouped_pick(grouped(512, 256, 500)), "grouped-192x128-multicast");
-  EXPECT_EQ(grouped_pick(grouped(384, 256, 500)), "grouped-192x128");
+  EXPECT_EQ(grouped_pick(grouped(512, 2048, 500)), "grouped-192x128-multicast");
+  EXPECT_EQ(grouped_pick(grouped(384, 2048, 500)), "grouped-192x128");
   EXPECT_EQ(grouped_pick(grouped(2880, 2880, 500)), "grouped-192x128-multicast");
+}
+
+TEST(GroupedPlan, StagesItsStoresOnlyForManyRowsAndAShortK) {
+  EXPECT_EQ(grouped_pick(grouped(384, 256, 2000)), "grouped-192x128-staged");
+  EXPECT_EQ(grouped_pick(grouped(384, 256, 8)), "grouped-192x128");
+}
+
+TEST(GroupedPlan, OnlyWideTilesGather) {
+  GroupedProblem problem = grouped(512, 256);
+  problem.gathers = true;
+  for (const Offer<GroupedVariant>& offer : grouped_offers(problem, {}))
+    EXPECT_EQ(offer.refusal.empty(), offer.variant.name.starts_with("grouped-128x256")) << offer.variant.name;
 }
 
 TEST(GroupedPlan, ThePortableKernelTakesAllElse) {

@@ -139,7 +139,9 @@ class Multiplier {
 #pragma unroll 1
     do {
       ring_.wait_until_full();
-      issue(sums, 0, k_block > work.k_begin);
+#pragma unroll
+      for (int column = 0; column < Config::kWidth; column += kPartColumns)
+        issue(reinterpret_cast<Part&>(sums[0][column / 2]), column, k_block > work.k_begin);
       const int stage = ring_.stage();
       ring_.advance();
       ptx::wgmma_wait<0>();

@@ -1,6 +1,7 @@
 // Turns the counts into tiles, and deals those out. Tiles are numbered expert by expert.
 #pragma once
 
+#include "kernels/grouped/hopper/arguments.cuh"
 #include "kernels/grouped/hopper/queue.cuh"
 #include "kernels/grouped/spans.cuh"
 #include "kernels/warp.cuh"
@@ -8,9 +9,10 @@
 namespace fp8bench::hopper::grouped {
 
 // Finds where each expert's run of indices begins and ends. `spans` is empty at first.
-__device__ inline void scan_indices(const Arguments& arguments, Span* spans) {
+template <int kThreads>
+__device__ void scan_indices(const Arguments& arguments, Span* spans) {
   constexpr int kLoads = 6;  // in flight, for each thread
-  const std::int32_t* indices = arguments.buffers.counts;
+  const std::int32_t* indices = arguments.counts;
   const int rows = arguments.rows;
   for (int base = 0; base < rows; base += kLoads * kThreads * 4) {
     int4 fours[kLoads];
@@ -37,8 +39,9 @@ __device__ inline void scan_indices(const Arguments& arguments, Span* spans) {
 
 // The whole block fills in a span for each expert, and empty ones up to a multiple of 32. The caller waits
 // for it.
-__device__ inline void find_spans(const Arguments& arguments, Span* spans) {
-  const std::int32_t* counts = arguments.buffers.counts;
+template <int kThreads>
+__device__ void find_spans(const Arguments& arguments, Span* spans) {
+  const std::int32_t* counts = arguments.counts;
   const bool aligned = arguments.layout == ExpertLayout::aligned;
   for (int expert = static_cast<int>(threadIdx.x); expert < round_up(arguments.experts, 32);
        expert += kThreads) {
@@ -49,10 +52,11 @@ __device__ inline void find_spans(const Arguments& arguments, Span* spans) {
   }
   if (!aligned) return;
   __syncthreads();
-  scan_indices(arguments, spans);
+  scan_indices<kThreads>(arguments, spans);
 }
 
 // One warp of a cluster's first block. Lane i knows where the tiles of the i-th 32 experts end.
+template <int kTileRows>
 class Dealer {
  public:
   __device__ Dealer(const Arguments& arguments, const Span* spans) : arguments_(arguments), spans_(spans) {
@@ -65,39 +69,23 @@ class Dealer {
     window_end_ = running_sum(own) * arguments.columns;
   }
 
-  // With `kGated`, each tile of w's first half is followed by its match in the second.
-  template <bool kGated>
-  __device__ void deal(Queue queue) const {
-    const int count = __shfl_sync(~0U, window_end_, 31);
-    int position = static_cast<int>(__clusterIdx().x);
-    while (true) {
-      Tile tile = position < count ? tile_at(position) : Tile{};
-      if (lane() < arguments_.cluster) queue.push(tile, lane());
-      if (position >= count) return;
-      if constexpr (kGated) {
-        queue.wait_until_asked();
-        tile.n += arguments_.gating.columns;
-        if (lane() < arguments_.cluster) queue.push(tile, lane());
-      }
+  [[nodiscard]] __device__ int tiles() const { return __shfl_sync(~0U, window_end_, 31); }
+
+  // Gives out `count` turns, of which `entry_for(turn)` says in lane i what the cluster's i-th block does.
+  template <class EntryFor>
+  __device__ void deal(Queue queue, int count, EntryFor entry_for) const {
+    int turn = static_cast<int>(__clusterIdx().x);
+    for (uint32_t asked = 0;; ++asked) {
+      const int4 entry = turn < count ? entry_for(turn) : int4{};
+      if (lane() < arguments_.cluster) queue.push(entry, lane());
+      if (turn >= count) return;
       // Tiles differ in their rows, so a cluster claims the next one only when it is nearly ready for it.
-      // Each tile brings one claim, so the last claim sets the counter back to 0.
-      queue.wait_until_asked();
-      if (lane() == 0) position = atomicInc(static_cast<unsigned*>(arguments_.buffers.workspace), count - 1);
-      position = __shfl_sync(~0U, position, 0) + static_cast<int>(__clusterGridDimInClusters().x);
+      // Each turn brings one claim, so the last claim sets the counter back to 0.
+      queue.move_on();
+      queue.wait_until_asked(asked);
+      if (lane() == 0) turn = atomicInc(arguments_.claims, count - 1);
+      turn = __shfl_sync(~0U, turn, 0) + static_cast<int>(__clusterGridDimInClusters().x);
     }
-  }
-
- private:
-  static __device__ int lane() { return static_cast<int>(threadIdx.x % 32); }
-  static __device__ int tiles_down(Span span) {
-    return static_cast<int>(ceil_div(static_cast<unsigned>(max(span.rows(), 0)), unsigned{kGroupedTileRows}));
-  }
-
-  // The first lane whose `end` lies past `position`, which becomes a position within that lane's tiles.
-  static __device__ int enter(int end, int& position) {
-    const int owner = __popc(__ballot_sync(~0U, end <= position));
-    position -= __reduce_max_sync(~0U, end <= position ? end : 0);
-    return owner;
   }
 
   // An expert's tiles are taken in bands of rows, column by column, as in TileOrder.
@@ -106,17 +94,33 @@ class Dealer {
     expert += enter(running_sum(tiles_down(spans_[expert + lane()])) * arguments_.columns, position);
     const Span span = spans_[expert];
     const int down = tiles_down(span);
-    int row = 0, column = position;
-    if (down > 1) {
-      constexpr int kBand = 8;
-      const int first_row = position / (kBand * arguments_.columns) * kBand;
-      const int within = position - first_row * arguments_.columns, height = min(kBand, down - first_row);
-      column = within / height;
-      row = first_row + within % height;
-    }
-    const int m = span.begin + row * kGroupedTileRows;
-    return {expert, m, min(int{kGroupedTileRows}, span.end - m),
-            column * arguments_.cluster * kGroupedTileColumns};
+    if (down == 1) return {expert, span.begin, span.rows(), position * arguments_.column_step};
+    constexpr int kBand = kTileRows == kTallTile.rows ? 8 : 16;
+    const int first_row = position / (kBand * arguments_.columns) * kBand;
+    const int within = position - first_row * arguments_.columns, height = min(kBand, down - first_row);
+    const int row = first_row + within % height;
+    // A tile with one warpgroup's rows leaves the tensor core idle half the time, so the one before it gives
+    // it those of a second.
+    const bool evens = kTileRows > 2 * kWgmmaRows && span.rows() - (down - 1) * kTileRows <= kWgmmaRows;
+    const auto begin_of = [&](int at) {
+      return min(span.begin + at * kTileRows - (evens && at == down - 1 ? kWgmmaRows : 0), span.end);
+    };
+    return {expert, begin_of(row), begin_of(row + 1) - begin_of(row),
+            within / height * arguments_.column_step};
+  }
+
+  static __device__ int lane() { return static_cast<int>(threadIdx.x % 32); }
+
+ private:
+  static __device__ int tiles_down(Span span) {
+    return static_cast<int>(ceil_div(static_cast<unsigned>(max(span.rows(), 0)), unsigned{kTileRows}));
+  }
+
+  // The first lane whose `end` lies past `position`, which becomes a position within that lane's tiles.
+  static __device__ int enter(int end, int& position) {
+    const int owner = __popc(__ballot_sync(~0U, end <= position));
+    position -= __reduce_max_sync(~0U, end <= position ? end : 0);
+    return owner;
   }
 
   const Arguments& arguments_;

@@ -70,6 +70,12 @@ struct CombineJob {
   int top_k = 1;
   Element rounded_to = Element::fp32;
   Matrix to;
+  // Where the results lack their experts' biases, those are added last.
+  struct {
+    Matrix of_experts;
+    const std::int32_t* ids = nullptr;  // for each pick, like the weights
+    const float* weights = nullptr;
+  } biases;
 
   [[nodiscard]] constexpr Extent extent() const { return to.extent(); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t token, int64_t column) const {
@@ -78,6 +84,11 @@ struct CombineJob {
       const std::int32_t row = places[token * top_k + slot];
       if (row >= 0)
         total += round_to(rounded_to, results.at(row, column) * (weights == nullptr ? 1 : weights[row]));
+    }
+    for (int64_t pick = token * top_k; pick < (token + 1) * top_k && biases.of_experts.data != nullptr;
+         ++pick) {
+      if (places[pick] >= 0)
+        total = fmaf(biases.weights[pick], biases.of_experts.at(biases.ids[pick], column), total);
     }
     to.set(token, column, round_to(rounded_to, total));
   }

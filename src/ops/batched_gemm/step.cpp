@@ -31,7 +31,8 @@ class BatchedStep : public GemmStep {
     std::erase_if(offers, [](const StepOffer& offer) { return offer.variant == "portable"; });
     const int64_t tiles = product.x.batches * ceil_div(product.m(), 64) * ceil_div(product.n(), 128);
     const bool many_tiles = product.m() > 16 && tiles > 6 * int64_t{options.device.sm_count};
-    const std::vector<StepOffer> grouped = grouped_step_offers(*this, without_counts(product), options);
+    const std::vector<StepOffer> grouped =
+        grouped_step_offers(without_counts(*this), without_counts(product), options);
     offers.insert(many_tiles ? offers.begin() : offers.end(), grouped.begin(), grouped.end());
     std::stable_partition(offers.begin(), offers.end(),
                           [](const StepOffer& offer) { return offer.refusal.empty(); });

@@ -31,7 +31,10 @@ class GemmStep : public Step {
   [[nodiscard]] const ProductKind& kind() const { return kind_; }
   [[nodiscard]] const Fp8Operand& x() const { return x_; }
   [[nodiscard]] const Fp8Operand& w() const { return w_; }
-  [[nodiscard]] std::string bias_name() const { return link_.in_layer() ? w_.name + "_bias" : "bias"; }
+  // Empty where a layer's product has none, even if a later step adds a bias for these weights.
+  [[nodiscard]] std::string bias_name() const {
+    return !link_.in_layer() ? "bias" : spec_.bias ? w_.name + "_bias" : "";
+  }
   [[nodiscard]] const Link& link() const { return link_; }
   [[nodiscard]] GemmBuffers buffers(const Tensors& tensors) const;
   [[nodiscard]] GroupedInputs inputs(const std::vector<ExpertRun>& runs, const Tensors& tensors) const;

@@ -6,6 +6,8 @@
 
 namespace fp8bench {
 
+using BindProduct = std::function<GroupedBuffers(const Tensors&, void* workspace)>;
+
 class GroupedStep : public GemmStep {
  public:
   // Adds w, with a matrix like `one_w` for each expert, and the result. The pipeline has `x` and the layout's
@@ -14,9 +16,11 @@ class GroupedStep : public GemmStep {
               Link link = {});
 
   [[nodiscard]] const GroupedProblem& grouped() const { return grouped_; }
-  [[nodiscard]] GroupedBuffers grouped_buffers(const Tensors& tensors, void* workspace) const;
+  [[nodiscard]] BindProduct grouped_buffers() const;
   // For a layer whose steps are all ours: the counts are older than the previous kernel.
   [[nodiscard]] GroupedStep reading_w_early() const;
+  // The same step, whose kernels gather the values of x from the tensor `tokens`, by "row_tokens".
+  [[nodiscard]] GroupedStep gathering(const std::string& tokens) const;
 
   [[nodiscard]] std::vector<StepOffer> own_offers(const LaunchOptions& options) const override;
 
@@ -24,10 +28,14 @@ class GroupedStep : public GemmStep {
   [[nodiscard]] std::vector<ExpertRun> runs(Backend& backend, const Tensors& tensors) const override;
 
   GroupedProblem grouped_;
+  std::string tokens_;
 };
 
+// For a product of whole matrices.
+BindProduct without_counts(const GemmStep& step);
+
 // Those of the grouped kernels, for any product.
-std::vector<StepOffer> grouped_step_offers(const GemmStep& step, const GroupedProblem& problem,
+std::vector<StepOffer> grouped_step_offers(const BindProduct& buffers, const GroupedProblem& problem,
                                            const LaunchOptions& options);
 
 // Adds "x" with generated values in the experts' rows, and the layout's counts. All other rows are NaN, and

@@ -19,10 +19,6 @@ ProductKind grouped_kind(const Case& spec, const Operand& x) {
           counts_name(layout)};
 }
 
-GroupedBuffers grouped_buffers_of(const GemmStep& step, const Tensors& tensors, void* workspace) {
-  return {step.buffers(tensors), tensors.data<std::int32_t>(step.kind().counts), workspace};
-}
-
 }  // namespace
 
 GroupedStep::GroupedStep(Pipeline& pipeline, const Case& spec, const Fp8Operand& x, const Fp8Operand& one_w,
@@ -38,12 +34,24 @@ GroupedStep GroupedStep::reading_w_early() const {
   return step;
 }
 
-GroupedBuffers GroupedStep::grouped_buffers(const Tensors& tensors, void* workspace) const {
-  return grouped_buffers_of(*this, tensors, workspace);
+GroupedStep GroupedStep::gathering(const std::string& tokens) const {
+  GroupedStep step = *this;
+  step.grouped_.gathers = true;
+  step.tokens_ = tokens;
+  return step;
+}
+
+BindProduct GroupedStep::grouped_buffers() const {
+  return [step = *this](const Tensors& tensors, void* workspace) {
+    GroupedBuffers buffers{step.buffers(tensors), tensors.data<std::int32_t>(step.kind().counts), workspace,
+                           tensors.data<std::int32_t>("row_tokens")};
+    if (step.grouped_.gathers) buffers.gemm.x = tensors.data(step.tokens_);
+    return buffers;
+  };
 }
 
 std::vector<StepOffer> GroupedStep::own_offers(const LaunchOptions& options) const {
-  return grouped_step_offers(*this, grouped_, options);
+  return grouped_step_offers(grouped_buffers(), grouped_, options);
 }
 
 std::vector<ExpertRun> GroupedStep::runs(Backend& backend, const Tensors& tensors) const {
@@ -52,12 +60,18 @@ std::vector<ExpertRun> GroupedStep::runs(Backend& backend, const Tensors& tensor
                        grouped_.experts(), tensors[link().result].rows);
 }
 
-std::vector<StepOffer> grouped_step_offers(const GemmStep& step, const GroupedProblem& problem,
+BindProduct without_counts(const GemmStep& step) {
+  return [step](const Tensors& tensors, void* workspace) {
+    return GroupedBuffers{step.buffers(tensors), nullptr, workspace};
+  };
+}
+
+std::vector<StepOffer> grouped_step_offers(const BindProduct& buffers, const GroupedProblem& problem,
                                            const LaunchOptions& options) {
   std::vector<StepOffer> offers;
   for (const Offer<GroupedVariant>& offer : grouped_offers(problem, options.device)) {
     const auto bind = [=](const Tensors& tensors, void* workspace) {
-      return grouped_launch(offer.variant, problem, grouped_buffers_of(step, tensors, workspace), options);
+      return grouped_launch(offer.variant, problem, buffers(tensors, workspace), options);
     };
     offers.push_back({.variant = offer.variant.name,
                       .refusal = offer.refusal,

@@ -1,7 +1,7 @@
 // The pieces from which `mlp` and `moe` make their pipelines.
 #pragma once
 
-#include "kernels/grouped/catalog.hpp"
+#include "ops/grouped_gemm/grouped.hpp"
 #include "ops/layer/layer.hpp"
 
 namespace fp8bench {
@@ -18,7 +18,6 @@ inline const Link kGateUpLink{"gate and up GEMM", "gate_up", Use::intermediate};
 inline const Link kSwigluLink{"SwiGLU", "h", Use::intermediate};
 
 using Shortcuts = std::map<const Step*, StepOffer>;
-using BindProduct = std::function<GroupedBuffers(const Tensors&, void* workspace)>;
 
 // Puts the SwiGLU into the epilogue of `product` if that pays, and says whether it did.
 bool fuse_swiglu(Shortcuts& shortcuts, const Step& product, const GroupedProblem& problem,

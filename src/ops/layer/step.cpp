@@ -35,14 +35,11 @@ LayerStep::LayerStep(Pipeline& pipeline, const Case& spec)
     facts_.flop += facts.flop;
     facts_.idle_bytes += facts.idle_bytes;
     for (const std::string& name : facts.reads) {
-      if (!pipeline.tensor(name).is_written()) facts_.reads.push_back(name);
+      if (!pipeline.tensor(name).is_written() && !facts_.touches(name)) facts_.reads.push_back(name);
     }
     for (const std::string& name : facts.writes) {
       if (pipeline.tensor(name).use == Use::output) facts_.writes.insert(facts_.writes.begin(), name);
     }
-  }
-  for (const std::string weights : {kGateUpWeights, kDownWeights}) {
-    if (spec.bias && !facts_.touches(weights + "_bias")) facts_.reads.push_back(weights + "_bias");
   }
   TensorSpec& scale = pipeline.tensor("h_scale");
   if (scale.is_written()) return;

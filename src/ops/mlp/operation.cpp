@@ -36,10 +36,8 @@ class Mlp : public LayerOperation {
     pipeline.shortcuts = [=](const LaunchOptions& options) {
       Shortcuts shortcuts{{norm.get(), norm->bridging_offer(options)},
                           {swiglu.get(), swiglu->bridging_offer(options)}};
-      const auto buffers = [gate_up](const Tensors& tensors, void* workspace) {
-        return GroupedBuffers{gate_up->buffers(tensors), nullptr, workspace};
-      };
-      fuse_swiglu(shortcuts, *gate_up, without_counts(gate_up->problem()), buffers, swiglu, options);
+      fuse_swiglu(shortcuts, *gate_up, without_counts(gate_up->problem()), without_counts(*gate_up), swiglu,
+                  options);
       return shortcuts;
     };
     return pipeline;

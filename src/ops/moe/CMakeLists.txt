@@ -1,1 +1,1 @@
-target_sources(fp8bench_ops PRIVATE combine.cpp dispatch.cpp operation.cpp swiglu.cpp)
+target_sources(fp8bench_ops PRIVATE combine.cpp dispatch.cpp operation.cpp shortcuts.cpp swiglu.cpp)

@@ -1,3 +1,4 @@
+#include "numerics/backend/jobs.hpp"
 #include "numerics/judge/diagnosis.hpp"
 #include "ops/moe/steps.hpp"
 
@@ -7,6 +8,7 @@ CombineStep::CombineStep(Pipeline& pipeline, const Case& spec, std::string resul
     : problem_{routing_problem(spec), spec.dtype, spec.k, spec.k + spec.row_padding,
                product_of(spec).aligned()},
       results_(std::move(results)) {
+  problem_.bias = spec.bias;
   add_output(pipeline, spec, spec.k);
 }
 
@@ -17,14 +19,24 @@ CombineStep CombineStep::reading_places_early() const {
 }
 
 StepFacts CombineStep::facts() const {
-  return {"weighted sum", "the weighted sum", {results_, "places"}, {"out"}};
+  StepFacts facts{"weighted sum", "the weighted sum", {results_, "places"}, {"out"}};
+  if (problem_.bias) facts.reads.insert(facts.reads.end(), {kDownBias, "topk_ids", "topk_weights"});
+  return facts;
+}
+
+CombineBuffers CombineStep::buffers(const Tensors& tensors) const {
+  return {.results = tensors.data(results_),
+          .places = tensors.data<std::int32_t>("places"),
+          .out = tensors.data("out"),
+          .bias = tensors.data(kDownBias),
+          .ids = tensors.data<std::int32_t>("topk_ids"),
+          .weights = tensors.data<float>("topk_weights")};
 }
 
 std::vector<StepOffer> CombineStep::own_offers(const LaunchOptions& options) const {
   const Offer<QuantizeVariant> offer = combine_offer(problem_);
-  const auto bind = [=, problem = problem_, results = results_](const Tensors& tensors, void* /*workspace*/) {
-    return combine_launch(
-        problem, {tensors.data(results), tensors.data<std::int32_t>("places"), tensors.data("out")}, options);
+  const auto bind = [=, step = *this](const Tensors& tensors, void* /*workspace*/) {
+    return combine_launch(step.problem_, step.buffers(tensors), options);
   };
   return {{.variant = offer.variant.name, .refusal = offer.refusal, .bind = bind}};
 }
@@ -32,11 +44,14 @@ std::vector<StepOffer> CombineStep::own_offers(const LaunchOptions& options) con
 Step::Judge CombineStep::judge(Backend& backend, const Tensors& tensors) const {
   return [this, &backend, tensors](const Claim& /*claim*/) {
     const Matrix& out = tensors["out"];
-    const Routes routes{
-        .top_k = problem_.routing.top_k,
-        .places = fetch<std::int32_t>(backend, tensors["places"].data, problem_.routing.picks())};
+    const CombineBuffers from = buffers(tensors);
     const OwnedMatrix expected = allocate_matrix(backend, out.type, out.rows, out.columns);
-    combine(backend, tensors[results_], routes, /*weighted=*/false, out.type, expected.view);
+    backend.run({CombineJob{.results = tensors[results_],
+                            .places = from.places,
+                            .top_k = problem_.routing.top_k,
+                            .rounded_to = out.type,
+                            .to = expected.view,
+                            .biases = {tensors.find(kDownBias).value_or(Matrix{}), from.ids, from.weights}}});
     Verdict verdict{.accuracy = Accuracy{.match = Match::exact, .checked = out.size()}};
     require_right(verdict, backend, same_values(expected.view, out, true), "elements");
     return verdict;

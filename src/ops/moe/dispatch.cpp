@@ -44,7 +44,9 @@ RoutingProblem routing_problem(const Case& spec) {
 }
 
 DispatchStep::DispatchStep(Pipeline& pipeline, const Case& spec, Fp8Operand tokens)
-    : routing_(routing_problem(spec)), tokens_(std::move(tokens)), has_biases_(spec.bias) {
+    : routing_(routing_problem(spec)), tokens_(std::move(tokens)) {
+  if (spec.bias && spec.fusion.router_weight == RouterWeight::input)
+    refusal_ = "with the router's weight on the input, only a plug-in's whole `moe` can add biases";
   Case of_rows = spec;
   of_rows.m = routing_.capacity();
   rows_ = {"rows", x_problem(of_rows)};
@@ -71,6 +73,7 @@ DispatchStep::DispatchStep(Pipeline& pipeline, const Case& spec, Fp8Operand toke
   add_result("places", Element::int32, routing_.picks(), "the picks' places");
   add_result("offsets", Element::int32, routing_.experts, "the offsets");
   add_result("row_weights", Element::fp32, routing_.capacity(), "the rows' weights");
+  add_result("row_tokens", Element::int32, routing_.capacity(), "the rows' tokens");
   add_written(pipeline, spec, rows_, Use::intermediate);
 }
 
@@ -78,30 +81,30 @@ StepFacts DispatchStep::facts() const {
   return {"sort and gather",
           "sorting and gathering",
           {"topk_ids", "topk_weights", tokens_.name, tokens_.scale()},
-          {"places", "offsets", "row_weights", rows_.name, rows_.scale()}};
+          {"places", "offsets", "row_weights", "row_tokens", rows_.name, rows_.scale()}};
 }
 
-StepOffer DispatchStep::offer_for(bool quantizes, const LaunchOptions& options) const {
-  const DispatchProblem problem{routing_, tokens_.problem, rows_.problem.fp8.scale_strides, quantizes};
+DispatchBuffers DispatchStep::buffers(const Tensors& tensors, void* workspace) const {
+  return {.ids = tensors.data<std::int32_t>("topk_ids"),
+          .weights = tensors.data<float>("topk_weights"),
+          .places = tensors.data<std::int32_t>("places"),
+          .offsets = tensors.data<std::int32_t>("offsets"),
+          .tokens = tokens_.buffers(tensors),
+          .rows = tensors.data(rows_.name),
+          .row_scales = tensors.data<float>(rows_.scale()),
+          .row_weights = tensors.data<float>("row_weights"),
+          .row_tokens = tensors.data<std::int32_t>("row_tokens"),
+          .workspace = workspace};
+}
+
+StepOffer DispatchStep::offer_for(const DispatchProblem& problem, const LaunchOptions& options) const {
   const Offer<QuantizeVariant> offer = dispatch_offer(problem, options.device);
-  const auto bind = [=, tokens = tokens_, rows = rows_](const Tensors& tensors, void* workspace) {
-    return dispatch_launch(problem,
-                           {.ids = tensors.data<std::int32_t>("topk_ids"),
-                            .weights = tensors.data<float>("topk_weights"),
-                            .places = tensors.data<std::int32_t>("places"),
-                            .offsets = tensors.data<std::int32_t>("offsets"),
-                            .tokens = tokens.buffers(tensors),
-                            .rows = tensors.data(rows.name),
-                            .row_scales = tensors.data<float>(rows.scale()),
-                            .row_weights = tensors.data<float>("row_weights"),
-                            .workspace = workspace},
-                           options);
-  };
   return {.variant = offer.variant.name,
-          .refusal = has_biases_ ? "our chain of kernels adds no biases; only a plug-in's whole `moe` can"
-                                 : offer.refusal,
+          .refusal = refusal_.empty() ? offer.refusal : refusal_,
           .workspace_bytes = offer.variant.workspace_bytes,
-          .bind = bind};
+          .bind = [=, step = *this](const Tensors& tensors, void* workspace) {
+            return dispatch_launch(problem, step.buffers(tensors, workspace), options);
+          }};
 }
 
 Step::Judge DispatchStep::judge(Backend& backend, const Tensors& tensors) const {
@@ -112,6 +115,7 @@ Step::Judge DispatchStep::judge(Backend& backend, const Tensors& tensors) const 
     require_equal(verdict, backend, tensors, "offsets", routes.offsets);
     require_equal(verdict, backend, tensors, "places", routes.places);
     require_equal(verdict, backend, tensors, "row_weights", routes.weights);
+    require_equal(verdict, backend, tensors, "row_tokens", routes.tokens);
     const OwnedScaledMatrix expected = gather(backend, tokens_.scaled(tensors), routes);
     const ScaledMatrix found = rows_of(rows_.scaled(tensors), 0, routes.rows());
     require_right(verdict, backend, same_values(expected.view.values, found.values, true), "FP8 values");

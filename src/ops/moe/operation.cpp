@@ -1,33 +1,8 @@
 // moe: quantize x, send each token to its experts, their two GEMMs with SwiGLU between, and the weighted sum.
-#include "ops/grouped_gemm/grouped.hpp"
 #include "ops/moe/steps.hpp"
 
 namespace fp8bench {
 namespace {
-
-struct MoeSteps {
-  std::shared_ptr<const QuantizeStep> quantize;
-  std::shared_ptr<const DispatchStep> dispatch;
-  std::shared_ptr<const GroupedStep> gate_up;
-  std::shared_ptr<const ExpertSwigluStep> swiglu;
-  std::shared_ptr<const GroupedStep> down;
-  std::shared_ptr<const CombineStep> combine;
-
-  Shortcuts operator()(const LaunchOptions& options) const {
-    Shortcuts shortcuts;
-    if (const StepOffer both = dispatch->quantizing_offer(options); both.refusal.empty())
-      shortcuts = {{quantize.get(), deferred(quantize->own_offers(options).front())}, {dispatch.get(), both}};
-    // The first GEMM waits for the counts, and no later kernel starts before it has.
-    shortcuts[swiglu.get()] = swiglu->bridging_offer(options);
-    shortcuts[down.get()] = down->reading_w_early().own_offers(options).front();
-    shortcuts[combine.get()] = combine->reading_places_early().own_offers(options).front();
-    const auto buffers = [step = gate_up](const Tensors& tensors, void* workspace) {
-      return step->grouped_buffers(tensors, workspace);
-    };
-    fuse_swiglu(shortcuts, *gate_up, gate_up->grouped(), buffers, swiglu, options);
-    return shortcuts;
-  }
-};
 
 class Moe : public LayerOperation {
  public:
@@ -60,10 +35,9 @@ class Moe : public LayerOperation {
                              "optionally expert_map"}) {}
 
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
-    Case unbiased = spec;
-    unbiased.bias = false;
-    const Case first = step_case(unbiased, "grouped_gemm", spec.fusion.activation_inputs() * spec.n, spec.k);
-    Case second = step_case(unbiased, "grouped_gemm", spec.k, spec.n);
+    const Case first = step_case(spec, "grouped_gemm", spec.fusion.activation_inputs() * spec.n, spec.k);
+    Case second = step_case(spec, "grouped_gemm", spec.k, spec.n);
+    second.bias = false;  // the weighted sum adds it
     if (second.granularity == Granularity::tensor)
       second.granularity = Granularity::row;  // for the router's weights
     second.scale_source = ScaleSource::dynamic;
@@ -80,11 +54,9 @@ class Moe : public LayerOperation {
                                                layer_weights(second, kDownWeights), results);
     steps.combine = std::make_shared<CombineStep>(pipeline, spec, results.result);
     pipeline.steps = {steps.quantize, steps.dispatch, steps.gate_up, steps.swiglu, steps.down, steps.combine};
-    for (const auto& gemm : {steps.gate_up, steps.down}) {
-      if (spec.bias) add_bias(pipeline, spec, gemm->w(), gemm->bias_name(), bias_of(gemm->problem()), 2);
-    }
+    if (spec.bias) add_bias(pipeline, spec, steps.down->w(), kDownBias, bias_of(steps.down->problem()), 2);
     pipeline.whole = std::make_shared<LayerStep>(pipeline, spec);
-    pipeline.shortcuts = steps;
+    pipeline.shortcuts = [steps](const LaunchOptions& options) { return moe_shortcuts(steps, options); };
     return pipeline;
   }
 };

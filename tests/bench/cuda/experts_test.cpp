@@ -33,8 +33,8 @@ class GpuExperts : public GpuTest {
 
 TEST_F(GpuExperts, EveryVariantIsRightOnSmallCases) {
   const int passed = expect_right(R"({"group_sizes": [1, 0, 17, 33, 200, 0], "nk": [[136, 400]],
-      "granularity": ["tensor", "row", "block"], "accumulate": ["precise", "fast"]})");
-  EXPECT_GE(passed, on_hopper() ? 3 * 5 * 4 : 3 * 5);
+      "granularity": ["tensor", "row", "block"], "accumulate": ["precise", "fast"], "bias": [false, true]})");
+  EXPECT_GE(passed, on_hopper() ? 3 * 5 * 2 * 7 : 3 * 5 * 2);
 }
 
 TEST_F(GpuExperts, EveryVariantIsRightOnEdgeShapes) {

@@ -1,4 +1,7 @@
 // Whole layers through the runner, and their chains replayed back to back.
+#include <iterator>
+#include <sstream>
+
 #include "bench/contenders/ours.hpp"
 #include "bench/device/cuda/probes.hpp"
 #include "bench/runner/cuda/checker.hpp"
@@ -54,17 +57,17 @@ class GpuLayers : public GpuTest {
     return variants;
   }
 
-  // Two sets of inputs take turns with one set of intermediates, so whatever is read too early is the
-  // other's.
-  void expect_steady_replays(const Case& spec) {
-    constexpr int kLaunches = 20, kReplays = 100;
+  // Two sets of inputs and routings take uneven turns with one set of intermediates, so whatever is read too
+  // early, or is left over from two launches before, is the other's.
+  void expect_steady_replays(const Case& spec, const DeviceLimits& device, int replays = 100) {
+    constexpr int kLaunches = 20;
     Case other = spec;
     ++other.seed;
     const Pipeline pipeline = operation_named(spec.op).pipeline(spec);
     Arena arena;
     CaseMemory memory(plan_layout(pipeline.tensors, 2), arena);
     memory.refill_last(operation_named(spec.op).pipeline(other).tensors);
-    const LaunchOptions options{gpu_.limits};
+    const LaunchOptions options{device};
     const auto shortcuts = pipeline.shortcuts(options);
     LaunchSequence chain;
     for (const auto& step : pipeline.steps)
@@ -76,7 +79,7 @@ class GpuLayers : public GpuTest {
     const DeviceBuffer outs(kLaunches * bytes);
     std::vector<Launch> launches;
     for (int turn = 0; turn < kLaunches; ++turn) {
-      Tensors tensors = memory.tensors(turn % 2);
+      Tensors tensors = memory.tensors(turn % 3 % 2);
       for (const TensorSpec& tensor : pipeline.tensors) {
         if (tensor.use == Use::intermediate)
           tensors.bound[tensor.name] = memory.tensors().bound.at(tensor.name);
@@ -103,7 +106,7 @@ class GpuLayers : public GpuTest {
           for (const Launch& launch : launches) launch(into);
         },
         stream.get());
-    for (int replay = 0; replay < kReplays; ++replay) {
+    for (int replay = 0; replay < replays; ++replay) {
       cuda_check(cudaMemset(outs.data(), 0xFF, outs.bytes()), "poisoning the outputs");
       cuda_check(cudaGraphLaunch(graph.get(), stream.get()), "replaying the chain");
       ASSERT_EQ(digests(), expected) << spec.id << ", replay " << replay;
@@ -111,17 +114,20 @@ class GpuLayers : public GpuTest {
   }
 };
 
-// Small enough for the sanitizers, and yet the last two have SwiGLU in the epilogue.
+// Small enough for the sanitizers, and yet they reach every way in which our kernels join steps.
 TEST_F(GpuLayers, AreRightOnSmallCases) {
   const std::string variants = expect_right(R"(
       {"op": "mlp", "m": 9, "n": 256, "k": 384, "granularity": ["tensor", "row", "block"], "residual": true},
       {"op": "moe", "m": [9, 300], "n": 128, "k": 256, "experts": 12, "top_k": 4, "ep": 2, "granularity": ["tensor", "block"]},
       {"op": "moe", "m": 2100, "n": 16, "k": 32, "experts": 5, "top_k": 4, "granularity": ["row", "block"]},
+      {"op": "moe", "m": [1, 12], "n": 256, "k": 1024, "experts": 8, "top_k": 3, "granularity": ["row", "block"], "kernels": "fp8bench"},
+      {"op": "moe", "m": 800, "n": 128, "k": 256, "experts": 200, "top_k": 4, "granularity": ["row", "block"], "kernels": "fp8bench"},
       {"op": "mlp", "m": 3900, "n": 2944, "k": 128, "kernels": "fp8bench"},
       {"op": "moe", "m": 2400, "n": 1664, "k": 128, "experts": 36, "top_k": 2, "kernels": "fp8bench"})",
                                             RunDepth::once);
-  EXPECT_EQ(contains(variants, "-swiglu+persistent") && contains(variants, "-swiglu+grouped"), on_hopper())
-      << variants;
+  for (const char* variant : {"-swiglu+persistent", "-swiglu+grouped", "one-launch",
+                              "quantize-sort+grouped-128x256", "+sort+grouped-128x256"})
+    EXPECT_EQ(contains(variants, variant), on_hopper()) << variant << " in " << variants;
 }
 
 TEST_F(GpuLayers, AreRightWithEveryKeyAndOnEdgeShapes) {
@@ -154,8 +160,8 @@ TEST_F(GpuLayers, AreRightWithEveryFunction) {
        "activation": ["gelu", "gelu-tanh", "relu2"], "norm": "gemma", "router_weight": ["output", "input"]},
       {"op": "mlp", "m": 3900, "n": 2944, "k": 272, "activation": ["gelu", "gelu-tanh", "relu2"], "kernels": "fp8bench"},
       {"op": "moe", "m": 4000, "n": 1536, "k": 256, "experts": 40, "top_k": 1, "router_weight": "input", "kernels": "fp8bench"},
-      {"op": ["mlp", "grouped_gemm"], "experts": 4, "m": 33, "n": 256, "k": 256, "granularity": ["row", "block"], "bias": true,
-       "kernels": "fp8bench"})");
+      {"op": ["mlp", "moe"], "experts": 4, "top_k": 2, "m": [3, 33], "n": 256, "k": 256, "granularity": ["row", "block"], "bias": true,
+       "dtype": ["bf16", "fp32"]})");
 }
 
 TEST_F(GpuLayers, SwigluInTheEpilogueTakesEveryKey) {
@@ -166,6 +172,70 @@ TEST_F(GpuLayers, SwigluInTheEpilogueTakesEveryKey) {
       {"op": "moe", "m": 9000, "n": 1408, "k": 256, "experts": 64, "top_k": 4, "ep": 2, "routing": "skewed", "kernels": "fp8bench"},
       {"op": "moe", "m": 4000, "n": 1536, "k": 256, "experts": 40, "top_k": 1, "granularity": "tensor", "scale": "static", "kernels": "fp8bench"})");
   EXPECT_EQ(contains(variants, "-swiglu"), on_hopper());
+}
+
+TEST_F(GpuLayers, OneLaunchTakesEveryKey) {
+  const std::string variants = expect_right(R"(
+      {"op": "moe", "m": [1, 7], "nk": [[128, 7168], [400, 1040], [48, 4112]], "experts": 16, "top_k": 2, "kernels": "fp8bench",
+       "granularity": ["tensor", "row", "block"], "scale": ["dynamic", "static"], "accumulate": ["fast", "precise"]},
+      {"op": "moe", "m": 5, "n": [256, 192], "k": 2048, "experts": 8, "top_k": 3, "kernels": "fp8bench", "dtype": "fp16", "bias": true,
+       "gate_layout": ["up_first", "interleaved"], "activation": "gpt-oss", "swiglu_limit": 1.5, "rounding": "each",
+       "scale_format": "ue8m0", "row_padding": 16},
+      {"op": "moe", "m": 3, "n": 256, "k": 512, "experts": 8, "top_k": 2, "kernels": "fp8bench", "granularity": ["row", "block"],
+       "activation": ["gelu", "relu2"], "router_weight": ["output", "input"]},
+      {"op": "moe", "m": 4, "n": 128, "k": 256, "experts": 8, "top_k": 2, "kernels": "fp8bench",
+       "data": ["hazards", "zeros", "outliers"], "recipe": ["default", "sglang", "vllm"]},
+      {"op": "moe", "m": [1, 2], "n": [4096, 7168], "k": 512, "experts": 4, "top_k": 2, "kernels": "fp8bench"},
+      {"op": "moe", "shapes": [[128, 128, 4224], [128, 4224, 128]], "experts": 200, "top_k": 8, "routing": "skewed", "kernels": "fp8bench"},
+      {"op": "moe", "m": 16, "n": 128, "k": 128, "experts": 1024, "top_k": [13, 64], "ep": [1, 64], "kernels": "fp8bench"},
+      {"op": "moe", "m": 1024, "n": 128, "k": 128, "experts": 1024, "top_k": 1, "ep": 4, "bias": true, "kernels": "fp8bench"})");
+  std::istringstream each(variants);
+  const std::vector<std::string> all(std::istream_iterator<std::string>(each), {});
+  const auto in_one =
+      std::ranges::count_if(all, [](const std::string& variant) { return variant.ends_with("one-launch"); });
+  EXPECT_GE(in_one, on_hopper() ? std::ssize(all) * 9 / 10 : 0) << variants;
+}
+
+TEST_F(GpuLayers, GatheringTakesEveryKey) {
+  const std::string variants = expect_right(R"(
+      {"op": "moe", "m": [900, 3000], "n": 256, "k": 1040, "experts": 100, "top_k": 4, "kernels": "fp8bench", "bias": true,
+       "granularity": ["tensor", "row", "block"], "accumulate": ["fast", "precise"]},
+      {"op": "moe", "m": 2500, "n": [384, 200], "k": 4224, "experts": 200, "ep": 2, "top_k": 8, "routing": "skewed", "kernels": "fp8bench",
+       "dtype": "fp16", "row_padding": 16, "gate_layout": ["up_first", "interleaved"]},
+      {"op": "moe", "m": 1000, "n": 512, "k": 256, "experts": 100, "top_k": 2, "activation": "relu2", "kernels": "fp8bench"})");
+  EXPECT_EQ(!contains(variants, "dispatch"), on_hopper()) << variants;
+}
+
+// Its blocks wait for each other. Told of more SMs than there are, it launches blocks that start only once
+// others have ended, as they would on a GPU that is shared.
+TEST_F(GpuLayers, OneLaunchEndsWithAnyNumberOfBlocksOnTheGpu) {
+  for (
+      const Case& spec : layer_cases(
+          R"({"op": "moe", "m": [1, 24], "n": 512, "k": 2048, "experts": 32, "top_k": 4, "granularity": ["row", "block"]})")) {
+    for (const int blocks : {1, 5 * gpu_.limits.sm_count}) {
+      DeviceLimits device = gpu_.limits;
+      device.sm_count = blocks;
+      expect_steady_replays(spec, device, 2);
+    }
+  }
+}
+
+TEST_F(GpuLayers, EveryContenderHasATimeAloneThatItsStepsAddUpTo) {
+  const auto runner = runner_with({.timing = {.cublaslt_search = false, .steady = false}});
+  const Case spec = layer_cases(R"({"op": "mlp", "m": 4, "n": 1024, "k": 2048})").front();
+  for (const Row& row : run(*runner, spec)) {
+    if (row.is_library() && !on_hopper()) continue;
+    std::vector<std::string> names;
+    double sum_us = 0;
+    for (const StepTime& step : row.steps) {
+      names.push_back(step.name);
+      sum_us += step.time_us;
+    }
+    EXPECT_EQ(names, (std::vector<std::string>{"norm", "gate and up GEMM", "SwiGLU", "down GEMM"}))
+        << row.kernel;
+    EXPECT_NEAR(sum_us, row.time_alone_us.value().median, 1e-9) << row.kernel;
+    EXPECT_NE(row.time_alone_us->samples, row.time_us->samples) << row.kernel;
+  }
 }
 
 TEST_F(GpuLayers, AFailureNamesItsStep) {
@@ -182,12 +252,12 @@ TEST_F(GpuLayers, AFailureNamesItsStep) {
   }
 }
 
-TEST_F(GpuLayers, TwoThousandReplaysOnAlternatingInputsGiveTheSameBits) {
+TEST_F(GpuLayers, TwoThousandReplaysOnChangingInputsGiveTheSameBits) {
   for (const Case& spec : layer_cases(R"(
       {"op": "mlp", "m": [1, 16, 128], "n": 3584, "k": 4096, "granularity": ["tensor", "row", "block"], "residual": true},
       {"op": "mlp", "m": 4000, "n": 2944, "k": 512},
-      {"op": "moe", "m": [8, 512, 4096], "n": 768, "k": 1024, "experts": 128, "top_k": 8, "ep": [1, 2], "granularity": ["tensor", "block"]})"))
-    expect_steady_replays(spec);
+      {"op": "moe", "m": [1, 8, 100, 512, 4096], "n": 768, "k": 1024, "experts": 128, "top_k": 8, "ep": [1, 2], "granularity": ["tensor", "block"]})"))
+    expect_steady_replays(spec, gpu_.limits);
 }
 
 }  // namespace

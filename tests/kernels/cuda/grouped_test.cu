@@ -100,7 +100,7 @@ class GpuGrouped : public GpuTest {
     for (const auto& offer : grouped_offers(problem, gpu_.limits)) {
       if (offer.refusal.empty()) found.push_back(offer.variant);
     }
-    EXPECT_EQ(found.size(), on_hopper() && problem.gemm.n() % 8 == 0 ? 3 : 1);
+    EXPECT_EQ(found.size(), on_hopper() && problem.gemm.n() % 8 == 0 ? 7 : 1);
     return found;
   }
 
