@@ -1,8 +1,6 @@
-# `cmake --install` and CPack. The program finds its library and its configs relative to itself, so the
+# `cmake --install`, CPack and the wheel. The program finds its library and its configs relative to itself, so the
 # folders are fixed and the tree can be moved.
 install(TARGETS fp8bench RUNTIME DESTINATION bin)
-install(TARGETS fp8bench_hosted LIBRARY DESTINATION lib/fp8bench/python)
-install(DIRECTORY src/python/ DESTINATION lib/fp8bench/python FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY include/ DESTINATION include)
 install(DIRECTORY configs examples DESTINATION share/fp8bench PATTERN build EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY scripts/slurm scripts/kubernetes DESTINATION share/fp8bench USE_SOURCE_PERMISSIONS)
@@ -19,18 +17,33 @@ endforeach()
 
 # Each release of a distribution has another libfmt, so the program brings its own.
 get_target_property(fmt_type fmt::fmt TYPE)
-if(fmt_type STREQUAL SHARED_LIBRARY)
-  install(IMPORTED_RUNTIME_ARTIFACTS fmt::fmt LIBRARY DESTINATION lib/fp8bench)
-  install(FILES /usr/share/doc/libfmt-dev/copyright DESTINATION lib/fp8bench RENAME libfmt-copyright OPTIONAL)
-  set_property(TARGET fp8bench APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib/fp8bench")
-  set_property(TARGET fp8bench_hosted APPEND PROPERTY INSTALL_RPATH "$ORIGIN/..")
-endif()
-foreach(library IN ITEMS libutf8proc libxxhash)
-  install(FILES /usr/share/doc/${library}-dev/copyright DESTINATION lib/fp8bench RENAME ${library}-copyright OPTIONAL)
-endforeach()
+set_property(TARGET fp8bench APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib/fp8bench/python/fp8bench")
+set_property(TARGET fp8bench_hosted APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
+
+# Further arguments go to each install().
+function(fp8bench_install_package folder)
+  install(TARGETS fp8bench_hosted LIBRARY DESTINATION ${folder} ${ARGN})
+  install(DIRECTORY src/python/fp8bench/ DESTINATION ${folder} ${ARGN} PATTERN __pycache__ EXCLUDE)
+  if(fmt_type STREQUAL SHARED_LIBRARY)
+    install(IMPORTED_RUNTIME_ARTIFACTS fmt::fmt LIBRARY DESTINATION ${folder} ${ARGN})
+  endif()
+  foreach(library IN ITEMS libcli11 libfmt libutf8proc libxxhash nlohmann-json3)
+    install(FILES /usr/share/doc/${library}-dev/copyright DESTINATION ${folder}/licenses RENAME ${library} OPTIONAL ${ARGN})
+  endforeach()
+endfunction()
+
+fp8bench_install_package(lib/fp8bench/python/fp8bench)
+# The wheel's command is a script that loads the library, so it has no second copy of the program.
+fp8bench_install_package(fp8bench COMPONENT wheel EXCLUDE_FROM_ALL)
+install(DIRECTORY configs DESTINATION fp8bench COMPONENT wheel EXCLUDE_FROM_ALL)
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_FILE_NAME fp8bench-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Checks FP8 kernels bit for bit and races them against cuBLASLt")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The driver and cuBLASLt are loaded when a GPU is used.")
+set(CPACK_DEBIAN_PACKAGE_MAINTAINER "The fp8bench project")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_SOURCE_IGNORE_FILES "/[.]git/" "${PROJECT_SOURCE_DIR}/build[^/]*/")
 include(CPack)

@@ -20,19 +20,21 @@ def require_supported(case: dict[str, Any]) -> None:
         raise NotImplementedError("it needs rows that are aligned to 16 bytes")
 
 
+def prepare(w_scale: torch.Tensor) -> torch.Tensor:
+    """DeepGEMM takes w's scales without padding."""
+    return w_scale.contiguous()
+
+
 def gemm(
     x: torch.Tensor,
     w: torch.Tensor,
     x_scale: torch.Tensor,
-    w_scale: torch.Tensor,
+    prepared: torch.Tensor,
     out: torch.Tensor,
     case: dict[str, Any],
 ) -> None:
     require_supported(case)
-    # A copy here would be timed, and an engine would make it only once.
-    if not w_scale.is_contiguous():
-        raise NotImplementedError("it needs w's scales unpadded, which they are where K is a multiple of 512")
-    deep_gemm.fp8_gemm_nt((x, x_scale), (w, w_scale), out)
+    deep_gemm.fp8_gemm_nt((x, x_scale), (w, prepared), out)
 
 
 def grouped_gemm(

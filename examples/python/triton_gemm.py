@@ -64,6 +64,27 @@ def block_gemm(
     tl.store(out + rows[:, None] * out_stride + columns[None, :], total, inside)
 
 
+def launch(
+    kernel: Any,
+    x: torch.Tensor,
+    w: torch.Tensor,
+    x_scale: torch.Tensor,
+    w_scale: torch.Tensor,
+    out: torch.Tensor,
+    case: dict[str, Any],
+    **config: int,
+) -> None:
+    m, n, k = case["m"], case["n"], case["k"]
+    if case["granularity"] != "block" or case["bias"] or k % 128:
+        raise NotImplementedError("it takes block scales, whole blocks of K, and no bias")
+    if not all(0 < each.shape[0] * each.stride(0) < 2**31 for each in (x, w, out)) or k == 0:
+        raise NotImplementedError("it takes no empty tensor, and none too large for 32-bit offsets")
+    kernel[lambda tile: (triton.cdiv(m, tile["BM"]), triton.cdiv(n, tile["BN"]))](
+        x, w, x_scale, w_scale, out, m, n, k, x.stride(0), w.stride(0), out.stride(0),
+        x_scale.stride(1), w_scale.stride(0), case["accumulate"] == "fast", **config,
+    )  # fmt: skip
+
+
 def gemm(
     x: torch.Tensor,
     w: torch.Tensor,
@@ -72,12 +93,4 @@ def gemm(
     out: torch.Tensor,
     case: dict[str, Any],
 ) -> None:
-    m, n, k = case["m"], case["n"], case["k"]
-    if case["granularity"] != "block" or case["bias"] or k % 128:
-        raise NotImplementedError("it takes block scales, whole blocks of K, and no bias")
-    if not all(0 < each.shape[0] * each.stride(0) < 2**31 for each in (x, w, out)) or k == 0:
-        raise NotImplementedError("it takes no empty tensor, and none too large for 32-bit offsets")
-    block_gemm[lambda tile: (triton.cdiv(m, tile["BM"]), triton.cdiv(n, tile["BN"]))](
-        x, w, x_scale, w_scale, out, m, n, k, x.stride(0), w.stride(0), out.stride(0),
-        x_scale.stride(1), w_scale.stride(0), case["accumulate"] == "fast",
-    )  # fmt: skip
+    launch(block_gemm, x, w, x_scale, w_scale, out, case)

@@ -1,6 +1,10 @@
 #include "config/claims.hpp"
 
+#include <fmt/format.h>
+
 #include "base/core/errors.hpp"
+#include "base/text/text.hpp"
+#include "config/spelling.hpp"
 #include "formats/dump/writer.hpp"
 
 namespace fp8bench {
@@ -30,6 +34,19 @@ StatedClaim read_claim(const Metadata& flags, const Metadata& metadata) {
     }
   }
   return stated;
+}
+
+void add_claims(Claim& claim, const Metadata& claims, std::string_view where) {
+  for (const auto& [name, text] : claims)
+    config::key_named(name).claim->read(claim, text, std::string(where) + name);
+}
+
+void require_claim_key(const std::string& name, std::string_view is_not) {
+  std::vector<std::string> known;
+  for (const config::Key* key : claim_keys()) known.emplace_back(key->name);
+  if (std::ranges::count(known, name) > 0) return;
+  throw InputError(fmt::format("{} is {}{} The claims: {}", quoted_text(name), is_not,
+                               config::suggestion(name, known), joined(known)));
 }
 
 Metadata claim_as_metadata(const Claim& claim, const Operation& operation) {

@@ -249,6 +249,7 @@ Plan parse_plan(std::string_view text, const PlanRequest& request, const std::fu
 }
 
 Plan load_plan(const PlanRequest& request, const std::function<bool()>& has_gpu) {
+  if (request.config_text) return parse_plan(*request.config_text, request, has_gpu);
   if (!request.config) {
     const auto gives_size = [](const auto& flag) {
       return !flag.second.empty() && key_named(flag.first).sizes != 0;

@@ -33,7 +33,8 @@ struct WholePass {
 
 // What the command line asks for.
 struct PlanRequest {
-  std::optional<std::string> config;  // a path, or the name of a shipped config
+  std::optional<std::string> config;       // a path, or the name of a shipped config
+  std::optional<std::string> config_text;  // in place of that
   // By key, such as "weight_format": the text of each use of its flag.
   std::map<std::string, std::vector<std::string>, std::less<>> flags;
   std::vector<std::string>

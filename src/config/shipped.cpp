@@ -15,12 +15,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Beside an installed program, above a build folder, or else where the sources were.
+// In the Python package, beside an installed program, above a build folder, or else where the sources were.
 fs::path shipped_folder() {
   std::error_code error;
-  const fs::path prefix = program_path().parent_path().parent_path();
-  for (const char* relative : {"share/fp8bench/configs", "configs"}) {
-    if (fs::exists(prefix / relative / "schema.json", error)) return prefix / relative;
+  for (const char* relative : {"configs", "../share/fp8bench/configs", "../configs"}) {
+    fs::path folder = (program_path().parent_path() / relative).lexically_normal();
+    if (fs::exists(folder / "schema.json", error)) return folder;
   }
   return FP8BENCH_CONFIGS_DIR;
 }

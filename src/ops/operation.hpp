@@ -59,6 +59,9 @@ std::vector<std::string> operation_names();
 // The name and dump_tensors of each operation that has a dump of its own.
 std::vector<std::pair<std::string, std::string>> tensors_of_dumps();
 
+// Whether a parameter belongs to the model, and so is known before any request comes.
+bool is_weight(std::string_view parameter);
+
 const Operation& operation_named(std::string_view name);
 
 }  // namespace fp8bench

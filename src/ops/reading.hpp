@@ -25,7 +25,7 @@ struct Reading {
   Case spec;
   std::set<std::string>
       evident_keys;                // of the case's keys, those that the tensors show beyond the usual ones
-  Tensors tensors;                 // in host memory, under their names in the file
+  Tensors tensors;                 // in the memory of the dump's backend, under their names in the file
   Steps steps;                     // that judge them in turn; none where the result is empty
   std::vector<std::string> notes;  // on tensors that are not read as documented
   std::vector<OtherOrder> other_orders;

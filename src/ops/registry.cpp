@@ -40,6 +40,10 @@ std::vector<std::pair<std::string, std::string>> tensors_of_dumps() {
   return lists;
 }
 
+bool is_weight(std::string_view parameter) {
+  return parameter == "w" || parameter.starts_with("w_") || parameter == "bias" || parameter == "weight";
+}
+
 const Operation& operation_named(std::string_view name) {
   for (const Operation* operation : operations()) {
     if (operation->name == name) return *operation;

@@ -34,6 +34,13 @@ struct StepOffer {
   std::function<void()> forget;
   // Set where launches leave a result elsewhere. Its closure brings that into the tensors, and is not timed.
   std::function<Launch(const Tensors&, void* workspace)> collect;
+  // Set where launches read their own form of the tensors `prepared_from`. Its closure makes that form anew,
+  // in the same memory, and is not timed.
+  std::function<Launch(const Tensors&, void* workspace)> prepare;
+  std::vector<std::string> prepared_from;
+  // What a plug-in claims beyond the case: values by key, and the match that it promises.
+  std::map<std::string, std::string, std::less<>> claims;
+  Match match = Match::none;
 };
 
 struct Work {

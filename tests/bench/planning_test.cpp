@@ -55,7 +55,7 @@ TEST(Contenders, EachOpHasItsOwnContenders) {
   compared.tolerance = Tolerance{.relative = 0, .against = Against::cublaslt};
   EXPECT_EQ(rows_for(compared, {"fp8bench"}), (Names{"fp8bench", "cublaslt"}));
 
-  const Contenders plugins{plugin_contender("q.so", {.name = "q", .functions = {{"quantize", {}}}})};
+  const Contenders plugins = plugin_contenders({"q.so"}, {.name = "q", .functions = {{"quantize", {}}}});
   Case linear = kGemm;
   linear.op = "linear";
   EXPECT_EQ(rows_for(kGemm, {"fp8bench"}, plugins), Names{"fp8bench"});

@@ -24,7 +24,7 @@ check_tree() {
   fi
   local libraries
   libraries=$(ldd "$prefix/bin/fp8bench")
-  [[ $libraries != *libfmt* || $libraries == *"=> $prefix/bin/../lib/fp8bench/libfmt"* ]]
+  [[ $libraries != *libfmt* || $libraries == *"=> $prefix/bin/../lib/fp8bench/python/fp8bench/libfmt"* ]]
   [[ $libraries != *libcuda* && $libraries != *libcublas* && $libraries != *libnvidia* ]]
   [[ -f $prefix/share/doc/fp8bench/docs/commands.md && -d $prefix/share/fp8bench/slurm ]]
   local page link

@@ -29,5 +29,6 @@ endforeach()
 
 find_program(PYTHON3 python3)
 if(PYTHON3)
-  add_test(NAME Python.PluginsGetTheirOwnModules COMMAND ${PYTHON3} ${CMAKE_CURRENT_SOURCE_DIR}/imports_test.py)
+  add_test(NAME Python.PluginsGetTheirOwnModules COMMAND ${PYTHON3} ${CMAKE_CURRENT_SOURCE_DIR}/imports_test.py
+    ${PROJECT_BINARY_DIR}/python)
 endif()

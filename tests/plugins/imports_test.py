@@ -1,15 +1,18 @@
 """Plug-ins that share an interpreter get their own modules. Needs no PyTorch."""
 
+import functools
 import sys
 import tempfile
 import unittest
 from pathlib import Path
 
 sys.dont_write_bytecode = True
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "src" / "python"))
+sys.path.insert(0, sys.argv.pop())  # the folder that holds the built package
 
-from fp8bench_imports import Imports  # noqa: E402
-from fp8bench_load import load  # noqa: E402
+from fp8bench import _load  # noqa: E402
+from fp8bench._imports import Imports  # noqa: E402
+
+load = functools.cache(_load.load)
 
 
 class PluginModules(unittest.TestCase):

@@ -72,7 +72,7 @@ TEST(Plugin, IsASkipOnTheCpuAndCannotPrintIntoTheReport) {
 }
 
 TEST(Plugin, FindsItsScalesByTheirStridesAndCanDecline) {
-  const auto plugin = load_plugins({plugin_path("host")}).front();
+  const auto plugin = load_plugins({{.path = plugin_path("host")}}).front();
   EXPECT_FALSE(plugin->takes(*Asked({.op = "quantize"}).pipeline.steps.back()));
   Case spec{.m = 2,
             .n = 129,
@@ -115,7 +115,7 @@ TEST(Plugin, FlagsThatWouldDoNothingAreRefused) {
 
 std::shared_ptr<const Contender> describing(const char* ops) {
   setenv("WRONG_PLUGIN", ops, 1);
-  return load_plugins({plugin_path("describing")}).front();
+  return load_plugins({{.path = plugin_path("describing")}}).front();
 }
 
 const Case kBlockLinear{.op = "linear",

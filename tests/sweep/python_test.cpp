@@ -36,6 +36,17 @@ class Python : public testing::Test {
     EXPECT_PRED2(contains, outcome.err, cause);
   }
 
+  // Of the plug-ins' rows.
+  [[nodiscard]] std::string kernels(const Words& words) const {
+    const Outcome outcome = run_program(words, environment);
+    EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+    std::string found;
+    for (const Row& row : report_from_json(outcome.out, "output").rows) {
+      if (row.role == Row::Role::plugin) found += (found.empty() ? "" : " ") + row.kernel;
+    }
+    return found;
+  }
+
   const std::string kGemm = "def gemm(x, w, x_scale, w_scale, bias, out, *, case): pass\n";
   ScratchDirectory scratch;
   Words environment{"PYTHONPATH=" + scratch.path("site")};
@@ -75,6 +86,18 @@ TEST_F(Python, ABadFileIsBadInputWithItsCause) {
            {"def gemm(*tensors): pass", "cannot have the parameter '*tensors'"},
            {"def gemm(x, /): pass", "cannot have the parameter 'x'"},
            {"gemm = 3", "must be a Python function"},
+           {"def gemm(x, prepared): pass", "there must be a function `prepare`"},
+           {"def prepare(w, x): pass\ndef gemm(x, prepared): pass",
+            "prepare() has the unknown parameter 'x'. It may take w, w_scale, bias, case, variant"},
+           {"def prepare(topk_ids): pass\ndef moe(x, prepared): pass", "unknown parameter 'topk_ids'"},
+           {"def prepare(): pass\ndef quantize(input, prepared): pass", "unknown parameter 'prepared'"},
+           {"def gemm(x, variant): pass", "there must be a dict VARIANTS"},
+           {"VARIANTS = [1]\ndef gemm(x, variant): pass", "VARIANTS must be a dict whose keys are strings"},
+           {"VARIANTS = {'a\\n': 1}\ndef gemm(x, variant): pass", "printable bytes"},
+           {"CLAIMS = {'roundin': 'each'}\n" + kGemm, "'roundin' is no claim; did you mean 'rounding'?"},
+           {"CLAIMS = {'rounding': 'up'}\n" + kGemm, "CLAIMS: rounding: "},
+           {"CLAIMS = {'tolerance': 1}\n" + kGemm, "cannot claim tolerance"},
+           {"CLAIMS = {'match': 'none'}\n" + kGemm, "cannot loosen its own check"},
            {"VARIANT = 2\n" + kGemm, "VARIANT must be a string"}}) {
     expect_refusal(run_program(command(source), environment), cause);
   }
@@ -83,6 +106,29 @@ TEST_F(Python, ABadFileIsBadInputWithItsCause) {
                  "both called plugin:mine");
   expect_refusal(run_program({"run", "smoke", "--plugin", "absent.py"}),
                  "absent.py: cannot use this plug-in: No such");
+}
+
+TEST_F(Python, EachVariantIsARowUnlessKernelsNamesSome) {
+  const std::string source = "VARIANTS = {'a=1': 1, 'a=2': 2, 'b: µ': 3}\ndef gemm(x, variant): pass";
+  EXPECT_EQ(kernels(command(source)), "plugin:mine:a=1 plugin:mine:a=2 plugin:mine:b: µ");
+  EXPECT_EQ(kernels(command(source, {"--kernels", "plugin:mine"})), kernels(command(source)));
+  EXPECT_EQ(kernels(command(source, {"--kernels", "plugin:mine:a*"})), "plugin:mine:a=1 plugin:mine:a=2");
+  expect_refusal(run_program(command(source, {"--kernels", "plugin:mine:c"}), environment),
+                 "no plug-in's variant matches plugin:mine:c");
+}
+
+TEST_F(Python, NamesThatNoFunctionAsksForAreThePluginsOwn) {
+  EXPECT_EQ(kernels(command("VARIANTS = [1]\ndef prepare(*tensors): pass\n" + kGemm)), "plugin:mine");
+}
+
+TEST_F(Python, ANameLetsTwoVersionsOfOneFileRace) {
+  EXPECT_EQ(kernels(command(kGemm, {"--plugin", "old=" + scratch.write("a=b/mine.py", kGemm)})),
+            "plugin:mine plugin:old");
+  EXPECT_EQ(kernels(command(kGemm, {}, "a=b/mine.py")), "plugin:mine");
+  expect_refusal(run_program(command(kGemm, {"--plugin", "=mine.py"}), environment),
+                 "write FILE or NAME=FILE");
+  expect_refusal(run_program(command(kGemm, {"--plugin", "a:b=" + scratch.path("mine.py")}), environment),
+                 "its name must be");
 }
 
 TEST_F(Python, ABadEnvironmentIsBadInputWithItsCause) {

@@ -36,6 +36,8 @@ Json json_of(const CaseFields& fields) {
   return std::move(field.json);
 }
 
+Json json_of(const JsonText& value) { return value.text.empty() ? Json() : parse_json(value.text); }
+
 FieldWriter& FieldWriter::add(const char* key, Json value) {
   auto& members = json.get_ref<Json::object_t&>();
   members.reserve(kUsualMembers);
@@ -70,6 +72,8 @@ void read_json(const Json& json, const char* key, CaseFields& fields) {
     if (!value.is_null()) fields.emplace_back(name, field_value(value));
   }
 }
+
+void read_json(const Json& json, const char* /*key*/, JsonText& value) { value.text = json_text(json); }
 
 FieldReader::FieldReader(const Json& object, const char* name) : object_(object), name_(name) {
   require(object.is_object(), "must be an object");

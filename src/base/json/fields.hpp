@@ -16,6 +16,7 @@
 
 #include "base/core/case_fields.hpp"
 #include "base/core/errors.hpp"
+#include "base/core/json_text.hpp"
 #include "base/core/names.hpp"
 #include "base/json/text.hpp"
 
@@ -33,6 +34,7 @@ inline constexpr bool kIsA<Template<Arguments...>, Template> = true;
 // A whole number has no fraction, and one that is not finite is null.
 Json json_of(double number);
 Json json_of(const CaseFields& fields);
+Json json_of(const JsonText& value);
 template <class T>
 Json json_of(const T& value);
 
@@ -42,6 +44,7 @@ void read_json(const Json& json, const char* key, std::string& text);
 void read_json(const Json& json, const char* key, bool& flag);
 void read_json(const Json& json, const char* key, double& number);
 void read_json(const Json& json, const char* key, CaseFields& fields);
+void read_json(const Json& json, const char* key, JsonText& value);
 template <class T>
 void read_json(const Json& json, const char* key, T& value);
 

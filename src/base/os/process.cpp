@@ -35,6 +35,11 @@ std::filesystem::path program_path() { return program_file(); }
 
 void set_program_path(const std::filesystem::path& path) { program_file() = path; }
 
+std::vector<std::string>& program_words() {
+  static std::vector<std::string> words;
+  return words;
+}
+
 std::string output_of(const std::vector<std::string>& command) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0)

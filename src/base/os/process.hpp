@@ -11,6 +11,8 @@ namespace fp8bench {
 std::filesystem::path program_path();
 // For a process that runs another executable, which has loaded the program as a library.
 void set_program_path(const std::filesystem::path& path);
+// What follows the program's name in its command. `run_application` sets it.
+std::vector<std::string>& program_words();
 
 // Both look `command[0]` up in PATH, and throw InputError with the cause alone if it does not start.
 // What the command prints to standard output.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <csignal>
 
 namespace fp8bench {
@@ -9,7 +10,7 @@ namespace {
 
 constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP};
 
-volatile std::sig_atomic_t first_signal = 0;
+std::atomic<int> first_signal = 0;
 
 void note_signal(int number) {
   if (first_signal == 0) first_signal = number;
@@ -35,6 +36,8 @@ SignalCatcher::SignalCatcher() { replace_handlers(SIG_DFL, note_signal); }
 SignalCatcher::~SignalCatcher() { release_signals(); }
 
 int caught_signal() { return first_signal; }
+
+void ask_to_stop() { note_signal(SIGINT); }
 
 void release_signals() {
   replace_handlers(note_signal, SIG_DFL);

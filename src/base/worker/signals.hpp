@@ -16,6 +16,9 @@ class SignalCatcher {
 // The first signal that the current catcher noted, or 0.
 int caught_signal();
 
+// As if SIGINT had been caught, for a caller that handles signals itself. Any thread may call it.
+void ask_to_stop();
+
 // Undoes the catcher. A new worker calls it, so that signals end it.
 void release_signals();
 

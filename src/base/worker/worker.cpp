@@ -176,6 +176,7 @@ WorkerEvent next_event(const std::vector<Worker*>& workers, double max_wait_s) {
 }
 
 std::string call_in_worker(const std::function<std::string()>& function, double time_limit_s) {
+  if (WithoutWorkers::exists()) return function();
   Worker worker([&](Channel& channel) { channel.send(function()); }, time_limit_s);
   WorkerEvent event = next_event({&worker});
   if (event.kind == Kind::bad_input) throw InputError(event.text);

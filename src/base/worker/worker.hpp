@@ -56,6 +56,21 @@ class Worker {
 // sent are still returned, and then `interrupted`.
 WorkerEvent next_event(const std::vector<Worker*>& workers, double max_wait_s = kNoTimeLimit);
 
+// While one exists, call_in_worker() and sweeps do their work in this process, with no time limit. It is for
+// a caller that may have initialized CUDA, which a fork could not use.
+class WithoutWorkers {
+ public:
+  WithoutWorkers() { exists_ = true; }
+  ~WithoutWorkers() { exists_ = false; }
+  WithoutWorkers(const WithoutWorkers&) = delete;
+  WithoutWorkers& operator=(const WithoutWorkers&) = delete;
+
+  static bool exists() { return exists_; }
+
+ private:
+  static inline bool exists_ = false;
+};
+
 // Calls `function` in a worker and returns its result. Throws InputError where it did, and CannotRun for any
 // other exception, a crash, a hang or a signal.
 std::string call_in_worker(const std::function<std::string()>& function, double time_limit_s);

@@ -94,7 +94,9 @@ class CaseContenders {
         add(std::make_shared<CublasLtContender>(kernel, named->role, library));
       }
     }
-    for (const auto& plugin : plugins) add(plugin);
+    for (const auto& plugin : plugins) {
+      if (is_chosen(*plugin)) add(plugin);
+    }
     if (found_.empty()) {
       const std::string name = spec_.kernels.empty() ? Ours::kName : spec_.kernels.front();
       add(std::make_shared<Skipped>(name, role_by_name(name), "none of the chosen kernels can " + spec_.op));
@@ -103,6 +105,16 @@ class CaseContenders {
   }
 
  private:
+  // A plug-in joins unasked, but `kernels` may name some of its variants.
+  [[nodiscard]] bool is_chosen(const Contender& plugin) const {
+    std::vector<std::string> named = spec_.kernels;
+    std::erase_if(named, [&](const std::string& name) {
+      return without_plugin_variant(name) != without_plugin_variant(plugin.kernel);
+    });
+    return named.empty() ||
+           std::ranges::any_of(named, [&](auto& name) { return names_plugin(name, plugin); });
+  }
+
   void add(const std::shared_ptr<const Contender>& contender) {
     const auto same_name = [&](const auto& other) { return other->kernel == contender->kernel; };
     const auto is_taken = [&](const auto& step) {
@@ -150,6 +162,11 @@ class CaseContenders {
 };
 
 }  // namespace
+
+bool names_plugin(const std::string& kernel, const Contender& plugin) {
+  return kernel == plugin.kernel || kernel == without_plugin_variant(plugin.kernel) ||
+         (is_plugin_variant(kernel) && glob_matches(kernel, plugin.kernel));
+}
 
 ContendersOf choose_contenders(const LaunchOptions& options, const Contenders& plugins) {
   return [=, library = std::make_shared<CublasLt>()](const Case& spec) {

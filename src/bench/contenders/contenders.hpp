@@ -12,6 +12,9 @@ namespace fp8bench {
 // any of its steps.
 ContendersOf choose_contenders(const LaunchOptions& options, const Contenders& plugins = {});
 
+// Whether an entry of `kernels` is the plug-in's name, or else its variant's name or a glob for that.
+bool names_plugin(const std::string& kernel, const Contender& plugin);
+
 struct NamedContender {
   const char* kernel;
   Row::Role role;

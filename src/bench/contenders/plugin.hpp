@@ -15,11 +15,31 @@ namespace fp8bench {
 // What a Python plug-in may take, in each case, to compile and tune its kernels.
 inline constexpr double kCompileLimitS = 300;
 
+// Where a plug-in comes from.
+struct PluginSource {
+  std::filesystem::path path;    // empty for an object that the Python caller holds under the name
+  std::string name;              // empty where the file gives it
+  std::vector<std::string> ops;  // the sweep's, among which a lone function's operation is looked for first
+
+  [[nodiscard]] bool is_python() const { return path.empty() || path.extension() == ".py"; }
+  [[nodiscard]] std::string label() const { return path.empty() ? name : path.string(); }
+};
+
+// FILE or NAME=FILE. A file whose own name looks like the second form is taken as it is.
+PluginSource parse_plugin(const std::string& text);
+
+struct PluginVariant {
+  std::string name;
+  std::string value;  // as JSON
+};
+
 struct PluginInfo {
   std::string name;
-  std::string variant;  // a Python file's; a library names one in each offer
+  std::string variant;  // a Python file's label; a library names one in each offer
   // For each operation that it has, the parameters that it takes.
   std::map<std::string, std::vector<std::string>> functions;
+  std::vector<PluginVariant> variants;  // each of which has its own row
+  std::map<std::string, std::string> claims;
   std::string digest;                    // of its file, and of its own modules or libraries
   std::vector<std::string> search_path;  // Python's, after the file has run; each entry is as Python gave it
   // What it brings of which a process has only one for each name, such as "the library libgemm.so". The
@@ -30,18 +50,17 @@ struct PluginInfo {
 // Of the files' contents. Throws InputError.
 std::string digest_of_files(const std::vector<std::filesystem::path>& files);
 
-bool is_python_plugin(const std::filesystem::path& path);
-
-// If a plug-in is a Python file, the command starts again inside the interpreter, and only there does this
+// If a plug-in is in Python, the command starts again inside the interpreter, and only there does this
 // return. Throws InputError if there is no such interpreter, or if one is named and not needed.
-void move_into_python_if_needed(const std::vector<std::string>& plugins,
+void move_into_python_if_needed(const std::vector<PluginSource>& plugins,
                                 const std::optional<std::string>& interpreter);
 
 // Loads the file, which runs its code, so call it in a worker. Throws InputError, naming the path and the
 // cause, if it is no plug-in.
-PluginInfo inspect_plugin(const std::filesystem::path& path);
+PluginInfo inspect_plugin(const PluginSource& source);
 
-// It loads the file when it is first asked for an offer, and so is safe to hold in the parent.
-std::shared_ptr<const Contender> plugin_contender(const std::filesystem::path& path, const PluginInfo& info);
+// One, or one for each variant. They load the file when they are first asked for an offer, and so are safe to
+// hold in the parent.
+Contenders plugin_contenders(const PluginSource& source, const PluginInfo& info);
 
 }  // namespace fp8bench

@@ -77,6 +77,9 @@ class Contender {
   // Of the files that a plug-in was loaded from.
   [[nodiscard]] virtual std::string content_digest() const { return ""; }
 
+  // What a plug-in's variant stands for.
+  [[nodiscard]] virtual JsonText variant_value() const { return {}; }
+
   const std::string kernel;  // its name in reports
   const Row::Role role;
   const std::string refusal;  // why it is skipped, where that is known without a GPU

@@ -20,12 +20,15 @@ class Activity {
   // For the parent: the kernel last named, and all the time that it has had in this case.
   [[nodiscard]] std::string kernel() const;
   [[nodiscard]] double kernel_time_s() const;
+  // How often the case has moved on to another of a plug-in's variants.
+  [[nodiscard]] std::size_t variant_turns() const;
 
  private:
   struct Shared;
 
   Shared* shared_;
   std::map<std::string, double> spent_s_;
+  std::string last_variant_;
 };
 
 }  // namespace fp8bench

@@ -7,6 +7,7 @@
 
 #include "base/text/text.hpp"
 #include "formats/tensors/activations.hpp"
+#include "report/record/roles.hpp"
 
 namespace fp8bench {
 namespace {
@@ -51,7 +52,8 @@ std::map<std::string, std::string> content_digests(const std::vector<Case>& case
   std::map<std::string, std::string> digests;
   for (const auto& [path, names] : sources)
     digests[path] = digest_of_tensors(path, names.weights, names.activations);
-  for (const auto& plugin : plugins) digests[plugin->kernel] = plugin->content_digest();
+  for (const auto& plugin : plugins)
+    digests[std::string(without_plugin_variant(plugin->kernel))] = plugin->content_digest();
   return digests;
 }
 

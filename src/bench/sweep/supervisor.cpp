@@ -12,6 +12,7 @@
 #include "bench/sweep/activity.hpp"
 #include "config/describe.hpp"
 #include "formats/weights/real_verdict.hpp"
+#include "report/record/groups.hpp"
 #include "report/record/json_fields.hpp"
 
 namespace fp8bench {
@@ -27,10 +28,49 @@ class Supervisor {
       : cases_(cases), bench_(bench), listener_(listener) {}
 
   void run() {
+    if (WithoutWorkers::exists()) return run_here();
     while (next_ < cases_.size() && caught_signal() == 0) use_one_worker();
   }
 
  private:
+  static std::vector<Row> rows_of(const Case& spec, Runner& runner, const NowRunning& now_running,
+                                  const std::vector<std::string>& left_out) {
+    std::vector<Row> rows = runner.run(spec, now_running, left_out);
+    for (Row& row : rows) qualify_for_real_data(row.verdict, spec);
+    return rows;
+  }
+
+  void run_here() {
+    struct Stopped {};  // no std::exception, which would cost only a row
+    const std::unique_ptr<Runner> runner = bench_.make_runner();
+    std::string running;
+    double ticked_s = steady_seconds();
+    const NowRunning now_running = [&](const std::string& kernel) {
+      if (caught_signal() != 0) throw Stopped();
+      running = kernel;
+      if (kernel.empty() || steady_seconds() - ticked_s < kTickS) return;
+      listener_.tick(kernel);
+      ticked_s = steady_seconds();
+    };
+    listener_.tick("");
+    while (next_ < cases_.size() && caught_signal() == 0) {
+      try {
+        finish_case(rows_of(*cases_[next_], *runner, now_running, {}));
+      } catch (const Stopped&) {
+        return;
+      } catch (const CudaError& error) {
+        const std::vector<std::string> kernels = remaining_kernels();
+        const bool to_blame = std::ranges::count(kernels, running) > 0;
+        record_errors(to_blame ? std::vector{running} : kernels, error.what());
+        give_up(fmt::format("after a fault{}, this process cannot use the GPU again: {}",
+                            to_blame ? " of " + running : "", error.what()));
+      } catch (const std::exception& error) {
+        record_errors(remaining_kernels(), error.what());
+        finish_case({});
+      }
+    }
+  }
+
   // In the worker: an empty message once it is ready, then one for each case.
   void work(Channel& channel, Activity& activity) const {
     const std::unique_ptr<Runner> runner = bench_.make_runner();
@@ -39,8 +79,8 @@ class Supervisor {
     channel.send("");
     for (std::size_t index = next_; index < cases_.size(); ++index) {
       activity.begin_case();
-      std::vector<Row> rows = runner->run(*cases_[index], now_running, std::exchange(left_out, {}));
-      for (Row& row : rows) qualify_for_real_data(row.verdict, *cases_[index]);
+      const std::vector<Row> rows =
+          rows_of(*cases_[index], *runner, now_running, std::exchange(left_out, {}));
       activity.now_running("");
       channel.send(json_text(json_of(rows)));
     }
@@ -49,14 +89,14 @@ class Supervisor {
   void use_one_worker() {
     Activity activity;
     Worker worker([&](Channel& channel) { work(channel, activity); }, kStartLimitS);
-    WorkerEvent event = wait_for(worker);
+    WorkerEvent event = wait_for(worker, activity, kStartLimitS);
     if (event.kind == Kind::interrupted) return;
     if (event.kind != Kind::message) give_up("cannot use the device: " + event.text);
     while (next_ < cases_.size()) {
       const double limit_s = bench_.time_limit_s(*cases_[next_]);
       const double began_s = steady_seconds();
       worker.set_time_limit(limit_s);
-      event = wait_for(worker);
+      event = wait_for(worker, activity, limit_s);
       if (event.kind == Kind::interrupted) return;
       // The worker may have been killed for the last case's limit, just as it finished that case.
       if (event.kind == Kind::timed_out && steady_seconds() - began_s < limit_s) return;
@@ -64,14 +104,17 @@ class Supervisor {
       finish_case(from_json_text<std::vector<Row>>(event.text));
     }
     worker.set_time_limit(kStartLimitS);
-    wait_for(worker);  // a profiler writes its data as the worker ends
+    wait_for(worker, activity, kStartLimitS);  // a profiler writes its data as the worker ends
   }
 
-  WorkerEvent wait_for(Worker& worker) const {
-    while (true) {
+  // A case may have any number of variants, so each turn of one has the whole limit.
+  WorkerEvent wait_for(Worker& worker, const Activity& activity, double limit_s) const {
+    for (std::size_t turns = 0;;) {
       WorkerEvent event = next_event({&worker}, kTickS);
       if (event.kind != Kind::idle) return event;
-      listener_.tick();
+      if (const std::size_t now = activity.variant_turns(); std::exchange(turns, now) != now)
+        worker.set_time_limit(limit_s);
+      listener_.tick(activity.kernel());
     }
   }
 
@@ -114,8 +157,9 @@ class Supervisor {
     }
     ++next_;
     search_failed_ = false;
+    mark_winners(rows);
     listener_.case_done(std::move(rows));
-    listener_.tick();
+    listener_.tick("");
   }
 
   [[nodiscard]] std::vector<std::string> ruled_out() const {

@@ -24,13 +24,15 @@ struct Bench {
 
 struct SweepListener {
   std::function<void(std::vector<Row>)> case_done;  // in the order of the cases
-  std::function<void()> tick;                       // after each case, and a few times a second during one
+  // After each case, and a few times a second during one, with the kernel that last ran in it.
+  std::function<void(const std::string& kernel)> tick;
 };
 
 // A kernel that faults, crashes or hangs gets an `error` row, and its case runs again without it. After a
 // fault in the search of cuBLASLt, the case runs again without that. Where no
 // kernel is to blame, every row of the case is an error. Returns early after a signal (worker/signals.hpp).
-// Throws CannotRun if a worker cannot start, as when the GPU is gone.
+// Throws CannotRun if a worker cannot start, as when the GPU is gone. Without workers a fault ruins this
+// process's GPU, so that throws too, after the rows of its case.
 void run_cases(const std::vector<const Case*>& cases, const Bench& bench, const SweepListener& listener);
 
 // The row of a kernel that gave no result.

@@ -17,6 +17,7 @@
 #include "report/gate/remeasure.hpp"
 #include "report/record/groups.hpp"
 #include "report/record/json.hpp"
+#include "report/record/roles.hpp"
 
 namespace fp8bench {
 namespace {
@@ -26,7 +27,8 @@ class SweepRun {
   SweepRun(const Sweep& sweep, Report& report)
       : sweep_(sweep), report_(report), earlier_s_(report.duration_s) {}
 
-  void run() {
+  std::string run() {
+    std::string loss;
     report_.complete = false;
     try {
       const std::vector<const Case*> pending = unfinished_cases(sweep_.cases, report_.rows);
@@ -35,10 +37,12 @@ class SweepRun {
       // A finished report that is only shown again must not get new chances to pass.
       if (!pending.empty() || !was_complete_) remeasure_suspects();
     } catch (const CannotRun& error) {
-      tell_user(error.what());
+      loss = error.what();
+      tell_user(loss);
       report_.complete = false;
     }
     report_.duration_s = earlier_s_ + elapsed_s();
+    return loss;
   }
 
  private:
@@ -52,10 +56,11 @@ class SweepRun {
       ++state.done;
       std::move(found.begin(), found.end(), std::back_inserter(rows));
     };
-    const auto tick = [&] {
+    const auto tick = [&](const std::string& kernel) {
       if (state.done == state.total) return;
-      state.current = cases[state.done - resumed]->id;
-      line.show(progress_text(state, elapsed_s() - began_s));
+      state.current = cases[state.done - resumed]->id + (is_plugin_variant(kernel) ? "  " + kernel : "");
+      const std::string text = progress_text(state, elapsed_s() - began_s);
+      sweep_.show_progress ? sweep_.show_progress(text) : line.show(text);
       save_if_due(line);
     };
     run_cases(cases, sweep_.bench, {case_done, tick});
@@ -111,6 +116,6 @@ class SweepRun {
 
 }  // namespace
 
-void run_sweep(const Sweep& sweep, Report& report) { SweepRun(sweep, report).run(); }
+std::string run_sweep(const Sweep& sweep, Report& report) { return SweepRun(sweep, report).run(); }
 
 }  // namespace fp8bench

@@ -16,10 +16,11 @@ struct Sweep {
   std::optional<std::filesystem::path> save_path;
   std::vector<Report> baselines;
   GateOptions gate;
+  std::function<void(const std::string&)> show_progress;  // in place of a line on the terminal
 };
 
 // Runs the cases for which `report` has no rows yet. A signal or the loss of the device ends it early, with
-// the report marked incomplete. The caller makes the last save.
-void run_sweep(const Sweep& sweep, Report& report);
+// the report marked incomplete. The caller makes the last save. Returns why the device was lost, if it was.
+std::string run_sweep(const Sweep& sweep, Report& report);
 
 }  // namespace fp8bench

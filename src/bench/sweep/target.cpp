@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/core/errors.hpp"
 #include "base/os/messages.hpp"
@@ -11,7 +12,6 @@
 #include "bench/ceilings/ceilings.hpp"
 #include "bench/contenders/contenders.hpp"
 #include "bench/contenders/cublaslt/library.hpp"
-#include "bench/contenders/plugin.hpp"
 #include "ops/operation.hpp"
 #include "report/record/json_fields.hpp"
 
@@ -30,9 +30,12 @@ void fields(Either<Target> auto& it, auto& field) {
 
 void fields(Either<GpuSearch> auto& it, auto& field) { field("found", it.found)("why_not", it.why_not); }
 
+void fields(Either<PluginVariant> auto& it, auto& field) { field("name", it.name)("value", it.value); }
+
 void fields(Either<PluginInfo> auto& it, auto& field) {
   field("name", it.name)("variant", it.variant)("functions", it.functions)("digest", it.digest);
-  field("search_path", it.search_path)("singletons", it.singletons);
+  field("search_path", it.search_path)("singletons", it.singletons)("variants", it.variants)("claims",
+                                                                                             it.claims);
 }
 
 namespace {
@@ -59,19 +62,21 @@ GpuSearch describe_gpu(const std::string& selector, bool with_ceilings) {
   return {target};
 }
 
-PluginInfo inspect_in_worker(const std::string& path, std::optional<double> limit_s) {
-  const double usual_s = kStartLimitS + (is_python_plugin(path) ? kCompileLimitS : 0);
+PluginInfo inspect_in_worker(const PluginSource& source, std::optional<double> limit_s) {
+  const double usual_s = kStartLimitS + (source.is_python() ? kCompileLimitS : 0);
   try {
-    return answer_of_worker([&] { return inspect_plugin(path); }, std::max(limit_s.value_or(0), usual_s));
+    return answer_of_worker([&] { return inspect_plugin(source); }, std::max(limit_s.value_or(0), usual_s));
   } catch (const CannotRun& error) {
-    throw InputError(fmt::format("{}: cannot use this plug-in: while loading it, {}", path, error.what()));
+    throw InputError(
+        fmt::format("{}: cannot use this plug-in: while loading it, {}", source.label(), error.what()));
   }
 }
 
 // Why two plug-ins cannot share a process; empty where they can.
 std::string clash_between(const PluginInfo& one, const PluginInfo& other) {
   if (one.name == other.name)
-    return fmt::format("are both called plugin:{}; give each plug-in a name of its own", one.name);
+    return fmt::format(
+        "are both called plugin:{}; give each plug-in a name of its own, as in --plugin NAME=FILE", one.name);
   for (const auto& [name, identity] : one.singletons) {
     if (other.singletons.contains(name) && other.singletons.at(name) != identity)
       return fmt::format(
@@ -129,7 +134,11 @@ double default_time_limit_s(const TimingMethod& timing, const Contenders& conten
   const double each_s = std::max({timing.max_time_s, timing.min_samples * kSampleS,
                                   timing.mode == TimingMode::sustained ? kSustainedS : kSteadyS});
   double limit_s = kCheckingS;
-  for (const auto& contender : contenders) limit_s += kMargin * each_s + contender->compile_limit_s();
+  std::set<std::string_view> counted;
+  for (const auto& contender : contenders) {
+    if (counted.insert(without_plugin_variant(contender->kernel)).second)
+      limit_s += kMargin * each_s + contender->compile_limit_s();
+  }
   return std::ceil(limit_s);
 }
 
@@ -154,16 +163,16 @@ GpuSearch search_gpu(const std::string& selector, bool with_ceilings) {
   }
 }
 
-Contenders load_plugins(const std::vector<std::string>& paths, std::optional<double> case_timeout_s) {
+Contenders load_plugins(const std::vector<PluginSource>& sources, std::optional<double> case_timeout_s) {
   Contenders plugins;
   std::vector<PluginInfo> infos;
-  for (const std::string& path : paths) {
-    const PluginInfo& info = infos.emplace_back(inspect_in_worker(path, case_timeout_s));
+  for (const PluginSource& source : sources) {
+    const PluginInfo& info = infos.emplace_back(inspect_in_worker(source, case_timeout_s));
     for (std::size_t index = 0; index + 1 < infos.size(); ++index) {
       if (const std::string clash = clash_between(infos[index], info); !clash.empty())
-        throw InputError(fmt::format("{} and {} {}", paths[index], path, clash));
+        throw InputError(fmt::format("{} and {} {}", sources[index].label(), source.label(), clash));
     }
-    plugins.push_back(plugin_contender(path, info));
+    std::ranges::copy(plugin_contenders(source, info), std::back_inserter(plugins));
   }
   return plugins;
 }

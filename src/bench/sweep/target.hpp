@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "bench/contenders/plugin.hpp"
 #include "bench/runner/runner.hpp"
 #include "bench/sweep/supervisor.hpp"
 
@@ -28,10 +29,10 @@ GpuSearch search_gpu(const std::string& selector, bool with_ceilings);
 
 // Throws InputError for a file that is no plug-in, and for two of one name. Loading may compile, so a long
 // `case_timeout_s` extends its time limit.
-Contenders load_plugins(const std::vector<std::string>& paths, std::optional<double> case_timeout_s = {});
+Contenders load_plugins(const std::vector<PluginSource>& sources, std::optional<double> case_timeout_s = {});
 
 // Without `case_timeout_s`, a case has two minutes, plus a multiple of what its timing is meant to take, plus
-// what its contenders may need to compile.
+// what its contenders may need to compile. A plug-in's variants count as one.
 Bench make_bench(const Target& target, const RunOptions& options, std::optional<double> case_timeout_s);
 
 }  // namespace fp8bench

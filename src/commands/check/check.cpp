@@ -119,10 +119,11 @@ std::string expected_tensors() {
 
 }  // namespace
 
-FileCheck::FileCheck(const SafetensorsFile& file, const Metadata& flags) : file_(file), flags_(flags) {
+FileCheck::FileCheck(const SafetensorsFile& file, const Metadata& flags, Backend& home)
+    : file_(file), home_(home), flags_(flags) {
   const StatedClaim stated = read_claim(flags, file.metadata());
   claim_ = stated.claim;
-  DumpReader dump(file, expected_tensors(), claim_.ignored);
+  DumpReader dump(file, home, expected_tensors(), claim_.ignored);
   naming(file.label(), [&] {
     std::vector<const Operation*> order = operations();
     std::stable_partition(order.begin(), order.end(), [&](const Operation* operation) {
@@ -164,7 +165,7 @@ bool FileCheck::is_large() const {
 }
 
 Row FileCheck::judge(Backend& backend) const {
-  Staging staging(backend);
+  Staging staging(backend, home_);
   Row best;
   const Reading* taken = &readings_.front();
   for (const Reading& reading : readings_) {

@@ -11,8 +11,8 @@ namespace fp8bench {
 class FileCheck {
  public:
   // `flags` holds claims by key name. Throws InputError where the file or a claim is unfit. The file must
-  // outlive this object.
-  FileCheck(const SafetensorsFile& file, const Metadata& flags);
+  // outlive this object, and its tensors lie in the memory of `home`.
+  FileCheck(const SafetensorsFile& file, const Metadata& flags, Backend& home = host_backend());
 
   // Whether a GPU would save more time than it takes to start.
   [[nodiscard]] bool is_large() const;
@@ -28,6 +28,7 @@ class FileCheck {
   [[nodiscard]] std::vector<std::string> notes_on_what_is_unused() const;
 
   const SafetensorsFile& file_;
+  const Backend& home_;
   Metadata flags_;
   Claim claim_;
   std::vector<Reading> readings_;

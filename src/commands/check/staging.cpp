@@ -13,7 +13,7 @@ Verdict Staging::judge(const Step& step, const Tensors& tensors, const Claim& cl
 
 BoundTensor Staging::staged(BoundTensor tensor) {
   const Operand& operand = tensor.operand;
-  if (&backend_ == &host_backend() || operand.size() == 0) return tensor;
+  if (!copies_tensors_ || operand.size() == 0) return tensor;
   const int64_t bytes = (operand.batches - 1) * operand.strides.batch * bytes_of(operand.type) +
                         bytes_spanned(view_of(operand, nullptr));
   Memory& copy = copies_[{tensor.data, bytes}];

@@ -8,10 +8,10 @@
 
 namespace fp8bench {
 
-// It copies each tensor once, and keeps the copies for as long as it lives.
+// Unless they lie there already, it copies each tensor once, and keeps the copies for as long as it lives.
 class Staging {
  public:
-  explicit Staging(Backend& backend) : backend_(backend) {}
+  Staging(Backend& backend, const Backend& home) : backend_(backend), copies_tensors_(&backend != &home) {}
 
   // What the step makes of these tensors, which have their names in the file.
   Verdict judge(const Step& step, const Tensors& tensors, const Claim& claim);
@@ -20,6 +20,7 @@ class Staging {
   BoundTensor staged(BoundTensor tensor);
 
   Backend& backend_;
+  bool copies_tensors_;
   std::map<std::pair<const void*, int64_t>, Memory> copies_;  // by first byte and size
 };
 

@@ -9,6 +9,7 @@
 
 #include "base/core/errors.hpp"
 #include "base/os/messages.hpp"
+#include "base/os/process.hpp"
 #include "bench/device/device.hpp"
 #include "commands/cli/commands.hpp"
 #include "commands/cli/usage.hpp"
@@ -61,17 +62,18 @@ std::string version_line() {
                      tool.cuda.empty() ? "built without CUDA" : "CUDA " + tool.cuda);
 }
 
-int parse_and_run(int argc, char** argv) {
+}  // namespace
+
+int run_words(const std::vector<std::string>& given, const std::vector<Command>& commands) {
   CLI::App app("Checks FP8 kernels bit for bit and races them against cuBLASLt.", "fp8bench");
   app.require_subcommand(0, 1);
   app.set_version_flag("--version", version_line());
   app.footer("Start with `fp8bench run smoke`. `fp8bench COMMAND --help` shows a command's options.");
-  const std::vector<Command> commands = all_commands();
   for (const Command& command : commands) {
     CLI::App* parser = app.add_subcommand(command.name, command.summary)->footer(command.examples);
     for (const Argument& argument : command.arguments) add_argument(*parser, argument);
   }
-  const std::vector<std::string> words = normalize_words({argv + 1, argv + argc}, commands);
+  const std::vector<std::string> words = normalize_words(given, commands);
   try {
     app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
   } catch (const CLI::Success& request) {  // for the help or the version
@@ -86,13 +88,12 @@ int parse_and_run(int argc, char** argv) {
   return exit_code::kBadInput;
 }
 
-}  // namespace
-
 int run_application(int argc, char** argv) {
   // A reader that leaves early, as `head` does, must neither end a sweep nor hide its exit code.
   std::signal(SIGPIPE, SIG_IGN);
   try {
-    return parse_and_run(argc, argv);
+    program_words().assign(argv + 1, argv + argc);
+    return run_words(program_words(), all_commands());
   } catch (const std::exception& error) {
     tell_user(error.what());
     return dynamic_cast<const InputError*>(&error) != nullptr ? exit_code::kBadInput : exit_code::kCannotRun;

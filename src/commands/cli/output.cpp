@@ -125,11 +125,16 @@ std::optional<std::filesystem::path> Output::json_path() const {
   return std::nullopt;
 }
 
-bool Output::write(const Presentation& result) const {
+bool Output::write_files(const Presentation& result) const {
   bool written = true;
   for (const std::string& path : paths_) {
     written &= try_writing([&] { write_file_atomically(path, render_file(result, path)); });
   }
+  return written;
+}
+
+bool Output::write(const Presentation& result) const {
+  bool written = write_files(result);
   written &= try_writing([&] {
     print(json_ ? result.json() : render_terminal(result.document(OutputFormat::terminal), wants_colour()));
   });

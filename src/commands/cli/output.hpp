@@ -46,6 +46,8 @@ class Output {
   // Writes every file, then prints the table or JSON. One that cannot be written costs none of the others:
   // the user is told why, and the result is false.
   [[nodiscard]] bool write(const Presentation& result) const;
+  // The same, but it prints nothing.
+  [[nodiscard]] bool write_files(const Presentation& result) const;
 
  private:
   bool takes_metrics_ = false;

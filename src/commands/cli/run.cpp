@@ -17,12 +17,14 @@
 #include "bench/sweep/selection.hpp"
 #include "bench/sweep/sweep.hpp"
 #include "bench/sweep/target.hpp"
+#include "commands/cli/caller.hpp"
 #include "commands/cli/commands.hpp"
 #include "commands/cli/output.hpp"
 #include "commands/cli/sweep_flags.hpp"
 #include "config/claims.hpp"
 #include "config/values.hpp"
 #include "report/record/json.hpp"
+#include "report/record/roles.hpp"
 #include "report/render/present.hpp"
 
 namespace fp8bench {
@@ -45,15 +47,25 @@ struct RunFlags {
   Strictness strictness;
   bool no_timing = false;
   bool once = false;
+  Caller* caller = nullptr;
 
   [[nodiscard]] RunDepth depth() const {
     return once ? RunDepth::once : no_timing ? RunDepth::checked : RunDepth::timed;
+  }
+
+  [[nodiscard]] std::vector<PluginSource> plugin_sources() const {
+    std::vector<PluginSource> sources(plugins.size());
+    std::ranges::transform(plugins, sources.begin(), parse_plugin);
+    if (caller == nullptr) return sources;
+    for (const std::string& name : caller->contenders) sources.push_back({.name = name});
+    return sources;
   }
 };
 
 std::optional<Match> required_match(const RunFlags& flags) {
   if (!flags.match) return std::nullopt;
-  if (flags.plugins.empty()) throw InputError("--match holds plug-ins to a match: add --plugin FILE");
+  if (flags.plugin_sources().empty())
+    throw InputError("--match holds plug-ins to a match: add --plugin FILE");
   return parse_choice<Match>(*flags.match, "--match");
 }
 
@@ -65,9 +77,11 @@ void require_tolerances(const Plan& plan) {
 }
 
 void check_kernel_names(const Plan& plan, const Contenders& plugins) {
-  std::set<std::string> names = kernels_named_in(plan);
-  for (const auto& plugin : plugins) names.erase(plugin->kernel);
-  for (const std::string& name : names) {
+  for (const std::string& name : kernels_named_in(plan)) {
+    if (std::ranges::any_of(plugins, [&](const auto& plugin) { return names_plugin(name, *plugin); }))
+      continue;
+    if (is_plugin_variant(name))
+      throw InputError(fmt::format("kernels: no plug-in's variant matches {}", name));
     if (name.starts_with("plugin:")) {
       throw InputError(fmt::format("kernels: no file given to --plugin is called {}", name));
     }
@@ -75,23 +89,51 @@ void check_kernel_names(const Plan& plan, const Contenders& plugins) {
   }
 }
 
+// Without their variants.
+std::vector<std::string> names_of_plugins(const Contenders& plugins) {
+  std::vector<std::string> names;
+  for (const auto& plugin : plugins) names.emplace_back(without_plugin_variant(plugin->kernel));
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+Contenders plugins_of(const RunFlags& flags, const Plan& plan) {
+  std::vector<std::string> ops;
+  for (const Case& spec : plan.cases) {
+    if (std::ranges::count(ops, spec.op) == 0) ops.push_back(spec.op);
+  }
+  std::vector<PluginSource> sources = flags.plugin_sources();
+  for (PluginSource& source : sources) source.ops = ops;
+  return load_plugins(sources, flags.case_timeout.seconds);
+}
+
+// Each of these needs a process of its own, or files whose contents can be compared.
+void refuse_what_a_caller_lacks(const RunFlags& flags) {
+  if (flags.python) throw InputError("--python is for the command: here, plug-ins run in this interpreter");
+  if (flags.case_timeout.seconds)
+    throw InputError("--case-timeout is for the command: here, nothing can stop a kernel that hangs");
+  if (flags.resume && !flags.caller->contenders.empty())
+    throw InputError("--resume cannot tell whether a function has changed; give its file as a plugin");
+}
+
 // Our own kernels would pass, and the exit code would say nothing about the user's.
 void require_plugins_join(const Plan& plan, const Contenders& plugins, const ContendersOf& contenders_of) {
-  for (const auto& plugin : plugins) {
+  for (const std::string& name : names_of_plugins(plugins)) {
     const auto is_joined = [&](const Case& spec) {
-      return std::ranges::any_of(contenders_of(spec),
-                                 [&](const auto& each) { return each->kernel == plugin->kernel; });
+      return std::ranges::any_of(contenders_of(spec), [&](const auto& each) {
+        return without_plugin_variant(each->kernel) == name;
+      });
     };
     if (std::ranges::none_of(plan.cases, is_joined))
-      throw InputError(fmt::format("{} has no function for any case of this sweep, such as {}",
-                                   plugin->kernel, plan.cases.front().id));
+      throw InputError(fmt::format("{} has no function for any case of this sweep, such as {}", name,
+                                   plan.cases.front().id));
   }
 }
 
 void check_outputs(const RunFlags& flags, const Plan& plan) {
   std::vector<fs::path> inputs = plan.inputs;
   inputs.insert(inputs.end(), flags.baselines.begin(), flags.baselines.end());
-  inputs.insert(inputs.end(), flags.plugins.begin(), flags.plugins.end());
+  for (const PluginSource& source : flags.plugin_sources()) inputs.push_back(source.path);
   flags.output.validate("run", inputs);
   if (flags.resume && !flags.output.json_path()) {
     throw InputError("--resume needs the report to carry on from: add -o FILE.json");
@@ -117,7 +159,7 @@ Report begin_report(const RunFlags& flags, const Plan& plan, const Target& targe
   std::ranges::copy_if(plan.notes, std::back_inserter(report.notes),
                        [](const std::string& note) { return !note.starts_with(kShippedNote); });
   // Plug-ins add rows to every case, so runs with different ones can be neither resumed nor merged.
-  for (const auto& plugin : plugins) report.config_digest += "+" + plugin->kernel;
+  for (const std::string& name : names_of_plugins(plugins)) report.config_digest += "+" + name;
   if (const auto match = required_match(flags))
     report.config_digest += fmt::format("+match={}", name_of(*match));
   if (flags.output.json_path()) report.content_digests = content_digests(plan.cases, plugins);
@@ -142,9 +184,15 @@ Report resumed(Report fresh, const fs::path& path) {
 int conclude(const RunFlags& flags, const Sweep& sweep, const Report& report) {
   std::optional<Comparison> comparison;
   if (!sweep.baselines.empty()) comparison = compare_reports(sweep.baselines, report, sweep.gate);
-  const bool written = flags.output.write(comparison ? present(report, *comparison) : present(report));
+  const Presentation result = comparison ? present(report, *comparison) : present(report);
+  if (flags.caller != nullptr) flags.caller->report = result.json();
+  const bool written =
+      flags.caller != nullptr ? flags.output.write_files(result) : flags.output.write(result);
   const RunRuling own = rule_on_run(report, sweep.gate.strict, sweep.gate.allow_declined);
   const int signal = report.complete ? 0 : caught_signal();
+  const int code =
+      exit_code_of(comparison ? std::max(own.ruling, comparison->ruling) : own.ruling, written, signal);
+  if (flags.caller != nullptr) return code;
   if (signal != 0) {
     const char* advice = written && sweep.save_path ? "; the same command with --resume carries on" : "";
     tell_user(fmt::format("ended by signal {}{}", signal, advice));
@@ -153,7 +201,7 @@ int conclude(const RunFlags& flags, const Sweep& sweep, const Report& report) {
   } else if (report.disturbed()) {
     tell_user(fmt::format("{}; the marked times cannot serve as a baseline", kDisturbedRun));
   }
-  return exit_code_of(comparison ? std::max(own.ruling, comparison->ruling) : own.ruling, written, signal);
+  return code;
 }
 
 int run(const RunFlags& flags) {
@@ -165,18 +213,20 @@ int run(const RunFlags& flags) {
   RunOptions options{.depth = flags.depth(), .dump_directory = flags.dump_failures.value_or("")};
   options.match = required_match(flags);
   const bool timed = options.depth == RunDepth::timed;
+  if (flags.caller != nullptr) refuse_what_a_caller_lacks(flags);
   // Before any input is read, since a pipe can be read only once.
-  move_into_python_if_needed(flags.plugins, flags.python);
+  move_into_python_if_needed(flags.plugin_sources(), flags.python);
 
   std::optional<GpuSearch> search;
   PlanRequest request = flags.request;
-  request.has_plugins = !flags.plugins.empty();
+  request.has_plugins = !flags.plugin_sources().empty();
+  if (flags.caller != nullptr) request.config_text = flags.caller->config_text;
   Plan plan = load_plan(request, [&] {
     search = search_gpu("auto", timed);
     return search->found.has_value();
   });
   for (const std::string& path : flags.baselines) sweep.baselines.push_back(load_report(path));
-  const Contenders plugins = load_plugins(flags.plugins, flags.case_timeout.seconds);
+  const Contenders plugins = plugins_of(flags, plan);
   if (std::string note = adopt_timing(plan, sweep.baselines); timed && !plan.on_cpu && !note.empty())
     plan.notes.push_back(std::move(note));
   options.timing = plan.timing;
@@ -200,6 +250,11 @@ int run(const RunFlags& flags) {
   options.pins = pins_in(sweep.baselines, report);
   sweep.bench = make_bench(target, options, flags.case_timeout.seconds);
 
+  if (flags.caller != nullptr) {
+    sweep.show_progress = flags.caller->show_progress;
+    flags.caller->loss = run_sweep(sweep, report);
+    return conclude(flags, sweep, report);
+  }
   const SignalCatcher catcher;
   run_sweep(sweep, report);
   return conclude(flags, sweep, report);
@@ -207,8 +262,11 @@ int run(const RunFlags& flags) {
 
 }  // namespace
 
-Command run_command() {
+Command run_command() { return run_command_for(nullptr); }
+
+Command run_command_for(Caller* caller) {
   const auto flags = std::make_shared<RunFlags>();
+  flags->caller = caller;
   Command command{
       .name = "run",
       .summary = "Check and time every case of a sweep",
@@ -228,7 +286,7 @@ Command run_command() {
                "fall back to the CPU"},
               flags->strictness.allow_declined_argument(),
               {"--plugin", &flags->plugins, "Add the kernels of this .py file or C library; may repeat",
-               "FILE"},
+               "[NAME=]FILE"},
               {"--python", &flags->python, "The interpreter for .py plug-ins (default: python3 on PATH)",
                "PROGRAM"},
               {"--match", &flags->match,

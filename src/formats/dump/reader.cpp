@@ -29,13 +29,14 @@ OwnedMatrix DumpReader::integers(const std::string& name, int64_t rows, int64_t 
     throw InputError(
         fmt::format("{} must have {} values, to go with {}", tensor.describe(), rows * columns, because_of));
   if (tensor.dtype == "I32") return {{}, dense_matrix(tensor.bytes.data(), Element::int32, rows, columns)};
-  OwnedMatrix narrow = allocate_matrix(host_backend(), Element::int32, rows, columns);
-  int64_t index = 0;
-  for (const int64_t value : fetch<int64_t>(host_backend(), tensor.bytes.data(), tensor.elements())) {
+  std::vector<std::int32_t> values;
+  for (const int64_t value : fetch<int64_t>(home_, tensor.bytes.data(), tensor.elements())) {
     if (!std::in_range<std::int32_t>(value))
       throw InputError(fmt::format("{} holds {}, which is out of range", tensor.describe(), value));
-    narrow.view.set_code(0, index++, static_cast<std::uint32_t>(value));
+    values.push_back(static_cast<std::int32_t>(value));
   }
+  OwnedMatrix narrow = allocate_matrix(home_, Element::int32, rows, columns);
+  home_.copy(narrow.memory.get(), values.data(), values.size() * sizeof(std::int32_t));
   return narrow;
 }
 

@@ -15,8 +15,11 @@ namespace fp8bench {
 class DumpReader {
  public:
   // `expected` tells the user which tensors a file should have. The `ignored` ones count as missing.
-  DumpReader(const SafetensorsFile& file, std::string expected, std::set<std::string> ignored)
-      : file_(file), expected_(std::move(expected)), ignored_(std::move(ignored)) {}
+  DumpReader(const SafetensorsFile& file, Backend& home, std::string expected, std::set<std::string> ignored)
+      : file_(file), home_(home), expected_(std::move(expected)), ignored_(std::move(ignored)) {}
+
+  // The backend in whose memory the tensors lie. Only it can read them, and it holds what is made of them.
+  [[nodiscard]] Backend& home() const { return home_; }
 
   [[nodiscard]] bool has(std::string_view name) const {
     return file_.find(name) != nullptr && !ignored_.contains(std::string(name));
@@ -44,6 +47,7 @@ class DumpReader {
   const Tensor& take(const std::string& name);
 
   const SafetensorsFile& file_;
+  Backend& home_;
   std::string expected_;
   std::set<std::string> ignored_;
   std::set<std::string> taken_;

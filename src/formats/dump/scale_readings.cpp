@@ -29,8 +29,9 @@ Tensor part_of(Tensor tensor, int64_t count, const std::string& leading) {
 
 class ScaleReader {
  public:
-  ScaleReader(const Tensor& values, const Tensor& scales, const ScaleOptions& options)
-      : options_(options),
+  ScaleReader(Backend& home, const Tensor& values, const Tensor& scales, const ScaleOptions& options)
+      : home_(home),
+        options_(options),
         batches_(options.leading.empty() ? 1 : values.shape.front()),
         values_(part_of(values, batches_, options.leading)),
         scales_(part_of(scales, batches_, options.leading)),
@@ -99,10 +100,9 @@ class ScaleReader {
   // Words that lie row after row are their scales in order.
   void unpack(const Operand& words, StoredOperand& found) const {
     const Operand dense = batched(operand_of(words.type, words.rows, words.columns), batches_);
-    found.unpacked = host_backend().allocate(dense.size() * bytes_of(words.type));
+    found.unpacked = home_.allocate(dense.size() * bytes_of(words.type));
     for (int64_t batch = 0; batch < batches_; ++batch)
-      convert(host_backend(), view_of(words, found.scales, batch),
-              view_of(dense, found.unpacked.get(), batch));
+      convert(home_, view_of(words, found.scales, batch), view_of(dense, found.unpacked.get(), batch));
     found.scales = found.unpacked.get();
     found.operand.scale_strides = {dense.strides.row * kScalesPerWord, 1,
                                    dense.strides.batch * kScalesPerWord};
@@ -139,6 +139,7 @@ class ScaleReader {
     return found;
   }
 
+  Backend& home_;
   const ScaleOptions& options_;
   int64_t batches_;
   Tensor values_;
@@ -149,9 +150,9 @@ class ScaleReader {
 
 }  // namespace
 
-std::vector<ScaleReadings> read_scales(const Tensor& values, const Tensor& scales,
+std::vector<ScaleReadings> read_scales(Backend& home, const Tensor& values, const Tensor& scales,
                                        const ScaleOptions& options, const Claim& claim) {
-  const ScaleReader reader(values, scales, options);
+  const ScaleReader reader(home, values, scales, options);
   const bool claimed_transposed = claim.is_transposed(scales.name) && !reader.is_vector();
   std::vector<std::pair<bool, ScaleReadings>> orders;  // by whether they are transposed
   for (const bool padded : {false, true}) {

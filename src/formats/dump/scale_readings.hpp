@@ -34,8 +34,8 @@ struct ScaleOptions {
 };
 
 // The first is the one to take. A second has the scales in the other order, where their shape allows both.
-// Throws InputError where nothing fits.
-std::vector<ScaleReadings> read_scales(const Tensor& values, const Tensor& scales,
+// The tensors lie in the memory of `home`. Throws InputError where nothing fits.
+std::vector<ScaleReadings> read_scales(Backend& home, const Tensor& values, const Tensor& scales,
                                        const ScaleOptions& options, const Claim& claim);
 
 }  // namespace fp8bench

@@ -69,17 +69,21 @@ std::string_view header_text(std::string_view file) {
   return rest.substr(0, length);
 }
 
+// Zeros are passed over here, so that no product of any of the dimensions can overflow later.
+void check_shape(const Tensor& tensor) {
+  int64_t extent = 64;
+  for (const int64_t size : tensor.shape) {
+    if (__builtin_mul_overflow(extent, std::max<int64_t>(size, 1), &extent))
+      throw InputError(fmt::format("tensor {}: its shape overflows", tensor.describe()));
+  }
+}
+
 void check_size(const HeaderEntry& entry, int64_t data_bytes) {
   const Tensor& tensor = entry.tensor;
   const auto fault = [&](const std::string& cause) {
     return InputError(fmt::format("tensor {}: {}", tensor.describe(), cause));
   };
-  // Zeros are passed over here, so that no product of any of the dimensions can overflow later.
-  int64_t extent = 64;
-  for (const int64_t size : tensor.shape) {
-    if (__builtin_mul_overflow(extent, std::max<int64_t>(size, 1), &extent))
-      throw fault("its shape overflows");
-  }
+  check_shape(tensor);
   if (entry.begin > entry.end) {
     throw fault(fmt::format("its offsets [{}, {}] run backwards", entry.begin, entry.end));
   }
@@ -149,6 +153,13 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : label_(pat
 SafetensorsFile::SafetensorsFile(std::string label, std::span<const std::uint8_t> content)
     : label_(std::move(label)), content_(content) {
   read_header();
+}
+
+SafetensorsFile::SafetensorsFile(std::string label, std::vector<Tensor> tensors)
+    : label_(std::move(label)), tensors_(std::move(tensors)) {
+  std::for_each(tensors_.begin(), tensors_.end(), check_shape);
+  std::sort(tensors_.begin(), tensors_.end(),
+            [](const Tensor& left, const Tensor& right) { return left.name < right.name; });
 }
 
 void SafetensorsFile::read_header() try {

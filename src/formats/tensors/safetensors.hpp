@@ -21,6 +21,8 @@ class SafetensorsFile {
   explicit SafetensorsFile(const std::filesystem::path& path);
   // The same for bytes in memory, which the caller keeps alive.
   SafetensorsFile(std::string label, std::span<const std::uint8_t> content);
+  // Tensors that were never saved, with distinct names. Their bytes are not looked at.
+  SafetensorsFile(std::string label, std::vector<Tensor> tensors);
 
   [[nodiscard]] const std::string& label() const { return label_; }              // the path, for messages
   [[nodiscard]] const std::vector<Tensor>& tensors() const { return tensors_; }  // sorted by name

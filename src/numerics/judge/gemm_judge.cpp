@@ -207,10 +207,9 @@ GemmInputs gemm_inputs(const Product& problem, const GemmBuffers& buffers) {
   return inputs;
 }
 
-bool is_right_on_sample(const GemmInputs& inputs, const Matrix& out, Claim claim) {
+bool is_right_on_sample(Backend& backend, const GemmInputs& inputs, const Matrix& out, Claim claim) {
   constexpr int64_t kSide = 24;
-  GemmSample sample(host_backend(), inputs, Lattice::over(out.rows, kSide),
-                    Lattice::over(out.columns, kSide));
+  GemmSample sample(backend, inputs, Lattice::over(out.rows, kSide), Lattice::over(out.columns, kSide));
   sample.observe({out});
   claim.diagnoses = false;
   const Verdict verdict =

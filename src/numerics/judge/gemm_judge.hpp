@@ -47,8 +47,8 @@ class GemmJudge {
   std::unique_ptr<State> state_;
 };
 
-// Whether a few hundred elements of a result in host memory pass, by more than a weak check.
-bool is_right_on_sample(const GemmInputs& inputs, const Matrix& out, Claim claim);
+// Whether a few hundred elements of a result pass, by more than a weak check.
+bool is_right_on_sample(Backend& backend, const GemmInputs& inputs, const Matrix& out, Claim claim);
 
 // Writes the bits that a kernel with this arithmetic must give, by default with an H100's `wgmma`.
 void model_gemm(Backend& backend, const GemmInputs& inputs, Accumulate accumulate, int k_splits,

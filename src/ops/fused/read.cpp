@@ -19,7 +19,7 @@ std::vector<std::int32_t> real_rows(DumpReader& dump, const Tensor& quantized) {
   const OwnedMatrix counts = dump.integers("masked_m", 1, experts, quantized.describe());
   std::vector<std::int32_t> rows;
   for (const ExpertRun& run :
-       decode_counts(ExpertLayout::masked, fetch<std::int32_t>(host_backend(), counts.view.data, experts),
+       decode_counts(ExpertLayout::masked, fetch<std::int32_t>(dump.home(), counts.view.data, experts),
                      experts, quantized.rows())) {
     for (int64_t row = run.first; row < run.first + run.rows; ++row)
       rows.push_back(static_cast<std::int32_t>(row));
@@ -27,7 +27,7 @@ std::vector<std::int32_t> real_rows(DumpReader& dump, const Tensor& quantized) {
   return rows;
 }
 
-void keep_only(const std::vector<std::int32_t>& rows, Reading& reading) {
+void keep_only(Backend& home, const std::vector<std::int32_t>& rows, Reading& reading) {
   reading.notes.push_back(
       fmt::format("{} of the {} rows are padding, and were not judged; a reason counts only the others",
                   reading.spec.m - std::ssize(rows), reading.spec.m));
@@ -35,7 +35,7 @@ void keep_only(const std::vector<std::int32_t>& rows, Reading& reading) {
   for (const std::string name : {"input", "quantized", "scale"}) {
     const Scaling scaling = reading.tensors.bound.at(name).operand.scaling;
     if (name == "scale" && !scaling.varies_by_row()) continue;
-    reading.tensors.bind(name, gather(host_backend(), reading.tensors[name], {.tokens = rows}));
+    reading.tensors.bind(name, gather(home, reading.tensors[name], {.tokens = rows}));
     reading.tensors.bound.at(name).operand.scaling = scaling;
   }
 }
@@ -71,7 +71,7 @@ std::vector<Reading> FusedOperation::read(DumpReader& dump, const Claim& claim) 
   for (Reading& reading : readings) {
     reading.spec.fusion = claimed_fusion(evident, claim);
     reading.spec.fusion.router_weight = RouterWeight::output;
-    if (!is_norm && dump.has("masked_m")) keep_only(real_rows(dump, quantized), reading);
+    if (!is_norm && dump.has("masked_m")) keep_only(dump.home(), real_rows(dump, quantized), reading);
     reading.evident_keys = {"residual"};
     if (quantized.elements() > 0) reading.judge_as(reading.spec);
   }

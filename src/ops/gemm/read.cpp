@@ -70,8 +70,9 @@ std::vector<Reading> read_product(DumpReader& dump, const Claim& claim) {
     if (out.size() > 0) reading.judge_as(reading.spec);
     for (auto order = orders.begin() + 1; order != orders.end(); ++order) {
       const Tensors& other = order->readings.front().tensors;
-      const auto explains = [=, own = inputs_of(reading.tensors), others = inputs_of(other)] {
-        return is_right_on_sample(others, out, claim) && !is_right_on_sample(own, out, claim);
+      const auto explains = [=, &home = dump.home(), own = inputs_of(reading.tensors),
+                             others = inputs_of(other)] {
+        return is_right_on_sample(home, others, out, claim) && !is_right_on_sample(home, own, out, claim);
       };
       reading.other_orders.push_back({order->transposed, other, explains});
     }

@@ -56,7 +56,7 @@ std::vector<ScaleReadings> read_factor(DumpReader& dump, const std::string& name
       .allowed = claimed ? std::vector{*claimed} : std::vector{tensor, row, group, block},
       .values_transposed = transposed,
       .leading = leading};
-  return read_scales(values, dump.scales(name + "_scale"), options, claim);
+  return read_scales(dump.home(), values, dump.scales(name + "_scale"), options, claim);
 }
 
 int count_experts(const Tensor& w) {

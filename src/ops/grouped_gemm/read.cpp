@@ -41,12 +41,12 @@ std::vector<Reading> read_grouped(DumpReader& dump, const Claim& claim) {
   OwnedMatrix counts = dump.integers(counts_name(layout), 1, by_row ? x.rows() : experts + int{has_start},
                                      (by_row ? x : w).describe());
   if (has_start) {
-    if (counts.view.code(0, 0) != 0)
+    if (fetch<std::int32_t>(dump.home(), counts.view.data, 1).front() != 0)
       throw InputError(fmt::format("offsets must have {} values, or one more if it starts with 0", experts));
     counts.view = columns_of(counts.view, 1, experts);
   }
   Mixture mixture{.group_sizes = std::vector<int64_t>(experts), .layout = layout};
-  const auto values = fetch<std::int32_t>(host_backend(), counts.view.data, counts.view.size());
+  const auto values = fetch<std::int32_t>(dump.home(), counts.view.data, counts.view.size());
   for (const ExpertRun& run : decode_counts(layout, values, experts, x.rows()))
     mixture.group_sizes[run.expert] += run.rows;
 

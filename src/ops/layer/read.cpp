@@ -102,8 +102,8 @@ class LayerReader {
           fmt::format("{} must be [{}, {}], to go with {}", values.describe(), spec_.m, spec_.k, because_of));
     const StoredOperand x =
         read_factor(dump_, "x", claimed_granularities(claim_).first, claim_).front().front();
-    const OwnedMatrix wide = allocate_matrix(host_backend(), Element::fp32, spec_.m, spec_.k);
-    dequantize(host_backend(), x.view(), wide.view);
+    const OwnedMatrix wide = allocate_matrix(dump_.home(), Element::fp32, spec_.m, spec_.k);
+    dequantize(dump_.home(), x.view(), wide.view);
     reading_.tensors.bind("x", wide);
     x_granularity_ = granularity_of(x.operand.scaling);
     spec_.format = *values.fp8_format();
@@ -122,7 +122,7 @@ class LayerReader {
       throw InputError(
           fmt::format("topk_ids has {} picks for each token, over the limit of {}", top_k, kMaxTopK));
     const OwnedMatrix picks = dump_.integers("topk_ids", spec_.m, top_k, because_of);
-    std::vector<std::int32_t> ids = fetch<std::int32_t>(host_backend(), picks.view.data, picks.view.size());
+    std::vector<std::int32_t> ids = fetch<std::int32_t>(dump_.home(), picks.view.data, picks.view.size());
     if (const auto least = std::ranges::min_element(ids); least != ids.end() && *least < -1)
       throw InputError(fmt::format("topk_ids holds {}; an id is an expert's, or -1 for none", *least));
     reading_.tensors.bind("topk_ids", picks);
@@ -141,7 +141,7 @@ class LayerReader {
   void read_expert_map(std::vector<std::int32_t>& ids) {
     const int64_t count = dump_.rows("expert_map") * dump_.columns("expert_map");
     const OwnedMatrix stored = dump_.integers("expert_map", 1, count, "");
-    const std::vector<std::int32_t> map = fetch<std::int32_t>(host_backend(), stored.view.data, count);
+    const std::vector<std::int32_t> map = fetch<std::int32_t>(dump_.home(), stored.view.data, count);
     for (const std::int32_t expert : map) {
       if (expert >= -1 && expert < spec_.mixture.experts) continue;
       throw InputError(fmt::format("expert_map holds {}; it must be one of the {} experts, or -1", expert,

@@ -10,7 +10,9 @@ class Linear : public Operation {
   Linear()
       : Operation({.name = "linear",
                    .parameters = {"input", "x", "w", "x_scale", "w_scale", "bias", "out"},
-                   .keys = product_keys()}) {}
+                   .keys = product_keys(),
+                   .claims = kProductClaims,
+                   .dump_tensors = "those of gemm, and the input that x was quantized from"}) {}
 
   [[nodiscard]] std::string settle(Draft& draft) const override { return settle_product(draft, false); }
 
@@ -24,8 +26,21 @@ class Linear : public Operation {
     return pipeline;
   }
 
-  [[nodiscard]] std::vector<Reading> read(DumpReader& /*dump*/, const Claim& /*claim*/) const override {
-    return {};
+  [[nodiscard]] bool recognizes(const DumpReader& dump) const override {
+    return dump.has("input") && dump.has("x") && dump.rank("w") == 2;
+  }
+
+  [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claim& claim) const override {
+    if (!recognizes(dump)) return {};
+    const Tensor& x = dump.fp8("x");
+    const Matrix input = dump.wide("input", x.rows(), x.columns(), x.describe());
+    std::vector<Reading> readings = read_product(dump, claim);
+    for (Reading& reading : readings) {
+      reading.spec.op = name;
+      reading.tensors.bind("input", input);
+      if (!reading.steps.empty() && input.size() > 0) reading.steps = pipeline(reading.spec).steps;
+    }
+    return readings;
   }
 };
 

@@ -8,15 +8,16 @@
 namespace fp8bench {
 namespace {
 
-std::vector<ScaleReadings> scale_pairings(const Tensor& quantized, const Tensor& scales, const Claim& claim,
+std::vector<ScaleReadings> scale_pairings(DumpReader& dump, const Tensor& quantized, const Claim& claim,
                                           bool fixed_scale, const std::vector<Granularity>& allowed) {
   using enum Granularity;
+  const Tensor& scales = dump.scales("scale");
   if (fixed_scale && claim.granularity.value_or(tensor) != tensor) {
     throw InputError(fmt::format("a static scale is per tensor, not per {}", name_of(*claim.granularity)));
   }
   const std::optional<Granularity> claimed = fixed_scale ? tensor : claim.granularity;
   std::vector<ScaleReadings> orders =
-      read_scales(quantized, scales,
+      read_scales(dump.home(), quantized, scales,
                   {.allowed = claimed ? std::vector{*claimed} : allowed, .any_group_size = true}, claim);
   // On a square matrix, [M, 1] means rows and [1, K] columns. Only flat scales leave that open.
   ScaleReadings& found = orders.front();
@@ -30,14 +31,13 @@ std::vector<ScaleReadings> scale_pairings(const Tensor& quantized, const Tensor&
 std::vector<Reading> read_quantized(DumpReader& dump, const Claim& claim, const QuantizedDump& kind) {
   const Tensor& quantized = dump.fp8("quantized");
   const ScaleChoice scale = claim.scale.value_or(ScaleChoice{});
-  const auto orders =
-      scale_pairings(quantized, dump.scales("scale"), claim,
-                     kind.others.has("input") && claim.has_static_scale(), kind.granularities);
+  const auto orders = scale_pairings(
+      dump, quantized, claim, kind.others.has("input") && claim.has_static_scale(), kind.granularities);
   Tensors others = kind.others;
   if (others.has("input") && !claim.has_static_scale() && dump.has("scale_ub")) {
     const Matrix cap = dump.wide("scale_ub", 1, 1, "its being one cap on amax");
-    if (!(cap.at(0, 0) > 0))
-      throw InputError(fmt::format("scale_ub is {}, but must be above 0", cap.at(0, 0)));
+    if (const float value = *with_scale_ub({}, dump.home(), cap).scale_ub; !(value > 0))
+      throw InputError(fmt::format("scale_ub is {}, but must be above 0", value));
     others.bind("scale_ub", cap);
   }
   const auto bound = [&](const StoredOperand& stored) {

@@ -39,6 +39,7 @@ void replace_measurements(Report& report, const std::vector<Row>& again) {
     std::erase(row.verdict.notes, note);
     row.verdict.notes.push_back(note);
   }
+  mark_winners(report.rows);
 }
 
 }  // namespace fp8bench

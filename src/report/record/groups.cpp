@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <unordered_map>
 
 #include "base/text/text.hpp"
+#include "report/record/roles.hpp"
 #include "report/record/statistics.hpp"
 
 namespace fp8bench {
@@ -22,8 +24,24 @@ RowList headline_rows(const Report& report) {
   const auto disturbed = cases_with(report.rows, &Row::disturbed);  // a speedup needs both its times
   return rows_where(report, [&](const Row& row) {
     return is_timed(row) && !disturbed.contains(row.id) &&
-           !(row.role == Row::Role::variant && planned.contains(row.id));
+           !(row.role == Row::Role::variant && planned.contains(row.id)) &&
+           (row.winner || !is_plugin_variant(row.kernel));
   });
+}
+
+void mark_winners(std::vector<Row>& rows) {
+  std::map<std::pair<std::string_view, std::string_view>, Row*> fastest;
+  for (Row& row : rows) {
+    row.winner = false;
+    if (!is_plugin_variant(row.kernel) || !has_sound_time(row)) continue;
+    Row*& best = fastest[{row.id, without_plugin_variant(row.kernel)}];
+    if (best == nullptr || row.time_us->median < best->time_us->median) best = &row;
+  }
+  for (const auto& [race, row] : fastest) row->winner = true;
+}
+
+std::string contender_of(const Row& row) {
+  return row.winner ? std::string(without_plugin_variant(row.kernel)) + " (winners)" : row.kernel;
 }
 
 std::vector<RowGroup> group_by(const RowList& rows,

@@ -22,8 +22,15 @@ struct RowGroup {
 
 RowList rows_where(const Report& report, const std::function<bool(const Row&)>& wanted);
 
-// The rows with a sound time, less the raced variants of cases in which the planner's pick ran too.
+// The rows with a sound time, less the raced variants of cases in which the planner's pick ran too, and less
+// the plug-ins' variants that did not win.
 RowList headline_rows(const Report& report);
+
+// In each case, the fastest of each plug-in's variants that have a sound time becomes its winner.
+void mark_winners(std::vector<Row>& rows);
+
+// The row's kernel. Summaries and charts show a plug-in's winners as one, whichever variants they are.
+std::string contender_of(const Row& row);
 
 // The groups are in the order of their first rows.
 std::vector<RowGroup> group_by(const RowList& rows,

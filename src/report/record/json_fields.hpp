@@ -80,6 +80,7 @@ void fields(Either<Row> auto& it, auto& field) {
   field("roofline_share", it.roofline_share)("energy_uj", it.energy_uj);
   field.if_set("cache_resident", it.cache_resident).if_set("steady", it.steady);
   field.if_set("disturbed", it.disturbed).if_set("declined", it.declined);
+  field.if_set("variant_value", it.variant_value).if_set("winner", it.winner);
 }
 
 // All but the header and the rows.

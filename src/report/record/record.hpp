@@ -10,6 +10,7 @@
 
 #include "base/core/case.hpp"
 #include "base/core/case_fields.hpp"
+#include "base/core/json_text.hpp"
 #include "base/core/names.hpp"
 
 namespace fp8bench {
@@ -87,7 +88,9 @@ struct Row {
   bool disturbed = false;                // something else used the GPU during timing
   bool declined = false;                 // a skip that the plug-in itself asked for
   Role role = Role::external;
-  bool control = false;  // the baseline, where it runs none of our code: its time shows the machine's state
+  bool control = false;    // the baseline, where it runs none of our code: its time shows the machine's state
+  JsonText variant_value;  // of a plug-in's variant
+  bool winner = false;     // the fastest of a plug-in's variants in this case
 
   [[nodiscard]] bool is_ours() const { return role == Role::own || role == Role::variant; }
   // The baseline's library in any form: it is there to measure the others against.

@@ -18,6 +18,14 @@ inline Row::Role role_by_name(std::string_view kernel) {
   return kernel == "model" ? model : external;
 }
 
+// The kernel less its variant, where it is "plugin:NAME:VARIANT".
+inline std::string_view without_plugin_variant(std::string_view kernel) {
+  constexpr std::string_view kPrefix = "plugin:";
+  return kernel.starts_with(kPrefix) ? kernel.substr(0, kernel.find(':', kPrefix.size())) : kernel;
+}
+
+inline bool is_plugin_variant(std::string_view kernel) { return without_plugin_variant(kernel) != kernel; }
+
 // The baseline of `linear` includes our own quantizer, so it would hide a slowdown of that.
 inline bool is_control_by_name(const Row& row) {
   return row.role == Row::Role::baseline && field_or<std::string>(row.fields, "op", "") != "linear";

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "report/record/groups.hpp"
+#include "report/record/roles.hpp"
 #include "report/record/setup.hpp"
 
 namespace fp8bench {
@@ -14,7 +15,8 @@ namespace {
 std::string idle_plugin(const std::vector<Row>& rows) {
   std::map<std::string_view, bool> ran;
   for (const Row& row : rows) {
-    if (row.role == Row::Role::plugin) ran[row.kernel] |= row.verdict.status != Status::skip;
+    if (row.role == Row::Role::plugin)
+      ran[without_plugin_variant(row.kernel)] |= row.verdict.status != Status::skip;
   }
   const auto idle = std::ranges::find_if(ran, [](const auto& entry) { return !entry.second; });
   return idle == ran.end() ? "" : std::string(idle->first);

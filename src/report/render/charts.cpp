@@ -127,8 +127,8 @@ RowList rows_bound_by(const RowList& rows, bool compute) {
 doc::Plot throughput_plot(const RowGroup& mode, bool compute, bool both_ways, doc::Chart& chart) {
   doc::Plot plot{mode.name, {"M", true}, {compute ? "TFLOPS" : "GB/s"}};
   const auto line_of = [](const Row& row) {
-    if (row.tflops) return row.kernel;
-    return text_field(row, "granularity") + (row.role == Row::Role::own ? "" : ", " + row.kernel);
+    if (row.tflops) return contender_of(row);
+    return text_field(row, "granularity") + (row.role == Row::Role::own ? "" : ", " + contender_of(row));
   };
   for (const RowGroup& contender : group_by(mode.rows, line_of)) {
     const std::vector<Launching> ways = ways_of(contender.rows, both_ways);
@@ -170,7 +170,7 @@ doc::Chart speedup_chart(const Report& report) {
   RowList rows = headline_rows(report);
   std::erase_if(rows, [](const Row* row) { return !(row->speedup > 0) || row->is_library(); });
   std::vector<RowGroup> groups = group_by(rows, [](const Row& row) {
-    return row.role == Row::Role::own ? mode_of(row) : row.kernel + ", " + mode_of(row);
+    return row.role == Row::Role::own ? mode_of(row) : contender_of(row) + ", " + mode_of(row);
   });
   thin(groups, kMostPanels, chart);
   const bool both_ways = timed_both_ways(report);
@@ -186,7 +186,7 @@ doc::Chart roofline_chart(const Report& report) {
   std::erase_if(rows, [](const Row* row) { return !(row->tflops > 0 && row->gbps > 0); });
   if (rows.empty()) return chart;
   doc::Plot plot{"", {"FLOP per byte", true}, {"TFLOPS", true}};
-  for (RowGroup& contender : group_by(rows, &Row::kernel)) {
+  for (RowGroup& contender : group_by(rows, contender_of)) {
     thin(contender.rows, kMostPoints, chart);
     const std::vector<Launching> ways = ways_of(contender.rows, timed_both_ways(report));
     for (const Launching way : ways) {

@@ -67,8 +67,8 @@ Blocks gate_lead(const Comparison& comparison, const Report& current) {
 
 Blocks summaries_of(const Report& report) {
   Blocks blocks;
-  for (const auto summary :
-       {roofline_summary, speedup_summary, forward_pass_summary, variant_summary, tensor_summary}) {
+  for (const auto summary : {roofline_summary, speedup_summary, forward_pass_summary, variant_summary,
+                             winner_summary, tensor_summary}) {
     append(blocks, summary(report));
   }
   return blocks;

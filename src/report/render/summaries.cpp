@@ -11,6 +11,7 @@
 
 #include "base/text/text.hpp"
 #include "report/record/groups.hpp"
+#include "report/record/roles.hpp"
 #include "report/record/ruling.hpp"
 #include "report/record/statistics.hpp"
 #include "report/render/columns.hpp"
@@ -124,7 +125,7 @@ void add_passes(doc::Table& table, const RowGroup& model, const std::vector<Laun
             [](const RowGroup& left, const RowGroup& right) { return left.name < right.name; });
   for (const RowGroup& pass : passes) {
     const std::set<std::string> layers = layers_of_op(model.rows, text_field(*pass.rows.front(), "op"));
-    const std::vector<RowGroup> contenders = group_by(pass.rows, &Row::kernel);
+    const std::vector<RowGroup> contenders = group_by(pass.rows, contender_of);
     std::optional<double> baseline_us;
     for (const RowGroup& contender : contenders) {
       if (contender.rows.front()->role == Row::Role::baseline)
@@ -200,7 +201,7 @@ Blocks roofline_summary(const Report& report) {
   };
   doc::Table table{{"mode", "kernel", "cases", "roof", "worst", "worst case"}};
   for (const RowGroup& kind : group_by(timed, kind_of)) {
-    for (const auto& [kernel, rows] : group_by(kind.rows, &Row::kernel)) {
+    for (const auto& [kernel, rows] : group_by(kind.rows, contender_of)) {
       const Row* worst = *std::min_element(rows.begin(), rows.end(), [](const Row* left, const Row* right) {
         return left->roofline_share < right->roofline_share;
       });
@@ -225,7 +226,7 @@ Blocks speedup_summary(const Report& report) {
     return std::min(*row->speedup, row->speedup_alone.value_or(HUGE_VAL));
   };
   for (const RowGroup& mode : group_by(headline_rows(report), mode_of)) {
-    for (const auto& [kernel, all_rows] : group_by(mode.rows, &Row::kernel)) {
+    for (const auto& [kernel, all_rows] : group_by(mode.rows, contender_of)) {
       RowList rows = all_rows;
       std::erase_if(rows,
                     [](const Row* row) { return !(row->speedup > 0) || row->role == Row::Role::baseline; });
@@ -252,8 +253,35 @@ Blocks variant_summary(const Report& report) {
   return blocks;
 }
 
+Blocks winner_summary(const Report& report) {
+  const RowList variants = rows_where(report, [](const Row& row) { return is_plugin_variant(row.kernel); });
+  const auto race_of = [](const Row& row) {
+    return fmt::format("{} {}", row.id, without_plugin_variant(row.kernel));
+  };
+  doc::Table table{{"case", "winner", "µs", "speedup", "second, µs", "passed", "variants"}};
+  for (const RowGroup& race : group_by(variants, race_of)) {
+    RowList timed = race.rows;
+    std::erase_if(timed, [](const Row* row) { return !has_sound_time(*row); });
+    if (timed.empty()) continue;
+    std::stable_sort(timed.begin(), timed.end(), [](const Row* left, const Row* right) {
+      return left->time_us->median < right->time_us->median;
+    });
+    const Row& winner = *timed.front();
+    table.rows.push_back({{winner.id},
+                          {winner.kernel},
+                          time_cell(winner.time_us->median),
+                          speedup_cell(winner.speedup),
+                          timed.size() > 1 ? time_cell(timed[1]->time_us->median) : Cell{},
+                          whole_cell(timed.size()),
+                          whole_cell(race.rows.size())});
+  }
+  return section("Each case's fastest variant", std::move(table));
+}
+
 Blocks forward_pass_summary(const Report& report) {
-  RowList rows = rows_where(report, [](const Row& row) { return whole_field(row, "layer_count") > 0; });
+  RowList rows = rows_where(report, [](const Row& row) {
+    return whole_field(row, "layer_count") > 0 && (row.winner || !is_plugin_variant(row.kernel));
+  });
   const bool lacks_experts = std::any_of(
       rows.begin(), rows.end(), [](const Row* row) { return field_or(row->fields, "expert", false); });
   const bool leaves_out = std::erase_if(rows, [](const Row* row) { return is_per_expert(*row); }) > 0;

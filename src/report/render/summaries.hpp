@@ -28,6 +28,9 @@ Blocks speedup_summary(const Report& report);
 // Where variants raced: the best of each case, and how far the planner's pick is behind it.
 Blocks variant_summary(const Report& report);
 
+// Where a plug-in's variants raced: the winner of each case, and the time of the next best.
+Blocks winner_summary(const Report& report);
+
 // The time that one forward pass spends in the report's layers of a model, per token count, mode and
 // contender.
 Blocks forward_pass_summary(const Report& report);

@@ -2,11 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <limits>
-#include <sstream>
-
 #include "base/core/errors.hpp"
-#include "base/os/files.hpp"
 #include "base/os/process.hpp"
 #include "bench/runner/contender.hpp"
 
@@ -14,12 +10,13 @@ namespace fp8bench {
 namespace {
 
 PythonHandler python_handler = nullptr;
+bool is_named_python = false;
 
-// As it is installed, or as it lies in a build folder.
-std::filesystem::path host_script() {
+// In the Python package, in a build folder, or beside the installed program.
+std::filesystem::path start_script() {
   const std::filesystem::path folder = program_path().parent_path();
-  for (const char* relative : {"python", "../lib/fp8bench/python"}) {
-    std::filesystem::path script = folder / relative / "fp8bench_host.py";
+  for (const char* relative : {".", "python/fp8bench", "../lib/fp8bench/python/fp8bench"}) {
+    std::filesystem::path script = folder / relative / "_start.py";
     if (std::error_code error; std::filesystem::exists(script, error)) return script;
   }
   throw InputError(fmt::format("Python plug-ins need the folder {}, which is installed with the program",
@@ -28,14 +25,19 @@ std::filesystem::path host_script() {
 
 }  // namespace
 
-void set_python_handler(PythonHandler handler) { python_handler = handler; }
+void set_python_handler(PythonHandler handler, bool was_named) {
+  python_handler = handler;
+  is_named_python = was_named;
+}
 
-void move_into_python(const std::string& interpreter) {
-  if (python_handler != nullptr) return;
-  std::vector<std::string> command{interpreter, host_script(), program_path()};
-  std::istringstream words(read_file("/proc/self/cmdline", std::numeric_limits<int>::max()));
-  words.ignore(std::numeric_limits<std::streamsize>::max(), '\0');
-  for (std::string word; std::getline(words, word, '\0');) command.push_back(word);
+void move_into_python(const std::optional<std::string>& named) {
+  if (python_handler != nullptr && (is_named_python || !named)) {
+    ask_python({{"do", "start"}});
+    return;
+  }
+  const std::string interpreter = named.value_or("python3");
+  std::vector<std::string> command{interpreter, start_script(), program_path()};
+  command.insert(command.end(), program_words().begin(), program_words().end());
   try {
     // Any other program would take this one's place, and its exit code would pass for a verdict.
     if (output_of({interpreter, "-ISc", "import ctypes, sys; print(sys.version_info >= (3, 9))"}) != "True\n")
@@ -55,6 +57,19 @@ Json ask_python(const Json& request) {
   if (answer.contains("declined")) throw Declined(answer["declined"].get<std::string>());
   if (answer.contains("error")) throw std::runtime_error(answer["error"].get<std::string>());
   return answer["value"];
+}
+
+std::string bytes_in_json(const std::string& bytes) {
+  std::string digits;
+  for (const char letter : bytes) digits += fmt::format("{:02x}", static_cast<unsigned char>(letter));
+  return digits;
+}
+
+std::string bytes_from_json(const std::string& digits) {
+  std::string bytes;
+  for (std::size_t at = 0; at < digits.size(); at += 2)
+    bytes += static_cast<char>(std::stoi(digits.substr(at, 2), nullptr, 16));
+  return bytes;
 }
 
 }  // namespace fp8bench

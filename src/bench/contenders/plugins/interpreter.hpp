@@ -2,6 +2,7 @@
 // build of it will do.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/json/text.hpp"
@@ -11,12 +12,18 @@ namespace fp8bench {
 // Takes a request as JSON, and returns the answer, which is valid until the next call.
 using PythonHandler = const char* (*)(const char* request);
 
-void set_python_handler(PythonHandler handler);
+// `was_named` tells that this is the interpreter which the command's flags ask for.
+void set_python_handler(PythonHandler handler, bool was_named);
 
-// Starts this command again inside `interpreter`, unless it is inside one. Throws InputError if it cannot.
-void move_into_python(const std::string& interpreter);
+// Starts this command again inside the interpreter, unless it is inside it already. Without a name that is
+// the one which has loaded the program, or else python3. Throws InputError if it cannot.
+void move_into_python(const std::optional<std::string>& named);
 
-// fp8bench_host.py lists the requests. Throws Declined, or std::runtime_error with what Python raised.
+// _requests.py lists the requests. Throws Declined, or std::runtime_error with what Python raised.
 Json ask_python(const Json& request);
+
+// As hexadecimal digits, since a path need not be UTF-8.
+std::string bytes_in_json(const std::string& bytes);
+std::string bytes_from_json(const std::string& digits);
 
 }  // namespace fp8bench

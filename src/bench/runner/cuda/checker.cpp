@@ -5,6 +5,7 @@
 #include "base/text/text.hpp"
 #include "bench/runner/chain.hpp"
 #include "bench/runner/failure_dump.hpp"
+#include "config/claims.hpp"
 #include "numerics/backend/operands.hpp"
 
 namespace fp8bench {
@@ -17,6 +18,8 @@ std::string claims_of(const LaunchSequence& sequence) {
     const GemmArithmetic declared = offer.arithmetic.value_or(GemmArithmetic{false, 0});
     claims += fmt::format(" {} {} {} {} {}", fmt::ptr(sequence.steps[index].get()), declared.wgmma,
                           declared.k_splits, offer.extra_rows, sequence.foreign[index]);
+    claims += name_of(offer.match);
+    for (const auto& [key, value] : offer.claims) claims += fmt::format(" {}={}", key, value);
   }
   return claims;
 }
@@ -139,9 +142,10 @@ Claim Checker::claim_for(const LaunchSequence& sequence, std::size_t offer, cons
   if (baseline_ && offer + 1 == sequence.steps.size()) claim.baseline = baseline_->view;
   if (sequence.foreign[offer]) {
     claim.origin = Origin::plugin;
-    claim.required = sequence.match.value_or(Match::bounded);
+    claim.required = std::min(sequence.match.value_or(Match::bounded), sequence.offers[offer].match);
   }
   claim = step.claim(std::move(claim));
+  add_claims(claim, sequence.offers[offer].claims);
   // A tolerance against cuBLASLt is about the others.
   if (sequence.is_library && claim.tolerance && claim.tolerance->against == Against::cublaslt)
     claim.tolerance.reset();

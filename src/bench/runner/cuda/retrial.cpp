@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bench/runner/cuda/preparing.hpp"
 #include "bench/runner/doubts.hpp"
 #include "numerics/judge/rules.hpp"
 #include "ops/operation.hpp"
@@ -44,19 +45,48 @@ Retrial::Values Retrial::values(Data data, int seed_step) const {
   return found;
 }
 
+Retrial::Trial Retrial::new_trial(Data data, int seed_step) const {
+  return {values(data, seed_step),
+          Checker(memory_, sm_, instruments_.timer.stream(), instruments_.now_running)};
+}
+
+void Retrial::fill(const std::vector<TensorSpec>& tensors, Copies copies) {
+  instruments_.now_running("");
+  holds_exact_values_ = false;
+  copies == Copies::all ? memory_.refill(tensors) : memory_.refill_last(tensors);
+}
+
+// New weights are prepared beside activations that are never judged, and the graph runs once on those. So
+// preparing can neither do a launch's work, nor tell a launch that its inputs are new.
+void Retrial::put_in_place(const Values& values, Copies copies, const LaunchSequence& sequence,
+                           const Launch& replay) {
+  constexpr int kDecoySeedStep = 50;
+  if (prepares(sequence)) {
+    fill(with_weights_of(this->values(Data::normal, kDecoySeedStep).tensors, values.tensors, sequence),
+         copies);
+    // The first copy keeps its weights. Preparing it last shows a buffer that all copies share, which would
+    // stay in the cache.
+    copies == Copies::all ? prepare_all(sequence, memory_, instruments_)
+                          : prepare(sequence, memory_, {memory_.layout().copies - 1, 0}, instruments_);
+    replay(instruments_.timer.stream());
+    cuda_check(cudaDeviceSynchronize(), "running a kernel");
+  }
+  fill(values.tensors, copies);
+}
+
 // Every order of adding gives the same sums here, so the bound is tight whatever the case's was.
-Finding Retrial::on_exact_sums(const Contender& contender, LaunchSequence sequence, const Launch& replay) {
+Finding Retrial::on_exact_sums(const Contender& contender, const LaunchSequence& sequence,
+                               const Launch& replay) {
   // The seed also decides which expert gets which rows, and a library may have been told that on the host.
   const int seed_step = sequence.is_library ? 0 : 1;
-  if (exact_seed_step_ != seed_step) {
-    exact_seed_step_.reset();
-    make_checker();
-    values_ = values(Data::signs, seed_step);
-    memory_.refill(values_.tensors);
+  if (!exact_ || exact_seed_step_ != seed_step) {
+    exact_.emplace(new_trial(Data::signs, seed_step));
     exact_seed_step_ = seed_step;
+    holds_exact_values_ = false;
   }
-  values_.give_to(sequence, contender);
-  Finding finding = checker_->check_replay(sequence, replay);
+  if (!holds_exact_values_ || prepares(sequence)) put_in_place(exact_->values, Copies::all, sequence, replay);
+  holds_exact_values_ = true;
+  Finding finding = exact_->checker.check_replay(exact_->values.given_to(sequence, contender), replay);
   if (is_weak(finding.verdict) && finding.verdict.gain) finding = on_many_values(contender, sequence, replay);
   if (is_weak(finding.verdict))
     return {{Status::error, "undecided: the check is too weak to tell, even on values whose sums are exact"}};
@@ -65,19 +95,17 @@ Finding Retrial::on_exact_sums(const Contender& contender, LaunchSequence sequen
 }
 
 // One result of a small layer is too noisy to show its gain, but the mean of many is not.
-Finding Retrial::on_many_values(const Contender& contender, LaunchSequence sequence, const Launch& replay) {
+Finding Retrial::on_many_values(const Contender& contender, const LaunchSequence& sequence,
+                                const Launch& replay) {
   constexpr int kMostTrials = 200;
   constexpr int kFirstSeedStep = 100;
-  exact_seed_step_.reset();
   std::vector<GainEstimate> estimates;
   Verdict all{.accuracy = Accuracy{.bound_width = kWeakGain}};
-  for (int trial = 0; trial < kMostTrials && is_weak(all); ++trial) {
-    make_checker();
-    checker_->look_for_no_causes();
-    values_ = values(Data::normal, kFirstSeedStep + trial);
-    memory_.refill_last(values_.tensors);
-    values_.give_to(sequence, contender);
-    Finding finding = checker_->check_last_copy(sequence, replay);
+  for (int count = 0; count < kMostTrials && is_weak(all); ++count) {
+    Trial trial = new_trial(Data::normal, kFirstSeedStep + count);
+    trial.checker.look_for_no_causes();
+    put_in_place(trial.values, Copies::last, sequence, replay);
+    Finding finding = trial.checker.check_last_copy(trial.values.given_to(sequence, contender), replay);
     if (!finding.passed()) return finding;
     if (!finding.verdict.gain) continue;
     estimates.push_back(*finding.verdict.gain);
@@ -92,14 +120,12 @@ Finding Retrial::on_many_values(const Contender& contender, LaunchSequence seque
 
 // The results are the sequence's own for the values before, as they are in the race, and the other copies
 // keep those values. That shows a kernel which works only on poison, or which copies another launch's result.
-Finding Retrial::on_old_results(const Contender& contender, LaunchSequence sequence, const Launch& replay) {
-  exact_seed_step_.reset();
-  make_checker();
-  values_ = values(Data::normal, 2);
-  memory_.refill_last(values_.tensors);
-  values_.give_to(sequence, contender);
+Finding Retrial::on_old_results(const Contender& contender, const LaunchSequence& sequence,
+                                const Launch& replay) {
+  if (!later_) later_.emplace(new_trial(Data::normal, 2));
+  put_in_place(later_->values, Copies::last, sequence, replay);
   return with_context(
-      checker_->check_last_copy(sequence, replay),
+      later_->checker.check_last_copy(later_->values.given_to(sequence, contender), replay),
       "it passed on poisoned results, but not when its inputs changed and its old results stayed: ");
 }
 
@@ -125,7 +151,6 @@ Finding Retrial::on_one_turn(const Contender& contender, const LaunchSequence& s
 // A kernel that compares its inputs with the last ones is always right, and does no work in the race. The two
 // times of a pair follow the same filling, and differ only in whether the values are new.
 Finding Retrial::on_repeated_inputs(const LaunchSequence& sequence) {
-  exact_seed_step_.reset();
   instruments_.now_running(sequence.kernel);
   const Replay single = instruments_.timer.record(
       sequence.kernel, {sequence.rotation(memory_, memory_.layout().copies).back()}, 1);
@@ -134,8 +159,7 @@ Finding Retrial::on_repeated_inputs(const LaunchSequence& sequence) {
   for (int pair = 0; pair < kPairsOfTimes; ++pair) {
     const Values fresh = values(Data::normal, 3 + pair);
     for (double* time_us : {&first_us, &repeated_us}) {
-      instruments_.now_running("");
-      memory_.refill_last(fresh.tensors);
+      fill(fresh.tensors, Copies::last);
       instruments_.now_running(sequence.kernel);
       *time_us = instruments_.timer.first_replay_us(single);
     }
@@ -145,11 +169,6 @@ Finding Retrial::on_repeated_inputs(const LaunchSequence& sequence) {
            fmt::format("it remembers its inputs: a launch takes {:.1f} µs on new values, and {:.1f} µs "
                        "on the same values again",
                        first_us, repeated_us)}};
-}
-
-void Retrial::make_checker() {
-  instruments_.now_running("");
-  checker_.emplace(memory_, sm_, instruments_.timer.stream(), instruments_.now_running);
 }
 
 }  // namespace fp8bench

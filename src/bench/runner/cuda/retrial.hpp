@@ -26,29 +26,42 @@ class Retrial {
     std::map<const Contender*, Steps> steps;
     std::shared_ptr<const Step> whole;
 
-    void give_to(LaunchSequence& sequence, const Contender& contender) const {
+    [[nodiscard]] LaunchSequence given_to(LaunchSequence sequence, const Contender& contender) const {
       sequence.steps = steps.at(&contender);
       if (sequence.whole) sequence.whole = whole;
+      return sequence;
     }
   };
 
+  // What is expected of some values serves every contender that is tried on them.
+  struct Trial {
+    Values values;
+    Checker checker;
+  };
+
+  enum class Copies : std::uint8_t { all, last };
+
   [[nodiscard]] Values values(Data data, int seed_step) const;
-  Finding on_exact_sums(const Contender& contender, LaunchSequence sequence, const Launch& replay);
-  Finding on_many_values(const Contender& contender, LaunchSequence sequence, const Launch& replay);
-  Finding on_old_results(const Contender& contender, LaunchSequence sequence, const Launch& replay);
+  [[nodiscard]] Trial new_trial(Data data, int seed_step) const;
+  void fill(const std::vector<TensorSpec>& tensors, Copies copies);
+  void put_in_place(const Values& values, Copies copies, const LaunchSequence& sequence,
+                    const Launch& replay);
+  Finding on_exact_sums(const Contender& contender, const LaunchSequence& sequence, const Launch& replay);
+  Finding on_many_values(const Contender& contender, const LaunchSequence& sequence, const Launch& replay);
+  Finding on_old_results(const Contender& contender, const LaunchSequence& sequence, const Launch& replay);
   Finding on_one_turn(const Contender& contender, const LaunchSequence& sequence, const Replay& timed);
   Finding on_repeated_inputs(const LaunchSequence& sequence);
-  void make_checker();
 
   const Case& spec_;
   Contenders joined_;
   CaseMemory& memory_;
   int sm_;
   const Instruments& instruments_;
-  Values values_;
   bool by_tolerance_ = false;
-  std::optional<int> exact_seed_step_;  // set while every copy holds such values
-  std::optional<Checker> checker_;
+  std::optional<Trial> exact_;
+  int exact_seed_step_ = 0;
+  bool holds_exact_values_ = false;  // in every copy
+  std::optional<Trial> later_;       // for the last copy, on old results
 };
 
 }  // namespace fp8bench

@@ -9,6 +9,7 @@
 
 #include "base/core/errors.hpp"
 #include "bench/runner/cuda/audit.hpp"
+#include "bench/runner/cuda/preparing.hpp"
 #include "bench/runner/cuda/retrial.hpp"
 #include "bench/runner/cuda/tuner.hpp"
 #include "bench/runner/doubts.hpp"
@@ -123,6 +124,7 @@ class CaseRun {
       PendingRow& open = rows_.emplace_back(
           PendingRow{{.id = spec_.id, .fields = fields, .kernel = contender->kernel, .role = contender->role},
                      contender});
+      open.row.variant_value = contender->variant_value();
       if (!contender->refusal.empty()) open.row.verdict = {Status::skip, contender->refusal};
       if (open.running()) open.steps = contender->join(pipeline_);
       open.row.control = contender->role == Row::Role::baseline &&
@@ -193,6 +195,7 @@ class CaseRun {
     }
     const LaunchSequence& sequence = open.sequences.back();
     open.row.variant = open.sequences.front().variant();
+    if (prepares(sequence)) prepare_all(sequence, *memory_, instruments_);
     const Finding finding = checker_->check(sequence);
     if (open.sequences.size() == 1 || !finding.passed()) record(open, sequence, finding);
     if (!open.running()) return;

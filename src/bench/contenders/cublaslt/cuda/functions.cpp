@@ -3,13 +3,18 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include "bench/contenders/cublaslt/folders.hpp"
+
 namespace fp8bench {
 namespace {
 
 CublasLtLibrary load() {
   const std::string soname = fmt::format("libcublasLt.so.{}", CUBLAS_VER_MAJOR);
-  void* handle = dlopen(soname.c_str(), RTLD_LAZY);
-  if (handle == nullptr) handle = dlopen((FP8BENCH_TOOLKIT_LIBRARY_DIR "/" + soname).c_str(), RTLD_LAZY);
+  std::vector<std::filesystem::path> folders = cublaslt_folders();
+  folders.insert(folders.end(), {"", FP8BENCH_TOOLKIT_LIBRARY_DIR});
+  void* handle = dlopen(soname.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  for (auto folder = folders.begin(); handle == nullptr && folder != folders.end(); ++folder)
+    handle = dlopen((*folder / soname).c_str(), RTLD_LAZY);
   if (handle == nullptr) {
     return {.failure = fmt::format("cannot load {}; add its directory to LD_LIBRARY_PATH", soname)};
   }

@@ -10,7 +10,7 @@ import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 
-from fp8bench_imports import places_of, top_of
+from ._imports import places_of, top_of
 
 SOURCE_SUFFIXES = {".py", ".so", ".cu", ".cuh", ".cpp", ".h", ".hpp"}
 

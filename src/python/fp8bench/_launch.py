@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-from collections import defaultdict
-from dataclasses import dataclass
-from types import ModuleType, SimpleNamespace
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import torch
-from fp8bench_errors import Declined, PluginError, is_a_refusal
-from fp8bench_load import parameters_of
+
+from ._errors import Declined, PluginError, is_a_refusal
+from ._load import Plugin
+from ._prepared import renew
 
 TORCH_TYPES = {
     "bf16": "bfloat16",
@@ -22,9 +24,6 @@ TORCH_TYPES = {
     "e4m3fnuz": "float8_e4m3fnuz",
     "e8m0": "float8_e8m0fnu",
 }
-
-# For each plug-in, the tensors that it last returned, by the address of the buffer that each stands for.
-returned_by: dict[ModuleType, dict[int, torch.Tensor]] = defaultdict(dict)
 
 
 def use_device(index: int) -> None:
@@ -39,8 +38,10 @@ class TensorSpec:
     shape: list[int]
     strides: list[int]
     is_result: bool
+    is_weight: bool
+    buffers: dict[int, torch.Tensor] = field(default_factory=dict)  # by address
 
-    @property
+    @cached_property
     def dtype(self) -> torch.dtype:
         dtype: torch.dtype = getattr(torch, TORCH_TYPES[self.type])
         return dtype
@@ -48,6 +49,11 @@ class TensorSpec:
     def view(self, address: int) -> torch.Tensor:
         if 0 in self.shape:
             return torch.empty_strided(self.shape, self.strides, dtype=self.dtype, device="cuda")
+        if address not in self.buffers:
+            self.buffers[address] = self._buffer_at(address)
+        return self.buffers[address].as_strided(self.shape, self.strides)
+
+    def _buffer_at(self, address: int) -> torch.Tensor:
         elements = 1 + sum((size - 1) * stride for size, stride in zip(self.shape, self.strides))
         # The protocol has no FP8 types, so it passes bytes.
         memory = {
@@ -57,7 +63,7 @@ class TensorSpec:
             "version": 2,
         }
         flat = torch.as_tensor(SimpleNamespace(__cuda_array_interface__=memory), device="cuda")
-        return flat.view(self.dtype).as_strided(self.shape, self.strides)
+        return flat.view(self.dtype)
 
     def mismatch(self, value: object) -> str:
         """Why `value` cannot stand for this tensor, if so. Dimensions of one element do not count."""
@@ -76,18 +82,35 @@ class OpenFunction:
     """One function, for one case. What it returns stays where it is until `collect`, so no copy is timed."""
 
     def __init__(
-        self, module: ModuleType, op: str, case: dict[str, Any], tensors: dict[str, Any], may_return: bool
+        self,
+        plugin: Plugin,
+        variant: str,
+        returned: dict[int, torch.Tensor],
+        op: str,
+        parameters: list[str],
+        case: dict[str, Any],
+        tensors: dict[str, Any],
+        may_return: bool,
     ) -> None:
+        self._plugin = plugin
         self._op = op
-        self._function = vars(module)[op]
-        self._parameters = parameters_of(op, self._function)
+        self._function = plugin.function(op)
+        self._parameters = parameters
         self._case = case
+        self._variant = plugin.get("VARIANTS")[variant] if variant else None
+        self._prepared: dict[tuple[int, ...], object] = {}  # for each copy of the weights
         self._specs = {name: TensorSpec(**spec) for name, spec in tensors.items()}
         self._results = [name for name, spec in self._specs.items() if spec.is_result]
         self._may_return = may_return
-        self._returned = returned_by[module]
+        self._returned = returned
         # A graph goes on using what was allocated while it was captured, so nothing else may get that memory.
         self._pool = torch.cuda.MemPool()
+
+    def prepare(self, addresses: dict[str, int], stream: int) -> None:
+        weights = {name: spec.view(addresses[name]) for name, spec in self._specs.items() if spec.is_weight}
+        with torch.cuda.stream(torch.cuda.ExternalStream(stream)), torch.no_grad():
+            new = self._call(self._plugin.get("prepare"), self._parameters_of_prepare, weights)
+            renew(self._prepared.setdefault(self._copy_at(addresses), new), new)
 
     def launch(self, addresses: dict[str, int], stream: int) -> None:
         for name in self._results:
@@ -97,13 +120,11 @@ class OpenFunction:
             name: self._returned[address] if address in self._returned else self._specs[name].view(address)
             for name, address in addresses.items()
         }
-        arguments = {
-            name: dict(self._case) if name == "case" else views.get(name) for name in self._parameters
-        }
+        values = {**views, "prepared": self._prepared.get(self._copy_at(addresses))}
         with torch.cuda.stream(torch.cuda.ExternalStream(stream)), torch.no_grad():
             captured = torch.cuda.is_current_stream_capturing()
             with torch.cuda.use_mem_pool(self._pool) if captured else contextlib.nullcontext():
-                value = self._call(arguments)
+                value = self._call(self._function, self._parameters, values)
         for name, tensor in self._results_in(value, views).items():
             if tensor is views[name] or tensor.numel() == 0:
                 continue
@@ -123,12 +144,21 @@ class OpenFunction:
     def close(self) -> None:
         """Leaves the GPU's memory to the next case."""
         self._returned.clear()
+        self._prepared.clear()
         del self._pool
         torch.cuda.empty_cache()
 
-    def _call(self, arguments: dict[str, Any]) -> object:
+    @cached_property
+    def _parameters_of_prepare(self) -> list[str]:
+        return self._plugin.prepare_parameters()
+
+    def _copy_at(self, addresses: dict[str, int]) -> tuple[int, ...]:
+        return tuple(addresses[name] for name, spec in self._specs.items() if spec.is_weight)
+
+    def _call(self, function: Any, parameters: list[str], values: dict[str, Any]) -> object:
+        values = {**values, "case": dict(self._case), "variant": self._variant}
         try:
-            return self._function(**arguments)
+            return function(**{name: values.get(name) for name in parameters})
         except NotImplementedError as error:
             if is_a_refusal(error):
                 raise Declined(str(error)) from None

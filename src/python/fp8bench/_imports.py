@@ -36,12 +36,16 @@ class Imports:
         self._shelf: dict[tuple[str, tuple[str, ...]], dict[str, ModuleType]] = {}
         sys.meta_path.insert(0, self)
 
-    def turn_to(self, plugin: Path, search_path: list[str] | None = None) -> None:
-        """`search_path` is what the plug-in makes of sys.path, where an earlier process has shown that."""
+    def turn_to(self, plugin: Path | None, search_path: list[str] | None = None) -> None:
+        """`search_path` is what the plug-in makes of sys.path, where an earlier process has shown that.
+
+        None stands for the process's own modules.
+        """
         if plugin == self._plugin:
             return
         self._search_paths[self._plugin] = list(sys.path)
-        self._search_paths.setdefault(plugin, search_path or [str(plugin.parent), *self._common_path])
+        if plugin is not None:
+            self._search_paths.setdefault(plugin, search_path or [str(plugin.parent), *self._common_path])
         names = {top_of(name) for name in sys.modules} | {name for name, _ in self._shelf}
         for name in names - self._common_names:
             old, new = (
@@ -53,6 +57,10 @@ class Imports:
                 sys.modules.update(self._shelf.pop((name, new), {}))
         sys.path[:] = self._search_paths[plugin]
         self._plugin = plugin
+
+    def close(self) -> None:
+        self.turn_to(None)
+        sys.meta_path.remove(self)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         """As a finder of sys.meta_path: a plug-in may be named after the library that it imports."""
