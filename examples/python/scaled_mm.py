@@ -15,7 +15,7 @@ TYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 
 def prepare(w_scale: torch.Tensor, case: dict[str, Any]) -> torch.Tensor:
     if case["granularity"] == "block":
-        # PyTorch insists on dense strides, although cuBLASLt then reads rows that are padded to a multiple of 4.
+        # PyTorch insists on dense strides, although cuBLASLt then reads rows padded to a multiple of 4.
         blocks = w_scale.shape[1]
         return torch.nn.functional.pad(w_scale, (0, -blocks % 4)).as_strided(w_scale.shape, (blocks, 1)).t()
     if case["granularity"] != case["weight_granularity"]:  # PyTorch wants rows on both sides

@@ -1,4 +1,4 @@
-"""Tests of FP8 kernels, with no tolerance anywhere. Put your own kernels in place of the first four functions.
+"""Tests of FP8 kernels, with no tolerance anywhere. Your kernels replace the first four functions.
 
 pytest test_kernels.py
 """

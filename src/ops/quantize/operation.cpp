@@ -1,15 +1,18 @@
 // quantize: one tensor to FP8 and scales.
+#include "numerics/backend/jobs.hpp"
 #include "ops/quantize/quantize.hpp"
 
 namespace fp8bench {
 namespace {
 
 // Whether the first row has negative inputs, and no negative result.
-bool has_lost_its_signs(const Tensors& tensors) {
+bool has_lost_its_signs(Backend& home, const Tensors& tensors) {
   const auto has_negative = [&](const char* name) {
     const Matrix matrix = tensors[name];
-    for (int64_t column = 0; column < matrix.columns && matrix.rows > 0; ++column) {
-      if (matrix.at(0, column) < 0) return true;
+    if (matrix.size() == 0) return false;
+    const OwnedMatrix row = pick(home, matrix, Lattice::only(0), Lattice::over(matrix.columns));
+    for (int64_t column = 0; column < matrix.columns; ++column) {
+      if (row.view.at(0, column) < 0) return true;
     }
     return false;
   };
@@ -40,7 +43,7 @@ class Quantize : public TensorOperation {
     const Reading& first = readings.front();
     const bool may_be_fused =
         pairs_freely(first.spec.granularity) || first.spec.granularity == Granularity::group;
-    if (claim.op || claim.input_tolerance || !may_be_fused || !has_lost_its_signs(first.tensors))
+    if (claim.op || claim.input_tolerance || !may_be_fused || !has_lost_its_signs(dump.home(), first.tensors))
       return readings;
     Claim fused = claim;
     fused.op = "swiglu_quantize";

@@ -52,7 +52,7 @@ class Requests:
             if self._open:
                 sys.modules["torch"].cuda.synchronize()
         except RuntimeError:
-            # After a fault PyTorch ends the process when it frees a pool of memory, so that must never happen.
+            # After a fault PyTorch ends the process when it frees a pool of memory, so none is ever freed.
             ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._open))
             return
         for handle in list(self._open):

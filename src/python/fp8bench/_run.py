@@ -32,7 +32,7 @@ class GpuLost(RuntimeError):
 
     def __init__(self, reason: str, report: Report) -> None:
         super().__init__(
-            f"{reason}\nRestart Python. Under `fp8bench run --plugin FILE.py`, a fault costs only its own row."
+            f"{reason}\nRestart Python. Under `fp8bench run --plugin FILE.py`, a fault costs only its row."
         )
         self.report = report
 

@@ -37,6 +37,11 @@ void require_known_parameters(const PluginInfo& info, const std::vector<std::str
     std::vector<std::string> known = operation_named(op).parameters;
     if (!weights_of(op).empty()) known.emplace_back("prepared");
     require_known_parameters(op, parameters, known);
+    for (const std::string& name : of_prepare) {
+      if (!is_weight(name) && std::ranges::count(operation_named(op).parameters, name) > 0)
+        throw InputError(
+            fmt::format("prepare() is not timed, so it gets only weights, and '{}' is none", name));
+    }
     std::ranges::copy_if(weights_of(op), std::back_inserter(weights),
                          [&](const std::string& name) { return std::ranges::count(weights, name) == 0; });
   }
