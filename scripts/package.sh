@@ -18,5 +18,6 @@ python3 -m venv "$scratch/venv"
   --config-settings wheel.cmake=false --config-settings wheel.platlib=true \
   --config-settings "wheel.packages=$scratch/wheel/fp8bench"
 
+rm -f "$build_dir"/dist/fp8bench*.{whl,deb,tar.gz} # of another version
 mkdir -p "$build_dir/dist"
 mv --verbose "$scratch"/*.{whl,deb,tar.gz} "$build_dir/dist"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: install_test.sh BUILD_DIR CXX [NVCC]
-# The installed tree and the archive must each work after a move, away from the checkout.
+# The installed tree, the archive and the .deb must each work after a move, away from the checkout.
 set -euo pipefail
 build_dir=$1 cxx=$2 nvcc=${3:-}
 scratch=$(mktemp -d)
@@ -49,6 +49,12 @@ cpack --config "$build_dir/CPackConfig.cmake" -B packed >/dev/null
 mkdir unpacked
 tar -xzf packed/fp8bench-*.tar.gz -C unpacked --strip-components 1
 check_tree unpacked archive
+
+if command -v dpkg-shlibdeps >/dev/null && command -v file >/dev/null; then
+  cpack --config "$build_dir/CPackConfig.cmake" -G DEB -B packed >/dev/null
+  dpkg-deb --extract packed/fp8bench_*.deb debian
+  check_tree debian/usr package
+fi
 
 if [[ -n $nvcc ]]; then
   cp "moved archive/share/fp8bench/examples/plugin/example.cu" .
