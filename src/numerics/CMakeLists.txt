@@ -9,7 +9,7 @@ fp8bench_library(numerics PRECOMPILE DEPENDS fp8bench_os fp8bench_unfused
     causes/term_faults.cpp
     layer/bound.cpp layer/faults.cpp layer/replay.cpp layer/forward.cpp layer/judge.cpp layer/routes.cpp
     sample/host_operand.cpp sample/lines.cpp sample/row_sample.cpp sample/sample.cpp
-  CUDA backend/cuda/cuda_backend.cu
+  CUDA backend/cuda/cuda_backend.cu backend/cuda/lanes.cpp
   NO_CUDA backend/no_cuda/cuda_backend.cpp)
 # Unoptimized, the reference's loops would make even small tests take minutes.
 target_compile_options(fp8bench_numerics PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O2>")

@@ -48,8 +48,9 @@ void fill_operand(Backend& backend, const Case& spec, const Fp8Operand& operand,
 void fill_batches(Backend& backend, const Case& spec, const Fp8Operand& operand, const Tensors& tensors) {
   const Operand& fp8 = operand.problem.fp8;
   if (fp8.scale_strides.batch == 0) return fill_part(backend, spec, operand, 0, operand.all_batches(tensors));
-  for (int64_t batch = 0; batch < fp8.batches; ++batch)
+  backend.for_each(fp8.batches, [&](int64_t batch) {
     fill_part(backend, spec, operand, batch, operand.batch(tensors, batch));
+  });
 }
 
 }  // namespace

@@ -9,6 +9,8 @@
 
 #include "base/core/errors.hpp"
 #include "base/worker/signals.hpp"
+#include "base/worker/worker.hpp"
+#include "bench/sweep/activity.hpp"
 #include "report/gate/remeasure.hpp"
 #include "report/record/json.hpp"
 #include "support/program.hpp"
@@ -111,6 +113,33 @@ TEST_F(SweepTest, AFaultOrACrashCostsOnlyItsOwnRow) {
   EXPECT_EQ(report.rows[4].verdict.reason, "an illegal memory access");
   EXPECT_EQ(outline(run_with({"a", "c"}, crash)), "abc!b!abc");
   EXPECT_EQ(outline(run_with({"a", "b", "c"}, crash)), "abc!!!abc");
+}
+
+TEST_F(SweepTest, WithoutWorkersAFaultEndsTheSweepAndKeepsItsRows) {
+  const WithoutWorkers here;
+  const Report report = run_with({"b"}, fault);
+  EXPECT_EQ(outline(report), "abc!!!");
+  EXPECT_FALSE(report.complete);
+  EXPECT_EQ(report.rows[4].verdict.reason, "an illegal memory access");
+  EXPECT_PRED2(test::contains, report.rows[3].verdict.reason, "after a fault of b");
+  EXPECT_EQ(outline(run_with({"b"}, [] { throw std::bad_alloc(); })), "abc!!!abc");
+}
+
+TEST_F(SweepTest, WithoutWorkersAStopEndsTheCaseAtItsNextKernel) {
+  const WithoutWorkers here;
+  const Report report = run_with({"a"}, ask_to_stop);
+  release_signals();
+  EXPECT_EQ(outline(report), "abc");
+  EXPECT_FALSE(report.complete);
+}
+
+TEST(Activity, CountsTheTurnsOfVariantsThatStartTheTimeLimitAgain) {
+  Activity activity;
+  activity.begin_case();
+  for (const char* kernel :
+       {"fp8bench", "plugin:p", "plugin:q:a", "", "plugin:q:a", "cublaslt", "plugin:q:b"})
+    activity.now_running(kernel);
+  EXPECT_EQ(activity.variant_turns(), 2U);
 }
 
 TEST_F(SweepTest, AFaultOutsideAnyKernelCostsOnlyItsCase) {

@@ -34,6 +34,8 @@ Row check_in_memory(std::vector<HeldTensor> held, const Metadata& claims, Backen
   require_known_names(held, claims);
   const bool uses_gpu = std::ranges::any_of(held, &HeldTensor::is_on_gpu);
   Backend& home = uses_gpu ? gpu() : host_backend();
+  // The caller's framework needs the GPU's memory back, also after a refusal.
+  const std::shared_ptr<Backend> releasing(&home, std::mem_fn(&Backend::release_memory));
   std::vector<Memory> copies;
   std::vector<Tensor> tensors;
   for (auto& [tensor, is_on_gpu] : held) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -30,6 +31,14 @@ class Backend {
   virtual std::size_t cache_bytes() = 0;
   // Runs one of the jobs of jobs.hpp. Only surveys give facts.
   virtual Facts run(const Job& job) = 0;
+
+  // Calls `task` with each index below `count`, such as each expert's. One small job leaves most of a GPU
+  // idle, so there several threads take the indices in order, and a task's calls wait only for its own.
+  virtual void for_each(int64_t count, const std::function<void(int64_t)>& task) {
+    for (int64_t index = 0; index < count; ++index) task(index);
+  }
+  // A GPU keeps freed memory for the next allocation, until this gives it back.
+  virtual void release_memory() {}
 };
 
 Backend& host_backend();

@@ -55,7 +55,8 @@ struct Claim {
   bool poisoned = false;  // before the launch, every element of the result was made wrong
   // It is the model's own result, or that of steps which have each passed, so only its errors are measured.
   bool is_proven = false;
-  bool diagnoses = true;  // a failure looks for its cause, which takes up to a second or so
+  bool diagnoses = true;              // a failure looks for its cause, which takes up to a second or so
+  bool measures_quantization = true;  // which takes one more product, of the unquantized operands
 
   // How its file is read.
   std::optional<std::set<std::string>> transposed;  // the names of the tensors that are saved so

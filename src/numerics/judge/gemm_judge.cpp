@@ -54,8 +54,11 @@ class GemmJudge::State {
     matcher_.show(out, claim);
     exact_as_.reset();
     if (shared_accuracy_) return;
-    shared_accuracy_ = quantization_cost(matcher_.expectations());
-    note_lost_weights(*shared_accuracy_, backend(), inputs());
+    shared_accuracy_.emplace();
+    if (claim.measures_quantization) {
+      shared_accuracy_ = quantization_cost(matcher_.expectations());
+      note_lost_weights(*shared_accuracy_, backend(), inputs());
+    }
     scales_note_ = equal_scales_note(backend(), {{"x's", inputs().x.scales}, {"w's", inputs().w.scales}});
   }
 

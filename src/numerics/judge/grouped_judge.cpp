@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <numeric>
 #include <set>
@@ -78,22 +79,12 @@ Verdict GroupedJudge::judge(const Matrix& out, const Claim& claim) {
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(),
                    [&](std::size_t left, std::size_t right) { return runs[left].rows > runs[right].rows; });
-  constexpr int64_t kKeptBytesPerElement = 32;
-  int64_t room = static_cast<int64_t>(backend_.cache_bytes()) / kKeptBytesPerElement;
-  std::vector<Verdict> parts;
+  const std::vector<Verdict> parts = judge_runs(order, out, claim);
   std::set<int> wrong;
   std::size_t worst = 0;
-  for (const std::size_t run : order) {
-    Claim own = claim;
-    if (claim.baseline) own.baseline = rows_in(run, *claim.baseline);
-    own.diagnoses = claim.diagnoses && wrong.empty();
-    std::optional<Verdict> verdict;
-    if (!parts.empty()) verdict = judge_of(run).judge_like(judge_of(order.front()), rows_in(run, out), own);
-    parts.push_back(verdict ? *verdict : judge_of(run).judge(rows_in(run, out), own));
-    if (parts.back().status == Status::fail) wrong.insert(runs[run].expert);
-    if (weight_of(parts.back()) > weight_of(parts[worst])) worst = parts.size() - 1;
-    room -= runs[run].rows * out.columns;
-    if (room < 0 && run != order.front()) judges_[run].reset();
+  for (std::size_t place = 0; place < parts.size(); ++place) {
+    if (parts[place].status == Status::fail) wrong.insert(runs[order[place]].expert);
+    if (weight_of(parts[place]) > weight_of(parts[worst])) worst = place;
   }
 
   Verdict verdict = parts[worst];
@@ -105,6 +96,28 @@ Verdict GroupedJudge::judge(const Matrix& out, const Claim& claim) {
   verdict.reason = fmt::format("{} {}, whose row 0 is row {} of out: {}{}", inputs_.noun, run.expert,
                                run.first, verdict.reason, others_text(inputs_.noun, wrong));
   return verdict;
+}
+
+std::vector<Verdict> GroupedJudge::judge_runs(const std::vector<std::size_t>& order, const Matrix& out,
+                                              const Claim& claim) {
+  constexpr int64_t kKeptBytesPerElement = 32;
+  std::atomic<int64_t> room = static_cast<int64_t>(backend_.cache_bytes()) / kKeptBytesPerElement;
+  std::atomic<int64_t> wrong_place = std::ssize(order);
+  std::vector<Verdict> parts(order.size());
+  const auto judge_at = [&](int64_t place) {
+    const std::size_t run = order[place];
+    Claim own = claim;
+    if (claim.baseline) own.baseline = rows_in(run, *claim.baseline);
+    own.diagnoses = claim.diagnoses && place < wrong_place;  // only the first failure is described
+    std::optional<Verdict> verdict;
+    if (place > 0) verdict = judge_of(run).judge_like(judge_of(order.front()), rows_in(run, out), own);
+    parts[place] = verdict ? *verdict : judge_of(run).judge(rows_in(run, out), own);
+    if (parts[place].status == Status::fail && place < wrong_place) wrong_place = place;
+    if ((room -= inputs_.runs[run].rows * out.columns) < 0 && place > 0) judges_[run].reset();
+  };
+  judge_at(0);
+  backend_.for_each(std::ssize(order) - 1, [&](int64_t index) { judge_at(index + 1); });
+  return parts;
 }
 
 GemmJudge& GroupedJudge::judge_of(std::size_t run) {

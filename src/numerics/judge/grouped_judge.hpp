@@ -45,6 +45,8 @@ class GroupedJudge {
   Verdict judge(const Matrix& out, const Claim& claim);
 
  private:
+  std::vector<Verdict> judge_runs(const std::vector<std::size_t>& order, const Matrix& out,
+                                  const Claim& claim);
   GemmJudge& judge_of(std::size_t run);
   [[nodiscard]] Matrix rows_in(std::size_t run, const Matrix& whole) const;
   void name_wrong_expert(Verdict& verdict, std::size_t run, const Matrix& out, Claim claim) const;

@@ -124,8 +124,12 @@ class Forward {
     const Routes& routes = routes_;
     const int64_t columns = (weights_.front().*which).values.rows;
     OwnedMatrix product = allocate_matrix(backend_, type, routes.rows(), columns);
-    const Memory sums = backend_.allocate(std::min(routes.rows(), kRowsAtOnce) * columns * sizeof(double));
+    std::vector<int> experts;  // that have rows
     for (int expert = 0; expert < std::ssize(weights_); ++expert) {
+      if (routes.first_row(expert) < routes.offsets[expert]) experts.push_back(expert);
+    }
+    backend_.for_each(std::ssize(experts), [&](int64_t index) {
+      const int expert = experts[index];
       for (int64_t first = routes.first_row(expert); first < routes.offsets[expert]; first += kRowsAtOnce) {
         const int64_t count = std::min(routes.offsets[expert] - first, kRowsAtOnce);
         const GemmInputs gemm{rows_of(rows, first, count), weights_[expert].*which};
@@ -133,12 +137,13 @@ class Forward {
         if (quantizes_) {
           model_gemm(backend_, gemm, inputs_.accumulate, 1, to, inputs_.core);
         } else {
+          const Memory sums = backend_.allocate(count * columns * sizeof(double));
           backend_.run(
               {ExactProduct{factors_of(gemm), {0, 0, count, columns}, static_cast<double*>(sums.get())}});
           backend_.run({NarrowJob{static_cast<const double*>(sums.get()), to}});
         }
       }
-    }
+    });
     return product;
   }
 

@@ -65,7 +65,7 @@ class LayerJudge::Candidate {
     const auto against = [&](const Matrix& expected, const ElementLimit& limit = {}) {
       return RoundTripSurvey{ScaledMatrix{out}, Element::fp32, expected, limit};
     };
-    if (!inputs_.wide_weights.empty())
+    if (claim.measures_quantization && !inputs_.wide_weights.empty())
       verdict.accuracy->quantization_error = relative_error(backend_.run({against(unquantized())}));
     if (!claim.tolerance || verdict.status != Status::pass) return verdict;
     const Tolerance& tolerance = *claim.tolerance;

@@ -139,6 +139,7 @@ const Step::Judge& Checker::judge_of(const Step& step, int copy) {
 Claim Checker::claim_for(const LaunchSequence& sequence, std::size_t offer, const Step& step) const {
   Claim claim = launch_claim(sm_, sequence.offers[offer].arithmetic);
   claim.diagnoses = diagnoses_;
+  claim.measures_quantization = measures_quantization_;
   if (baseline_ && offer + 1 == sequence.steps.size()) claim.baseline = baseline_->view;
   if (sequence.foreign[offer]) {
     claim.origin = Origin::plugin;

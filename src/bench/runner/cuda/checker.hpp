@@ -38,6 +38,8 @@ class Checker {
   void keep_as_baseline(const LaunchSequence& sequence);
   // Spares the replays of known faults, where many results are judged only for their errors.
   void look_for_no_causes() { diagnoses_ = false; }
+  // For other values than the case's, of which no row reports the cost of quantizing.
+  void measure_no_quantization() { measures_quantization_ = false; }
 
  private:
   struct Judgement {
@@ -55,6 +57,7 @@ class Checker {
   CaseMemory& memory_;
   int sm_;
   bool diagnoses_ = true;
+  bool measures_quantization_ = true;
   cudaStream_t stream_;
   const NowRunning& now_running_;
   std::optional<OwnedMatrix> baseline_;

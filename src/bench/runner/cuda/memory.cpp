@@ -63,6 +63,7 @@ std::shared_ptr<DeviceBuffer> Arena::idle_workspace() const {
 }
 
 std::uint8_t* Arena::reserve(double bytes) {
+  cuda_backend().release_memory();
   const auto held = static_cast<double>(block_.bytes());
   if (bytes <= held && held - bytes <= kMostUnusedBytes) return block_.data();
   block_ = {};

@@ -46,8 +46,10 @@ Retrial::Values Retrial::values(Data data, int seed_step) const {
 }
 
 Retrial::Trial Retrial::new_trial(Data data, int seed_step) const {
-  return {values(data, seed_step),
-          Checker(memory_, sm_, instruments_.timer.stream(), instruments_.now_running)};
+  Trial trial{values(data, seed_step),
+              Checker(memory_, sm_, instruments_.timer.stream(), instruments_.now_running)};
+  trial.checker.measure_no_quantization();
+  return trial;
 }
 
 void Retrial::fill(const std::vector<TensorSpec>& tensors, Copies copies) {

@@ -334,6 +334,7 @@ class CudaRunner : public Runner {
   CudaRunner(const Gpu& gpu, const RunOptions& options) : session_{gpu, options} {
     session_.arena.claim_places();
   }
+  ~CudaRunner() override { cuda_backend().release_memory(); }
 
   std::vector<Row> run(const Case& spec, const NowRunning& now_running,
                        const std::vector<std::string>& left_out) override {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/cuda_check.hpp"
+#include "numerics/backend/cuda/lanes.hpp"
 #include "numerics/backend/jobs.hpp"
 
 namespace fp8bench {
@@ -14,9 +15,6 @@ namespace {
 constexpr int kElementThreads = 128;
 constexpr int kProductThreads = kPatchesPerSide * kPatchesPerSide;
 constexpr int kMostSurveyBlocks = 1024;
-
-// Each block of a survey leaves its facts here, which spares every survey an allocation.
-__device__ alignas(Facts) unsigned char blocks_facts[kMostSurveyBlocks * sizeof(Facts)];
 
 // Walks the extent in steps of the grid's size, with no division inside the loop.
 template <class Visit>
@@ -43,24 +41,24 @@ __global__ __launch_bounds__(kElementThreads) void visit_kernel(const __grid_con
 }
 
 // It is called, not inlined, to be compiled once for all surveys.
-__device__ __noinline__ void merge_block(Facts* threads_facts) {
+__device__ __noinline__ void merge_block(Facts* threads_facts, Facts* blocks_facts) {
 #pragma unroll 1
   for (unsigned half = kElementThreads / 2; half > 0; half /= 2) {
     __syncthreads();
     if (threadIdx.x < half) threads_facts[threadIdx.x].merge(threads_facts[threadIdx.x + half]);
   }
-  if (threadIdx.x == 0) reinterpret_cast<Facts*>(blocks_facts)[blockIdx.x] = threads_facts[0];
+  if (threadIdx.x == 0) blocks_facts[blockIdx.x] = threads_facts[0];
 }
 
 template <class Survey>
 __global__ __launch_bounds__(kElementThreads) void survey_kernel(const __grid_constant__ Survey survey,
-                                                                 Extent extent) {
+                                                                 Extent extent, Facts* blocks_facts) {
   __shared__ alignas(Facts) unsigned char storage[kElementThreads * sizeof(Facts)];
   Facts facts;
   walk(extent, [&](int64_t row, int64_t column) { survey(row, column, facts); });
   auto* threads_facts = reinterpret_cast<Facts*>(storage);
   threads_facts[threadIdx.x] = facts;
-  merge_block(threads_facts);
+  merge_block(threads_facts, blocks_facts);
 }
 
 // A block computes a tile, and each thread a patch of it. Two blocks share an SM, so that one can stage while
@@ -85,25 +83,15 @@ __global__ __launch_bounds__(kProductThreads,
   product.store(patch, corner);
 }
 
-void wait() { cuda_check(cudaDeviceSynchronize(), "waiting for the GPU"); }
-
 void finish_launch() {
   cuda_check(cudaGetLastError(), "launching the reference");
-  cuda_check(cudaDeviceSynchronize(), "running the reference");
-}
-
-int sm_count() {
-  int device = 0;
-  int count = 0;
-  cuda_check(cudaGetDevice(&device), "asking for the current GPU");
-  cuda_check(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device), "counting the SMs");
-  return count;
+  cuda_check(cudaStreamSynchronize(cudaStreamPerThread), "running the reference");
 }
 
 template <int kSide, class Product>
 void launch_product(const Product& product) {
   const auto tiles = static_cast<unsigned>(Tile<Product, kSide>::count(product.window));
-  product_kernel<Product, kSide><<<tiles, kProductThreads>>>(product);
+  product_kernel<Product, kSide><<<tiles, kProductThreads, 0, cudaStreamPerThread>>>(product);
   finish_launch();
 }
 
@@ -113,7 +101,7 @@ void multiply(const Product& product) {
   const Window& window = product.window;
   if (window.size() == 0) return;
   const bool large = std::min(window.rows, window.columns) > kPatchesPerSide &&
-                     Tile<Product, 4>::count(window) >= sm_count();
+                     Tile<Product, 4>::count(window) >= lane::share_of_sms();
   return large ? launch_product<4>(product) : launch_product<1>(product);
 }
 
@@ -126,11 +114,12 @@ Facts gather(const Survey& survey) {
   Facts whole;
   const unsigned blocks = blocks_for(survey.extent(), kMostSurveyBlocks);
   if (blocks == 0) return whole;
-  survey_kernel<<<blocks, kElementThreads>>>(survey, survey.extent());
+  const Memory facts_of_blocks = lane::allocate(blocks * sizeof(Facts));
+  survey_kernel<<<blocks, kElementThreads, 0, cudaStreamPerThread>>>(
+      survey, survey.extent(), static_cast<Facts*>(facts_of_blocks.get()));
   finish_launch();
   std::vector<Facts> parts(blocks);
-  cuda_check(cudaMemcpyFromSymbol(parts.data(), blocks_facts, blocks * sizeof(Facts)),
-             "reading a survey's facts");
+  lane::copy(parts.data(), facts_of_blocks.get(), blocks * sizeof(Facts));
   for (const Facts& facts : parts) whole.merge(facts);
   return whole;
 }
@@ -144,7 +133,7 @@ Facts run_work(const Work& work) {
   } else if constexpr (kIsProduct<Work>) {
     multiply(work);
   } else if (const unsigned blocks = blocks_for(work.extent(), kMostBlocks); blocks > 0) {
-    visit_kernel<<<blocks, kElementThreads>>>(work, work.extent());
+    visit_kernel<<<blocks, kElementThreads, 0, cudaStreamPerThread>>>(work, work.extent());
     finish_launch();
   }
   return facts;
@@ -153,30 +142,32 @@ Facts run_work(const Work& work) {
 class CudaBackend final : public Backend {
  public:
   Memory allocate(std::size_t bytes) override {
-    void* pointer = nullptr;
-    cuda_check(cudaMalloc(&pointer, std::max<std::size_t>(bytes, 1)), "allocating memory for the reference");
-    Memory memory(pointer, cudaFree);
-    cuda_check(cudaMemset(pointer, 0, bytes), "clearing the reference's memory");
-    wait();
+    lane::wait_for_earlier_work();
+    Memory memory = lane::allocate(bytes);
+    cuda_check(cudaMemsetAsync(memory.get(), 0, bytes, cudaStreamPerThread),
+               "clearing the reference's memory");
+    cuda_check(cudaStreamSynchronize(cudaStreamPerThread), "clearing the reference's memory");
     return memory;
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
-    wait();
-    if (bytes > 0) cuda_check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault), "copying for the reference");
-    wait();
+    lane::wait_for_earlier_work();
+    lane::copy(to, from, bytes);
   }
 
   std::size_t cache_bytes() override {
     constexpr std::size_t kMostBytes = std::size_t{16} << 30;
-    std::size_t free = 0;
-    std::size_t total = 0;
-    cuda_check(cudaMemGetInfo(&free, &total), "asking for the free memory");
-    return std::min(free / 2, kMostBytes);
+    return std::min(lane::share_of_memory() / 2, kMostBytes);
   }
 
+  void for_each(int64_t count, const std::function<void(int64_t)>& task) override {
+    lane::spread(count, task);
+  }
+
+  void release_memory() override { lane::release_memory(); }
+
   Facts run(const Job& job) override {
-    wait();
+    lane::wait_for_earlier_work();
     cudaGetLastError();  // an earlier launch that was refused is not the reference's
     return std::visit([](const auto& work) { return run_work(work); }, job.work);
   }
