@@ -54,7 +54,9 @@ def test_every_dump_gets_the_commands_verdict(checkout, device):
         found = fp8bench.check(**load_file(file, device)).row
         assert (found["status"], found["reason"]) == (row["status"], row["reason"]), file
         for key, value in row["accuracy"].items():  # a GPU adds up the errors in another order
-            assert found["accuracy"][key] == (pytest.approx(value) if isinstance(value, float) else value), file
+            assert found["accuracy"][key] == (pytest.approx(value) if isinstance(value, float) else value), (
+                file
+            )
 
 
 def test_a_failure_has_its_cause_and_first_wrong_element(gemm):

@@ -175,9 +175,19 @@ WorkerEvent next_event(const std::vector<Worker*>& workers, double max_wait_s) {
   }
 }
 
-std::string call_in_worker(const std::function<std::string()>& function, double time_limit_s) {
-  if (WithoutWorkers::exists()) return function();
-  Worker worker([&](Channel& channel) { channel.send(function()); }, time_limit_s);
+std::string call_in_worker(const std::function<std::string()>& function, const CallOptions& options) {
+  if (WithoutWorkers::exists()) {
+    if (options.meanwhile) options.meanwhile();
+    return function();
+  }
+  const auto answer = [&](Channel& channel) {
+    channel.send(function());
+    if (options.runs_exit_handlers) return;
+    std::fflush(nullptr);
+    _exit(0);
+  };
+  Worker worker(answer, options.time_limit_s);
+  if (options.meanwhile) options.meanwhile();
   WorkerEvent event = next_event({&worker});
   if (event.kind == Kind::bad_input) throw InputError(event.text);
   if (event.kind != Kind::message) throw CannotRun(event.text);

@@ -133,7 +133,7 @@ PluginSource parse_plugin(const std::string& text) {
 
 void move_into_python_if_needed(const std::vector<PluginSource>& plugins,
                                 const std::optional<std::string>& interpreter) {
-  if (std::ranges::none_of(plugins, &PluginSource::is_python)) {
+  if (!has_python(plugins)) {
     if (interpreter) throw InputError("--python runs Python plug-ins: add --plugin FILE.py");
     return;
   }

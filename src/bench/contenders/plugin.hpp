@@ -2,6 +2,7 @@
 // CUDA.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -24,6 +25,10 @@ struct PluginSource {
   [[nodiscard]] bool is_python() const { return path.empty() || path.extension() == ".py"; }
   [[nodiscard]] std::string label() const { return path.empty() ? name : path.string(); }
 };
+
+inline bool has_python(const std::vector<PluginSource>& sources) {
+  return std::ranges::any_of(sources, &PluginSource::is_python);
+}
 
 // FILE or NAME=FILE. A file whose own name looks like the second form is taken as it is.
 PluginSource parse_plugin(const std::string& text);

@@ -12,6 +12,7 @@
 #include "bench/ceilings/ceilings.hpp"
 #include "bench/contenders/contenders.hpp"
 #include "bench/contenders/cublaslt/library.hpp"
+#include "bench/contenders/plugins/interpreter.hpp"
 #include "ops/operation.hpp"
 #include "report/record/json_fields.hpp"
 
@@ -41,8 +42,8 @@ void fields(Either<PluginInfo> auto& it, auto& field) {
 namespace {
 
 template <class Ask>
-auto answer_of_worker(const Ask& ask, double limit_s = kStartLimitS) {
-  return from_json_text<decltype(ask())>(call_in_worker([&] { return json_text(json_of(ask())); }, limit_s));
+auto answer_of_worker(const Ask& ask, const CallOptions& options) {
+  return from_json_text<decltype(ask())>(call_in_worker([&] { return json_text(json_of(ask())); }, options));
 }
 
 GpuSearch describe_gpu(const std::string& selector, bool with_ceilings) {
@@ -65,7 +66,9 @@ GpuSearch describe_gpu(const std::string& selector, bool with_ceilings) {
 PluginInfo inspect_in_worker(const PluginSource& source, std::optional<double> limit_s) {
   const double usual_s = kStartLimitS + (source.is_python() ? kCompileLimitS : 0);
   try {
-    return answer_of_worker([&] { return inspect_plugin(source); }, std::max(limit_s.value_or(0), usual_s));
+    return answer_of_worker(
+        [&] { return inspect_plugin(source); },
+        {.time_limit_s = std::max(limit_s.value_or(0), usual_s), .runs_exit_handlers = false});
   } catch (const CannotRun& error) {
     throw InputError(
         fmt::format("{}: cannot use this plug-in: while loading it, {}", source.label(), error.what()));
@@ -155,15 +158,21 @@ double unsampled_time_s(const Case& spec) {
 
 Target cpu_target() { return {.tool = tool_info(), .device = {.name = "cpu"}}; }
 
-GpuSearch search_gpu(const std::string& selector, bool with_ceilings) {
+GpuSearch search_gpu(const std::string& selector, bool with_ceilings,
+                     const std::function<void()>& meanwhile) {
   try {
-    return answer_of_worker([&] { return describe_gpu(selector, with_ceilings); });
+    GpuSearch search =
+        answer_of_worker([&] { return describe_gpu(selector, with_ceilings); }, {kStartLimitS, meanwhile});
+    // PyTorch may have brought its own, which every later worker then gets.
+    if (meanwhile && search.found) search.found->tool.cublaslt = cublaslt_version();
+    return search;
   } catch (const CannotRun& error) {
     throw CannotRun(fmt::format("no usable GPU: while looking for one, {}", error.what()));
   }
 }
 
 Contenders load_plugins(const std::vector<PluginSource>& sources, std::optional<double> case_timeout_s) {
+  if (has_python(sources)) import_pytorch();
   Contenders plugins;
   std::vector<PluginInfo> infos;
   for (const PluginSource& source : sources) {

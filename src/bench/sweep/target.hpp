@@ -24,8 +24,10 @@ struct GpuSearch {
 
 Target cpu_target();
 
-// `selector` is as for find_gpu. Throws CannotRun if the search itself crashes or hangs.
-GpuSearch search_gpu(const std::string& selector, bool with_ceilings);
+// `selector` is as for find_gpu. Throws CannotRun if the search itself crashes or hangs. This process calls
+// `meanwhile`, if it is given, while a worker searches.
+GpuSearch search_gpu(const std::string& selector, bool with_ceilings,
+                     const std::function<void()>& meanwhile = {});
 
 // Throws InputError for a file that is no plug-in, and for two of one name. Loading may compile, so a long
 // `case_timeout_s` extends its time limit.

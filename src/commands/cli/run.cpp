@@ -12,6 +12,7 @@
 #include "base/worker/signals.hpp"
 #include "bench/contenders/contenders.hpp"
 #include "bench/contenders/plugin.hpp"
+#include "bench/contenders/plugins/interpreter.hpp"
 #include "bench/sweep/contents.hpp"
 #include "bench/sweep/pins.hpp"
 #include "bench/sweep/selection.hpp"
@@ -221,11 +222,14 @@ int run(const RunFlags& flags) {
   PlanRequest request = flags.request;
   request.has_plugins = !flags.plugin_sources().empty();
   if (flags.caller != nullptr) request.config_text = flags.caller->config_text;
+  // Importing PyTorch takes seconds, in which the GPU can be found and measured.
+  const std::function<void()> meanwhile = has_python(flags.plugin_sources()) ? import_pytorch : nullptr;
   Plan plan = load_plan(request, [&] {
-    search = search_gpu("auto", timed);
+    search = search_gpu("auto", timed, meanwhile);
     return search->found.has_value();
   });
   for (const std::string& path : flags.baselines) sweep.baselines.push_back(load_report(path));
+  if (meanwhile && !search && !plan.on_cpu) search = search_gpu(selector_of(plan.device), timed, meanwhile);
   const Contenders plugins = plugins_of(flags, plan);
   if (std::string note = adopt_timing(plan, sweep.baselines); timed && !plan.on_cpu && !note.empty())
     plan.notes.push_back(std::move(note));

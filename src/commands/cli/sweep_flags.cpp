@@ -79,15 +79,16 @@ void add_sweep_arguments(Command& command, PlanRequest& request) {
   }
 }
 
+std::string selector_of(const DeviceChoice& device) {
+  return device.kind == DeviceChoice::Kind::uuid ? device.uuid : std::to_string(device.index);
+}
+
 Target choose_target(const Plan& plan, std::optional<GpuSearch> search, bool with_ceilings) {
   if (plan.on_cpu) {
     if (search) tell_user("no usable GPU, so the device is `cpu`: errors are predicted, and no kernel runs");
     return cpu_target();
   }
-  if (!search) {
-    const bool by_uuid = plan.device.kind == DeviceChoice::Kind::uuid;
-    search = search_gpu(by_uuid ? plan.device.uuid : std::to_string(plan.device.index), with_ceilings);
-  }
+  if (!search) search = search_gpu(selector_of(plan.device), with_ceilings);
   if (search->found) return *search->found;
   throw CannotRun(search->why_not + "\nWithout a GPU, `--device cpu` predicts each case's error.");
 }

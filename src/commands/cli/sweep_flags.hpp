@@ -18,7 +18,10 @@ void add_sweep_arguments(Command& command, PlanRequest& request);
 Argument claim_argument(const config::Key& key, std::optional<std::string>& value);
 Argument key_argument(std::string_view name, PlanRequest& request);
 
-// `search` is the one that the device `auto` has caused, if any.
+// For search_gpu(), of a GPU that is named by its index or its UUID.
+std::string selector_of(const DeviceChoice& device);
+
+// `search` is the one that has been made already, if any.
 Target choose_target(const Plan& plan, std::optional<GpuSearch> search, bool with_ceilings);
 
 std::set<std::string> kernels_named_in(const Plan& plan);

@@ -6,12 +6,13 @@ import ctypes
 import os
 import signal
 import sys
+from typing import NoReturn
 
 from ._library import LIBRARY_FILE, library
 from ._requests import Requests
 
 
-def main(program: str | None = None) -> int:
+def main(program: str | None = None) -> NoReturn:
     """`program` is the one that has handed its command over to this interpreter."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # the program catches signals itself
     sys.stdout = sys.stderr  # standard output is the report's
@@ -19,4 +20,8 @@ def main(program: str | None = None) -> int:
     del sys.argv[1:]  # a plug-in that parses arguments must not find ours
     requests = Requests({})
     argv = (ctypes.c_char_p * (len(words) + 1))(*words)
-    return int(library.fp8bench_main(len(words), argv, requests.handler, program is not None))
+    code = library.fp8bench_main(len(words), argv, requests.handler, program is not None)
+    # Plug-ins ran in the workers, so all that is left to end is PyTorch, which would take most of a second.
+    sys.stderr.flush()
+    ctypes.CDLL(None).fflush(None)
+    os._exit(code)

@@ -73,8 +73,9 @@ class Requests:
     def note_progress(self, text: str) -> None:
         self.progress = text
 
-    def start(self) -> None:
-        """It comes before any worker is forked, so that PyTorch is imported once."""
+    def import_pytorch(self) -> None:
+        if self._imports is not None:
+            return
         try:
             import torch  # noqa: F401
         except Exception as error:

@@ -20,4 +20,4 @@ if __name__ == "__main__":
     except OSError as error:
         print(f"fp8bench: {sys.executable} cannot load the program: {error}", file=sys.stderr)
         sys.exit(3)
-    sys.exit(importlib.import_module("fp8bench._command").main(program=sys.argv.pop(1)))
+    importlib.import_module("fp8bench._command").main(program=sys.argv.pop(1))

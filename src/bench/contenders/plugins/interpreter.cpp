@@ -31,10 +31,7 @@ void set_python_handler(PythonHandler handler, bool was_named) {
 }
 
 void move_into_python(const std::optional<std::string>& named) {
-  if (python_handler != nullptr && (is_named_python || !named)) {
-    ask_python({{"do", "start"}});
-    return;
-  }
+  if (python_handler != nullptr && (is_named_python || !named)) return;
   const std::string interpreter = named.value_or("python3");
   std::vector<std::string> command{interpreter, start_script(), program_path()};
   command.insert(command.end(), program_words().begin(), program_words().end());
@@ -50,6 +47,8 @@ void move_into_python(const std::optional<std::string>& named) {
         interpreter, error.what()));
   }
 }
+
+void import_pytorch() { ask_python({{"do", "import_pytorch"}}); }
 
 Json ask_python(const Json& request) {
   if (python_handler == nullptr) throw std::logic_error("the program is not inside Python");

@@ -19,6 +19,9 @@ void set_python_handler(PythonHandler handler, bool was_named);
 // the one which has loaded the program, or else python3. Throws InputError if it cannot.
 void move_into_python(const std::optional<std::string>& named);
 
+// Call it before any worker that loads a plug-in, so that it is done only once.
+void import_pytorch();
+
 // _requests.py lists the requests. Throws Declined, or std::runtime_error with what Python raised.
 Json ask_python(const Json& request);
 
