@@ -31,8 +31,8 @@ Json locate(const Json& request) {
 Json check(const Json& request) {
   std::vector<HeldTensor> held;
   for (const auto& [name, tensor] : request["tensors"].items()) {
-    const auto* data = reinterpret_cast<const std::uint8_t*>(
-        tensor["address"].get<std::uintptr_t>());  // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const auto* data = reinterpret_cast<const std::uint8_t*>(tensor["address"].get<std::uintptr_t>());
     held.push_back({{name, tensor["dtype"], tensor["shape"], {data, tensor["bytes"].get<std::size_t>()}},
                     tensor["is_on_gpu"]});
   }

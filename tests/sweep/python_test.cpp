@@ -184,12 +184,15 @@ TEST_F(Python, APluginThatRunsNowhereGivesNoPass) {
 }
 
 TEST_F(Python, ResumingNoticesAChangeInAnyOfItsModules) {
-  const Words run = command("import beside\ndef gemm(x, out):\n    from lazy.part import f",
+  environment.front() += ":" + scratch.path("other/site-packages");
+  scratch.write("other/site-packages/installed.py", "");
+  const Words run = command("import beside, installed\ndef gemm(x, out):\n    from lazy.part import f",
                             {"--resume", "-o", scratch.path("run.json")});
   const Words modules{"beside.py", "lazy/part.py", "site/elsewhere.py"};
   for (const std::string& name : modules) scratch.write(name, "import elsewhere");
   ASSERT_EQ(run_program(run, environment).exit_code, 0);
-  scratch.write("unrelated.py", "");
+  for (const char* name : {"unrelated.py", "other/site-packages/installed.py"})
+    scratch.write(name, "# changed");
   EXPECT_EQ(run_program(run, environment).exit_code, 0);
   for (const std::string& name : modules) {
     scratch.write(name, "import elsewhere # changed");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/os/parallel.hpp"
 #include "numerics/backend/jobs.hpp"
 #include "numerics/judge/expectations.hpp"
 #include "numerics/model/slices.hpp"
@@ -144,18 +145,23 @@ void GemmExcerpt::measure() {
 void GemmExcerpt::predict(const std::vector<int>& fast_splits) {
   const Window window = gemm_.window();
   const Factors factors = factors_of(gemm_.inputs());
-  std::vector<float> totals(window.size());
-  const auto add = [&](Accumulate accumulate, int splits) {
-    host_backend().run({ModelProduct{factors, window, {core(), accumulate, splits}, totals.data()}});
-    const Expected expected{.factors = factors, .window = window, .totals = totals.data()};
-    Outputs& result = right_results_.emplace_back();
-    for (int64_t at = 0; at < window.size(); ++at)
-      result.push_back(expected.model({}, Element::fp32, at / window.columns, at % window.columns));
-  };
-  add(Accumulate::precise, 1);
+  std::vector<Arithmetic> arithmetics{{core(), Accumulate::precise}};
   for (const int splits : fast_splits) {
-    if (splits < gemm_.k() / kPromotionLength || splits == 1) add(Accumulate::fast, splits);
+    if (splits < gemm_.k() / kPromotionLength || splits == 1)
+      arithmetics.push_back({core(), Accumulate::fast, splits});
   }
+  const std::size_t first = right_results_.size();
+  right_results_.resize(first + arithmetics.size());
+  const int64_t count = std::ssize(arithmetics);
+  in_parallel(count, static_cast<double>(count * window.size() * gemm_.k()), [&](int64_t index) {
+    std::vector<float> totals(window.size());
+    host_backend().run({ModelProduct{factors, window, arithmetics[index], totals.data()}});
+    const Expected expected{.factors = factors, .window = window, .totals = totals.data()};
+    for (int64_t at = 0; at < window.size(); ++at) {
+      right_results_[first + index].push_back(
+          expected.model({}, Element::fp32, at / window.columns, at % window.columns));
+    }
+  });
   if (claim_.accumulate == Accumulate::fast)
     std::rotate(right_results_.begin(), right_results_.begin() + 2, right_results_.end());
 }

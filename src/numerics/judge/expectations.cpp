@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/os/parallel.hpp"
 #include "numerics/backend/jobs.hpp"
 
 namespace fp8bench {
@@ -91,6 +92,23 @@ void Expectations::write_model(const Arithmetic& arithmetic, const Matrix& to) {
     const Expected expected = planes({.expected = Version::model, .arithmetic = arithmetic});
     backend_->run({ModelOutputJob{expected, arithmetic, to}});
   }
+}
+
+void Expectations::compute_ahead(const std::vector<Arithmetic>& arithmetics) {
+  if (windows().size() != 1) return;
+  move_to(windows_.front());
+  const std::size_t first = models_.size();
+  for (const Arithmetic& each : arithmetics) {
+    const Arithmetic summation = summation_of(each);
+    const auto is_it = [&](const auto& model) { return model.first == summation; };
+    if (models_.size() < most_models_ && std::none_of(models_.begin(), models_.end(), is_it))
+      models_.emplace_back(summation, backend_->allocate(window_.size() * sizeof(float)));
+  }
+  const auto count = static_cast<int64_t>(models_.size() - first);
+  in_parallel(count, static_cast<double>(count * window_.size() * factors_.k()), [&](int64_t index) {
+    const auto& [summation, totals] = models_[first + index];
+    backend_->run({ModelProduct{factors_, window_, summation, numbers<float>(totals)}});
+  });
 }
 
 Arithmetic Expectations::summation_of(Arithmetic arithmetic) const {

@@ -18,6 +18,9 @@ class Expectations {
 
   Facts compare(const GemmResults& results, const GemmComparison& comparison, const TileMarks& tiles = {});
   void write_model(const Arithmetic& arithmetic, const Matrix& to);
+  // For a sample on the host, each of whose products is too small to share among cores: computes these at
+  // once.
+  void compute_ahead(const std::vector<Arithmetic>& arithmetics);
   // Frees the product of the unquantized operands, which most cases need only once.
   void drop_input_product() { input_.reset(); }
 

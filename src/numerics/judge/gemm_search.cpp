@@ -31,6 +31,8 @@ class Search {
     std::optional<Attempt> nearest;
     for (const Match level : {Match::exact, Match::rounding}) {
       for (const Arithmetic& arithmetic : candidates) {
+        if (arithmetic.accumulate == Accumulate::fast && ++fast_tries_ == kLikelyTries)
+          expect_all_fast(candidates);
         if (!plausible(level, arithmetic) || !affordable(arithmetic)) continue;
         if (level == Match::exact) {
           if (auto found = attempt(Match::exact, arithmetic)) return found;
@@ -44,6 +46,14 @@ class Search {
   }
 
  private:
+  // A result that has none of the likeliest `fast` arithmetics will probably be tried with them all.
+  static constexpr int kLikelyTries = 16;
+
+  void expect_all_fast(std::vector<Arithmetic> candidates) {
+    std::erase_if(candidates, [](const Arithmetic& each) { return each.accumulate != Accumulate::fast; });
+    sample_.expectations().compute_ahead(candidates);
+  }
+
   bool plausible(Match level, const Arithmetic& arithmetic) {
     // `precise` arithmetics of one tensor core differ only by rounding, so they stand or fall together.
     const Arithmetic plainest{.core = arithmetic.core, .late_bias = arithmetic.late_bias};
@@ -85,6 +95,7 @@ class Search {
   const GemmResults& results_;
   std::vector<GemmSample> witnesses_;
   std::vector<Arithmetic> summations_;
+  int fast_tries_ = 0;
 };
 
 }  // namespace

@@ -16,6 +16,9 @@ SOURCE_SUFFIXES = {".py", ".so", ".cu", ".cuh", ".cpp", ".h", ".hpp"}
 
 
 def is_installed(path: Path) -> bool:
+    """Also in another environment, which a .pth file or PYTHONPATH may add to this one."""
+    if {"site-packages", "dist-packages"} & set(path.parts):
+        return True
     folders = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
     return any(path.is_relative_to(Path(folder).resolve()) for folder in folders)
 
@@ -59,7 +62,7 @@ def sources_of(plugin: Path) -> list[Path]:
         *(each for each in loaded if each.is_relative_to(plugin.parent) and not is_installed(each)),
     ]
     found: set[Path] = set()
-    names: set[str] = set()
+    names = {"torch"}  # even in a checkout of its own, which would take minutes to read
     while pending:
         source = pending.pop()
         if source in found or source.suffix not in SOURCE_SUFFIXES or not source.is_file():
