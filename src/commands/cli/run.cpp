@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <set>
 
 #include "base/core/errors.hpp"
 #include "base/os/clock.hpp"
@@ -21,11 +20,11 @@
 #include "commands/cli/caller.hpp"
 #include "commands/cli/commands.hpp"
 #include "commands/cli/output.hpp"
+#include "commands/cli/run_plugins.hpp"
 #include "commands/cli/sweep_flags.hpp"
 #include "config/claims.hpp"
 #include "config/values.hpp"
 #include "report/record/json.hpp"
-#include "report/record/roles.hpp"
 #include "report/render/present.hpp"
 
 namespace fp8bench {
@@ -77,37 +76,6 @@ void require_tolerances(const Plan& plan) {
   }
 }
 
-void check_kernel_names(const Plan& plan, const Contenders& plugins) {
-  for (const std::string& name : kernels_named_in(plan)) {
-    if (std::ranges::any_of(plugins, [&](const auto& plugin) { return names_plugin(name, *plugin); }))
-      continue;
-    if (is_plugin_variant(name))
-      throw InputError(fmt::format("kernels: no plug-in's variant matches {}", name));
-    if (name.starts_with("plugin:")) {
-      throw InputError(fmt::format("kernels: no file given to --plugin is called {}", name));
-    }
-    require_known_kernels({name});
-  }
-}
-
-// Without their variants.
-std::vector<std::string> names_of_plugins(const Contenders& plugins) {
-  std::vector<std::string> names;
-  for (const auto& plugin : plugins) names.emplace_back(without_plugin_variant(plugin->kernel));
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  return names;
-}
-
-Contenders plugins_of(const RunFlags& flags, const Plan& plan) {
-  std::vector<std::string> ops;
-  for (const Case& spec : plan.cases) {
-    if (std::ranges::count(ops, spec.op) == 0) ops.push_back(spec.op);
-  }
-  std::vector<PluginSource> sources = flags.plugin_sources();
-  for (PluginSource& source : sources) source.ops = ops;
-  return load_plugins(sources, flags.case_timeout.seconds);
-}
-
 // Each of these needs a process of its own, or files whose contents can be compared.
 void refuse_what_a_caller_lacks(const RunFlags& flags) {
   if (flags.python) throw InputError("--python is for the command: here, plug-ins run in this interpreter");
@@ -115,20 +83,6 @@ void refuse_what_a_caller_lacks(const RunFlags& flags) {
     throw InputError("--case-timeout is for the command: here, nothing can stop a kernel that hangs");
   if (flags.resume && !flags.caller->contenders.empty())
     throw InputError("--resume cannot tell whether a function has changed; give its file as a plugin");
-}
-
-// Our own kernels would pass, and the exit code would say nothing about the user's.
-void require_plugins_join(const Plan& plan, const Contenders& plugins, const ContendersOf& contenders_of) {
-  for (const std::string& name : names_of_plugins(plugins)) {
-    const auto is_joined = [&](const Case& spec) {
-      return std::ranges::any_of(contenders_of(spec), [&](const auto& each) {
-        return without_plugin_variant(each->kernel) == name;
-      });
-    };
-    if (std::ranges::none_of(plan.cases, is_joined))
-      throw InputError(fmt::format("{} has no function for any case of this sweep, such as {}", name,
-                                   plan.cases.front().id));
-  }
 }
 
 void check_outputs(const RunFlags& flags, const Plan& plan) {
@@ -230,7 +184,7 @@ int run(const RunFlags& flags) {
   });
   for (const std::string& path : flags.baselines) sweep.baselines.push_back(load_report(path));
   if (meanwhile && !search && !plan.on_cpu) search = search_gpu(selector_of(plan.device), timed, meanwhile);
-  const Contenders plugins = plugins_of(flags, plan);
+  const Contenders plugins = load_plugins_for(plan, flags.plugin_sources(), flags.case_timeout.seconds);
   if (std::string note = adopt_timing(plan, sweep.baselines); timed && !plan.on_cpu && !note.empty())
     plan.notes.push_back(std::move(note));
   options.timing = plan.timing;
@@ -291,7 +245,8 @@ Command run_command_for(Caller* caller) {
               flags->strictness.allow_declined_argument(),
               {"--plugin", &flags->plugins, "Add the kernels of this .py file or C library; may repeat",
                "[NAME=]FILE"},
-              {"--python", &flags->python, "The interpreter for .py plug-ins (default: python3 on PATH)",
+              {"--python", &flags->python,
+               "The interpreter for .py plug-ins (default: the one that pip installed this for, or python3)",
                "PROGRAM"},
               {"--match", &flags->match,
                "The loosest match that passes for plug-ins: exact, rounding, bounded (the default), or none, "
