@@ -7,11 +7,12 @@ It needs the package to be installed. DIRECTORY gets times.json, and the command
 
 import argparse
 import functools
+import itertools
 import json
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import fp8bench
@@ -37,9 +38,8 @@ def seconds(work: Callable[[], object], calls: int) -> list[float]:
     return times
 
 
-def time_checks() -> dict[str, list[float]]:
+def time_checks() -> Iterator[tuple[str, list[float]]]:
     """Of a GEMM whose bits are known, of one in fp32, which is only bounded, and of a wrong one."""
-    times = {}
     w, w_scale = (
         torch.randn(4096, 7168, device="cuda").to(torch.float8_e4m3fn),
         torch.rand(32, 56, device="cuda"),
@@ -52,12 +52,11 @@ def time_checks() -> dict[str, list[float]]:
         for match, out in ("exact", exact), ("bounded", bounded), ("none", exact * 1.1):
             check = functools.partial(fp8bench.check, x=x, w=w, x_scale=x_scale, w_scale=w_scale, out=out)
             assert check().match == match
-            times[f"check {m}x4096x7168, match {match}"] = seconds(check, 3)
-    return times
+            yield f"check {m}x4096x7168, match {match}", seconds(check, 3)
 
 
-def time_commands(folder: Path, calls: int) -> dict[str, list[float]]:
-    """With a cold Triton cache, the first call of each also compiles."""
+def time_commands(folder: Path, calls: int) -> Iterator[tuple[str, list[float]]]:
+    """The first call of each may also compile, and search for cuBLASLt's best algorithm."""
 
     def timed(*words: str) -> list[float]:
         command = [sys.executable, *words]
@@ -71,12 +70,9 @@ def time_commands(folder: Path, calls: int) -> dict[str, list[float]]:
         "variants-4096": ["--m=4096", *GEMM],
         "layers": ["/dev/stdin", f"--plugin={EXAMPLES / 'triton_moe.py'}"],
     }
-    times = {"import torch": timed("-c", "import os, torch; os._exit(0)")}
+    yield "import torch", timed("-c", "import os, torch; os._exit(0)")
     for name, flags in races.items():
-        times[name] = timed(
-            "-m", "fp8bench", "run", *flags, "--steady=false", f"--output={folder / name}.json"
-        )
-    return times
+        yield name, timed("-m", "fp8bench", "run", *flags, "--steady=false", f"--output={folder / name}.json")
 
 
 def main() -> None:
@@ -85,7 +81,10 @@ def main() -> None:
     parser.add_argument("--calls", type=int, default=3, help="of each command")
     flags = parser.parse_args()
     flags.directory.mkdir(parents=True, exist_ok=True)
-    times = time_commands(flags.directory, flags.calls) | time_checks()
+    times = {}
+    for name, each in itertools.chain(time_commands(flags.directory, flags.calls), time_checks()):
+        print(name, each, flush=True)
+        times[name] = each
     report = json.loads((flags.directory / "layers.json").read_text())
     found = {"tool": report["tool"], "device": report["device"], "torch": torch.__version__, "seconds": times}
     (flags.directory / "times.json").write_text(json.dumps(found, indent=2) + "\n")

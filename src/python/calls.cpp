@@ -51,6 +51,8 @@ Json run(const Json& request) {
   release_signals();  // and with them, the request that stopped an earlier sweep
   const WithoutWorkers here;
   const int exit_code = run_words(words, {run_command_for(&caller)});
+  // After a fault, the driver's own exit handler may wait for ever.
+  if (!caller.loss.empty()) skip_earlier_exit_handlers();
   if (caller.report.empty()) throw InputError("these keys ask for no run");
   return {{"report", caller.report}, {"exit_code", exit_code}, {"loss", caller.loss}};
 }

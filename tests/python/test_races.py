@@ -70,9 +70,10 @@ def test_a_fault_raises_and_keeps_the_earlier_rows():
             fp8bench.run(**{ROWS}, seed=[0, 1, 2], contenders=dict(other=other, mine=gemm))
         except fp8bench.GpuLost as error:
             print(*(row["status"] for row in error.report.rows), error)
+            raise SystemExit(7)
     """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
+    assert done.returncode == 7, done.stderr
     assert done.stdout.startswith("pass pass pass error error error after a fault of plugin:mine")
 
 
@@ -127,6 +128,20 @@ def test_a_broken_variant_costs_only_its_row(checkout):
     assert "plugin:variants:fast" in done.stdout.split("fastest variant")[1].split("Failures")[0]
     tuning = subprocess.check_output([sys.executable, checkout / "examples/python/write_tuning.py", "a.json"])
     assert json.loads(tuning) == {"16": {"name": "fast"}}
+
+
+def test_hundreds_of_variants_race_and_only_a_right_one_wins():
+    def gemm(x, w, x_scale, w_scale, variant):
+        if variant == 7:
+            return torch.zeros(len(x), len(w), dtype=torch.bfloat16, device="cuda")
+        for _ in range(1 if variant == 200 else 2):
+            out = scaled_mm(x, w, x_scale, w_scale)
+        return out
+
+    tuned = types.SimpleNamespace(gemm=gemm, VARIANTS={str(number): number for number in range(300)})
+    report = fp8bench.run(**{**ROWS, "n": 8192, "k": 4096}, contenders={"tuned": tuned})
+    assert statuses(report) == ["pass"] * 7 + ["fail"] + ["pass"] * 292
+    assert [row["variant_value"] for row in report.rows if row.get("winner")] == [200]
 
 
 def test_claims_are_held_against_the_kernel():

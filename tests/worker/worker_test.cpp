@@ -136,10 +136,10 @@ TEST(Signals, NohupIsRespected) {
 }
 
 TEST(CallInWorker, ReturnsOrRethrows) {
-  EXPECT_NE(call_in_worker([] { return std::to_string(getpid()); }, {60}), std::to_string(getpid()));
+  EXPECT_NE(call_in_worker([] { return std::to_string(getpid()); }, 60), std::to_string(getpid()));
   EXPECT_TRUE(
-      test::refused([] { call_in_worker([]() -> std::string { throw InputError("bad"); }, {60}); }, "bad"));
-  EXPECT_THROW(call_in_worker([]() -> std::string { _exit(1); }, {60}), CannotRun);
+      test::refused([] { call_in_worker([]() -> std::string { throw InputError("bad"); }, 60); }, "bad"));
+  EXPECT_THROW(call_in_worker([]() -> std::string { _exit(1); }, 60), CannotRun);
 }
 
 }  // namespace

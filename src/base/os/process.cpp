@@ -7,6 +7,8 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "base/core/errors.hpp"
@@ -38,6 +40,14 @@ void set_program_path(const std::filesystem::path& path) { program_file() = path
 std::vector<std::string>& program_words() {
   static std::vector<std::string> words;
   return words;
+}
+
+void skip_earlier_exit_handlers() {
+  const auto end_now = [](int status, void* /*argument*/) {
+    std::fflush(nullptr);
+    _exit(status);
+  };
+  on_exit(end_now, nullptr);
 }
 
 std::string output_of(const std::vector<std::string>& command) {

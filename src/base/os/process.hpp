@@ -14,6 +14,10 @@ void set_program_path(const std::filesystem::path& path);
 // What follows the program's name in its command. `run_application` sets it.
 std::vector<std::string>& program_words();
 
+// When this process exits, it runs only the exit handlers and destructors that are registered after this
+// call.
+void skip_earlier_exit_handlers();
+
 // Both look `command[0]` up in PATH, and throw InputError with the cause alone if it does not start.
 // What the command prints to standard output.
 std::string output_of(const std::vector<std::string>& command);

@@ -175,19 +175,14 @@ WorkerEvent next_event(const std::vector<Worker*>& workers, double max_wait_s) {
   }
 }
 
-std::string call_in_worker(const std::function<std::string()>& function, const CallOptions& options) {
+std::string call_in_worker(const std::function<std::string()>& function, double time_limit_s,
+                           const std::function<void()>& meanwhile) {
   if (WithoutWorkers::exists()) {
-    if (options.meanwhile) options.meanwhile();
+    if (meanwhile) meanwhile();
     return function();
   }
-  const auto answer = [&](Channel& channel) {
-    channel.send(function());
-    if (options.runs_exit_handlers) return;
-    std::fflush(nullptr);
-    _exit(0);
-  };
-  Worker worker(answer, options.time_limit_s);
-  if (options.meanwhile) options.meanwhile();
+  Worker worker([&](Channel& channel) { channel.send(function()); }, time_limit_s);
+  if (meanwhile) meanwhile();
   WorkerEvent event = next_event({&worker});
   if (event.kind == Kind::bad_input) throw InputError(event.text);
   if (event.kind != Kind::message) throw CannotRun(event.text);

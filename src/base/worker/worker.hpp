@@ -71,14 +71,10 @@ class WithoutWorkers {
   static inline bool exists_ = false;
 };
 
-struct CallOptions {
-  double time_limit_s = kNoTimeLimit;
-  std::function<void()> meanwhile;  // what this process does before it waits
-  bool runs_exit_handlers = true;   // a profiler needs them, and PyTorch's take a quarter of a second
-};
-
 // Calls `function` in a worker and returns its result. Throws InputError where it did, and CannotRun for any
-// other exception, a crash, a hang or a signal.
-std::string call_in_worker(const std::function<std::string()>& function, const CallOptions& options);
+// other exception, a crash, a hang or a signal. This process calls `meanwhile`, if it is given, before it
+// waits.
+std::string call_in_worker(const std::function<std::string()>& function, double time_limit_s,
+                           const std::function<void()>& meanwhile = {});
 
 }  // namespace fp8bench

@@ -42,8 +42,9 @@ void fields(Either<PluginInfo> auto& it, auto& field) {
 namespace {
 
 template <class Ask>
-auto answer_of_worker(const Ask& ask, const CallOptions& options) {
-  return from_json_text<decltype(ask())>(call_in_worker([&] { return json_text(json_of(ask())); }, options));
+auto answer_of_worker(const Ask& ask, double limit_s, const std::function<void()>& meanwhile = {}) {
+  return from_json_text<decltype(ask())>(
+      call_in_worker([&] { return json_text(json_of(ask())); }, limit_s, meanwhile));
 }
 
 GpuSearch describe_gpu(const std::string& selector, bool with_ceilings) {
@@ -66,9 +67,7 @@ GpuSearch describe_gpu(const std::string& selector, bool with_ceilings) {
 PluginInfo inspect_in_worker(const PluginSource& source, std::optional<double> limit_s) {
   const double usual_s = kStartLimitS + (source.is_python() ? kCompileLimitS : 0);
   try {
-    return answer_of_worker(
-        [&] { return inspect_plugin(source); },
-        {.time_limit_s = std::max(limit_s.value_or(0), usual_s), .runs_exit_handlers = false});
+    return answer_of_worker([&] { return inspect_plugin(source); }, std::max(limit_s.value_or(0), usual_s));
   } catch (const CannotRun& error) {
     throw InputError(
         fmt::format("{}: cannot use this plug-in: while loading it, {}", source.label(), error.what()));
@@ -162,7 +161,7 @@ GpuSearch search_gpu(const std::string& selector, bool with_ceilings,
                      const std::function<void()>& meanwhile) {
   try {
     GpuSearch search =
-        answer_of_worker([&] { return describe_gpu(selector, with_ceilings); }, {kStartLimitS, meanwhile});
+        answer_of_worker([&] { return describe_gpu(selector, with_ceilings); }, kStartLimitS, meanwhile);
     // PyTorch may have brought its own, which every later worker then gets.
     if (meanwhile && search.found) search.found->tool.cublaslt = cublaslt_version();
     return search;

@@ -166,7 +166,7 @@ void discover_gpus(const std::vector<std::string>& selectors, double time_limit_
     return to_json(report);
   };
   try {
-    report = node_from_json(call_in_worker(discover, {time_limit_s}), "the list of GPUs");
+    report = node_from_json(call_in_worker(discover, time_limit_s), "the list of GPUs");
   } catch (const CannotRun& error) {
     report.why_no_gpu = fmt::format("no usable GPU: while looking for one, {}", error.what());
     if (caught_signal() == 0) report.usable_gpus = 0;

@@ -97,10 +97,7 @@ class LayerReplay {
     // A fault must explain more than a gain does, since most change the output's size.
     double least_left = along(error_, error_) - std::pow(along(error_, ideal_), 2) / size;
     std::optional<FoundFault> found;
-    for (const LayerFault& fault : layer_faults(backend_, inputs_, claim)) {
-      LayerInputs faulty = inputs_;
-      const std::shared_ptr<const void> memory = fault.apply(faulty);
-      const Direction output = direction(forward_from(backend_, faulty, fault.stage, right_).out.view);
+    for (const auto& [fault, fusion, output] : replayed(layer_faults(backend_, inputs_, claim))) {
       const Direction line = output - ideal_;
       const double length = along(line, line), change = std::sqrt(length / size);
       const double place = along(error_, line) / length;
@@ -116,12 +113,30 @@ class LayerReplay {
                fmt::format("{}: that moves the output by {:.2g}%, and the result lies at {:.2f} on the line "
                            "from the right layer (0) to that one (1)",
                            fault.sentence, 100 * change, place),
-               faulty.fusion};
+               fusion};
     }
     return found;
   }
 
  private:
+  struct Replayed {
+    LayerFault fault;
+    Fusion fusion;
+    Direction output;
+  };
+
+  [[nodiscard]] std::vector<Replayed> replayed(const std::vector<LayerFault>& faults) const {
+    std::vector<Replayed> all(faults.size());
+    backend_.for_each(std::ssize(faults), [&](int64_t index) {
+      const LayerFault& fault = faults[index];
+      LayerInputs faulty = inputs_;
+      const std::shared_ptr<const void> memory = fault.apply(faulty);
+      all[index] = {fault, faulty.fusion,
+                    direction(forward_from(backend_, faulty, fault.stage, right_).out.view)};
+    });
+    return all;
+  }
+
   [[nodiscard]] Direction direction(const Matrix& outputs) const {
     const OwnedMatrix on_host = pick(backend_, outputs, Lattice::over(outputs.rows), Lattice::over(columns_));
     Direction values(outputs.size());

@@ -4,6 +4,7 @@
 
 #include "base/core/errors.hpp"
 #include "base/os/process.hpp"
+#include "base/worker/worker.hpp"
 #include "bench/runner/contender.hpp"
 
 namespace fp8bench {
@@ -48,7 +49,11 @@ void move_into_python(const std::optional<std::string>& named) {
   }
 }
 
-void import_pytorch() { ask_python({{"do", "import_pytorch"}}); }
+void import_pytorch() {
+  ask_python({{"do", "import_pytorch"}});
+  // Its destructors would cost each worker a quarter of a second. A profiler registers later, as CUDA starts.
+  if (!WithoutWorkers::exists()) skip_earlier_exit_handlers();
+}
 
 Json ask_python(const Json& request) {
   if (python_handler == nullptr) throw std::logic_error("the program is not inside Python");

@@ -44,6 +44,12 @@ Finding Checker::check(const LaunchSequence& sequence) {
   return launch_and_examine(sequence, sequence.rotation(memory_, 1).front(), 0, 1);
 }
 
+bool Checker::passes(const LaunchSequence& sequence) {
+  const bool usually = std::exchange(diagnoses_, false);
+  const std::shared_ptr<bool> restoring(&diagnoses_, [=](bool* diagnoses) { *diagnoses = usually; });
+  return check(sequence).passed();
+}
+
 Finding Checker::check_replay(const LaunchSequence& sequence, const Launch& replay) {
   now_running_("");
   memory_.poison(memory_.layout().copies);
@@ -79,9 +85,10 @@ Finding Checker::launch_and_examine(const LaunchSequence& sequence, const Launch
   Finding finding;
   for (int copy = first_copy; copy < copies && finding.passed(); ++copy) {
     const std::pair key{digests[copy], claims};
-    if (!findings_.contains(key)) findings_.emplace(key, judge(sequence, copy));
-    finding.verdict = findings_.at(key).verdict;
-    if (const std::optional<std::size_t> wrong = findings_.at(key).wrong_step) {
+    const Judgement judgement = findings_.contains(key) ? findings_.at(key) : judge(sequence, copy);
+    if (diagnoses_ || judgement.verdict.status == Status::pass) findings_.emplace(key, judgement);
+    finding.verdict = judgement.verdict;
+    if (const std::optional<std::size_t> wrong = judgement.wrong_step) {
       finding.save = [step = sequence.steps[*wrong], &tensors = memory_.tensors(copy),
                       claim = claim_for(sequence, *wrong, *sequence.steps[*wrong])](DumpWriter& dump) {
         save_step(dump, *step, tensors, claim);

@@ -29,6 +29,8 @@ class Checker {
 
   // One launch, on the first copy.
   Finding check(const LaunchSequence& sequence);
+  // The same for a tuner, which has no use for the cause of a failure.
+  bool passes(const LaunchSequence& sequence);
   // Work that writes every copy, such as the replay of a timed graph.
   Finding check_replay(const LaunchSequence& sequence, const Launch& replay);
   // The same work, on results that are not poisoned first. Only the last copy is judged.

@@ -28,7 +28,7 @@ Result unless_refused(Result otherwise, const Task& work) {
 }  // namespace
 
 bool GpuTuner::is_right(const StepOffer& offer) {
-  return unless_refused(false, [&] { return checker_.check(with(offer)).passed(); });
+  return unless_refused(false, [&] { return checker_.passes(with(offer)); });
 }
 
 bool GpuTuner::stays_right(const StepOffer& offer) {
