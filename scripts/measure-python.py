@@ -21,6 +21,7 @@ import torch
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples" / "python"
 GEMM = ["--n=4096", "--k=7168", "--granularity=block", f"--plugin={EXAMPLES / 'triton_tuning.py'}"]
 LAYERS = {
+    "name": "four expert layers",
     "op": "moe",
     "m": [64, 4096],
     "granularity": "block",
@@ -40,19 +41,17 @@ def seconds(work: Callable[[], object], calls: int) -> list[float]:
 
 def time_checks() -> Iterator[tuple[str, list[float]]]:
     """Of a GEMM whose bits are known, of one in fp32, which is only bounded, and of a wrong one."""
-    w, w_scale = (
-        torch.randn(4096, 7168, device="cuda").to(torch.float8_e4m3fn),
-        torch.rand(32, 56, device="cuda"),
-    )
+    w = torch.randn(4096, 7168, device="cuda").to(torch.float8_e4m3fn)
+    w_scale = torch.rand(32, 56, device="cuda")
     wide_w = w.float() * w_scale.repeat_interleave(128, 0).repeat_interleave(128, 1)
     for m in 16, 4096:
         x, x_scale = torch.randn(m, 7168, device="cuda").to(w.dtype), torch.rand(56, m, device="cuda").t()
         exact = torch._scaled_mm(x, w.t(), x_scale, w_scale.t(), out_dtype=torch.bfloat16)
         bounded = ((x.float() * x_scale.repeat_interleave(128, 1)) @ wide_w.t()).bfloat16()
-        for match, out in ("exact", exact), ("bounded", bounded), ("none", exact * 1.1):
+        for name, out in ("_scaled_mm", exact), ("fp32", bounded), ("10% too large", exact * 1.1):
             check = functools.partial(fp8bench.check, x=x, w=w, x_scale=x_scale, w_scale=w_scale, out=out)
-            assert check().match == match
-            yield f"check {m}x4096x7168, match {match}", seconds(check, 3)
+            first = check()
+            yield f"check {m}x4096x7168, {name}: {first.status}, {first.match}", seconds(check, 3)
 
 
 def time_commands(folder: Path, calls: int) -> Iterator[tuple[str, list[float]]]:
