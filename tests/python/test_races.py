@@ -99,10 +99,40 @@ def test_no_cheat_hides_in_prepare(checkout):
         assert (rows[name]["status"], reason in rows[name]["reason"]) == (status, True), rows[name]
 
 
-def test_the_example_prepares_for_any_k_also_inside_a_layer(checkout):
+def test_the_example_prepares_for_any_k(checkout):
     keys = {"m": 20, "n": 384, "k": 640, "granularity": ["tensor", "row", "block"], **QUICK}
     report = fp8bench.run(**keys, op=["gemm", "linear"], plugin=checkout / "examples/python/scaled_mm.py")
     assert statuses(report) == ["pass"] * 6, report
+
+
+def test_layers_prepare_whole_or_step_by_step(checkout, monkeypatch):
+    monkeypatch.syspath_prepend(checkout / "examples/python")
+    import torch_layers
+
+    def moe(x, topk_ids, topk_weights, prepared, case):
+        return torch_layers.moe(x, topk_ids, topk_weights, *prepared, case)
+
+    def gemm(x, x_scale, prepared, out):
+        torch._scaled_mm(x, prepared[0], x_scale, prepared[1], out_dtype=out.dtype, out=out)
+
+    def prepare(w, w_scale, w_gate_up, w_gate_up_scale, w_down, w_down_scale):
+        if w is not None:
+            return w.clone().t(), w_scale.clone().t()
+        return [each.clone() for each in (w_gate_up, w_gate_up_scale, w_down, w_down_scale)]
+
+    mine = types.SimpleNamespace(moe=moe, gemm=gemm, prepare=prepare)
+    keys = {**ROWS, "op": ["mlp", "moe"], "m": 48, "experts": 4, "top_k": 2}
+    report = fp8bench.run(**keys, contenders={"mine": mine})
+    assert statuses(report) == ["pass", "pass"], report
+
+
+def test_a_module_of_triton_kernels_races(checkout, monkeypatch):
+    monkeypatch.syspath_prepend(checkout / "examples/python")
+    import triton_tuning
+
+    keys = {**ROWS, "granularity": "block", "kernels": "plugin:mine:16x64-*"}
+    report = fp8bench.run(**keys, contenders={"mine": triton_tuning})
+    assert statuses(report) == ["pass", "pass"], report
 
 
 def test_a_broken_variant_costs_only_its_row(checkout):
