@@ -7,6 +7,8 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "base/core/errors.hpp"
@@ -34,6 +36,19 @@ std::vector<char*> argv_of(const std::vector<std::string>& command) {
 std::filesystem::path program_path() { return program_file(); }
 
 void set_program_path(const std::filesystem::path& path) { program_file() = path; }
+
+std::vector<std::string>& program_words() {
+  static std::vector<std::string> words;
+  return words;
+}
+
+void skip_earlier_exit_handlers() {
+  const auto end_now = [](int status, void* /*argument*/) {
+    std::fflush(nullptr);
+    _exit(status);
+  };
+  on_exit(end_now, nullptr);
+}
 
 std::string output_of(const std::vector<std::string>& command) {
   std::array<int, 2> ends{};

@@ -175,8 +175,14 @@ WorkerEvent next_event(const std::vector<Worker*>& workers, double max_wait_s) {
   }
 }
 
-std::string call_in_worker(const std::function<std::string()>& function, double time_limit_s) {
+std::string call_in_worker(const std::function<std::string()>& function, double time_limit_s,
+                           const std::function<void()>& meanwhile) {
+  if (WithoutWorkers::exists()) {
+    if (meanwhile) meanwhile();
+    return function();
+  }
   Worker worker([&](Channel& channel) { channel.send(function()); }, time_limit_s);
+  if (meanwhile) meanwhile();
   WorkerEvent event = next_event({&worker});
   if (event.kind == Kind::bad_input) throw InputError(event.text);
   if (event.kind != Kind::message) throw CannotRun(event.text);

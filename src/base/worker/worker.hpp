@@ -56,8 +56,25 @@ class Worker {
 // sent are still returned, and then `interrupted`.
 WorkerEvent next_event(const std::vector<Worker*>& workers, double max_wait_s = kNoTimeLimit);
 
+// While one exists, call_in_worker() and sweeps do their work in this process, with no time limit. It is for
+// a caller that may have initialized CUDA, which a fork could not use.
+class WithoutWorkers {
+ public:
+  WithoutWorkers() { exists_ = true; }
+  ~WithoutWorkers() { exists_ = false; }
+  WithoutWorkers(const WithoutWorkers&) = delete;
+  WithoutWorkers& operator=(const WithoutWorkers&) = delete;
+
+  static bool exists() { return exists_; }
+
+ private:
+  static inline bool exists_ = false;
+};
+
 // Calls `function` in a worker and returns its result. Throws InputError where it did, and CannotRun for any
-// other exception, a crash, a hang or a signal.
-std::string call_in_worker(const std::function<std::string()>& function, double time_limit_s);
+// other exception, a crash, a hang or a signal. This process calls `meanwhile`, if it is given, before it
+// waits.
+std::string call_in_worker(const std::function<std::string()>& function, double time_limit_s,
+                           const std::function<void()>& meanwhile = {});
 
 }  // namespace fp8bench

@@ -54,8 +54,11 @@ class GemmJudge::State {
     matcher_.show(out, claim);
     exact_as_.reset();
     if (shared_accuracy_) return;
-    shared_accuracy_ = quantization_cost(matcher_.expectations());
-    note_lost_weights(*shared_accuracy_, backend(), inputs());
+    shared_accuracy_.emplace();
+    if (claim.measures_quantization) {
+      shared_accuracy_ = quantization_cost(matcher_.expectations());
+      note_lost_weights(*shared_accuracy_, backend(), inputs());
+    }
     scales_note_ = equal_scales_note(backend(), {{"x's", inputs().x.scales}, {"w's", inputs().w.scales}});
   }
 
@@ -207,10 +210,9 @@ GemmInputs gemm_inputs(const Product& problem, const GemmBuffers& buffers) {
   return inputs;
 }
 
-bool is_right_on_sample(const GemmInputs& inputs, const Matrix& out, Claim claim) {
+bool is_right_on_sample(Backend& backend, const GemmInputs& inputs, const Matrix& out, Claim claim) {
   constexpr int64_t kSide = 24;
-  GemmSample sample(host_backend(), inputs, Lattice::over(out.rows, kSide),
-                    Lattice::over(out.columns, kSide));
+  GemmSample sample(backend, inputs, Lattice::over(out.rows, kSide), Lattice::over(out.columns, kSide));
   sample.observe({out});
   claim.diagnoses = false;
   const Verdict verdict =

@@ -5,6 +5,7 @@
 #include "base/text/text.hpp"
 #include "bench/runner/chain.hpp"
 #include "bench/runner/failure_dump.hpp"
+#include "config/claims.hpp"
 #include "numerics/backend/operands.hpp"
 
 namespace fp8bench {
@@ -17,6 +18,8 @@ std::string claims_of(const LaunchSequence& sequence) {
     const GemmArithmetic declared = offer.arithmetic.value_or(GemmArithmetic{false, 0});
     claims += fmt::format(" {} {} {} {} {}", fmt::ptr(sequence.steps[index].get()), declared.wgmma,
                           declared.k_splits, offer.extra_rows, sequence.foreign[index]);
+    claims += name_of(offer.match);
+    for (const auto& [key, value] : offer.claims) claims += fmt::format(" {}={}", key, value);
   }
   return claims;
 }
@@ -39,6 +42,12 @@ Finding Checker::check(const LaunchSequence& sequence) {
   for (const auto& step : sequence.steps) step->poison(cuda_backend(), memory_.tensors());
   now_running_(sequence.kernel);
   return launch_and_examine(sequence, sequence.rotation(memory_, 1).front(), 0, 1);
+}
+
+bool Checker::passes(const LaunchSequence& sequence) {
+  const bool usually = std::exchange(diagnoses_, false);
+  const std::shared_ptr<bool> restoring(&diagnoses_, [=](bool* diagnoses) { *diagnoses = usually; });
+  return check(sequence).passed();
 }
 
 Finding Checker::check_replay(const LaunchSequence& sequence, const Launch& replay) {
@@ -76,9 +85,10 @@ Finding Checker::launch_and_examine(const LaunchSequence& sequence, const Launch
   Finding finding;
   for (int copy = first_copy; copy < copies && finding.passed(); ++copy) {
     const std::pair key{digests[copy], claims};
-    if (!findings_.contains(key)) findings_.emplace(key, judge(sequence, copy));
-    finding.verdict = findings_.at(key).verdict;
-    if (const std::optional<std::size_t> wrong = findings_.at(key).wrong_step) {
+    const Judgement judgement = findings_.contains(key) ? findings_.at(key) : judge(sequence, copy);
+    if (diagnoses_ || judgement.verdict.status == Status::pass) findings_.emplace(key, judgement);
+    finding.verdict = judgement.verdict;
+    if (const std::optional<std::size_t> wrong = judgement.wrong_step) {
       finding.save = [step = sequence.steps[*wrong], &tensors = memory_.tensors(copy),
                       claim = claim_for(sequence, *wrong, *sequence.steps[*wrong])](DumpWriter& dump) {
         save_step(dump, *step, tensors, claim);
@@ -136,12 +146,14 @@ const Step::Judge& Checker::judge_of(const Step& step, int copy) {
 Claim Checker::claim_for(const LaunchSequence& sequence, std::size_t offer, const Step& step) const {
   Claim claim = launch_claim(sm_, sequence.offers[offer].arithmetic);
   claim.diagnoses = diagnoses_;
+  claim.measures_quantization = measures_quantization_;
   if (baseline_ && offer + 1 == sequence.steps.size()) claim.baseline = baseline_->view;
   if (sequence.foreign[offer]) {
     claim.origin = Origin::plugin;
-    claim.required = sequence.match.value_or(Match::bounded);
+    claim.required = std::min(sequence.match.value_or(Match::bounded), sequence.offers[offer].match);
   }
   claim = step.claim(std::move(claim));
+  add_claims(claim, sequence.offers[offer].claims);
   // A tolerance against cuBLASLt is about the others.
   if (sequence.is_library && claim.tolerance && claim.tolerance->against == Against::cublaslt)
     claim.tolerance.reset();

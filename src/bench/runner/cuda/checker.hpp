@@ -29,6 +29,8 @@ class Checker {
 
   // One launch, on the first copy.
   Finding check(const LaunchSequence& sequence);
+  // The same for a tuner, which has no use for the cause of a failure.
+  bool passes(const LaunchSequence& sequence);
   // Work that writes every copy, such as the replay of a timed graph.
   Finding check_replay(const LaunchSequence& sequence, const Launch& replay);
   // The same work, on results that are not poisoned first. Only the last copy is judged.
@@ -38,6 +40,8 @@ class Checker {
   void keep_as_baseline(const LaunchSequence& sequence);
   // Spares the replays of known faults, where many results are judged only for their errors.
   void look_for_no_causes() { diagnoses_ = false; }
+  // For other values than the case's, of which no row reports the cost of quantizing.
+  void measure_no_quantization() { measures_quantization_ = false; }
 
  private:
   struct Judgement {
@@ -55,6 +59,7 @@ class Checker {
   CaseMemory& memory_;
   int sm_;
   bool diagnoses_ = true;
+  bool measures_quantization_ = true;
   cudaStream_t stream_;
   const NowRunning& now_running_;
   std::optional<OwnedMatrix> baseline_;

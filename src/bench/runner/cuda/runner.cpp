@@ -9,6 +9,7 @@
 
 #include "base/core/errors.hpp"
 #include "bench/runner/cuda/audit.hpp"
+#include "bench/runner/cuda/preparing.hpp"
 #include "bench/runner/cuda/retrial.hpp"
 #include "bench/runner/cuda/step_times.hpp"
 #include "bench/runner/cuda/tuner.hpp"
@@ -129,6 +130,7 @@ class CaseRun {
       PendingRow& open = rows_.emplace_back(
           PendingRow{{.id = spec_.id, .fields = fields, .kernel = contender->kernel, .role = contender->role},
                      contender});
+      open.row.variant_value = contender->variant_value();
       if (!contender->refusal.empty()) open.row.verdict = {Status::skip, contender->refusal};
       if (open.running()) open.steps = contender->join(pipeline_);
       open.row.control = contender->role == Row::Role::baseline &&
@@ -210,6 +212,7 @@ class CaseRun {
     }
     const LaunchSequence& sequence = open.sequences.back();
     open.row.variant = open.sequences.front().variant();
+    if (prepares(sequence)) prepare_all(sequence, *memory_, instruments_);
     const Finding finding = checker_->check(sequence);
     if (open.sequences.size() == 1 || !finding.passed()) record(open, sequence, finding);
     if (!open.running()) return;
@@ -360,6 +363,7 @@ class CudaRunner : public Runner {
   CudaRunner(const Gpu& gpu, const RunOptions& options) : session_{gpu, options} {
     session_.arena.claim_places();
   }
+  ~CudaRunner() override { cuda_backend().release_memory(); }
 
   std::vector<Row> run(const Case& spec, const NowRunning& now_running,
                        const std::vector<std::string>& left_out) override {

@@ -1,0 +1,5 @@
+"""python -m fp8bench ARGUMENT..."""
+
+from ._command import main
+
+main()
