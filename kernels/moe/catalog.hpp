@@ -8,8 +8,8 @@
 
 namespace fp8bench {
 
-// It computes these steps, and writes the results of each but the first, of which it writes the tokens' FP8
-// values and scales. Where it does not quantize, the previous kernel may write those, and nothing else.
+// It computes these steps, and writes the results of all but the first. With block scales it quantizes the
+// tokens itself. With others, the previous kernel may write their FP8 values and scales, and nothing else.
 struct MoeProblem {
   DispatchProblem dispatch;
   GroupedProblem gate_up;

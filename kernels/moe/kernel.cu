@@ -2,8 +2,8 @@
 // wait: a block asks for them as soon as it knows the routing, and for the second product's while the first
 // is still being worked on.
 //
-// Warps: two math warpgroups, the dealer (dealer.cuh) and the tokens' quantizer (tokens.cuh). The math
-// threads sort the picks (routes.cuh). They then multiply each job (products.cuh), and do what it completes:
+// Warps: two math warpgroups, and the dealer (dealer.cuh). The math threads sort the picks (routes.cuh). For
+// each job (jobs.cuh) they then fetch x (x_rows.cuh), multiply (products.cuh), and do what the job completes:
 // the sum of a split K (runs.cuh), a SwiGLU (swiglu.cuh) or the weighted sum (sums.cuh). Which block does
 // what depends on timing, but the order of every sum is fixed.
 #include "kernels/gemm/hopper/host.hpp"
@@ -113,7 +113,6 @@ Arguments arguments_for(const MoeProblem& problem, const MoeBuffers& buffers, co
   of_gate_up.x = buffers.tokens.fp8;
   of_gate_up.x_scales = static_cast<const float*>(buffers.tokens.scales);
   return {.workspace = static_cast<unsigned*>(buffers.workspace),
-
           .by_top_k = Divisor(problem.combine.routing.top_k),
           .layer = buffers.combine,
           .combine = problem.combine,

@@ -47,29 +47,25 @@ __device__ void add_token(const Arguments& arguments, const Routes& routes, int 
 // Follows each unit of the second product. A warp takes one row of one tile at a time.
 template <WideType kWide>
 __device__ void add_complete_tokens(const Arguments& arguments, const Routes& routes, const Tile& tile) {
-  static_assert(32 * kSummedColumns == kBoxColumns);
+  static_assert(32 * kSummedColumns == kBoxColumns && kGroupRows <= 32);
   const int tiles = arguments.plan.cuts[1].tiles, lane = static_cast<int>(threadIdx.x % 32);
+  const int own_token = lane < tile.rows ? routes.row_tokens[tile.m + lane] : 0;
+  const bool is_last = lane < tile.rows && routes.last_places[own_token] == tile.m + lane;
   int index = static_cast<int>(threadIdx.x / 32);  // among the tiles of the rows that are left
 #pragma unroll 1
-  for (int first = tile.m; first < tile.m + tile.rows; first += 32) {
-    const bool has_row = first + lane < tile.m + tile.rows;
-    const int own_token = has_row ? routes.row_tokens[first + lane] : 0;
+  for (unsigned rows = __ballot_sync(~0U, is_last); rows != 0; rows &= rows - 1, index -= tiles) {
+    const int token = __shfl_sync(~0U, own_token, __ffs(rows) - 1);
 #pragma unroll 1
-    for (unsigned rows = __ballot_sync(~0U, has_row && routes.last_places[own_token] == first + lane);
-         rows != 0; rows &= rows - 1) {
-      const int token = __shfl_sync(~0U, own_token, __ffs(rows) - 1);
-#pragma unroll 1
-      for (; index < tiles; index += kMathWarps) {
-        const int column = tile.n + index * kBoxColumns + lane * kSummedColumns;
-        if (column >= arguments.gemms[1].n) continue;
-        if (arguments.top_k() <= 4) {
-          add_token<kWide, 4>(arguments, routes, token, column);
-        } else {
-          arguments.top_k() <= 8 ? add_token<kWide, 8>(arguments, routes, token, column)
-                                 : add_token<kWide, 12>(arguments, routes, token, column);
-        }
+    for (; index < tiles; index += kMathWarps) {
+      const int column = tile.n + index * kBoxColumns + lane * kSummedColumns;
+      if (column >= arguments.gemms[1].n) continue;
+      if (arguments.top_k() <= 4) {
+        add_token<kWide, 4>(arguments, routes, token, column);
+      } else if (arguments.top_k() <= 8) {
+        add_token<kWide, 8>(arguments, routes, token, column);
+      } else {
+        add_token<kWide, 12>(arguments, routes, token, column);
       }
-      index -= tiles;
     }
   }
 }
