@@ -42,7 +42,7 @@ at_cap=(--shapes '4096x4096x14336,4096x7168x16384' "${modes[@]}")
 ours=(--kernels fp8bench)
 some_tokens=(--m '64,4096')
 
-for config in decode prefill square batched quantize fused experts layers conformance/{lmdeploy,sglang,tensorrt-llm}; do
+for config in decode prefill square batched quantize fused experts conformance/{lmdeploy,sglang,tensorrt-llm}; do
   report "$config" run "$config"
 done
 report example run --m 16,4096 --n 4096 --k 7168
@@ -66,6 +66,9 @@ report experts-tensor run experts "${ours[@]}" "${some_tokens[@]}" --granularity
 report experts-masked run experts "${ours[@]}" --layout masked --plugin "$plugins/deepgemm.py"
 report experts-aligned run experts "${ours[@]}" "${some_tokens[@]}" --layout aligned --plugin "$plugins/deepgemm.py"
 report experts-row run experts "${ours[@]}" "${some_tokens[@]}" --granularity row --plugin "$plugins/scaled_grouped_mm.py"
+report layers run layers --filter 'moe/*' "${ours[@]}"
+report layers-more run --op moe --experts 160 --top-k 8 --nk 192x5120,384x5120 --m 3,48,3000 --granularity tensor,row,block \
+  --routing uniform,skewed "${ours[@]}" --steady false
 report layers-mlp run layers --filter 'mlp/*'
 report advise-llama-3-8b advise --model llama-3-8b
 report advise-deepseek-v3 advise --model deepseek-v3 --tp 8

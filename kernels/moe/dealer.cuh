@@ -20,12 +20,13 @@ class Dealer {
         oldest_(ring),
         room_(arguments.plan.stages_in_flight) {}
 
-  // `job` is what `claim` is if it is one of the first product's.
-  __device__ void deal(Claim claim, Job job) {
+  // `claim` is the first.
+  __device__ void deal(Claim claim) {
     const Plan& plan = arguments_.plan;
     unsigned* counter = arguments_.workspace + kJobsClaimed;
     const int groups = routes_.group_count;
-    for (; job.group < groups; job = job_of<0>(plan, claim.number())) {
+    Job job;
+    while ((job = job_of<0>(plan, claim.number())).group < groups) {
       start<0>(job);
       claim = Claim::from(counter);
     }

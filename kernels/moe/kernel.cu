@@ -56,8 +56,22 @@ __device__ void clear_other_mail(const Arguments& arguments, int turn, int lane)
     mail[index] = {};
 }
 
-// The dealer's warp and the math threads meet here once the groups are known.
-__device__ void sync_with_dealer() { ptx::sync_threads(kMathBarrier + 1, kMathThreads + 32); }
+// The dealer's warp does this while the picks are sorted. Returns its first claim.
+template <bool kQuantizes>
+__device__ Claim set_up(const Arguments& arguments, Routes& routes, const Ring& ring, const Queue& queue, int lane) {
+  if (lane < 2) ptx::prefetch_map(arguments.gemms[lane].w_maps.whole);
+  if (kQuantizes) ptx::wait_for_previous_kernel();
+  const unsigned word = lane == 0 ? Claim::from(arguments.workspace + kJobsClaimed).word : 0;
+  if (lane < Stages::kMaxStages) {
+    ptx::barrier_init(ring.full(lane), 1);
+    ptx::barrier_init(ring.empty(lane), kMathWarps * hopper::kArrivingLanes);
+  }
+  queue.set_up(lane);
+  if (kQuantizes) prefetch_tokens(arguments, lane);
+  const Claim claim{hopper::held(word)};
+  if (lane == 0) routes.turn = claim.turn();
+  return claim;
+}
 
 template <class Kind>
 __global__ __launch_bounds__(kThreads, 1) void expert_layer(const __grid_constant__ Arguments arguments) {
@@ -68,31 +82,25 @@ __global__ __launch_bounds__(kThreads, 1) void expert_layer(const __grid_constan
   const Queue queue(ring.shared() + Stages::kQueueOffset);
   // Behind a quantizer, all but the tokens is older than the previous kernel.
   constexpr bool kQuantizes = Kind::kScaled;
-  if (seat.warp < kMathWarps) {
-    Sorter sorter(arguments, routes);
+  const bool is_math = seat.warp < kMathWarps;
+  Sorter sorter(arguments, routes);
+  Claim claim{};
+  if (is_math) {
+    sorter.clear();
     if (kQuantizes) quantizer::take_turn_in_stream();
     sorter.find_groups();
-    sync_with_dealer();
+  } else {
+    claim = set_up<kQuantizes>(arguments, routes, ring, queue, seat.lane);
+  }
+  __syncthreads();
+  if (is_math) {
     sorter.find_places();
     if (!kQuantizes) quantizer::take_turn_in_stream();
     do_jobs<Kind>(arguments, routes, ring, seat, queue, reinterpret_cast<uint32_t*>(shared));
     sync_math();
     clear_tokens_without_rows(arguments, routes);
   } else {
-    if (seat.lane < 2) ptx::prefetch_map(arguments.gemms[seat.lane].w_maps.whole);
-    if (kQuantizes) ptx::wait_for_previous_kernel();
-    const unsigned word = seat.lane == 0 ? Claim::from(arguments.workspace + kJobsClaimed).word : 0;
-    if (seat.lane < Stages::kMaxStages) {
-      ptx::barrier_init(ring.full(seat.lane), 1);
-      ptx::barrier_init(ring.empty(seat.lane), kMathWarps * hopper::kArrivingLanes);
-    }
-    queue.set_up(seat.lane);
-    if (kQuantizes) prefetch_tokens(arguments, seat.lane);
-    const Claim claim{hopper::held(word)};
-    const Job job = job_of<0>(arguments.plan, claim.number());
-    if (seat.lane == 0) routes.turn = claim.turn();
-    sync_with_dealer();
-    if (ptx::elect_one()) Dealer<Kind::kScaled>(arguments, routes, ring, queue).deal(claim, job);
+    if (ptx::elect_one()) Dealer<Kind::kScaled>(arguments, routes, ring, queue).deal(claim);
     __syncwarp();
     clear_other_mail(arguments, claim.turn(), seat.lane);
   }

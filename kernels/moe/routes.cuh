@@ -30,7 +30,9 @@ struct Routes {
 // The math threads' stable counting sort. The groups come first, since the loads of w wait for those alone.
 class Sorter {
  public:
-  __device__ Sorter(const Arguments& arguments, Routes& routes) : arguments_(arguments), routes_(routes) {
+  __device__ Sorter(const Arguments& arguments, Routes& routes) : arguments_(arguments), routes_(routes) {}
+
+  __device__ void clear() const {
     own_counts() = {};
     sync_math();
   }
@@ -132,8 +134,8 @@ class Sorter {
 
   const Arguments& arguments_;
   Routes& routes_;
-  int experts_[kShare];
-  float weights_[kShare];
+  int experts_[kShare] = {};
+  float weights_[kShare] = {};
   int slots_[kShare] = {};
   int sizes_[kShare] = {};
 };

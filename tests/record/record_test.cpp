@@ -96,7 +96,7 @@ TEST(ReportJson, EveryFieldSurvives) {
           R"("quantization_error": 0.2, "bound_width": 0.3, "flushed_share": 0.4, "saturated_share": 0.5})"));
   EXPECT_TRUE(has(
       text, R"("speedup_low": 1.2, "speedup_high": 1.3, "steps": [{"name": "norm", "time_us": 0.5}, )"
-            R"({"name": "GEMM + SwiGLU", "time_us": 0.0}], "roofline_share": 0.9, "cache_resident": true})"));
+            R"({"name": "GEMM + SwiGLU", "time_us": 0}], "roofline_share": 0.9, "cache_resident": true})"));
   EXPECT_EQ(json_text(json_of(from_json_text<Row>(json_text(json_of(row))))), json_text(json_of(row)));
   EXPECT_FALSE(has(json_text(json_of(row)), "\n"));
 }

@@ -237,7 +237,7 @@ TEST(BothWays, AloneComesFirstInTheTableTheSummariesAndTheCharts) {
   const std::string text = render_file(present(report), "r.md");
   EXPECT_TRUE(has(text, "| µs alone | chained | TFLOPS | GB/s | µJ | × alone | chained |"));
   EXPECT_TRUE(has(text, "| 125.0 | 100.0 | 30.2 | 179 | 4321 | 1.00 | 1.25 |"));
-  EXPECT_TRUE(has(text, "Alone: without dependent launch."));
+  EXPECT_TRUE(has(text, "Alone: not overlapping what came before."));
   EXPECT_TRUE(has(rows_of(speedup_summary(report)).at(0), "|fp8bench|2|1.00|1.25||1.00|"));
   EXPECT_TRUE(has(rows_of(forward_pass_summary(report)).at(0), "|fp8bench|20|3.750|3.000|1.00|1.25|"));
   EXPECT_TRUE(has(render_file(present(report), "speedup.svg"), "precise: 1.00× alone, 1.25× chained"));

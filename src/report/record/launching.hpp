@@ -17,7 +17,7 @@ enum class Launching : std::uint8_t { alone, chained };
 constexpr const char* word_for(Launching way) { return way == Launching::alone ? "alone" : "chained"; }
 
 inline constexpr const char* kLaunchingLegend =
-    "Alone: overlapping no earlier launch. Chained: overlapping a copy of itself.";
+    "Alone: not overlapping what came before. Chained: overlapping a copy of itself.";
 
 // With dependent launch off, the two are one.
 inline bool timed_both_ways(const Report& report) {
