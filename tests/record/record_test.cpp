@@ -76,6 +76,7 @@ TEST(ReportJson, EveryFieldSurvives) {
                  {"note"},
                  Accuracy{Match::none, "x", 1LL << 40, 2, 3, 0.1, 0.2, 0.3, 0.4, 0.5}};
   row.time_us->samples = {1.0 / 3, 1e-7};
+  row.steps = {{"norm", 0.5}, {"GEMM + SwiGLU", 0}};
   row.speedup_low = 1.2;
   row.speedup_high = 1.3;
   row.roofline_share = 0.9;
@@ -94,7 +95,8 @@ TEST(ReportJson, EveryFieldSurvives) {
           R"("checked": 1099511627776, "mismatches": 2, "non_finite": 3, "kernel_error": 0.1, )"
           R"("quantization_error": 0.2, "bound_width": 0.3, "flushed_share": 0.4, "saturated_share": 0.5})"));
   EXPECT_TRUE(has(
-      text, R"("speedup_low": 1.2, "speedup_high": 1.3, "roofline_share": 0.9, "cache_resident": true})"));
+      text, R"("speedup_low": 1.2, "speedup_high": 1.3, "steps": [{"name": "norm", "time_us": 0.5}, )"
+            R"({"name": "GEMM + SwiGLU", "time_us": 0.0}], "roofline_share": 0.9, "cache_resident": true})"));
   EXPECT_EQ(json_text(json_of(from_json_text<Row>(json_text(json_of(row))))), json_text(json_of(row)));
   EXPECT_FALSE(has(json_text(json_of(row)), "\n"));
 }
