@@ -34,6 +34,9 @@ struct StepOffer {
   std::function<void()> forget;
   // Set where launches leave a result elsewhere. Its closure brings that into the tensors, and is not timed.
   std::function<Launch(const Tensors&, void* workspace)> collect;
+  // Set where each launch may leave it in a new place. It returns a `collect` that keeps to the latest
+  // launches.
+  std::function<decltype(collect)()> collect_of_latest;
   bool is_deferred = false;  // its launches are empty, and a later step's do its work
   // Set where launches read their own form of the tensors `prepared_from`. Its closure makes that form anew,
   // in the same memory, and is not timed.

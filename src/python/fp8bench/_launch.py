@@ -103,6 +103,7 @@ class OpenFunction:
         self._results = [name for name, spec in self._specs.items() if spec.is_result]
         self._may_return = may_return
         self._returned = returned
+        self._marked: list[dict[int, torch.Tensor]] = []  # what each of several graphs returns
         # A graph goes on using what was allocated while it was captured, so nothing else may get that memory.
         self._pool = torch.cuda.MemPool()
 
@@ -135,15 +136,21 @@ class OpenFunction:
                 )
             self._returned[addresses[name]] = tensor.view(self._specs[name].shape)
 
-    def collect(self, addresses: dict[str, int], stream: int) -> None:
+    def mark_results(self) -> int:
+        self._marked.append(dict(self._returned))
+        return len(self._marked) - 1
+
+    def collect(self, addresses: dict[str, int], stream: int, mark: int | None) -> None:
+        returned = self._returned if mark is None else self._marked[mark]
         with torch.cuda.stream(torch.cuda.ExternalStream(stream)), torch.no_grad():
             for name in self._results:
-                if addresses[name] in self._returned:
-                    self._specs[name].view(addresses[name]).copy_(self._returned[addresses[name]])
+                if addresses[name] in returned:
+                    self._specs[name].view(addresses[name]).copy_(returned[addresses[name]])
 
     def close(self) -> None:
         """Leaves the GPU's memory to the next case."""
         self._returned.clear()
+        self._marked.clear()
         self._prepared.clear()
         del self._pool
         torch.cuda.empty_cache()

@@ -117,8 +117,11 @@ class Requests:
         self._turn_to(self._file_of[handle])  # a function may import, too
         self._open[handle].launch(addresses, stream)
 
-    def collect(self, handle: int, addresses: dict[str, int], stream: int) -> None:
-        self._open[handle].collect(addresses, stream)
+    def mark_results(self, handle: int) -> int:
+        return self._open[handle].mark_results()
+
+    def collect(self, handle: int, addresses: dict[str, int], stream: int, mark: int | None = None) -> None:
+        self._open[handle].collect(addresses, stream, mark)
 
     def close(self, handle: int) -> None:
         del self._file_of[handle]

@@ -78,8 +78,11 @@ class OpenFunction : public std::enable_shared_from_this<OpenFunction> {
     }
   }
 
-  [[nodiscard]] Launch closure(const char* action, const Tensors& tensors) const {
-    Json request{{"do", action}, {"handle", handle_}};
+  // The number under which Python remembers what the latest launches returned.
+  [[nodiscard]] int mark_results() const { return ask_python({{"do", "mark_results"}, {"handle", handle_}}); }
+
+  [[nodiscard]] Launch closure(Json request, const Tensors& tensors) const {
+    request["handle"] = handle_;
     for (const CallTensor& it : call_.tensors)
       request["addresses"][it.name] = reinterpret_cast<std::uintptr_t>(tensors.data(it.tensor));
     return [request, in_use = shared_from_this()](CUstream_st* stream) mutable {
@@ -142,12 +145,14 @@ StepOffer python_offer(const PluginSource& source, const PluginInfo& info, const
                                    {"is_weight", is_weight(it.name)}};
   }
   const auto function = std::make_shared<OpenFunction>(opening, call);
-  const auto binding = [&](const char* action) {
+  const auto binding = [function](const Json& action) {
     return [=](const Tensors& tensors, void* /*workspace*/) { return function->closure(action, tensors); };
   };
-  StepOffer offer{.variant = info.variant, .bind = binding("launch"), .collect = binding("collect")};
+  StepOffer offer{
+      .variant = info.variant, .bind = binding({{"do", "launch"}}), .collect = binding({{"do", "collect"}})};
+  offer.collect_of_latest = [=] { return binding({{"do", "collect"}, {"mark", function->mark_results()}}); };
   if (std::ranges::count(info.functions.at(call.op), "prepared") == 0) return offer;
-  offer.prepare = binding("prepare");
+  offer.prepare = binding({{"do", "prepare"}});
   for (const CallTensor& it : call.tensors) {
     if (is_weight(it.name)) offer.prepared_from.push_back(it.tensor);
   }

@@ -30,7 +30,6 @@ Finding Retrial::run(const Contender& contender, const LaunchSequence& sequence,
   if (!finding.passed() || contender.role != Row::Role::plugin) return finding;
   finding = on_old_results(contender, sequence, replay);
   if (!finding.passed() || timed == nullptr) return finding;
-  // These capture new graphs, after which the results of the timed one can no longer be collected.
   finding = on_one_turn(contender, sequence, *timed);
   return finding.passed() ? on_repeated_inputs(sequence) : finding;
 }
@@ -133,12 +132,12 @@ Finding Retrial::on_old_results(const Contender& contender, const LaunchSequence
 
 // Where the timed graph goes round the copies several times, one turn's work makes all results right. So a
 // graph of one turn must be right as well, and no slower.
-Finding Retrial::on_one_turn(const Contender& contender, const LaunchSequence& sequence,
-                             const Replay& timed) {
+Finding Retrial::on_one_turn(const Contender& contender, LaunchSequence sequence, const Replay& timed) {
   const int copies = memory_.layout().copies;
   if (timed.launches == copies) return {};
   instruments_.now_running(sequence.kernel);
   const Replay turn = instruments_.timer.record(sequence.kernel, timed.rotation, copies);
+  sequence.follow_latest_graph();
   if (Finding finding = on_exact_sums(contender, sequence, turn.launch()); !finding.passed()) return finding;
   instruments_.now_running(sequence.kernel);
   const std::vector<Samples> samples = instruments_.timer.race({&turn, &timed}, kPairsOfTimes);

@@ -49,7 +49,7 @@ class Retrial {
   Finding on_exact_sums(const Contender& contender, const LaunchSequence& sequence, const Launch& replay);
   Finding on_many_values(const Contender& contender, const LaunchSequence& sequence, const Launch& replay);
   Finding on_old_results(const Contender& contender, const LaunchSequence& sequence, const Launch& replay);
-  Finding on_one_turn(const Contender& contender, const LaunchSequence& sequence, const Replay& timed);
+  Finding on_one_turn(const Contender& contender, LaunchSequence sequence, const Replay& timed);
   Finding on_repeated_inputs(const LaunchSequence& sequence);
 
   const Case& spec_;

@@ -201,6 +201,7 @@ class CaseRun {
     Replay alone = session_.timer.record(chained.kernel, chained.rotation, chained.launches, /*apart=*/true);
     if (!alone.was_parted) return;
     open.sequences.push_back(open.sequences.front());
+    open.sequences.back().follow_latest_graph();
     open.timings.push_back({std::move(alone)});
   }
 
@@ -223,6 +224,7 @@ class CaseRun {
     std::vector<Launch> launches = sequence.rotation(*memory_, rotation_.copies);
     if (open.row.role == Row::Role::plugin) launches = audited(std::move(launches));
     open.timings.push_back({session_.timer.record_for(sequence.kernel, launches, kGraphUs)});
+    open.sequences.back().follow_latest_graph();
   }
 
   void record(PendingRow& open, const LaunchSequence& sequence, const Finding& finding) {

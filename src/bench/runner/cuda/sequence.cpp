@@ -38,6 +38,12 @@ std::vector<Launch> LaunchSequence::rotation(const CaseMemory& memory, int copie
   return launches;
 }
 
+void LaunchSequence::follow_latest_graph() {
+  for (StepOffer& offer : offers) {
+    if (offer.collect_of_latest) offer.collect = offer.collect_of_latest();
+  }
+}
+
 void LaunchSequence::collect(const CaseMemory& memory, int copy, cudaStream_t stream) const {
   for (std::size_t index = 0; index < offers.size(); ++index) {
     if (offers[index].collect) offers[index].collect(memory.tensors(copy), workspaces[index]->data())(stream);

@@ -29,6 +29,9 @@ struct LaunchSequence {
   // A launch of all the steps, or of so many at the start, for each of the first `copies`.
   [[nodiscard]] std::vector<Launch> rotation(const CaseMemory& memory, int copies,
                                              std::size_t most_steps = SIZE_MAX) const;
+  // From now on, collect() fetches the results of the graph that was just recorded, whatever is recorded
+  // later.
+  void follow_latest_graph();
   // Enqueues the fetching of results that the launches on this copy have left elsewhere.
   void collect(const CaseMemory& memory, int copy, cudaStream_t stream) const;
 };
