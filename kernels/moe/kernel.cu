@@ -58,7 +58,8 @@ __device__ void clear_other_mail(const Arguments& arguments, int turn, int lane)
 
 // The dealer's warp does this while the picks are sorted. Returns its first claim.
 template <bool kQuantizes>
-__device__ Claim set_up(const Arguments& arguments, Routes& routes, const Ring& ring, const Queue& queue, int lane) {
+__device__ Claim set_up(const Arguments& arguments, Routes& routes, const Ring& ring, const Queue& queue,
+                        int lane) {
   if (lane < 2) ptx::prefetch_map(arguments.gemms[lane].w_maps.whole);
   if (kQuantizes) ptx::wait_for_previous_kernel();
   const unsigned word = lane == 0 ? Claim::from(arguments.workspace + kJobsClaimed).word : 0;
@@ -96,9 +97,8 @@ __global__ __launch_bounds__(kThreads, 1) void expert_layer(const __grid_constan
   if (is_math) {
     sorter.find_places();
     if (!kQuantizes) quantizer::take_turn_in_stream();
-    do_jobs<Kind>(arguments, routes, ring, seat, queue, reinterpret_cast<uint32_t*>(shared));
-    sync_math();
     clear_tokens_without_rows(arguments, routes);
+    do_jobs<Kind>(arguments, routes, ring, seat, queue, reinterpret_cast<uint32_t*>(shared));
   } else {
     if (ptx::elect_one()) Dealer<Kind::kScaled>(arguments, routes, ring, queue).deal(claim);
     __syncwarp();

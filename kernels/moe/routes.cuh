@@ -68,8 +68,7 @@ class Sorter {
     if (own != 0) add_groups(counts, before & 0xFFFF, before >> 16);
   }
 
-  // A pick's row follows those of its expert's earlier picks. A barrier must come before `last_places` is
-  // read.
+  // A pick's row follows those of its expert's earlier picks. It ends with a barrier.
   __device__ void find_places() const {
 #pragma unroll
     for (int turn = 0; turn < kShare; ++turn) {
@@ -93,6 +92,7 @@ class Sorter {
         last = max(last, routes_.places[token * arguments_.top_k() + slot]);
       routes_.last_places[token] = last;
     }
+    sync_math();
   }
 
  private:

@@ -74,6 +74,7 @@ class Swiglu {
     float up[kLaneValues];
     unpack(interleaved ? halves(0x5410) : swapped ? high : low, gate);
     unpack(interleaved ? halves(0x7632) : swapped ? low : high, up);
+    if (gating_.has_no_options) return fused::swiglu(Fusion{}, Kind::kWide, gate, up);
     fused::weigh_input(gating_.fusion, routes_.row_weights[area_.first_row + row], gate, up);
     fused::swiglu(gating_.fusion, Kind::kWide, gate, up);
   }
