@@ -69,7 +69,8 @@ report experts-row run experts "${ours[@]}" "${some_tokens[@]}" --granularity ro
 report layers run layers --filter 'moe/*' "${ours[@]}"
 report layers-more run --op moe --experts 160 --top-k 8 --nk 192x5120,384x5120 --m 3,48,3000 --granularity tensor,row,block \
   --routing uniform,skewed "${ours[@]}" --steady false
-report layers-mlp run layers --filter 'mlp/*'
+report layers-mlp run layers --filter 'mlp/*/block/*'
+report layers-mlp-more run --op mlp --nk 14336x4096,3584x8192,6400x5120 --m 16,4096 --granularity tensor,row
 report advise-llama-3-8b advise --model llama-3-8b
 report advise-deepseek-v3 advise --model deepseek-v3 --tp 8
 report bringup bringup

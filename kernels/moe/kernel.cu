@@ -56,22 +56,14 @@ __device__ void clear_other_mail(const Arguments& arguments, int turn, int lane)
     mail[index] = {};
 }
 
-// The dealer's warp does this while the picks are sorted. Returns its first claim.
-template <bool kQuantizes>
-__device__ Claim set_up(const Arguments& arguments, Routes& routes, const Ring& ring, const Queue& queue,
-                        int lane) {
+// For the dealer's warp.
+__device__ void set_up(const Arguments& arguments, const Ring& ring, const Queue& queue, int lane) {
   if (lane < 2) ptx::prefetch_map(arguments.gemms[lane].w_maps.whole);
-  if (kQuantizes) ptx::wait_for_previous_kernel();
-  const unsigned word = lane == 0 ? Claim::from(arguments.workspace + kJobsClaimed).word : 0;
   if (lane < Stages::kMaxStages) {
     ptx::barrier_init(ring.full(lane), 1);
     ptx::barrier_init(ring.empty(lane), kMathWarps * hopper::kArrivingLanes);
   }
   queue.set_up(lane);
-  if (kQuantizes) prefetch_tokens(arguments, lane);
-  const Claim claim{hopper::held(word)};
-  if (lane == 0) routes.turn = claim.turn();
-  return claim;
 }
 
 template <class Kind>
@@ -85,14 +77,16 @@ __global__ __launch_bounds__(kThreads, 1) void expert_layer(const __grid_constan
   constexpr bool kQuantizes = Kind::kScaled;
   const bool is_math = seat.warp < kMathWarps;
   Sorter sorter(arguments, routes);
-  Claim claim{};
-  if (is_math) {
-    sorter.clear();
-    if (kQuantizes) quantizer::take_turn_in_stream();
-    sorter.find_groups();
-  } else {
-    claim = set_up<kQuantizes>(arguments, routes, ring, queue, seat.lane);
+  if (kQuantizes) quantizer::take_turn_in_stream();
+  sorter.load_picks();
+  const bool claims = threadIdx.x == kMathThreads;
+  const unsigned word = claims ? Claim::from(arguments.workspace + kJobsClaimed).word : 0;
+  if (!is_math) {
+    set_up(arguments, ring, queue, seat.lane);
+    if (kQuantizes) prefetch_tokens(arguments, seat.lane);
   }
+  sorter.find_groups();
+  if (claims) routes.turn = Claim{word}.turn();
   __syncthreads();
   if (is_math) {
     sorter.find_places();
@@ -100,6 +94,7 @@ __global__ __launch_bounds__(kThreads, 1) void expert_layer(const __grid_constan
     clear_tokens_without_rows(arguments, routes);
     do_jobs<Kind>(arguments, routes, ring, seat, queue, reinterpret_cast<uint32_t*>(shared));
   } else {
+    const Claim claim{hopper::held(word)};
     if (ptx::elect_one()) Dealer<Kind::kScaled>(arguments, routes, ring, queue).deal(claim);
     __syncwarp();
     clear_other_mail(arguments, claim.turn(), seat.lane);

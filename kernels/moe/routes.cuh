@@ -16,7 +16,7 @@ struct Group {
 // It lies in shared memory.
 struct Routes {
   alignas(16) int counts[kMaxExperts];  // of each expert's picks, and then where its rows begin
-  int of_warp[kMathWarps];
+  int of_warp[kThreads / 32];
   int group_count;
   int turn;  // of the mailboxes
   Group groups[kMostPicks];
@@ -27,30 +27,32 @@ struct Routes {
   std::int16_t last_places[kMostPicks];  // of each token
 };
 
-// The math threads' stable counting sort. The groups come first, since the loads of w wait for those alone.
+// A stable counting sort. The groups come first, since the loads of w wait for those alone. The whole block
+// goes through that part, though only the math threads have picks and experts.
 class Sorter {
  public:
-  __device__ Sorter(const Arguments& arguments, Routes& routes) : arguments_(arguments), routes_(routes) {}
+  __device__ Sorter(const Arguments& arguments, Routes& routes) : arguments_(arguments), routes_(routes) {
+    if (has_share()) own_counts() = {};
+    __syncthreads();
+  }
 
-  __device__ void clear() const {
-    own_counts() = {};
-    sync_math();
+  __device__ void load_picks() {
+#pragma unroll
+    for (int turn = 0; turn < kShare; ++turn) {
+      const bool exists = has_share() && pick(turn) < arguments_.picks;
+      experts_[turn] = exists ? __ldcg(arguments_.layer.ids + pick(turn)) : kElsewhere;
+      weights_[turn] = exists ? __ldcg(arguments_.layer.weights + pick(turn)) : 0;
+    }
   }
 
   // A barrier must come before the groups are read.
   __device__ void find_groups() {
 #pragma unroll
     for (int turn = 0; turn < kShare; ++turn) {
-      const bool exists = pick(turn) < arguments_.picks;
-      experts_[turn] = exists ? __ldcg(arguments_.layer.ids + pick(turn)) : kElsewhere;
-      weights_[turn] = exists ? __ldcg(arguments_.layer.weights + pick(turn)) : 0;
-    }
-#pragma unroll
-    for (int turn = 0; turn < kShare; ++turn) {
       if (is_local(turn)) slots_[turn] = atomicAdd(&routes_.counts[experts_[turn]], 1);
     }
-    sync_math();
-    const int4 four = own_counts();
+    __syncthreads();
+    const int4 four = has_share() ? own_counts() : int4{};
     const int counts[kShare] = {four.x, four.y, four.z, four.w};
 #pragma unroll
     for (int turn = 0; turn < kShare; ++turn) {
@@ -62,13 +64,13 @@ class Sorter {
     for (const unsigned count : counts) own += count + (ceil_div(count, unsigned{kGroupRows}) << 16);
     const int end_in_warp = running_sum(own), warp = thread() / 32, lane = thread() % 32;
     if (lane == 31) routes_.of_warp[warp] = end_in_warp;
-    sync_math();
+    __syncthreads();
     const int before = end_in_warp - own + __reduce_add_sync(~0U, lane < warp ? routes_.of_warp[lane] : 0);
     if (thread() == kMathThreads - 1) routes_.group_count = (before + own) >> 16;
     if (own != 0) add_groups(counts, before & 0xFFFF, before >> 16);
   }
 
-  // A pick's row follows those of its expert's earlier picks. It ends with a barrier.
+  // For the math threads. A pick's row follows those of its expert's earlier picks. It ends with a barrier.
   __device__ void find_places() const {
 #pragma unroll
     for (int turn = 0; turn < kShare; ++turn) {
@@ -100,6 +102,7 @@ class Sorter {
   static_assert(kShare * kMathThreads == kMaxExperts && kShare * kMathThreads == kMostPicks);
 
   static __device__ int thread() { return static_cast<int>(threadIdx.x); }
+  static __device__ bool has_share() { return thread() < kMathThreads; }
   static __device__ int pick(int turn) { return turn * kMathThreads + thread(); }
   [[nodiscard]] __device__ int4& own_counts() const {
     return reinterpret_cast<int4*>(routes_.counts)[thread()];
