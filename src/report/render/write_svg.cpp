@@ -218,7 +218,8 @@ Drawing draw_panel(const Bars& chart) {
     svg += text_at(14, y + 4, fitted(segment.second, kPanelWidth - 14));
     y += 15;
   }
-  return framed(chart.title, svg, kPanelWidth, y);
+  return framed(chart.title, svg,
+                std::clamp(std::ceil(1.25 * width_of(chart.title)), kPanelWidth, 1.5 * kPanelWidth), y);
 }
 
 }  // namespace
