@@ -7,7 +7,7 @@ foreach(folder
     formats/tensors formats/weights formats/dump
     ops
     config
-    report/record report/gate report/render
+    report/record report/gate report/trend report/render
     bench/device bench/runner bench/contenders bench/ceilings bench/sweep
     commands/check commands/advise commands/bringup commands/refit commands/cli
     python)

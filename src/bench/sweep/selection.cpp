@@ -70,6 +70,7 @@ std::string resume_refusal(const Report& saved, const Report& fresh) {
   if (build_text(saved.tool) != build_text(fresh.tool)) {
     return differs("build", build_text(saved.tool), build_text(fresh.tool));
   }
+  if (saved.user_commit() != fresh.user_commit()) return "it has another --label commit";
   const std::vector<std::string> changed = changed_contents(saved, fresh);
   return changed.empty() ? "" : fmt::format("the contents of {} have changed", joined(changed));
 }

@@ -12,6 +12,7 @@ Command plan_command();
 Command advise_command();
 Command check_command();
 Command compare_command();
+Command trend_command();
 Command report_command();
 Command bringup_command();
 Command fleet_command();
@@ -19,8 +20,8 @@ Command info_command();
 
 inline std::vector<Command> all_commands() {
   return {
-      run_command(),    plan_command(),    advise_command(), check_command(), compare_command(),
-      report_command(), bringup_command(), fleet_command(),  info_command(),
+      run_command(),   plan_command(),   advise_command(),  check_command(), compare_command(),
+      trend_command(), report_command(), bringup_command(), fleet_command(), info_command(),
   };
 }
 

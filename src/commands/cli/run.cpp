@@ -2,12 +2,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 
 #include "base/core/errors.hpp"
 #include "base/os/clock.hpp"
 #include "base/os/files.hpp"
 #include "base/os/messages.hpp"
+#include "base/text/encoding.hpp"
 #include "base/worker/signals.hpp"
 #include "bench/contenders/contenders.hpp"
 #include "bench/contenders/plugin.hpp"
@@ -38,6 +40,7 @@ struct RunFlags {
   GateFlags gate;
   std::vector<std::string> baselines;
   std::vector<std::string> plugins;
+  std::vector<std::string> labels;
   std::optional<std::string> shard;
   Duration case_timeout;
   std::optional<std::string> dump_failures;
@@ -67,6 +70,20 @@ std::optional<Match> required_match(const RunFlags& flags) {
   if (flags.plugin_sources().empty())
     throw InputError("--match holds plug-ins to a match: add --plugin FILE");
   return parse_choice<Match>(*flags.match, "--match");
+}
+
+std::map<std::string, std::string> parse_labels(const std::vector<std::string>& words) {
+  std::map<std::string, std::string> labels;
+  for (const std::string& word : words) {
+    utf8_text(word, "--label");
+    const std::size_t split = word.find('=');
+    // An empty value is mostly a variable that the job forgot to set.
+    if (split == std::string::npos || split == 0 || split + 1 == word.size())
+      throw InputError(fmt::format("--label {}: it needs a key and a value, as in commit=4f2a9c1", word));
+    if (!labels.emplace(word.substr(0, split), word.substr(split + 1)).second)
+      throw InputError(fmt::format("--label {}: that key is given twice", word));
+  }
+  return labels;
 }
 
 void require_tolerances(const Plan& plan) {
@@ -133,6 +150,7 @@ Report resumed(Report fresh, const fs::path& path) {
     throw InputError(
         fmt::format("{}: cannot resume: {}. Leave out --resume to replace it.", path.string(), refusal));
   }
+  for (const auto& [key, value] : fresh.labels) saved.labels[key] = value;
   return saved;
 }
 
@@ -164,6 +182,7 @@ int run(const RunFlags& flags) {
   if (flags.gate.given() && flags.baselines.empty())
     throw InputError("--max-slowdown and --force need a report to compare with: add --baseline REPORT");
   const auto shard = flags.shard ? std::optional(parse_shard(*flags.shard)) : std::nullopt;
+  const auto labels = parse_labels(flags.labels);
   Sweep sweep{.save_path = flags.output.json_path(), .gate = flags.gate.options(flags.strictness)};
   RunOptions options{.depth = flags.depth(), .dump_directory = flags.dump_failures.value_or("")};
   options.match = required_match(flags);
@@ -195,6 +214,7 @@ int run(const RunFlags& flags) {
 
   Target target = choose_target(plan, search, timed);
   Report report = begin_report(flags, plan, target, plugins, shard);
+  report.labels = labels;
   if (flags.resume && sweep.save_path) report = resumed(std::move(report), *sweep.save_path);
   target.device.ceilings = report.device.ceilings;  // all rows of a report share one roofline
   if (!sweep.baselines.empty() && !sweep.gate.force) {
@@ -252,6 +272,8 @@ Command run_command_for(Caller* caller) {
                "The loosest match that passes for plug-ins: exact, rounding, bounded (the default), or none, "
                "with which --tolerance alone decides",
                "MATCH"},
+              {"--label", &flags->labels, "Keep this in the report, such as commit=4f2a9c1; may repeat",
+               "KEY=VALUE"},
               {"--resume", &flags->resume, "Carry on from the .json report given to -o"},
               {"--shard", &flags->shard, "Run part I (from 1) of N; `report` merges the parts", "I/N"},
               {"--case-timeout", &flags->case_timeout,

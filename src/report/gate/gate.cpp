@@ -7,9 +7,9 @@
 
 #include "base/core/names.hpp"
 #include "base/text/text.hpp"
+#include "report/gate/indexed_report.hpp"
 #include "report/gate/speed_gate.hpp"
 #include "report/record/groups.hpp"
-#include "report/record/row_index.hpp"
 #include "report/record/setup.hpp"
 
 namespace fp8bench {
@@ -54,32 +54,6 @@ void prefer(std::vector<Measurement>& measurements, const auto& wanted) {
 }
 
 bool searched(const Report& report) { return report.timing && report.timing->cublaslt_search; }
-
-// A report's rows by their keys, and each case's control.
-class IndexedReport {
- public:
-  explicit IndexedReport(const Report& report) : report_(report), index_(report.rows) {
-    for (const Row& row : report.rows) {
-      if (row.control && has_sound_time(row)) controls_.emplace(row.id, &row);
-    }
-  }
-
-  // Of the same kernel on the same case.
-  [[nodiscard]] std::optional<Measurement> find(const Row& like) const {
-    const Row* row = index_.find(like.id, like.kernel);
-    if (row == nullptr) return std::nullopt;
-    return measurement(*row);
-  }
-
-  [[nodiscard]] Measurement measurement(const Row& row) const {
-    return {&row, controls_.contains(row.id) ? controls_.at(row.id) : nullptr, &report_};
-  }
-
- private:
-  const Report& report_;
-  RowIndex index_;
-  std::unordered_map<std::string_view, const Row*> controls_;
-};
 
 // Pairs the rows of the current report with those of the baselines.
 class Matcher {
@@ -264,7 +238,7 @@ Comparison compare_reports(const std::vector<Report>& baselines, const Report& c
   if (!matcher.any_in_common()) comparison.differences.emplace_back("the reports have no case in common");
   for (const Report& baseline : baselines) {
     add_once(comparison.notes, differences_in_software(baseline, "the baseline", current, "the current run"));
-    if (!baseline.tool.commit.empty()) add_once(comparison.baseline_commits, {baseline.tool.commit});
+    if (!baseline.commit().empty()) add_once(comparison.baseline_commits, {baseline.commit()});
     if (baseline.disturbed()) add_once(comparison.notes, {"the baseline's disturbed times are left out"});
   }
   if (comparison.baseline_commits.size() > 1)

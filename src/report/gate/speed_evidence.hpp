@@ -13,6 +13,12 @@ namespace fp8bench {
 
 inline constexpr double kAssumedNoise = 0.02;  // between processes, where one baseline cannot show it
 
+// What noise and the machine together may excuse, on top of the limit. Identical runs at the power cap differ
+// by up to this much.
+inline constexpr double kMostExcused = 0.2;
+
+inline double cap_over(double limit) { return (1 + limit) * (1 + kMostExcused); }
+
 // A timed row, with the control of the same case and run.
 struct Measurement {
   const Row* row = nullptr;
@@ -52,6 +58,12 @@ struct SpeedEvidence {
   double clock = 1;
   double others = 1;  // the median control of the cases that are bound alike
 };
+
+// The best estimate of the machine's part.
+inline double likely_machine(const SpeedEvidence& evidence) {
+  return evidence.control.value_or(evidence.compute_bound ? evidence.tensor_ceiling
+                                                          : evidence.memory_ceiling);
+}
 
 // For each pair, all of whose rows have a time for `way`.
 std::vector<SpeedEvidence> speed_evidence(const std::vector<TimedPair>& pairs, Launching way);

@@ -13,11 +13,6 @@ namespace fp8bench {
 namespace {
 
 constexpr double kMeanLimitShare = 0.4;  // of the limit on one case
-// What noise and the machine together may excuse, on top of the limit. Identical runs at the power cap differ
-// by up to this much.
-constexpr double kMostExcused = 0.2;
-
-double cap_over(double limit) { return (1 + limit) * (1 + kMostExcused); }
 
 struct Finding {
   Change change = Change::same;
@@ -39,12 +34,6 @@ std::string machine_state(const SpeedEvidence& evidence) {
   if (evidence.clock_known && (!evidence.control || std::abs(evidence.clock - 1) > 0.005))
     facts.push_back("SM clock " + percent(1 / evidence.clock));
   return joined(facts, ", ");
-}
-
-// The best estimate of the machine's part.
-double likely_machine(const SpeedEvidence& evidence) {
-  return evidence.control.value_or(evidence.compute_bound ? evidence.tensor_ceiling
-                                                          : evidence.memory_ceiling);
 }
 
 // The most that the machine could have added. A control that hardly moved rules the ceilings out.

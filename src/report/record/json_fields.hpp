@@ -90,6 +90,7 @@ void fields(Either<Row> auto& it, auto& field) {
 void fields(Either<Report> auto& it, auto& field) {
   field("complete", it.complete).derived("disturbed", it.disturbed() ? std::optional(true) : std::nullopt);
   field.if_set("name", it.name).if_set("started", it.started).or_default("duration_s", it.duration_s);
+  field.if_set("labels", it.labels);
   field.if_set("config_digest", it.config_digest).if_set("content_digests", it.content_digests);
   field.if_set("filters", it.filters)("shard", it.shard);
   field.or_default("tool", it.tool)("device", it.device)("timing", it.timing);

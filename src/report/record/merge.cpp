@@ -33,6 +33,7 @@ void require_mergeable(const NamedReport& first, const NamedReport& other) {
           "they are shards of different configs, flags or filters");
   require(left.tool.version == right.tool.version && left.tool.commit == right.tool.commit,
           "they come from different builds of fp8bench");
+  require(left.user_commit() == right.user_commit(), "their labels name different commits");
   const std::vector<std::string> changed = changed_contents(left, right);
   require(changed.empty(), fmt::format("the contents of {} changed between them", joined(changed)));
 }
@@ -48,6 +49,8 @@ void merge_header(Report& merged, const Report& part) {
   const auto keep_common = [](auto& value, const auto& other) {
     if (value != other) value.clear();
   };
+  std::erase_if(merged.labels,
+                [&](const auto& label) { return std::ranges::count(part.labels, label) == 0; });
   keep_common(merged.config_digest, part.config_digest);
   keep_common(merged.content_digests, part.content_digests);
   keep_common(merged.filters, part.filters);

@@ -134,6 +134,7 @@ struct Report {
   std::string name;     // the config's
   std::string started;  // UTC, ISO 8601
   double duration_s = 0;
+  std::map<std::string, std::string> labels;  // the user's own
   std::string config_digest;  // of every case that the config and flags give, before --filter and --shard
   std::map<std::string, std::string>
       content_digests;  // by plug-in name, or by path of weights or activations
@@ -145,6 +146,13 @@ struct Report {
   bool fell_back = false;              // to the CPU, as `device: auto` found no GPU
   std::vector<std::string> notes;      // what was left out, assumed or changed, for the whole report
   std::vector<Row> rows;
+
+  // Empty unless the user gave the label "commit".
+  [[nodiscard]] std::string user_commit() const {
+    return labels.contains("commit") ? labels.at("commit") : "";
+  }
+  // Of the code under test, which is ours unless the user says otherwise.
+  [[nodiscard]] std::string commit() const { return user_commit().empty() ? tool.commit : user_commit(); }
 
   [[nodiscard]] bool disturbed() const {
     return std::any_of(rows.begin(), rows.end(), [](const Row& row) { return row.disturbed; });

@@ -1,3 +1,3 @@
-fp8bench_library(render DEPENDS fp8bench_gate
+fp8bench_library(render DEPENDS fp8bench_trend
   SOURCES changes.cpp charts.cpp columns.cpp metrics.cpp present.cpp render.cpp scale.cpp summaries.cpp
-    write_data.cpp write_html.cpp write_markdown.cpp write_svg.cpp write_terminal.cpp)
+    trends.cpp write_data.cpp write_html.cpp write_markdown.cpp write_svg.cpp write_terminal.cpp)

@@ -15,16 +15,6 @@ namespace {
 using doc::Cell;
 using doc::Tone;
 
-Tone tone_of(Change change, bool gated) {
-  if (!gated) return Tone::muted;
-  if (is_regression(change)) return Tone::bad;
-  return change == Change::undecided ? Tone::warning : change == Change::faster ? Tone::good : Tone::plain;
-}
-
-Cell ratio_cell(std::optional<double> ratio) {
-  return ratio ? Cell{fmt::format("{:+.1f}%", 100 * (*ratio - 1)), ratio} : Cell{};
-}
-
 std::string verdict_of(const RowChange& row) {
   return std::string(name_of(row.change)) + (row.also_slower ? ", slower" : "");
 }
@@ -83,6 +73,16 @@ Status test_result(Change change, bool gated, const GateOptions& options) {
 }
 
 }  // namespace
+
+Tone tone_of(Change change, bool gated) {
+  if (!gated) return Tone::muted;
+  if (is_regression(change)) return Tone::bad;
+  return change == Change::undecided ? Tone::warning : change == Change::faster ? Tone::good : Tone::plain;
+}
+
+Cell ratio_cell(std::optional<double> ratio) {
+  return ratio ? Cell{fmt::format("{:+.1f}%", 100 * (*ratio - 1)), ratio} : Cell{};
+}
 
 doc::Paragraph gate_totals(const Comparison& comparison) {
   std::string text = fmt::format("Gate {}", name_of(comparison.ruling));

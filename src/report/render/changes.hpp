@@ -9,6 +9,11 @@
 
 namespace fp8bench {
 
+doc::Tone tone_of(Change change, bool gated);
+
+// Such as "+6.0%".
+doc::Cell ratio_cell(std::optional<double> ratio);
+
 // The ruling, with the baseline's commit and the count of each verdict.
 doc::Paragraph gate_totals(const Comparison& comparison);
 

@@ -172,6 +172,7 @@ doc::Paragraph method_of(const Report& report) {
   const auto add = [&](std::string_view name, const std::string& value) {
     if (!value.empty()) facts.push_back(fmt::format("{} {}", name, value));
   };
+  for (const auto& [key, value] : report.labels) add(key, value);
   if (const auto& timing = report.timing; timing && !report.device.is_cpu()) {
     facts.push_back(fmt::format("{} cache, {}, dependent launch {}", name_of(timing->cache),
                                 name_of(timing->mode), timing->dependent_launch ? "on" : "off"));
@@ -185,7 +186,7 @@ doc::Paragraph method_of(const Report& report) {
   add("driver", report.device.driver);
   add("cuBLASLt", report.tool.cublaslt);
   add("fp8bench", report.tool.version);
-  add("commit", report.tool.commit);
+  add(report.user_commit().empty() ? "commit" : "built from", report.tool.commit);
   add("started", report.started);
   return {joined(facts, "; "), doc::Tone::muted};
 }
