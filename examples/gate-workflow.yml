@@ -13,6 +13,11 @@ permissions:
   contents: read
   pull-requests: write
 
+env:
+  # The cases, and the plug-in with your kernel.
+  CONFIG: gate
+  PLUGIN: kernels/mine.py
+
 jobs:
   gate:
     # This job has no `if`: GitHub counts a skipped job as a pass.
@@ -24,17 +29,22 @@ jobs:
         with:
           persist-credentials: false
 
-      - name: Build
+      - name: Install fp8bench
+        # The runner's python3 must have what the plug-in imports, such as PyTorch and Triton.
+        env:
+          WHEEL: ${{ vars.FP8BENCH_WHEEL }}
         run: |
-          cmake -B build -DFP8BENCH_TESTS=OFF
-          cmake --build build --parallel "$(nproc)"
+          python3 -m venv --system-site-packages "$RUNNER_TEMP/fp8bench"
+          "$RUNNER_TEMP/fp8bench/bin/pip" install "$WHEEL"
+          echo "$RUNNER_TEMP/fp8bench/bin" >> "$GITHUB_PATH"
 
       - name: Record the baseline
         if: github.event_name == 'push'
         run: |
           mkdir -p baseline
           for run in 1 2 3; do
-            build/fp8bench run configs/gate.json --strict -o "baseline/run-$run.json"
+            fp8bench run "$CONFIG" --plugin "$PLUGIN" --label "commit=$GITHUB_SHA" \
+              --strict --allow-declined -o "baseline/run-$run.json"
           done
 
       - name: Save the baseline
@@ -53,16 +63,34 @@ jobs:
           restore-keys: fp8-baseline-
           fail-on-cache-miss: true
 
-      - name: Run the gate
+      - name: Hold the change against its base
         if: github.event_name == 'pull_request'
+        env:
+          COMMIT: ${{ github.event.pull_request.head.sha }}
         run: |
-          build/fp8bench run configs/gate.json \
+          fp8bench run "$CONFIG" --plugin "$PLUGIN" --label "commit=$COMMIT" \
             --baseline baseline/run-1.json --baseline baseline/run-2.json --baseline baseline/run-3.json \
             -o gate.json -o gate.md -o gate.xml -o gate.html
 
+      - name: Hold the change against the anchor
+        if: ${{ !cancelled() && hashFiles('gate.json') != '' }}
+        run: fp8bench compare fp8-anchor/*.json gate.json -o gate.anchor.md
+
+      - name: Join the verdicts
+        # Each file may be as long as a whole comment.
+        if: ${{ !cancelled() && hashFiles('gate.md') != '' }}
+        run: |
+          {
+            printf '<!-- fp8bench -->\n# Against the base\n\n'
+            head -n 40 gate.md
+            printf '\n# Against the anchor\n\n'
+            head -n 40 gate.anchor.md || echo 'There is no comparison. See the log of the job.'
+            printf '\nLong tables are cut. The artifact fp8-gate has them whole.\n'
+          } > gate.comment.md
+
       - name: Write the job's summary
         if: ${{ !cancelled() && hashFiles('gate.md') != '' }}
-        run: cat gate.md >> "$GITHUB_STEP_SUMMARY"
+        run: cat gate.comment.md >> "$GITHUB_STEP_SUMMARY"
 
       - name: Comment on the pull request
         # A fork's token is read-only.
@@ -72,7 +100,15 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
-        run: gh pr comment "$NUMBER" --body-file gate.md
+        run: |
+          issues=repos/$GITHUB_REPOSITORY/issues
+          ours='.user.login == "github-actions[bot]" and (.body | startswith("<!-- fp8bench -->"))'
+          id=$(gh api --paginate "$issues/$NUMBER/comments" --jq ".[] | select($ours) | .id" | tail -n 1)
+          if [[ -n $id ]]; then
+            gh api --silent --method PATCH "$issues/comments/$id" --field body=@gate.comment.md
+          else
+            gh api --silent "$issues/$NUMBER/comments" --field body=@gate.comment.md
+          fi
 
       - name: Keep the reports
         if: ${{ !cancelled() && hashFiles('gate.json') != '' }}

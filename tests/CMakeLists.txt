@@ -29,3 +29,6 @@ add_test(NAME Slurm.RunsTheBatchScripts COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}
 set_tests_properties(Slurm.RunsTheBatchScripts PROPERTIES LABELS slurm SKIP_RETURN_CODE 77 TIMEOUT 300)
 
 add_test(NAME Kubernetes.LeavesAReportOfEachNode COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/kubernetes/kubernetes_test.sh $<TARGET_FILE:fp8bench>)
+
+add_test(NAME Recipes.BisectAndChart COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/recipes/recipes_test.sh $<TARGET_FILE:fp8bench>)
+set_tests_properties(Recipes.BisectAndChart PROPERTIES SKIP_RETURN_CODE 77)

@@ -32,6 +32,28 @@ TEST(CompareCommand, AllowDeclinedExcusesOnlyWhatAPluginDeclined) {
   }
 }
 
+TEST(CompareCommand, TakesTheBaselinesOfTheCurrentGpuModel) {
+  const ScratchDirectory scratch;
+  const std::string h100 = scratch.write("h100.json", report_with("100"));
+  const std::string h200 = scratch.write("h200.json", report_with("70", "pass", "H200"));
+  for (const auto& [device, exit_code] : {std::pair("H100", 0), {"H200", 1}, {"L40S", 3}}) {
+    const std::string current = scratch.write("current.json", report_with("100", "pass", device));
+    EXPECT_EQ(run_program({"compare", h200, h100, current}).exit_code, exit_code) << device;
+  }
+}
+
+TEST(RunCommand, TakesTheBaselinesOfItsOwnDevice) {
+  const ScratchDirectory scratch;
+  const auto run = [](Words words) {
+    words.insert(words.begin(), {"run", "--device", "cpu", "--m", "1", "--n", "128", "--k", "128"});
+    return run_program(words).exit_code;
+  };
+  const std::string h100 = scratch.write("h100.json", report_with("100"));
+  ASSERT_EQ(run({"-o", scratch.path("cpu.json")}), 0);
+  EXPECT_EQ(run({"--baseline", h100}), 3);
+  EXPECT_EQ(run({"--baseline", h100, "--baseline", scratch.path("cpu.json")}), 0);
+}
+
 TEST(CompareCommand, ExitsByTheRuling) {
   const ScratchDirectory scratch;
   const std::string baseline = scratch.write("main.json", report_with("100"));

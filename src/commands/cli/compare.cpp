@@ -26,6 +26,7 @@ int compare(const CompareFlags& flags) {
   for (std::size_t index = 0; index + 1 < flags.paths.size(); ++index)
     baselines.push_back(load_report(flags.paths[index]));
   const Report current = load_report(flags.paths.back());
+  take_matching_baselines(baselines, current.device);
   const Comparison comparison = compare_reports(baselines, current, options);
   return exit_code_of(comparison.ruling, flags.output.write(present_changes(comparison, current)));
 }

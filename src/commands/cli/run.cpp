@@ -204,15 +204,16 @@ int run(const RunFlags& flags) {
   for (const std::string& path : flags.baselines) sweep.baselines.push_back(load_report(path));
   if (meanwhile && !search && !plan.on_cpu) search = search_gpu(selector_of(plan.device), timed, meanwhile);
   const Contenders plugins = load_plugins_for(plan, flags.plugin_sources(), flags.case_timeout.seconds);
-  if (std::string note = adopt_timing(plan, sweep.baselines); timed && !plan.on_cpu && !note.empty())
-    plan.notes.push_back(std::move(note));
-  options.timing = plan.timing;
   check_kernel_names(plan, plugins);
   if (options.match == Match::none) require_tolerances(plan);
   check_outputs(flags, plan);
   for (const std::string& note : plan.notes) tell_user(note);
 
   Target target = choose_target(plan, search, timed);
+  take_matching_baselines(sweep.baselines, target.device);
+  if (std::string note = adopt_timing(plan, sweep.baselines); timed && !plan.on_cpu && !note.empty())
+    tell_user(plan.notes.emplace_back(std::move(note)));
+  options.timing = plan.timing;
   Report report = begin_report(flags, plan, target, plugins, shard);
   report.labels = labels;
   if (flags.resume && sweep.save_path) report = resumed(std::move(report), *sweep.save_path);

@@ -47,10 +47,9 @@ std::string accuracy_loss(const Row& baseline, const Row& current) {
   return "";
 }
 
-// Keeps the measurements that are `wanted`, unless none is.
-void prefer(std::vector<Measurement>& measurements, const auto& wanted) {
-  if (std::any_of(measurements.begin(), measurements.end(), wanted))
-    std::erase_if(measurements, [&](const Measurement& each) { return !wanted(each); });
+// Keeps the items that are `wanted`, unless none is.
+void prefer(auto& items, const auto& wanted) {
+  if (std::any_of(items.begin(), items.end(), wanted)) std::erase_if(items, std::not_fn(wanted));
 }
 
 bool searched(const Report& report) { return report.timing && report.timing->cublaslt_search; }
@@ -219,6 +218,10 @@ std::size_t count_changes(const Comparison& comparison, Change change) {
   return std::count_if(comparison.changes.begin(), comparison.changes.end(), [&](const RowChange& row) {
     return (row.gated && row.change == change) || (row.also_slower && change == Change::slower);
   });
+}
+
+void take_matching_baselines(std::vector<Report>& baselines, const DeviceInfo& device) {
+  prefer(baselines, [&](const Report& baseline) { return baseline.device.name == device.name; });
 }
 
 std::vector<std::string> setup_differences(const std::vector<Report>& baselines, const Report& current) {

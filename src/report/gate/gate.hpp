@@ -80,6 +80,9 @@ struct Comparison {
 // Of the rows that can fail the gate. One that is both less accurate and slower counts as each.
 std::size_t count_changes(const Comparison& comparison, Change change);
 
+// Drops the baselines of other GPU models than `device`, unless that would leave none.
+void take_matching_baselines(std::vector<Report>& baselines, const DeviceInfo& device);
+
 // Why speeds could not be compared. It reads no rows of `current`, so a run can ask before it starts.
 std::vector<std::string> setup_differences(const std::vector<Report>& baselines, const Report& current);
 
