@@ -1,6 +1,7 @@
 """Tests of the installed package. Those that ask for `gpu` are skipped without one."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -27,3 +28,11 @@ def checkout():
 @pytest.fixture(autouse=True)
 def away_from_the_checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def ctrl_c_raises():
+    """A background job starts with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)

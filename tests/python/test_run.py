@@ -150,6 +150,16 @@ def test_ctrl_c_keeps_the_finished_cases_and_the_next_run_is_whole():
     assert fp8bench.run(**TINY).passed
 
 
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_that_the_caller_ignores_stays_ignored(name):
+    number = getattr(signal, name)
+    before = signal.signal(number, signal.SIG_IGN)
+    assert fp8bench.run(**TINY, output="tiny.json").passed
+    ignored = int(Path("/proc/self/status").read_text().split("SigIgn:")[1].split()[0], 16)
+    signal.signal(number, before)
+    assert ignored >> (number - 1) & 1
+
+
 def test_a_notebook_gets_a_line_of_progress(monkeypatch):
     monkeypatch.setitem(sys.modules, "ipykernel", types.ModuleType("ipykernel"))
 

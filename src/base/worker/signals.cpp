@@ -16,22 +16,22 @@ void note_signal(int number) {
   if (first_signal == 0) first_signal = number;
 }
 
-void replace_handlers(void (*from)(int), void (*to)(int)) {
-  for (const int number : kStopSignals) {
-    struct sigaction action {};
-    sigaction(number, nullptr, &action);
-    // A shell starts background jobs with SIGINT ignored, yet `kill -INT` should still stop them.
-    const bool ignored_by_shell = number == SIGINT && action.sa_handler == SIG_IGN;
-    if (action.sa_handler != from && !ignored_by_shell) continue;
-    action.sa_handler = to;
-    action.sa_flags = SA_RESTART;
-    sigaction(number, &action, nullptr);
-  }
+void replace_handler(int number, void (*from)(int), void (*to)(int)) {
+  struct sigaction action {};
+  sigaction(number, nullptr, &action);
+  if (action.sa_handler != from) return;
+  action.sa_handler = to;
+  action.sa_flags = SA_RESTART;
+  sigaction(number, &action, nullptr);
 }
 
 }  // namespace
 
-SignalCatcher::SignalCatcher() { replace_handlers(SIG_DFL, note_signal); }
+SignalCatcher::SignalCatcher() {
+  for (const int number : kStopSignals) replace_handler(number, SIG_DFL, note_signal);
+  // A shell starts background jobs with SIGINT ignored, yet `kill -INT` should still stop them.
+  replace_handler(SIGINT, SIG_IGN, note_signal);
+}
 
 SignalCatcher::~SignalCatcher() { release_signals(); }
 
@@ -40,7 +40,7 @@ int caught_signal() { return first_signal; }
 void ask_to_stop() { note_signal(SIGINT); }
 
 void release_signals() {
-  replace_handlers(note_signal, SIG_DFL);
+  for (const int number : kStopSignals) replace_handler(number, note_signal, SIG_DFL);
   first_signal = 0;
 }
 
