@@ -28,8 +28,8 @@ std::string launches_of(const std::string& keys, const DeviceLimits& device = {}
 const std::string kNarrowExperts = R"(, "experts": 256, "top_k": 8, "n": 256, "k": 7168)";
 
 TEST(MoeShortcuts, FewTokensTakeOneLaunch) {
-  for (const std::string tokens : {"1", "3", "128"})
-    EXPECT_EQ(launches_of(R"("bias": true, "m": )" + tokens + kNarrowExperts), "one-launch ");
+  for (const int tokens : {1, 3, 128})
+    EXPECT_EQ(launches_of(R"("bias": true, "m": )" + std::to_string(tokens) + kNarrowExperts), "one-launch ");
   EXPECT_TRUE(launches_of(R"("granularity": "row", "m": 4)" + kNarrowExperts).ends_with(" one-launch "));
 }
 
