@@ -1,4 +1,4 @@
-// The SwiGLU, which the block does that completes its scope of the first product.
+// The SwiGLU. A block does it when its job completes a scope (plan.hpp) of the first product.
 #pragma once
 
 #include "kernels/moe/runs.cuh"

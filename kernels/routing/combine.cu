@@ -20,9 +20,8 @@ struct Sum {
 template <WideType kWide, int kLoads>
 __global__ __launch_bounds__(kThreads) void combine_vectors(const __grid_constant__ Sum sum) {
   const int64_t column = sum.first_column() + threadIdx.x * kVectorElements;
-  const auto place_of = [&](int64_t pick) { return __ldcg(sum.buffers.places + pick); };
   if (!sum.problem.reads_places_early) ptx::wait_for_previous_kernel();
-  TokenSum<kWide, kLoads, decltype(place_of)> token(sum.problem, sum.buffers, sum.token(), place_of);
+  TokenSum<kWide, kLoads> token(sum.problem, sum.buffers, sum.token());
   quantizer::take_turn_in_stream();
   if (column < sum.problem.columns) token.store(column);
 }

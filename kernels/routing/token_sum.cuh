@@ -6,7 +6,7 @@
 
 namespace fp8bench::routing {
 
-// For `kCount` columns of a token.
+// Adds the biases of a token's experts to `kCount` of its columns. `place_of(pick)` gives a pick's row.
 template <WideType kWide, int kCount, class PlaceOf>
 __device__ void add_biases(const CombineProblem& problem, const CombineBuffers& buffers, int64_t token,
                            int64_t column, PlaceOf place_of, float (&totals)[kCount]) {
@@ -27,13 +27,12 @@ __device__ void add_biases(const CombineProblem& problem, const CombineBuffers& 
   }
 }
 
-// `kLoads` results are in flight at a time. `place_of(pick)` gives a pick's row.
-template <WideType kWide, int kLoads, class PlaceOf>
+// `kLoads` results are in flight at a time.
+template <WideType kWide, int kLoads>
 class TokenSum {
  public:
-  __device__ TokenSum(const CombineProblem& problem, const CombineBuffers& buffers, int64_t token,
-                      PlaceOf place_of)
-      : problem_(problem), buffers_(buffers), token_(token), place_of_(place_of) {
+  __device__ TokenSum(const CombineProblem& problem, const CombineBuffers& buffers, int64_t token)
+      : problem_(problem), buffers_(buffers), token_(token) {
     load_places(0);
   }
 
@@ -55,7 +54,9 @@ class TokenSum {
         totals[index % kVectorElements] +=
             quantizer::element_of<kWide>(vectors[index / kVectorElements], index % kVectorElements);
     }
-    if (problem_.bias) add_biases<kWide>(problem_, buffers_, token_, column, place_of_, totals);
+    if (problem_.bias)
+      add_biases<kWide>(
+          problem_, buffers_, token_, column, [&](int64_t each) { return place_of(each); }, totals);
     const auto pair = [&](int e) { return pack_pair(kWide, totals[e], totals[e + 1]); };
     *reinterpret_cast<uint4*>(static_cast<std::uint16_t*>(buffers_.out) + token_ * problem_.stride +
                               column) = {pair(0), pair(2), pair(4), pair(6)};
@@ -63,17 +64,17 @@ class TokenSum {
 
  private:
   [[nodiscard]] __device__ int64_t pick(int slot) const { return token_ * problem_.routing.top_k + slot; }
+  [[nodiscard]] __device__ int place_of(int64_t pick) const { return __ldcg(buffers_.places + pick); }
 
   __device__ void load_places(int first) {
 #pragma unroll
     for (int load = 0; load < kLoads; ++load)
-      places_[load] = first + load < problem_.routing.top_k ? place_of_(pick(first + load)) : kElsewhere;
+      places_[load] = first + load < problem_.routing.top_k ? place_of(pick(first + load)) : kElsewhere;
   }
 
   const CombineProblem& problem_;
   const CombineBuffers& buffers_;
   int64_t token_;
-  PlaceOf place_of_;
   int places_[kLoads];
 };
 

@@ -21,10 +21,7 @@ void claim_op(Claim& claim, Text text, Text where) {
 void claim_transposed(Claim& claim, Text text, Text where) {
   const std::vector<std::string> names{"w", "x_scale", "w_scale", "scale", "none"};
   claim.transposed.emplace();
-  for (std::size_t first = 0, end = 0; end != Text::npos; first = end + 1) {
-    end = text.find(',', first);
-    claim.transposed->insert(names[parse_name(text.substr(first, end - first), names, where)]);
-  }
+  for (const Text name : split(text, ",")) claim.transposed->insert(names[parse_name(name, names, where)]);
   claim.transposed->erase("none");
 }
 

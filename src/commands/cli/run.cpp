@@ -65,10 +65,9 @@ struct RunFlags {
   }
 };
 
-std::optional<Match> required_match(const RunFlags& flags) {
+std::optional<Match> required_match(const RunFlags& flags, bool has_plugins) {
   if (!flags.match) return std::nullopt;
-  if (flags.plugin_sources().empty())
-    throw InputError("--match holds plug-ins to a match: add --plugin FILE");
+  if (!has_plugins) throw InputError("--match holds plug-ins to a match: add --plugin FILE");
   return parse_choice<Match>(*flags.match, "--match");
 }
 
@@ -102,10 +101,10 @@ void refuse_what_a_caller_lacks(const RunFlags& flags) {
     throw InputError("--resume cannot tell whether a function has changed; give its file as a plugin");
 }
 
-void check_outputs(const RunFlags& flags, const Plan& plan) {
+void check_outputs(const RunFlags& flags, const Plan& plan, const std::vector<PluginSource>& sources) {
   std::vector<fs::path> inputs = plan.inputs;
   inputs.insert(inputs.end(), flags.baselines.begin(), flags.baselines.end());
-  for (const PluginSource& source : flags.plugin_sources()) inputs.push_back(source.path);
+  for (const PluginSource& source : sources) inputs.push_back(source.path);
   flags.output.validate("run", inputs);
   if (flags.resume && !flags.output.json_path()) {
     throw InputError("--resume needs the report to carry on from: add -o FILE.json");
@@ -132,7 +131,7 @@ Report begin_report(const RunFlags& flags, const Plan& plan, const Target& targe
                        [](const std::string& note) { return !note.starts_with(kShippedNote); });
   // Plug-ins add rows to every case, so runs with different ones can be neither resumed nor merged.
   for (const std::string& name : names_of_plugins(plugins)) report.config_digest += "+" + name;
-  if (const auto match = required_match(flags))
+  if (const auto match = required_match(flags, !plugins.empty()))
     report.config_digest += fmt::format("+match={}", name_of(*match));
   if (flags.output.json_path()) report.content_digests = content_digests(plan.cases, plugins);
   if (!plan.on_cpu && flags.depth() == RunDepth::timed) report.timing = plan.timing;
@@ -185,28 +184,29 @@ int run(const RunFlags& flags) {
   const auto labels = parse_labels(flags.labels);
   Sweep sweep{.save_path = flags.output.json_path(), .gate = flags.gate.options(flags.strictness)};
   RunOptions options{.depth = flags.depth(), .dump_directory = flags.dump_failures.value_or("")};
-  options.match = required_match(flags);
+  const std::vector<PluginSource> sources = flags.plugin_sources();
+  options.match = required_match(flags, !sources.empty());
   const bool timed = options.depth == RunDepth::timed;
   if (flags.caller != nullptr) refuse_what_a_caller_lacks(flags);
   // Before any input is read, since a pipe can be read only once.
-  move_into_python_if_needed(flags.plugin_sources(), flags.python);
+  move_into_python_if_needed(sources, flags.python);
 
   std::optional<GpuSearch> search;
   PlanRequest request = flags.request;
-  request.has_plugins = !flags.plugin_sources().empty();
+  request.has_plugins = !sources.empty();
   if (flags.caller != nullptr) request.config_text = flags.caller->config_text;
   // Importing PyTorch takes seconds, in which the GPU can be found and measured.
-  const std::function<void()> meanwhile = has_python(flags.plugin_sources()) ? import_pytorch : nullptr;
+  const std::function<void()> meanwhile = has_python(sources) ? import_pytorch : nullptr;
   Plan plan = load_plan(request, [&] {
     search = search_gpu("auto", timed, meanwhile);
     return search->found.has_value();
   });
   for (const std::string& path : flags.baselines) sweep.baselines.push_back(load_report(path));
   if (meanwhile && !search && !plan.on_cpu) search = search_gpu(selector_of(plan.device), timed, meanwhile);
-  const Contenders plugins = load_plugins_for(plan, flags.plugin_sources(), flags.case_timeout.seconds);
+  const Contenders plugins = load_plugins_for(plan, sources, flags.case_timeout.seconds);
   check_kernel_names(plan, plugins);
   if (options.match == Match::none) require_tolerances(plan);
-  check_outputs(flags, plan);
+  check_outputs(flags, plan, sources);
   for (const std::string& note : plan.notes) tell_user(note);
 
   Target target = choose_target(plan, search, timed);

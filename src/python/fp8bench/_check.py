@@ -13,7 +13,7 @@ from typing import Any, Literal
 from ._arrays import dense
 from ._library import as_text, call
 
-# The reference keeps its tallies in one place on a GPU, so calls take turns.
+# The library has one pool of GPU memory and one Python handler for the process, so calls take turns.
 one_at_a_time = threading.RLock()
 
 

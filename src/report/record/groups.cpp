@@ -24,8 +24,7 @@ RowList headline_rows(const Report& report) {
   const auto disturbed = cases_with(report.rows, &Row::disturbed);  // a speedup needs both its times
   return rows_where(report, [&](const Row& row) {
     return is_timed(row) && !disturbed.contains(row.id) &&
-           !(row.role == Row::Role::variant && planned.contains(row.id)) &&
-           (row.winner || !is_plugin_variant(row.kernel));
+           !(row.role == Row::Role::variant && planned.contains(row.id)) && !is_losing_variant(row);
   });
 }
 
@@ -39,6 +38,8 @@ void mark_winners(std::vector<Row>& rows) {
   }
   for (const auto& [race, row] : fastest) row->winner = true;
 }
+
+bool is_losing_variant(const Row& row) { return is_plugin_variant(row.kernel) && !row.winner; }
 
 std::string contender_of(const Row& row) {
   return row.winner ? std::string(without_plugin_variant(row.kernel)) + " (winners)" : row.kernel;

@@ -29,6 +29,9 @@ RowList headline_rows(const Report& report);
 // In each case, the fastest of each plug-in's variants that have a sound time becomes its winner.
 void mark_winners(std::vector<Row>& rows);
 
+// Whether the row is one of a plug-in's variants, and did not win its case.
+bool is_losing_variant(const Row& row);
+
 // The row's kernel. Summaries and charts show a plug-in's winners as one, whichever variants they are.
 std::string contender_of(const Row& row);
 

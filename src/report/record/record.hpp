@@ -83,8 +83,8 @@ struct Row {
   std::optional<double> speedup;  // the median of paired ratios: cuBLASLt's time over this kernel's
   std::optional<double> speedup_low;
   std::optional<double> speedup_high;
-  // Our GEMM, planned and launched without dependent launch; or anybody's layer, whose first kernel alone is
-  // launched without it. The same as the above where that is off.
+  // For our GEMM, these are of a plan without dependent launch. For anybody's layer, only the first kernel is
+  // launched without it. Where dependent launch is off, they equal the figures above.
   std::string variant_alone;
   std::optional<TimeUs> time_alone_us;
   std::optional<double> speedup_alone;

@@ -84,17 +84,21 @@ Cell ratio_cell(std::optional<double> ratio) {
   return ratio ? Cell{fmt::format("{:+.1f}%", 100 * (*ratio - 1)), ratio} : Cell{};
 }
 
+std::string verdict_counts(const std::function<std::size_t(Change)>& count_of) {
+  std::vector<std::string> parts;
+  for (const auto& [change, name] : names_of(Change{})) {
+    if (const std::size_t count = count_of(change)) parts.push_back(fmt::format("{} {}", count, name));
+  }
+  return joined(parts);
+}
+
 doc::Paragraph gate_totals(const Comparison& comparison) {
   std::string text = fmt::format("Gate {}", name_of(comparison.ruling));
   text += comparison.reason.empty() ? "." : ": " + comparison.reason + ".";
   if (!comparison.baseline_commits.empty())
     text += " Baseline: commit " + joined(comparison.baseline_commits) + ".";
-  std::vector<std::string> parts;
-  for (const auto& [change, name] : names_of(Change{})) {
-    if (const std::size_t count = count_changes(comparison, change))
-      parts.push_back(fmt::format("{} {}", count, name));
-  }
-  if (!parts.empty()) text += " Verdicts: " + joined(parts, ", ") + ".";
+  const std::string counts = verdict_counts([&](Change change) { return count_changes(comparison, change); });
+  if (!counts.empty()) text += " Verdicts: " + counts + ".";
   return {text, tone_of(comparison.ruling)};
 }
 

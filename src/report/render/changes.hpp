@@ -1,6 +1,7 @@
 // A comparison for readers.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "report/gate/gate.hpp"
@@ -13,6 +14,9 @@ doc::Tone tone_of(Change change, bool gated);
 
 // Such as "+6.0%".
 doc::Cell ratio_cell(std::optional<double> ratio);
+
+// Such as "2 slower, 48 same". It is empty if every count is 0.
+std::string verdict_counts(const std::function<std::size_t(Change)>& count_of);
 
 // The ruling, with the baseline's commit and the count of each verdict.
 doc::Paragraph gate_totals(const Comparison& comparison);

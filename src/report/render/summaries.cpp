@@ -279,9 +279,8 @@ Blocks winner_summary(const Report& report) {
 }
 
 Blocks forward_pass_summary(const Report& report) {
-  RowList rows = rows_where(report, [](const Row& row) {
-    return whole_field(row, "layer_count") > 0 && (row.winner || !is_plugin_variant(row.kernel));
-  });
+  RowList rows = rows_where(
+      report, [](const Row& row) { return whole_field(row, "layer_count") > 0 && !is_losing_variant(row); });
   const bool lacks_experts = std::any_of(
       rows.begin(), rows.end(), [](const Row* row) { return field_or(row->fields, "expert", false); });
   const bool leaves_out = std::erase_if(rows, [](const Row* row) { return is_per_expert(*row); }) > 0;

@@ -51,15 +51,11 @@ class TrendPresenter {
   }
 
   [[nodiscard]] doc::Paragraph totals() const {
-    std::vector<std::string> parts;
-    for (const auto& [change, name] : names_of(Change{})) {
-      if (const auto count = std::ranges::count(trend_.courses, change, &Course::change))
-        parts.push_back(fmt::format("{} {}", count, name));
-    }
-    return {
-        fmt::format("Trend {}{}{}. Verdicts: {}.", name_of(trend_.ruling), trend_.reason.empty() ? "" : ": ",
-                    trend_.reason, parts.empty() ? "none" : joined(parts)),
-        tone_of(trend_.ruling)};
+    const std::string counts = verdict_counts(
+        [&](Change change) { return std::ranges::count(trend_.courses, change, &Course::change); });
+    return {fmt::format("Trend {}{}{}. Verdicts: {}.", name_of(trend_.ruling),
+                        trend_.reason.empty() ? "" : ": ", trend_.reason, counts.empty() ? "none" : counts),
+            tone_of(trend_.ruling)};
   }
 
   [[nodiscard]] doc::List remarks() const {
