@@ -2,9 +2,10 @@
 #
 #   docker build -f Containerfile -t fp8bench .
 #   docker run --rm --gpus all fp8bench bringup --quick --node "$(hostname)"
+# The kernels are tuned and tested with this compiler.
 ARG BUILD_IMAGE=nvidia/cuda:13.0.0-devel-ubuntu24.04
-# It has cuBLASLt. The driver and NVML come from the host.
-ARG RUNTIME_IMAGE=nvidia/cuda:13.0.0-runtime-ubuntu24.04
+# It has cuBLASLt, whose releases before CUDA 13.2 have FP8 faults on GeForce and GB10. The driver and NVML come from the host.
+ARG RUNTIME_IMAGE=nvidia/cuda:13.4.1-runtime-ubuntu24.04
 
 FROM $BUILD_IMAGE AS build
 ARG CMAKE_FLAGS=""

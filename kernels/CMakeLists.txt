@@ -1,7 +1,7 @@
 # fp8bench_planning is plain C++: problems, the catalog and the planners. fp8bench_kernels holds the CUDA code.
 add_library(fp8bench_planning
-  STATIC refusals.cpp fused/plan.cpp gemm/cost_model.cpp gemm/offers.cpp gemm/schedule.cpp grouped/offers.cpp
-    moe/plan.cpp quantize/plan.cpp routing/offers.cpp)
+  STATIC refusals.cpp fused/plan.cpp gemm/cost_model.cpp gemm/offers.cpp gemm/portable/plan.cpp
+    gemm/schedule.cpp grouped/offers.cpp moe/plan.cpp quantize/plan.cpp routing/offers.cpp)
 target_include_directories(fp8bench_planning PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_library(fp8bench_kernels INTERFACE)
@@ -30,6 +30,6 @@ endif()
 
 add_library(fp8bench_portable
   STATIC memory_read.cu fused/fused.cu gemm/launch.cu quantize/dequantize.cu quantize/quantize.cu
-    gemm/portable/portable.cu routing/combine.cu routing/dispatch.cu)
+    gemm/mx/fold.cu gemm/portable/portable.cu routing/combine.cu routing/dispatch.cu)
 target_link_libraries(fp8bench_portable PUBLIC fp8bench_hopper)
 target_link_libraries(fp8bench_kernels INTERFACE fp8bench_portable)

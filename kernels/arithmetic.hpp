@@ -2,9 +2,26 @@
 // bits.
 #pragma once
 
+#include <optional>
+
 #include "kernels/formats.hpp"
 
 namespace fp8bench {
+
+// The ways to reach a tensor core, each of which may add differently.
+enum class Instruction : std::uint8_t {
+  native,     // what the GPU's libraries use for FP8: `wgmma` on Hopper
+  warp_fp8,   // `mma.sync` on FP8, which some GPUs emulate
+  warp_fp16,  // `mma.sync` on FP8 values that the kernel has converted to fp16
+  bf16,       // the native instruction, on values that were dequantized to bf16
+};
+
+// How MXFP8's scales, which change with each 32 of K, get into a sum.
+enum class MxScales : std::uint8_t {
+  promoted,  // as block scales do, after each 32
+  in_core,   // they multiply the values exactly, and the sum stays in the tensor core
+  folded,    // each row is rounded again to the largest of its scales; see gemm/mx/fold.hpp
+};
 
 // K is cut into `k_splits` runs of whole 128-wide blocks (see k_split_begin). Each run gives an fp32 sum,
 // from +0:
@@ -15,8 +32,10 @@ namespace fp8bench {
 //   total * (x_scale * w_scale), or with a bias fma(total, x_scale * w_scale, bias);
 //   with block scales, total or total + bias.
 struct GemmArithmetic {
-  bool wgmma = true;  // false: `mma.sync`, whose bits the model does not predict
+  Instruction instruction = Instruction::native;
   int k_splits = 1;
+  std::optional<Accumulate> sums;  // where the kernel has its own way, whatever the problem asks for
+  MxScales mx_scales = MxScales::promoted;
 
   friend constexpr bool operator==(const GemmArithmetic&, const GemmArithmetic&) = default;
 };

@@ -19,6 +19,13 @@ struct DeviceLimits {
   int shared_bytes_per_block = 232448;  // with opt-in
   int64_t l2_bytes = 52428800;
   double peak_memory_gbps = 3352.32;  // from the memory's clock and width; 0 if unknown
+  int code_sm = 0;                    // what the portable kernels were compiled for, where that is not `sm`
+
+  // sm_90 and sm_100 have no `mma.sync` for FP8.
+  [[nodiscard]] constexpr Instruction portable_instruction() const {
+    const int major = (code_sm == 0 ? sm : code_sm) / 10;
+    return major == 9 || major == 10 ? Instruction::warp_fp16 : Instruction::warp_fp8;
+  }
 };
 
 enum class GemmKernel : std::uint8_t { persistent, low_latency, portable };
@@ -29,8 +36,12 @@ struct GemmVariant {
   int tile_m = 0;       // rows of the output that a thread block computes at a time
   int tile_n = 0;       // columns
   int cluster_m = 1;    // tiles, one above the other, whose blocks share their loads of w
-  int shape_index = 0;  // of a Hopper kernel, in kTileShapes
+  int shape_index = 0;  // in kTileShapes, or for the portable kernel in kPortableShapes
   GemmArithmetic arithmetic;
+  std::size_t workspace_bytes = 0;
+
+  // It first restates MXFP8 operands, and the members above describe the GEMM that follows.
+  [[nodiscard]] bool restates() const { return arithmetic.mx_scales != MxScales::promoted; }
 };
 
 struct QuantizeVariant {

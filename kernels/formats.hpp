@@ -19,15 +19,36 @@ enum class Fp8Format : std::uint8_t { e4m3, e5m2, e4m3fnuz };
 // Anything that a tensor can hold. `e8m0` is a bare exponent, which only scales use. `int32` is for counts
 // and indices.
 enum class Element : std::uint8_t { bf16, fp16, fp32, int32, e4m3, e5m2, e4m3fnuz, e8m0 };
-// `ue8m0` scales are powers of two. They are stored like any other scale.
+// `ue8m0` scales are powers of two. MXFP8 stores them as `e8m0`, and other scalings like any other scale.
 enum class ScaleFormat : std::uint8_t { fp32, ue8m0 };
+// `tiled` is the order in which Blackwell's tensor cores read MXFP8's scales.
+enum class ScaleLayout : std::uint8_t { plain, tiled };
 // Whose quantization arithmetic is used. Configs call `standard` "default".
-enum class Recipe : std::uint8_t { standard, tensorrt_llm, sglang, vllm, lmdeploy, deepgemm };
+enum class Recipe : std::uint8_t {
+  standard,
+  tensorrt_llm,
+  sglang,
+  vllm,
+  lmdeploy,
+  deepgemm,
+  // The rest are only rules by which MXFP8 rounds a scale's exponent.
+  ocp,
+  torchao,
+  torchao_ceil,
+  torchao_even,
+  compressed_tensors,
+};
+constexpr bool is_mx_rule(Recipe recipe) { return recipe >= Recipe::ocp; }
 // `precise` moves the tensor core's sum to fp32 every 128 of K; `fast` leaves it there.
 enum class Accumulate : std::uint8_t { precise, fast };
 
 // The side of the square that a block scale covers, and the usual width of a group.
 inline constexpr int kScaleBlock = 128;
+// The values along K that share one of MXFP8's scales.
+inline constexpr int kMxGroup = 32;
+// A tile of tiled scales has this many rows, and this many scales of each.
+inline constexpr int kScaleTileRows = 128;
+inline constexpr int kScaleTileColumns = 4;
 // The stretch of K after which `precise` moves the tensor core's sum to fp32. K is split only between these.
 inline constexpr int kPromotionLength = 128;
 static_assert(kPromotionLength == kScaleBlock,

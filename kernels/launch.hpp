@@ -29,9 +29,10 @@ struct LaunchOptions {
 };
 
 // Each throws std::invalid_argument unless the catalog offers `variant` for `problem` on `options.device`.
-// The persistent and the portable GEMM honour `buffers.probe`.
+// The persistent and the portable GEMM honour `buffers.probe`. A workspace is zeroed once before the first
+// launch. A variant that folds takes w and its scales as fold_launch() has written them.
 Launch gemm_launch(const GemmVariant& variant, const Product& problem, const GemmBuffers& buffers,
-                   const LaunchOptions& options);
+                   const LaunchOptions& options, void* workspace = nullptr);
 Launch quantize_launch(const QuantizeVariant& variant, const QuantizeProblem& problem,
                        const QuantizeBuffers& buffers, const LaunchOptions& options);
 Launch dequantize_launch(const QuantizeVariant& variant, const QuantizeProblem& problem,

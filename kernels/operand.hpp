@@ -36,6 +36,10 @@ struct Scaling {
   [[nodiscard]] constexpr bool is_column() const { return rows == kAll && columns == 1; }
   [[nodiscard]] constexpr bool is_group() const { return rows == 1 && columns != kAll; }
   [[nodiscard]] constexpr bool is_block() const { return rows != 1 && rows != kAll && columns != kAll; }
+  // MXFP8's groups, or squares of that side.
+  [[nodiscard]] constexpr bool is_mx() const {
+    return columns == kMxGroup && (rows == 1 || rows == kMxGroup);
+  }
 
   // The scales of a matrix. One that covers all of a direction is there even where that is empty.
   [[nodiscard]] constexpr Extent grid(Extent matrix) const {
@@ -65,6 +69,8 @@ inline constexpr Scaling kPerRow{1, Scaling::kAll};
 inline constexpr Scaling kPerColumn{Scaling::kAll, 1};
 inline constexpr Scaling kPerGroup{1, kScaleBlock};
 inline constexpr Scaling kPerBlock{kScaleBlock, kScaleBlock};
+inline constexpr Scaling kPerMxGroup{1, kMxGroup};
+inline constexpr Scaling kPerMxBlock{kMxGroup, kMxGroup};
 inline constexpr Scaling kPerElement{1, 1};
 
 // One matrix, or several equal ones. FP8 values have scales, and a real value is its FP8 value times its
@@ -79,18 +85,23 @@ struct Operand {
   Element scale_type = Element::fp32;
   bool aligned = true;  // the values start at a multiple of 16 bytes
   int64_t batches = 1;
+  // Tiled scales have the strides of a dense matrix that is padded to whole tiles, and its size.
+  ScaleLayout scale_layout = ScaleLayout::plain;
 
   [[nodiscard]] constexpr Extent extent() const { return {rows, columns}; }
   [[nodiscard]] constexpr int64_t size() const { return batches * rows * columns; }
   [[nodiscard]] constexpr Extent grid() const { return scaling.grid(extent()); }
-  // The scales as a tensor of their own. It keeps the `scaling`, which says what each of them covers.
+  [[nodiscard]] constexpr bool is_mx() const { return scaling.is_mx() && scale_type == Element::e8m0; }
+  [[nodiscard]] constexpr bool has_tiled_scales() const { return scale_layout == ScaleLayout::tiled; }
+  // The scales as a tensor of their own. It keeps what says how they cover the values.
   [[nodiscard]] constexpr Operand scales() const {
     return {.type = scale_type,
-            .rows = grid().rows,
-            .columns = grid().columns,
+            .rows = round_up(grid().rows, has_tiled_scales() ? kScaleTileRows : 1),
+            .columns = round_up(grid().columns, has_tiled_scales() ? kScaleTileColumns : 1),
             .strides = scale_strides,
             .scaling = scaling,
-            .batches = batches};
+            .batches = batches,
+            .scale_layout = scale_layout};
   }
 
   friend constexpr bool operator==(const Operand&, const Operand&) = default;
@@ -102,9 +113,15 @@ constexpr Operand operand_of(Element type, int64_t rows, int64_t columns, Scalin
   return {type, rows, columns, {columns + padding}, scaling, {scaling.grid({rows, columns}).columns}};
 }
 
+constexpr Operand with_tiled_scales(Operand operand) {
+  operand.scale_layout = ScaleLayout::tiled;
+  operand.scale_strides = {operand.scales().columns};
+  return operand;
+}
+
 // `count` of these matrices, one after the other, and likewise their scales.
 constexpr Operand batched(Operand one, int64_t count) {
-  const Extent grid = one.grid();
+  const Extent grid = one.scales().extent();
   Strides& scales = one.scale_strides;
   one.batches = count;
   one.strides.batch = one.rows * one.strides.row;

@@ -41,7 +41,7 @@ struct QuantizeBuffers {
 };
 
 // out[M,N] = x[M,K] * w[N,K]^T + bias[N], for each batch. Our kernels take FP8 operands whose scales are per
-// tensor or row, or else per group on x and per block on w. Libraries also take 16-bit ones.
+// tensor or row, or per group on x and per block on w, or else MXFP8's. Libraries also take 16-bit ones.
 struct Product {
   Operand x;
   Operand w;
@@ -53,9 +53,11 @@ struct Product {
   [[nodiscard]] constexpr int64_t m() const { return x.rows; }
   [[nodiscard]] constexpr int64_t n() const { return w.rows; }
   [[nodiscard]] constexpr int64_t k() const { return x.columns; }
-  [[nodiscard]] constexpr int64_t k_blocks() const { return ceil_div(k(), kTileK); }
+  [[nodiscard]] constexpr int64_t k_bytes() const { return k() * bytes_of(x.type); }
+  [[nodiscard]] constexpr int64_t k_blocks() const { return ceil_div(k_bytes(), kTileK); }
   [[nodiscard]] constexpr bool is_fp8() const { return !is_wide(x.type); }
   [[nodiscard]] constexpr bool block_scaled() const { return w.scaling.varies_by_column(); }
+  [[nodiscard]] constexpr bool is_mx() const { return x.is_mx() && w.is_mx(); }
   [[nodiscard]] constexpr bool aligned() const { return x.aligned && w.aligned && out.aligned; }
   [[nodiscard]] constexpr WideType out_type() const { return wide_type_of(out.type); }
   // An fp32 output takes a bf16 bias, as in cuBLASLt.
@@ -69,15 +71,16 @@ constexpr Operand bias_of(const Product& product) {
 }
 
 // These two lay scales that change along K as cuBLASLt and our Hopper kernels both want them: those of x by
-// columns and those of w by rows, each padded to 16 bytes.
-constexpr Operand as_gemm_x(Operand x) {
-  if (x.scaling.varies_by_column()) x.scale_strides = {1, round_up(x.grid().rows, 4)};
-  return x;
-}
-
+// columns and those of w by rows, each padded to a multiple of four. MXFP8's lie by rows on both sides.
 constexpr Operand as_gemm_w(Operand w) {
   if (w.scaling.varies_by_column()) w.scale_strides = {round_up(w.grid().columns, 4), 1};
   return w;
+}
+
+constexpr Operand as_gemm_x(Operand x) {
+  if (x.is_mx()) return as_gemm_w(x);
+  if (x.scaling.varies_by_column()) x.scale_strides = {1, round_up(x.grid().rows, 4)};
+  return x;
 }
 
 // The product of these operands as they lie, with `padding` unused elements after each row of the output.
@@ -94,7 +97,7 @@ struct GemmProbe {
   int faulty_sm = -1;                // this SM flips one bit in each tile that it writes
 };
 
-// Scale and bias pointers are multiples of 16 bytes.
+// Scale and bias pointers are multiples of 16 bytes. MXFP8's scales are bytes, which are read four at a time.
 struct GemmBuffers {
   const std::uint8_t* x = nullptr;
   const std::uint8_t* w = nullptr;

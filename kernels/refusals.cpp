@@ -25,12 +25,22 @@ std::string_view layout_refusal(std::initializer_list<Operand> operands) {
 
 bool applies_after_the_sum(const Scaling& scaling) { return scaling.is_tensor() || scaling.is_row(); }
 
+std::string_view mx_scales_refusal(const Product& product) {
+  for (const Operand& operand : {product.x, product.w}) {
+    const Strides& strides = operand.scale_strides;
+    if (strides.column != 1 || strides.row % 4 != 0 || strides.batch % 4 != 0)
+      return "each row of MXFP8's scales must lie in one piece, from a multiple of 4 bytes";
+  }
+  return {};
+}
+
 std::string_view gemm_scales_refusal(const Product& product) {
+  if (product.is_mx()) return mx_scales_refusal(product);
   const Operand& x = product.x;
   const Operand& w = product.w;
   const bool blocks = x.scaling == kPerGroup && w.scaling == kPerBlock;
   if (!blocks && !(applies_after_the_sum(x.scaling) && applies_after_the_sum(w.scaling)))
-    return "scales must be per tensor or row, or else per group on x and per block on w";
+    return "scales must be per tensor or row, or per group on x and per block on w, or else MXFP8's";
   if (x.scale_type != Element::fp32 || w.scale_type != Element::fp32) return "scales must be fp32";
   const bool x_fits = x.scaling.is_tensor() || x.scale_strides.row == 1;
   const bool w_fits = w.scaling.is_tensor() || (blocks ? w.scale_strides.column : w.scale_strides.row) == 1;
@@ -71,12 +81,13 @@ std::string_view wgmma_refusal(const Product& problem, int64_t tiles, bool any_f
   if (device.sm != 90) return "it needs sm_90";
   if (problem.m() == 0 || problem.n() == 0 || problem.k() == 0)
     return "the copy engine cannot address an empty matrix";
-  if (!problem.aligned() || problem.x.strides.row % 16 != 0 || problem.w.strides.row % 16 != 0) {
+  if (!problem.aligned() ||
+      (problem.x.strides.row | problem.w.strides.row) * bytes_of(problem.x.type) % 16 != 0) {
     return "the copy engine needs rows that start at multiples of 16 bytes";
   }
-  if (problem.block_scaled() && problem.x.scale_strides.column % 4 != 0)
+  if (problem.x.scaling == kPerGroup && problem.x.scale_strides.column % 4 != 0)
     return "the copy engine needs columns of x's scales that start at multiples of 16 bytes";
-  if (std::max({problem.x.batches * problem.m(), problem.w.batches * problem.n(), problem.k(), tiles}) >
+  if (std::max({problem.x.batches * problem.m(), problem.w.batches * problem.n(), problem.k_bytes(), tiles}) >
       kMaxCount)
     return "the problem is too large for its 32-bit coordinates";
   if (!any_format && (problem.x.type != Element::e4m3 || problem.w.type != Element::e4m3)) {
@@ -95,9 +106,13 @@ std::string_view dequantize_problem_refusal(const QuantizeProblem& problem, cons
   if (scaling.is_group() && scaling.columns != 32 && scaling.columns != 64 && scaling.columns != 128) {
     return "the group size must be 32, 64 or 128";
   }
-  if (!applies_after_the_sum(scaling) && !scaling.is_column() && !scaling.is_group() && scaling != kPerBlock)
-    return "scales must be per tensor, row, column, group or block of 128 x 128";
-  if (!is_wide(problem.fp8.scale_type)) return "scales must be bf16, fp16 or fp32";
+  if (!applies_after_the_sum(scaling) && !scaling.is_column() && !scaling.is_group() &&
+      scaling != kPerBlock && !problem.fp8.is_mx())
+    return "scales must be per tensor, row, column, group or block of 128 x 128, or else MXFP8's";
+  if (!is_wide(problem.fp8.scale_type) && !problem.fp8.is_mx())
+    return "scales must be bf16, fp16 or fp32, but for MXFP8's";
+  if (problem.fp8.has_tiled_scales() && !(problem.fp8.is_mx() && scaling.is_group()))
+    return "only the scales of MXFP8's groups can be tiled";
   if (problem.fp8.batches != 1) return "it takes no batches";
   return layout_refusal({problem.wide_operand(), problem.fp8});
 }
@@ -105,6 +120,9 @@ std::string_view dequantize_problem_refusal(const QuantizeProblem& problem, cons
 std::string_view quantize_problem_refusal(const QuantizeProblem& problem, const DeviceLimits& device) {
   const std::string_view of_both_directions = dequantize_problem_refusal(problem, device);
   if (!of_both_directions.empty()) return of_both_directions;
+  if (problem.fp8.is_mx() ? problem.recipe != Recipe::standard && !is_mx_rule(problem.recipe)
+                          : is_mx_rule(problem.recipe))
+    return "the recipe has no such scales";
   if (problem.static_scale && !problem.fp8.scaling.is_tensor()) {
     return "a static scale must be per tensor";
   }

@@ -8,7 +8,7 @@ foreach(folder
     ops
     config
     report/record report/gate report/trend report/render
-    bench/device bench/runner bench/contenders bench/ceilings bench/sweep
+    bench/device bench/runner bench/contenders bench/ceilings bench/probe bench/sweep
     commands/check commands/advise commands/bringup commands/refit commands/cli
     python)
   add_subdirectory(${folder})
@@ -21,7 +21,7 @@ function(fp8bench_optimize level)
   endforeach()
 endfunction()
 fp8bench_optimize(-O1 ops config render bringup)
-fp8bench_optimize(-Og runner contenders ceilings sweep check advise cli)
+fp8bench_optimize(-Og runner contenders ceilings probe sweep check advise cli)
 
 add_executable(fp8bench main.cpp)
 target_link_libraries(fp8bench PRIVATE fp8bench_cli)

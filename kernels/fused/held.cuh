@@ -199,6 +199,7 @@ __global__ __launch_bounds__(quantizer::kMaxThreads) void fused_held(
   }
   arguments.task.format == Fp8Format::e4m3 ? store_bytes<Fp8Format::e4m3>(places, values, factors)
                                            : store_bytes<Fp8Format::e5m2>(places, values, factors);
+  scaling.pad_tiled_scales();
 }
 
 }  // namespace fp8bench::fused

@@ -98,6 +98,7 @@ __global__ __launch_bounds__(quantizer::kMaxThreads) void fused_looped(
   RowScaling<false> scaling(arguments, blockIdx.x);
   arguments.start_next_if_bridging();
   quantizer::take_turn_in_stream();
+  scaling.pad_tiled_scales();
   if (arguments.lacks(blockIdx.x)) return;
   scaling.load();
   if (arguments.task.producer == Producer::rmsnorm) row.find_inverse_rms(!arguments.measuring);

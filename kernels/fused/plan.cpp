@@ -56,7 +56,7 @@ std::string_view holding_refusal(int vectors, const FusedProblem& problem, const
   if (result.wide_stride < problem.input_columns()) return "a stride is shorter than its row";
   if (problem.fusion.activation_inputs() == 1 && problem.fusion.gate_layout != GateLayout::gate_first)
     return "an activation without a gate has no gate layout";
-  if (result.scale_type() != WideType::fp32) return "it stores fp32 scales only";
+  if (result.scale_type() != WideType::fp32) return "it stores fp32 or MXFP8's scales only";
   if (vectors == 0) return {};
   if (result.format() == Fp8Format::e4m3fnuz) return "it writes e4m3 or e5m2 only";
   if (result.wide == WideType::fp32) return "it reads bf16 or fp16 only";

@@ -72,7 +72,8 @@ struct FusedBuffers {
   const void* weight = nullptr;
   const void* residual = nullptr;
   void* residual_out = nullptr;  // receives z, rounded
-  // The rest are for a SwiGLU between experts' GEMMs. Rows from `*row_count` on are left alone.
+  // The rest are for a SwiGLU between experts' GEMMs, with fp32 scales. Rows from `*row_count` on are left
+  // alone.
   const std::int32_t* row_count = nullptr;
   const float* row_weights = nullptr;
   // Each scale times its row's weight. They lie by columns, as the scales must, and a tensor's repeat for

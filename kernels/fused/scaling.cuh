@@ -20,7 +20,9 @@ struct Task {
   bool by_group;
   bool static_scale;
   Fusion fusion;
-  int group_size;
+  std::int16_t group_size;
+  bool mx;
+  bool tiled;
   int64_t rows;
   int64_t columns;
   int64_t scales_per_row;  // 0 where all rows share one
@@ -29,6 +31,8 @@ struct Task {
   int64_t fp8_stride;
 
   explicit Task(const FusedProblem& problem) : Task(problem, problem.result, problem.result.fp8) {}
+
+  [[nodiscard]] constexpr ScaleIndex scale_index() const { return {scales_per_row, scales_per_group, tiled}; }
 
  private:
   Task(const FusedProblem& problem, const QuantizeProblem& result, const Operand& fp8)
@@ -40,7 +44,9 @@ struct Task {
         by_group(fp8.scaling.is_group()),
         static_scale(result.static_scale),
         fusion(problem.fusion),
-        group_size(by_group ? static_cast<int>(fp8.scaling.columns) : kScaleBlock),
+        group_size(static_cast<std::int16_t>(by_group ? fp8.scaling.columns : kScaleBlock)),
+        mx(fp8.is_mx()),
+        tiled(fp8.has_tiled_scales()),
         rows(fp8.rows),
         columns(fp8.columns),
         scales_per_row(fp8.scaling.varies_by_row() ? fp8.scale_strides.row : 0),
@@ -150,6 +156,7 @@ class RowScaling {
   // In place of all else, for a row that is not there.
   __device__ void sit_out() const {
     if (meets() && threadIdx.x == 0) meeting().tell(meeting().turn(), 0);
+    pad_tiled_scales();
   }
 
   // Lanes that each hold `count` values of the row.
@@ -158,11 +165,26 @@ class RowScaling {
   // The group at `column` may lie past the row's end.
   template <class Index>
   [[nodiscard]] __device__ float of_group(Amax amax, bool stores, Index column) const {
-    return take(amax, stores && column < task_.columns,
-                (column >> arguments_.group_shift) * task_.scales_per_group);
+    if (!task_.mx)
+      return take(amax, stores && column < task_.columns,
+                  (column >> arguments_.group_shift) * task_.scales_per_group);
+    const float scale = arguments_.rule.near_scale_for(amax);
+    const ScaleIndex index = task_.scale_index();
+    if (stores && column < task_.columns)
+      mx_scales()[index.of_row(row_) + index.of_column(column / kMxGroup)] = byte_of_scale(scale);
+    return factor_for(scale);
+  }
+
+  // From every thread of the grid, after the wait for the previous kernel.
+  __device__ void pad_tiled_scales() const {
+    if (task_.tiled)
+      clear_padding(mx_scales(), task_.scale_index(), {task_.rows, ceil_div(task_.columns, kMxGroup)});
   }
 
  private:
+  [[nodiscard]] __device__ std::uint8_t* mx_scales() const {
+    return static_cast<std::uint8_t*>(arguments_.buffers.result.scales);
+  }
   [[nodiscard]] __device__ bool meets() const { return !kPlain && arguments_.meets; }
   // An empty tensor has a block too.
   [[nodiscard]] __device__ bool is_weighted() const {

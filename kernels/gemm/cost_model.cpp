@@ -52,7 +52,9 @@ class Estimate {
   }
 
  private:
-  [[nodiscard]] int max_blocks_per_sm() const { return tile_.max_blocks_per_sm(problem_.x.batches > 1); }
+  [[nodiscard]] int max_blocks_per_sm() const {
+    return tile_.max_blocks_per_sm(promotion_, problem_.x.batches > 1);
+  }
   [[nodiscard]] bool rereads_w() const { return !schedule_.stream_w; }
   // How much faster than the H100's the memory is. The H200's 0.44 is the most that was raced.
   [[nodiscard]] double memory_lead() const { return std::clamp(memory_speed_ - 1, 0.0, 0.5); }
@@ -100,6 +102,7 @@ class Estimate {
     const double promotion =
         (fit_.promotion_per_part * parts() + fit_.promotion_per_scale_step * scale_steps) *
         (tile_.promotes_in_pairs(promotion_) ? fit_.promotion_share_in_pairs : 1);
+    if (promotion_ == Promotion::mx) return mx_block_cycles(slabs);
     // A warpgroup's own round trip, and the ring's. Blocks that share an SM hide each other's.
     const double warpgroup = 2.0 * width + (promotes() ? promotion : fit_.fast_round_trip);
     const double ring =
@@ -107,6 +110,14 @@ class Estimate {
     const int resident = std::min(schedule_.tiles_per_sm, max_blocks_per_sm());
     return soft_max({tensor_core, shared_memory, warpgroup / resident, ring / resident},
                     fit_.block_sharpness);
+  }
+
+  // Each sum takes a multiplication and an FMA for each 32 of K, and issuing those is what binds.
+  [[nodiscard]] double mx_block_cycles(double slabs) const {
+    constexpr double kPerColumn = 5, kPerSlab = 110, kLoneWait = 130;
+    const double warpgroup = kPerColumn * tile_.width() + kPerSlab;
+    const int resident = std::min(schedule_.tiles_per_sm, max_blocks_per_sm());
+    return std::max(slabs * warpgroup, (warpgroup + kLoneWait) / resident);
   }
 
   // What the tensor core waits for between two tiles.
@@ -125,7 +136,7 @@ class Estimate {
     const auto m = static_cast<double>(problem_.m()), n = static_cast<double>(problem_.n());
     const double bytes =
         static_cast<double>(problem_.x.batches) *
-        ((m + n) * static_cast<double>(problem_.k()) + m * n * bytes_of(problem_.out_type()));
+        ((m + n) * static_cast<double>(problem_.k_bytes()) + m * n * bytes_of(problem_.out_type()));
     // Reads are slower where some SMs, or pairs of them, have more tiles than others.
     const auto excess = [](double tiles) { return tiles > 1 ? std::ceil(tiles) / tiles - 1 : 0; };
     const double of_sms = tile_.swapped() ? excess(tiles_ / usable_sms_) : 0,

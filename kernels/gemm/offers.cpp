@@ -3,7 +3,10 @@
 #include <limits>
 
 #include "kernels/gemm/cost_model.hpp"
+#include "kernels/gemm/mx/fold.hpp"
+#include "kernels/gemm/mx/widen.hpp"
 #include "kernels/gemm/portable/portable.hpp"
+#include "kernels/gemm/schedule.hpp"
 #include "kernels/gemm/tiles.hpp"
 #include "kernels/refusals.hpp"
 
@@ -15,8 +18,13 @@ void add_variants(int shape_index, std::vector<GemmVariant>& variants) {
   const std::string family = tile.swapped() ? "lowlatency-" : tile.pingpong() ? "pingpong-" : "persistent-";
   const std::string name = family + std::to_string(tile.m) + "x" + std::to_string(tile.n);
   const auto add = [&](const std::string& suffix, int cluster_m, int k_splits) {
-    variants.push_back(
-        {name + suffix, tile.kernel(), tile.m, tile.n, cluster_m, shape_index, {true, k_splits}});
+    variants.push_back({name + suffix,
+                        tile.kernel(),
+                        tile.m,
+                        tile.n,
+                        cluster_m,
+                        shape_index,
+                        {Instruction::native, k_splits}});
   };
   add("", 1, 1);
   if (tile.multicasts()) add("-multicast", 2, 1);
@@ -25,15 +33,11 @@ void add_variants(int shape_index, std::vector<GemmVariant>& variants) {
   }
 }
 
-const std::vector<GemmVariant>& all_variants() {
+const std::vector<GemmVariant>& hopper_variants() {
   static const std::vector<GemmVariant> kVariants = [] {
     std::vector<GemmVariant> variants;
     for (std::size_t index = 0; index < kTileShapes.size(); ++index)
       add_variants(static_cast<int>(index), variants);
-    variants.push_back({.name = "portable",
-                        .tile_m = kPortableTileM,
-                        .tile_n = kPortableTileN,
-                        .arithmetic = {.wgmma = false}});
     return variants;
   }();
   return kVariants;
@@ -48,7 +52,7 @@ std::string_view batches_refusal(const GemmVariant& variant, const Product& prob
     return "it takes no batches";
   if (batches < 1 || batches > kMostGridRows) return "it takes from 1 to 65535 batches";
   if (problem.x.type != Element::e4m3 || problem.w.type != Element::e4m3) return "its batches are e4m3 only";
-  if (problem.block_scaled() &&
+  if (problem.w.scaling == kPerBlock &&
       (problem.x != batched(problem.x, batches) || problem.w != batched(problem.w, batches)))
     return "each batch's block scales must begin where those before them end";
   return "";
@@ -59,8 +63,11 @@ std::string_view hopper_refusal(const GemmVariant& variant, const Product& probl
   const TileShape& tile = kTileShapes[variant.shape_index];
   const int splits = variant.arithmetic.k_splits;
   const int64_t tiles = ceil_div(problem.m(), tile.m) * ceil_div(problem.n(), tile.n) * splits;
-  const std::string_view of_any_tile = wgmma_refusal(problem, tiles, tile.any_format, device);
+  const std::string_view of_any_tile =
+      wgmma_refusal(problem, tiles, tile.any_format || !problem.is_fp8(), device);
   if (!of_any_tile.empty()) return of_any_tile;
+  if (!problem.is_fp8() && !tile.takes_bf16()) return "it is not compiled for bf16";
+  if (problem.is_mx() && !tile.takes_mx()) return "it is not compiled for MXFP8";
   if (tile.fast_only() && promotion_of(problem) != Promotion::none) return "it needs fast accumulation";
   if (splits > 1 && problem.batch_invariant) return "it splits K, which batch_invariant forbids";
   if (problem.block_scaled() && problem.w.scale_strides.row % 4 != 0)
@@ -69,36 +76,82 @@ std::string_view hopper_refusal(const GemmVariant& variant, const Product& probl
   return "";
 }
 
+Product restated(const Product& problem, MxScales how) {
+  return how == MxScales::folded ? folded(problem) : widened(problem);
+}
+
+std::string_view refusal_of(const GemmVariant& variant, const Product& problem, const DeviceLimits& device) {
+  const std::string_view of_every_variant = gemm_problem_refusal(problem, device);
+  if (!of_every_variant.empty()) return of_every_variant;
+  if (const std::string_view of_batches = batches_refusal(variant, problem); !of_batches.empty())
+    return of_batches;
+  if (variant.kernel == GemmKernel::portable) return portable_refusal(variant, problem);
+  if (!variant.restates()) return hopper_refusal(variant, problem, device);
+  const MxScales how = variant.arithmetic.mx_scales;
+  const std::string_view of_restating =
+      how == MxScales::folded ? folding_refusal(problem) : widening_refusal(problem);
+  return of_restating.empty() ? hopper_refusal(variant, restated(problem, how), device) : of_restating;
+}
+
+double cost_of(const GemmVariant& variant, const Product& problem, const DeviceLimits& device) {
+  constexpr double kBytesPerUs = 2.8e6, kFoldStartUs = 1.5, kWidenStartUs = 4;
+  if (variant.kernel == GemmKernel::portable) return std::numeric_limits<double>::max();  // the last resort
+  if (!variant.restates()) return estimated_time_us(variant, problem, device);
+  const MxScales how = variant.arithmetic.mx_scales;
+  const bool folds = how == MxScales::folded;
+  const auto bytes =
+      static_cast<double>(folds ? 2 * problem.x.size() : 3 * (problem.x.size() + problem.w.size()));
+  return (folds ? kFoldStartUs : kWidenStartUs) + bytes / kBytesPerUs / memory_speed(device) +
+         estimated_time_us(variant, restated(problem, how), device);
+}
+
+std::vector<Offer<GemmVariant>> ranked(const std::vector<GemmVariant>& variants, const Product& problem,
+                                       const DeviceLimits& device) {
+  std::vector<std::pair<double, Offer<GemmVariant>>> costs;
+  for (const GemmVariant& variant : variants) {
+    Offer<GemmVariant> offer{variant, gemm_refusal(variant, problem, device)};
+    const double cost =
+        offer.refusal.empty() ? cost_of(variant, problem, device) : std::numeric_limits<double>::infinity();
+    costs.emplace_back(cost, std::move(offer));
+  }
+  std::stable_sort(costs.begin(), costs.end(),
+                   [](const auto& left, const auto& right) { return left.first < right.first; });
+  std::vector<Offer<GemmVariant>> offers;
+  offers.reserve(costs.size());
+  for (auto& [cost, offer] : costs) offers.push_back(std::move(offer));
+  return offers;
+}
+
+// One variant stands for all the tiles that could follow, as the best of them.
+GemmVariant restating(MxScales how, const Product& problem, const DeviceLimits& device) {
+  const bool folds = how == MxScales::folded;
+  std::vector<GemmVariant> variants = hopper_variants();
+  if (!problem.is_mx()) variants.resize(1);
+  for (GemmVariant& variant : variants) {
+    variant.name = folds ? "folded" : "widened";
+    variant.arithmetic = {folds ? Instruction::native : Instruction::bf16, variant.arithmetic.k_splits,
+                          Accumulate::fast, how};
+    variant.workspace_bytes =
+        folds ? FoldedPlaces(problem.x, 0).end : widened_bytes(problem.w) + widened_bytes(problem.x);
+  }
+  return ranked(variants, problem, device).front().variant;
+}
+
 }  // namespace
 
 std::string gemm_refusal(const GemmVariant& variant, const Product& problem, const DeviceLimits& device) {
-  const std::string_view of_every_variant = gemm_problem_refusal(problem, device);
-  if (!of_every_variant.empty()) return std::string(of_every_variant);
-  if (const std::string_view of_batches = batches_refusal(variant, problem); !of_batches.empty())
-    return std::string(of_batches);
-  if (variant.kernel != GemmKernel::portable) return std::string(hopper_refusal(variant, problem, device));
-  return std::string(
-      grid_refusal(ceil_div(problem.m(), kPortableTileM) * ceil_div(problem.n(), kPortableTileN)));
+  return std::string(refusal_of(variant, problem, device));
 }
 
 std::vector<Offer<GemmVariant>> gemm_offers(const Product& problem, const DeviceLimits& device) {
-  constexpr double kLastResort = std::numeric_limits<double>::max();
-  constexpr double kRefused = std::numeric_limits<double>::infinity();
-  std::vector<std::pair<double, Offer<GemmVariant>>> ranked;
-  for (const GemmVariant& variant : all_variants()) {
-    Offer<GemmVariant> offer{variant, gemm_refusal(variant, problem, device)};
-    const double cost = !offer.refusal.empty() ? kRefused
-                        : variant.kernel == GemmKernel::portable
-                            ? kLastResort
-                            : estimated_time_us(variant, problem, device);
-    ranked.emplace_back(cost, std::move(offer));
+  std::vector<GemmVariant> variants = hopper_variants();
+  if (problem.is_mx()) {
+    for (GemmVariant& variant : variants) variant.arithmetic.sums = Accumulate::precise;
   }
-  std::stable_sort(ranked.begin(), ranked.end(),
-                   [](const auto& left, const auto& right) { return left.first < right.first; });
-  std::vector<Offer<GemmVariant>> offers;
-  offers.reserve(ranked.size());
-  for (auto& [cost, offer] : ranked) offers.push_back(std::move(offer));
-  return offers;
+  for (const MxScales how : {MxScales::folded, MxScales::in_core})
+    variants.push_back(restating(how, problem, device));
+  for (GemmVariant& variant : portable_variants(problem, device)) variants.push_back(std::move(variant));
+  return ranked(variants, problem, device);
 }
 
 }  // namespace fp8bench

@@ -36,9 +36,9 @@ bool needs_neighbours(const TileShape& tile, int k_blocks, const DeviceLimits& d
 int band_for_l2(const Product& problem, int tile_rows, const DeviceLimits& device) {
   constexpr int kLow = 512, kSquare = 2048, kHigh = 4096;
   const int64_t low_bytes =
-      (problem.n() + kLow) * problem.k() + kLow * problem.n() * bytes_of(problem.out_type());
+      (problem.n() + kLow) * problem.k_bytes() + kLow * problem.n() * bytes_of(problem.out_type());
   if (low_bytes <= device.l2_bytes / 2) return kLow / tile_rows;
-  return (kHigh * problem.k() <= device.l2_bytes / 8 ? kHigh : kSquare) / tile_rows;
+  return (kHigh * problem.k_bytes() <= device.l2_bytes / 8 ? kHigh : kSquare) / tile_rows;
 }
 
 bool streams_w(const TileShape& tile, const Product& problem) { return problem.m() <= tile.m; }
@@ -50,9 +50,9 @@ int head_bytes(const TileShape& tile, int blocks, int splits, const Product& pro
   const int unit_bytes_per_sm = blocks * tile.n * kHeadUnitBytes;
   if (blocks > 1 && unit_bytes_per_sm > kHeadBytesPerSm * (splits > 1 ? memory_speed(device) : 1)) return 0;
   // A batch's rows may be shorter than a unit, which then brings their neighbours too.
-  if (problem.x.batches > 1 && problem.k() < 2 * kHeadUnitBytes) return kHeadUnitBytes;
+  if (problem.x.batches > 1 && problem.k_bytes() < 2 * kHeadUnitBytes) return kHeadUnitBytes;
   const int units = streams_w(tile, problem) && 2 * unit_bytes_per_sm <= kHeadBytesPerSm ? 2 : 1;
-  return static_cast<int>(std::min<int64_t>(units, problem.k() / splits / 2 / kHeadUnitBytes)) *
+  return static_cast<int>(std::min<int64_t>(units, problem.k_bytes() / splits / 2 / kHeadUnitBytes)) *
          kHeadUnitBytes;
 }
 
@@ -88,7 +88,7 @@ Schedule schedule_for(const GemmVariant& variant, const Product& problem, const 
   const bool one_tile = tile.swapped() || (tiles_per_sm == 1 && !tile.pingpong());
 
   // Low-latency blocks should all be resident at once.
-  const int blocks_per_sm = std::min(tiles_per_sm, tile.max_blocks_per_sm(batches > 1));
+  const int blocks_per_sm = std::min(tiles_per_sm, tile.max_blocks_per_sm(promotion, batches > 1));
   const int room = device.shared_bytes_per_sm / blocks_per_sm - kReservedBytesPerBlock;
   const auto layout = [&](int stages) { return shared_layout(tile, promotion, stages, one_tile, splits); };
   int stages = Stage{tile, promotion}.max_stages();

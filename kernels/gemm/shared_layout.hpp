@@ -15,8 +15,12 @@ struct Stage {
   // w's scales are fetched 4 K blocks wide, since the copy engine moves 16 bytes or more.
   static constexpr int kWScaleColumns = 4;
   static constexpr int kBoxAlignment = 128;
+  // MXFP8's scales are fetched this many K blocks ahead, as a word for each row. A stage has them as floats.
+  static constexpr int kMxWordsAhead = 8;
+  static constexpr int kMxGroups = kTileK / kMxGroup;
 
   [[nodiscard]] constexpr bool scaled() const { return promotion == Promotion::scaled; }
+  [[nodiscard]] constexpr bool mx() const { return promotion == Promotion::mx; }
   [[nodiscard]] constexpr int w_offset() const { return tile.m * kTileK; }
   [[nodiscard]] constexpr int operand_bytes() const { return (tile.m + tile.n) * kTileK; }
   [[nodiscard]] constexpr int max_stages() const { return std::min(24, (227 << 10) / operand_bytes()); }
@@ -25,11 +29,16 @@ struct Stage {
     const bool straddles = kScaleBlock % tile.n != 0 && tile.n % kScaleBlock != 0;
     return ceil_div(tile.n, kScaleBlock) + (straddles ? 1 : 0);
   }
-  [[nodiscard]] constexpr int w_scale_offset() const { return round_up(tile.m * 4, kBoxAlignment); }
-  [[nodiscard]] constexpr int scale_bytes() const { return scaled() ? w_scale_offset() + kBoxAlignment : 0; }
+  [[nodiscard]] constexpr int w_scale_offset() const {
+    return round_up(tile.m * (mx() ? kMxGroups : 1) * 4, kBoxAlignment);
+  }
+  [[nodiscard]] constexpr int scale_bytes() const {
+    if (mx()) return w_scale_offset() + tile.n * kMxGroups * 4;
+    return scaled() ? w_scale_offset() + kBoxAlignment : 0;
+  }
   // A swapped tile has many scales to read, and the arrival that gives their stage back may overtake the
   // last. So each lap of the ring has its own.
-  [[nodiscard]] constexpr int scale_copies() const { return tile.swapped() ? 2 : 1; }
+  [[nodiscard]] constexpr int scale_copies() const { return tile.swapped() && !mx() ? 2 : 1; }
   // What the copy engine delivers.
   [[nodiscard]] constexpr int w_scale_bytes() const {
     return scaled() ? w_scale_rows() * kWScaleColumns * 4 : 0;
@@ -55,7 +64,7 @@ struct SharedLayout {
   int stages = 0;
   int results = 0;   // strips, or a K split's inbox
   int scales = 0;    // block scales, by stage
-  int vectors = 0;   // the scales that the persistent kernel's epilogue applies
+  int vectors = 0;   // the scales that the persistent kernel's epilogue applies, or MXFP8's on their way in
   int barriers = 0;  // a `full` and an `empty` barrier for each stage
   int inbox_barrier = 0;
   int scrap = 0;  // where the words of head.cuh land, which nobody reads
@@ -70,7 +79,9 @@ constexpr SharedLayout shared_layout(const TileShape& tile, Promotion promotion,
   const int operand_bytes = stages * stage.operand_bytes();
   const int result_bytes = tile.swapped() ? inbox_bytes(tile, k_splits)
                                           : tile.m / kStripRows * strips_per_warp(tile) * kStripBytes;
-  const int vector_floats = tile.swapped() || stage.scaled() ? 0 : tile.warpgroups() * tile.n;
+  const int vector_floats = stage.mx()                         ? Stage::kMxWordsAhead * (tile.m + tile.n)
+                            : tile.swapped() || stage.scaled() ? 0
+                                                               : tile.warpgroups() * tile.n;
   SharedLayout layout{.stages = stages, .results = one_tile && !tile.swapped() ? 0 : operand_bytes};
   layout.scales = std::max(operand_bytes, layout.results + result_bytes);
   layout.vectors = layout.scales + stages * stage.scale_copies() * stage.scale_bytes();

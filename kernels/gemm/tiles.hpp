@@ -8,10 +8,10 @@
 namespace fp8bench {
 
 // How sums leave the tensor core. Each has its own main loop.
-enum class Promotion : std::uint8_t { none, plain, scaled };
+enum class Promotion : std::uint8_t { none, plain, scaled, mx };
 
 constexpr Promotion promotion_of(const Product& problem) {
-  if (problem.block_scaled()) return Promotion::scaled;
+  if (problem.block_scaled()) return problem.is_mx() ? Promotion::mx : Promotion::scaled;
   return problem.accumulate == Accumulate::fast ? Promotion::none : Promotion::plain;
 }
 
@@ -44,15 +44,21 @@ struct TileShape {
   // in flight instead, if it has the registers.
   [[nodiscard]] constexpr bool promotes_in_pairs(Promotion promotion) const {
     const bool has_room =
-        !swapped() || m <= 64 || (promotion == Promotion::plain && max_blocks_per_sm() == 1);
+        !swapped() || m <= 64 || (promotion == Promotion::plain && max_blocks_per_sm(promotion) == 1);
     return warpgroups() == 1 && has_room;
   }
   // The widest tiles leave registers for the tensor core's sums of only half their columns at a time.
   [[nodiscard]] constexpr int parts() const { return width() > 192 ? 2 : 1; }
   // Whether the main loop leaves registers for some of the last tile's output, until it can be sent.
   [[nodiscard]] constexpr bool holds_strips(Promotion promotion) const {
-    return promotion == Promotion::none || n <= 224;
+    return promotion == Promotion::none || n <= (promotion == Promotion::mx ? 64 : 224);
   }
+  // MXFP8's main loop keeps two parts beside the sums.
+  [[nodiscard]] constexpr bool takes_mx() const {
+    return swapped() || (!pingpong() && (m == 64 ? n == 64 || n == 96 : n <= 112 && n != 80));
+  }
+  // It is also compiled for bf16, which MXFP8 is widened to where there are many rows.
+  [[nodiscard]] constexpr bool takes_bf16() const { return m == 128 && n >= 128 && n % 32 == 0; }
   // No registers are left for promotion.
   [[nodiscard]] constexpr bool fast_only() const { return pingpong(); }
   // Small matrices come in batches. The grouped kernel serves those with more rows.
@@ -64,14 +70,16 @@ struct TileShape {
   // By their registers. Batches of short K have many blocks, which gain more from all being resident than
   // from two K blocks in flight.
   [[nodiscard]] constexpr bool crowds(bool batched) const { return batched && swapped() && m <= 16; }
-  [[nodiscard]] constexpr int max_blocks_per_sm(bool batched = false) const {
+  [[nodiscard]] constexpr int max_blocks_per_sm(Promotion promotion, bool batched = false) const {
+    if (promotion == Promotion::mx) return !swapped() || m > 64 ? 1 : m > 32 ? 2 : 3;
     if (crowds(batched)) return 8;
     return !swapped() || m > 96 ? 1 : m > 32 ? 2 : 4;
   }
   // Two loader warps; or a whole warpgroup for them, where the math warps need to inherit its registers.
+  // MXFP8's scales take two more.
   [[nodiscard]] constexpr bool moves_registers() const { return !swapped() && warpgroups() == 2; }
-  [[nodiscard]] constexpr int threads() const {
-    return math_threads() + (moves_registers() ? kWarpgroupThreads : 64);
+  [[nodiscard]] constexpr int threads(Promotion promotion) const {
+    return math_threads() + (moves_registers() || promotion == Promotion::mx ? kWarpgroupThreads : 64);
   }
 };
 

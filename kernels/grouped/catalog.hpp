@@ -7,6 +7,9 @@
 
 namespace fp8bench {
 
+// What the Hopper kernels need for themselves.
+inline constexpr std::size_t kGroupedWorkspaceBytes = sizeof(unsigned);
+
 struct GroupedVariant {
   std::string name;
   Extent tile;
@@ -14,6 +17,8 @@ struct GroupedVariant {
   bool staged = false;  // results leave through shared memory, while the next tile is multiplied
   GemmArithmetic arithmetic;
   std::size_t workspace_bytes = 0;
+
+  [[nodiscard]] bool is_portable() const { return arithmetic.instruction != Instruction::native; }
 };
 
 std::vector<Offer<GroupedVariant>> grouped_offers(const GroupedProblem& problem, const DeviceLimits& device);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/gemm/mx/fold.hpp"
 #include "kernels/gemm/portable/portable.hpp"
 #include "kernels/grouped/catalog.hpp"
 #include "kernels/grouped/tile.hpp"
@@ -16,7 +17,14 @@ GroupedVariant hopper_variant(Extent tile, bool multicasts, bool staged = false)
           .tile = tile,
           .cluster = multicasts ? 2 : 1,
           .staged = staged,
-          .workspace_bytes = sizeof(unsigned)};
+          .workspace_bytes = kGroupedWorkspaceBytes};
+}
+
+GroupedVariant folding(GroupedVariant variant, const GroupedProblem& problem) {
+  variant.name = "grouped-folded";
+  variant.arithmetic.mx_scales = MxScales::folded;
+  variant.workspace_bytes = FoldedPlaces(problem.gemm.x, kGroupedWorkspaceBytes).end;
+  return variant;
 }
 
 // Sharing x spares L2 up to 30% of a tall tile's bytes, which counts once experts have several tiles of rows.
@@ -64,7 +72,12 @@ std::string_view refusal_of(const GroupedVariant& variant, const GroupedProblem&
   if (problem.gathers && (gemm.k() % 16 != 0 || gemm.x.strides.row > INT32_MAX))
     return "it gathers rows of a multiple of 16 bytes, and under 2 GiB";
   const int64_t tiles_across = ceil_div(gemm.n(), kBoxColumns);
-  if (!variant.arithmetic.wgmma) return grid_refusal(portable_tiles_down(problem) * tiles_across);
+  if (variant.is_portable()) return grid_refusal(portable_tiles_down(problem) * tiles_across);
+  if (variant.arithmetic.mx_scales == MxScales::folded) {
+    if (!folding_refusal(gemm).empty()) return folding_refusal(gemm);
+  } else if (gemm.is_mx()) {
+    return "it takes MXFP8 only once that is folded";
+  }
   if (gemm.out_type() == WideType::fp32) return "it writes bf16 or fp16 only";
   if (gemm.n() % 8 != 0 || gemm.out.strides.row % 8 != 0)
     return "it needs output rows of a multiple of 16 bytes";
@@ -125,13 +138,16 @@ std::string grouped_refusal(const GroupedVariant& variant, const GroupedProblem&
 std::vector<Offer<GroupedVariant>> grouped_offers(const GroupedProblem& problem, const DeviceLimits& device) {
   const bool shares_x = sharing_x_pays(problem), shares_w = sharing_w_pays(problem),
              staged = staging_pays(problem);
-  std::vector<Offer<GroupedVariant>> offers{{hopper_variant(kTallTile, shares_x, staged)},
-                                            {hopper_variant(kTallTile, !shares_x, staged)},
-                                            {hopper_variant(kTallTile, shares_x, !staged)},
-                                            {hopper_variant(kTallTile, !shares_x, !staged)},
-                                            {hopper_variant(kWideTile, shares_w)},
-                                            {hopper_variant(kWideTile, !shares_w)},
-                                            {{.name = "portable", .arithmetic = {.wgmma = false}}}};
+  std::vector<Offer<GroupedVariant>> offers{
+      {hopper_variant(kTallTile, shares_x, staged)},
+      {hopper_variant(kTallTile, !shares_x, staged)},
+      {hopper_variant(kTallTile, shares_x, !staged)},
+      {hopper_variant(kTallTile, !shares_x, !staged)},
+      {hopper_variant(kWideTile, shares_w)},
+      {hopper_variant(kWideTile, !shares_w)},
+      {folding(hopper_variant(kTallTile, shares_x, staged), problem)},
+      {{.name = "portable",
+        .arithmetic = portable_arithmetic(large_portable_shape(device), problem.gemm, device)}}};
   for (Offer<GroupedVariant>& offer : offers) offer.refusal = grouped_refusal(offer.variant, problem, device);
   std::stable_partition(offers.begin(), offers.end(),
                         [](const auto& offer) { return offer.refusal.empty(); });

@@ -75,7 +75,6 @@ class StageAdder {
   };
 
   __device__ Issued issue(Sums& part, bool adds) {
-    using enum Fp8Format;
     ring_.wait_until_full();
     const uint32_t w_scale =
         ring_.scales() + Stages::kWScaleOffset + (k_place_++ & (Stage::kWScaleColumns - 1)) * 4;
@@ -84,7 +83,7 @@ class StageAdder {
     ptx::wgmma_begin();
 #pragma unroll
     for (int step = 0; step < 4; ++step) {
-      ptx::wgmma<e4m3, e4m3>(
+      ptx::wgmma<Element::e4m3, Element::e4m3>(
           part, ptx::swizzled_operand(w_16_ + ring_.stage() * (Stages::kOperandBytes / 16) + 2 * step),
           ptx::swizzled_operand(x_16_ + 2 * step), adds || step > 0);
     }

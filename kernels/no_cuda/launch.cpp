@@ -1,5 +1,6 @@
 // Without the CUDA Toolkit, kernels can be planned but not launched.
 #include "kernels/fused/catalog.hpp"
+#include "kernels/gemm/mx/fold.hpp"
 #include "kernels/grouped/catalog.hpp"
 #include "kernels/moe/catalog.hpp"
 #include "kernels/routing/catalog.hpp"
@@ -7,6 +8,11 @@
 namespace fp8bench {
 
 Launch gemm_launch(const GemmVariant& /*variant*/, const Product& /*problem*/, const GemmBuffers& /*buffers*/,
+                   const LaunchOptions& /*options*/, void* /*workspace*/) {
+  throw CudaError("this build has no GPU support");
+}
+
+Launch fold_launch(const Operand& /*mx*/, const FoldBuffers& /*buffers*/, bool /*bridges*/,
                    const LaunchOptions& /*options*/) {
   throw CudaError("this build has no GPU support");
 }

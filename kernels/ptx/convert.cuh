@@ -54,6 +54,24 @@ __device__ inline std::uint32_t e5m2x2_to_fp16x2(std::uint16_t pair) {
   return halves;
 }
 
+__device__ inline std::uint16_t fp16x2_to_e4m3x2(std::uint32_t halves) {
+  std::uint16_t pair;
+  asm("cvt.rn.satfinite.e4m3x2.f16x2 %0, %1;" : "=h"(pair) : "r"(halves));
+  return pair;
+}
+
+__device__ inline std::uint16_t fp16x2_to_e5m2x2(std::uint32_t halves) {
+  std::uint16_t pair;
+  asm("cvt.rn.satfinite.e5m2x2.f16x2 %0, %1;" : "=h"(pair) : "r"(halves));
+  return pair;
+}
+
+__device__ inline std::uint32_t multiply_fp16x2(std::uint32_t a, std::uint32_t b) {
+  std::uint32_t product;
+  asm("mul.rn.f16x2 %0, %1, %2;" : "=r"(product) : "r"(a), "r"(b));
+  return product;
+}
+
 // Unlike shifts, join and split cost nothing: the assembler folds them into the FP8 conversions.
 __device__ inline std::uint32_t join(std::uint16_t low, std::uint16_t high) {
   std::uint32_t word;

@@ -30,13 +30,11 @@ __device__ std::uint32_t half_of(std::uint32_t four, int half) {
   return kFormat == Fp8Format::e4m3 ? e4m3x2_to_fp16x2(pair) : e5m2x2_to_fp16x2(pair);
 }
 
-// sum[16, 8] += a[16, 32] * b[8, 32]^T.
+// sum[16, 8] += a[16, 32] * b[8, 32]^T, as two fp16 products. Each conversion is shared by all the calls that
+// use its register.
 template <Fp8Format kA, Fp8Format kB>
-__device__ void mma_m16n8k32(float (&sum)[4], const std::uint32_t (&a)[4], std::uint32_t b0,
-                             std::uint32_t b1) {
-#if __CUDA_ARCH__ / 100 == 9 || __CUDA_ARCH__ / 100 == 10
-  // These GPUs have no such instruction. The assembler would put the same two fp16 products in its place,
-  // but with four more additions; each conversion is shared by all the calls that use its register.
+__device__ void mma_as_fp16(float (&sum)[4], const std::uint32_t (&a)[4], std::uint32_t b0,
+                            std::uint32_t b1) {
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
     asm volatile(
@@ -46,7 +44,11 @@ __device__ void mma_m16n8k32(float (&sum)[4], const std::uint32_t (&a)[4], std::
         : "r"(half_of<kA>(a[0], half)), "r"(half_of<kA>(a[1], half)), "r"(half_of<kA>(a[2], half)),
           "r"(half_of<kA>(a[3], half)), "r"(half_of<kB>(b0, half)), "r"(half_of<kB>(b1, half)));
   }
-#else
+}
+
+// The same, with the instruction for FP8.
+template <Fp8Format kA, Fp8Format kB>
+__device__ void mma_as_fp8(float (&sum)[4], const std::uint32_t (&a)[4], std::uint32_t b0, std::uint32_t b1) {
 #define FP8BENCH_MMA(types)                                                           \
   asm volatile("mma.sync.aligned.m16n8k32.row.col.f32." types                         \
                ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
@@ -62,7 +64,14 @@ __device__ void mma_m16n8k32(float (&sum)[4], const std::uint32_t (&a)[4], std::
     FP8BENCH_MMA("e5m2.e5m2");
   }
 #undef FP8BENCH_MMA
-#endif
+}
+
+// Where a GPU has no instruction for FP8, the assembler would put the same two fp16 products in its place,
+// but with four more additions.
+template <Fp8Format kA, Fp8Format kB>
+__device__ void mma_m16n8k32(float (&sum)[4], const std::uint32_t (&a)[4], std::uint32_t b0,
+                             std::uint32_t b1) {
+  kMmaSumsInFp32 ? mma_as_fp16<kA, kB>(sum, a, b0, b1) : mma_as_fp8<kA, kB>(sum, a, b0, b1);
 }
 
 }  // namespace fp8bench::ptx

@@ -1,4 +1,4 @@
-// Hopper's warpgroup matrix instructions on FP8 operands in shared memory (PTX ISA, "wgmma"). sm_90a only.
+// Hopper's warpgroup matrix instructions on operands in shared memory (PTX ISA, "wgmma"). sm_90a only.
 #pragma once
 
 #include "kernels/formats.hpp"
@@ -18,21 +18,23 @@ __device__ inline uint64_t swizzled_operand(uint32_t address_16) {
 // In a cluster, the upper bits of a shared address hold the block's rank, which a descriptor has no room for.
 __device__ inline uint32_t operand_address_16(uint32_t address) { return (address & 0x3FFFF) / 16; }
 
-#define FP8BENCH_WGMMA_AS(width, types)                                                         \
-  asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; wgmma.mma_async.sync.aligned.m64n" #width \
-               "k32.f32." types " {" FP8BENCH_NAMES_##width "}, %0, %1, p, 1, 1; }"             \
+#define FP8BENCH_WGMMA_AS(width, types, options)                                                      \
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; wgmma.mma_async.sync.aligned.m64n" #width types \
+               " {" FP8BENCH_NAMES_##width "}, %0, %1, p, 1, 1" options "; }"                         \
                : "+l"(a), "+l"(b), "+r"(adds), FP8BENCH_SUMS_##width)
 
-#define FP8BENCH_WGMMA(width)                                                               \
-  template <Fp8Format kA, Fp8Format kB>                                                     \
-  __device__ inline void wgmma(float(&sums)[width / 2], uint64_t a, uint64_t b, int adds) { \
-    constexpr bool kNarrowA = kA == Fp8Format::e4m3, kNarrowB = kB == Fp8Format::e4m3;      \
-    if constexpr (kNarrowA && kNarrowB) FP8BENCH_WGMMA_AS(width, "e4m3.e4m3");              \
-    if constexpr (kNarrowA && !kNarrowB) FP8BENCH_WGMMA_AS(width, "e4m3.e5m2");             \
-    if constexpr (!kNarrowA && kNarrowB) FP8BENCH_WGMMA_AS(width, "e5m2.e4m3");             \
-    if constexpr (!kNarrowA && !kNarrowB) FP8BENCH_WGMMA_AS(width, "e5m2.e5m2");            \
+#define FP8BENCH_WGMMA(width)                                                                  \
+  template <Element kA, Element kB>                                                            \
+  __device__ inline void wgmma(float(&sums)[width / 2], uint64_t a, uint64_t b, int adds) {    \
+    using enum Element;                                                                        \
+    if constexpr (kA == e4m3 && kB == e4m3) FP8BENCH_WGMMA_AS(width, "k32.f32.e4m3.e4m3", ""); \
+    if constexpr (kA == e4m3 && kB == e5m2) FP8BENCH_WGMMA_AS(width, "k32.f32.e4m3.e5m2", ""); \
+    if constexpr (kA == e5m2 && kB == e4m3) FP8BENCH_WGMMA_AS(width, "k32.f32.e5m2.e4m3", ""); \
+    if constexpr (kA == e5m2 && kB == e5m2) FP8BENCH_WGMMA_AS(width, "k32.f32.e5m2.e5m2", ""); \
+    if constexpr (kA == bf16) FP8BENCH_WGMMA_AS(width, "k16.f32.bf16.bf16", ", 0, 0");         \
   }
 
+// In bf16, the same 32 bytes of a row are 16 values.
 // sums = a[64, 32] * b[width, 32]^T, plus their old values if `adds`. Lane l of warp v holds, for each j,
 // rows 16v + l/4 (sums 4j and 4j + 1) and 8 below (4j + 2 and 4j + 3) of columns 8j + 2(l % 4) and the next.
 // clang-format off

@@ -80,6 +80,20 @@ __device__ void load_scales(float (&scales)[kCount], const Arguments& arguments,
   }
 }
 
+// Tiled scales lie no fixed step apart.
+template <WideType kWide>
+__device__ void load_mx_scales(float (&scales)[kThreadVectors], const Arguments& arguments,
+                               const Strand<kWide>& strand) {
+  std::uint8_t bytes[kThreadVectors] = {};
+#pragma unroll
+  for (int i = 0; i < kThreadVectors; ++i) {
+    const int64_t index = arguments.scale_index(arguments.plan.scales.cell_of(strand.position(i)));
+    if (strand.elements(i) > 0) bytes[i] = static_cast<const std::uint8_t*>(arguments.scales)[index];
+  }
+#pragma unroll
+  for (int i = 0; i < kThreadVectors; ++i) scales[i] = scale_of_byte(bytes[i]);
+}
+
 // Each vector has one scale.
 template <WideType kWide>
 __global__ void __launch_bounds__(kMaxThreads) dequantize_vectors(const Arguments arguments) {
@@ -88,8 +102,12 @@ __global__ void __launch_bounds__(kMaxThreads) dequantize_vectors(const Argument
   float scales[kThreadVectors];
   strand.take_turn_in_stream();
   strand.load(bytes);
-  load_scales(scales, arguments, strand.position(0), arguments.scale_step,
-              [&](int vector) { return strand.elements(vector) > 0; });
+  if (arguments.plan.problem.fp8.scale_type == Element::e8m0) {
+    load_mx_scales(scales, arguments, strand);
+  } else {
+    load_scales(scales, arguments, strand.position(0), arguments.scale_step,
+                [&](int vector) { return strand.elements(vector) > 0; });
+  }
   decode_strand(strand, bytes, arguments.plan.problem.format(),
                 [&](int vector, int) { return scales[vector]; });
 }

@@ -41,6 +41,9 @@ __global__ void __maxnreg__(kRegisters) quantize_groups(const Arguments argument
   encode_strand(strand, vectors, rule.encoding(), [&](int vector) {
     return SameFactor{__shfl_sync(~0U, scale.factor, vector, kThreadVectors)};
   });
+  if (const Operand& fp8 = arguments.plan.problem.fp8; fp8.has_tiled_scales())
+    clear_padding(static_cast<std::uint8_t*>(arguments.scales), ScaleIndex::of(fp8),
+                  arguments.plan.scales.shape);
 }
 
 template <WideType kWide>

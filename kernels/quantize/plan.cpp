@@ -78,7 +78,8 @@ Tiling tile_down_columns(const QuantizeProblem& problem, int min_lanes = 1) {
 // For kernels whose tiles need not match the scales, so long as no step cuts a group or a block.
 Tiling tile_freely(const QuantizeProblem& problem) {
   const int elements = vector_elements(problem.wide);
-  if (problem.fp8.scaling.is_block()) return tile_along_rows(problem, kScaleBlock / elements, kBlockThreads);
+  if (problem.fp8.scaling.is_block())
+    return tile_along_rows(problem, static_cast<int>(problem.fp8.scaling.columns) / elements, kBlockThreads);
   const int min_lanes =
       problem.fp8.scaling.is_group() ? static_cast<int>(problem.fp8.scaling.columns) / elements : 1;
   return row_vectors(problem) <= kWarp ? tile_down_columns(problem, min_lanes)
@@ -88,8 +89,9 @@ Tiling tile_freely(const QuantizeProblem& problem) {
 // A tile holds whole rows, or one block, if any tile can.
 Tiling tile_to_hold(const QuantizeProblem& problem) {
   if (!problem.fp8.scaling.is_block()) return tile_along_rows(problem, 1, kMaxThreads);
-  const int lanes = kScaleBlock / vector_elements(problem.wide);
-  return tile(problem, lanes * kScaleBlock / kThreadVectors, lanes, Direction::down);
+  const auto side = static_cast<int>(problem.fp8.scaling.columns);
+  const int lanes = side / vector_elements(problem.wide);
+  return tile(problem, lanes * side / kThreadVectors, lanes, Direction::down);
 }
 
 QuantizeProblem flattened(QuantizeProblem problem) {

@@ -1,6 +1,7 @@
 // A recipe as data, so that one kernel serves all of them: from an amax to a scale, and from values to bytes.
 #pragma once
 
+#include <bit>
 #include <cfloat>
 #include <cmath>
 
@@ -68,7 +69,9 @@ class ScaleRule {
         min_amax_ = 1e-4F;
         reciprocal_max_ = 1.0F / max_;
         break;
+      default: break;
     }
+    if (problem.fp8.is_mx()) round_exponents(problem);
     if (power_of_two_ || problem.static_scale) factor_ = Factor::reciprocal;
     rounds_ = power_of_two_ || precision_ != WideType::fp32 || scale_type_ != WideType::fp32;
     encoding_ = {problem.format(), factor_ == Factor::scale ? Apply::divide : Apply::multiply, stops_at_224};
@@ -78,7 +81,7 @@ class ScaleRule {
     const float amax = fmaxf(__uint_as_float(bits), min_amax_);
     float scale = reciprocal_max_ != 0.0F ? amax * reciprocal_max_ : __fdiv_rn(amax, max_);
     scale = fmaxf(scale, min_scale_);
-    if (rounds_) scale = rounded(scale);
+    if (rounds_) scale = rounded(scale, bits);
     if (bits == 0) return {scale, -1.0F};
     if (scale == 0.0F) return {scale, factor_ == Factor::scale ? -INFINITY : -0.0F};
     if (factor_ == Factor::reciprocal) return {scale, __frcp_rn(scale)};
@@ -92,7 +95,7 @@ class ScaleRule {
     const bool corrects = reciprocal_max_ == 0.0F && amax < INFINITY;
     const float scale =
         fmaxf(corrects ? fmaf(fmaf(-guess, max_, amax), inverse_max_, guess) : guess, min_scale_);
-    return rounds_ ? rounded(scale) : scale;
+    return rounds_ ? rounded(scale, bits) : scale;
   }
 
   [[nodiscard]] __device__ Encoding encoding() const { return encoding_; }
@@ -107,7 +110,27 @@ class ScaleRule {
     if (scale_type_ == WideType::fp32) factor_ = Factor::max_over_amax;
   }
 
-  [[nodiscard]] __device__ float rounded(float scale) const {
+  // Each of MXFP8's rules takes the next exponent from some fraction of amax on, or never.
+  void round_exponents(const QuantizeProblem& problem) {
+    const auto top = std::bit_cast<std::uint32_t>(max_);
+    const std::uint32_t half_step = problem.format() == Fp8Format::e5m2 ? 1U << 20 : 1U << 19;
+    switch (problem.recipe) {
+      case Recipe::standard: carry_ = kMantissa - (top & kMantissa); break;
+      case Recipe::compressed_tensors: carry_ = kMantissa - (top & kMantissa) + 1; break;
+      case Recipe::torchao_ceil: carry_ = kMantissa; break;
+      case Recipe::torchao_even: carry_ = half_step; break;
+      default: break;
+    }
+    top_exponent_ = static_cast<std::uint8_t>((top >> 23) - 127);
+    power_of_two_ = true;
+    reciprocal_max_ = inverse_max_;  // the quotient is not used, so it need not be a division's
+  }
+
+  [[nodiscard]] __device__ float rounded(float scale, Amax amax) const {
+    if (top_exponent_ != 0) {
+      const int byte = static_cast<int>((amax + carry_) >> 23) - top_exponent_;
+      return amax > __float_as_uint(FLT_MAX) ? 0x1p127F : __int_as_float(max(byte * (1 << 23), 1 << 22));
+    }
     scale = round_to(precision_, scale);
     if (power_of_two_) scale = __uint_as_float((__float_as_uint(scale) + kMantissa) & ~kMantissa);
     return round_to(scale_type_, scale);
@@ -118,6 +141,8 @@ class ScaleRule {
   float reciprocal_max_ = 0;  // set where the recipe multiplies by it rather than divide by max_
   float min_amax_ = 0;
   float min_scale_ = 0;
+  std::uint32_t carry_ = 0;        // with MXFP8, what is added to amax's bits before its exponent is taken
+  std::uint8_t top_exponent_ = 0;  // of the format's largest value; set only with MXFP8
   WideType precision_ = WideType::fp32;
   WideType scale_type_;
   bool power_of_two_;
@@ -213,7 +238,11 @@ class ScaleSlot {
   }
 
   __device__ void store(float scale) const {
-    if (index_ >= 0) store_wide(arguments_.plan.problem.scale_type(), arguments_.scales, index_, scale);
+    if (index_ < 0) return;
+    const QuantizeProblem& problem = arguments_.plan.problem;
+    if (problem.fp8.scale_type != Element::e8m0)
+      return store_wide(problem.scale_type(), arguments_.scales, index_, scale);
+    static_cast<std::uint8_t*>(arguments_.scales)[index_] = byte_of_scale(scale);
   }
 
  private:

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "kernels/enqueue.cuh"
+#include "kernels/mx_scales.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
 #include "kernels/ptx/global_memory.cuh"
 #include "kernels/quantize/plan.hpp"
@@ -51,8 +52,8 @@ struct Arguments {
   }
 
   [[nodiscard]] constexpr int64_t scale_index(Position cell) const {
-    return cell.row * plan.problem.fp8.scale_strides.row +
-           cell.column * plan.problem.fp8.scale_strides.column;
+    const ScaleIndex index = ScaleIndex::of(plan.problem.fp8);
+    return index.of_row(cell.row) + index.of_column(cell.column);
   }
 };
 

@@ -17,7 +17,7 @@ std::string_view dispatch_refusal(const DispatchProblem& problem, const DeviceLi
   if (!of_any_quantizer.empty()) return of_any_quantizer;
   if (tokens.fp8.scaling.is_column() || tokens.fp8.scaling.is_block())
     return "scales must be per tensor, row or group";
-  if (tokens.scale_type() != WideType::fp32) return "it takes fp32 scales only";
+  if (tokens.fp8.scale_type != Element::fp32) return "it takes fp32 scales only";
   if (problem.quantizes) {
     if (tokens.fp8.scaling != kPerGroup) return "it quantizes groups of 128 only";
     if (tokens.wide == WideType::fp32) return "it reads bf16 or fp16 only";

@@ -57,4 +57,27 @@ ClaimText tolerance_text(const Claim& claim) {
   return fmt::format("{},against={}", joined(parts, ","), name_of(tolerance.against));
 }
 
+void claim_instruction(Claim& claim, std::string_view text, std::string_view where) {
+  const auto instruction = parse_choice<Instruction>(text, where);
+  if (instruction != claim.core.instruction) claim.core = tensor_core_of(claim.core.sm, instruction);
+}
+
+void claim_tensor_core(Claim& claim, std::string_view text, std::string_view where) {
+  const std::optional<TensorCore> core = with_probed_numbers(claim.core, text);
+  if (!core) {
+    throw InputError(fmt::format("{}: {} is not what `fp8bench probe` prints, such as {}", where,
+                                 quoted_text(text), TensorCore().text()));
+  }
+  claim.core = *core;
+}
+
+std::optional<std::string> instruction_text(const Claim& claim) {
+  if (claim.core.instruction == Instruction::native) return std::nullopt;
+  return std::string(name_of(claim.core.instruction));
+}
+
+std::optional<std::string> tensor_core_text(const Claim& claim) {
+  return claim.core.evidence == Evidence::probed ? std::optional(claim.core.text()) : std::nullopt;
+}
+
 }  // namespace fp8bench::config

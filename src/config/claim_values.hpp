@@ -20,4 +20,10 @@ void claim_tolerance(Claim& claim, Text text, Text where);
 // A run's dump holds its tolerance only with `--match none`, where nothing else would judge the result.
 ClaimText tolerance_text(const Claim& claim);
 
+// Each refines the claim's tensor core.
+void claim_instruction(Claim& claim, std::string_view text, std::string_view where);
+void claim_tensor_core(Claim& claim, std::string_view text, std::string_view where);
+std::optional<std::string> instruction_text(const Claim& claim);
+std::optional<std::string> tensor_core_text(const Claim& claim);
+
 }  // namespace fp8bench::config

@@ -280,7 +280,7 @@ std::vector<Key> arithmetic_keys() {
               {.name = "weight_granularity",
                .help = "The same for w; by default, the granularity",
                .of_some_ops = true,
-               .choices = {"tensor", "row", "block"},
+               .choices = {"tensor", "row", "block", "mx", "mx-block"},
                .implied = [](const Case& spec) -> Field { return to_value(spec.granularity); },
                .set = [](Draft& draft,
                          Value value) { draft.weight_granularity = from_value<Granularity>(value); }}),
@@ -304,8 +304,23 @@ std::vector<Key> arithmetic_keys() {
                [](const Claim& claim) {
                  return claim.scale ? value_text(scale_value(*claim.scale)) : ClaimText();
                }}},
-      claimed<&Claim::scale_format>(
-          member<&Case::scale_format>({.name = "scale_format", .help = "Format of the scales"})),
+      claimed<&Claim::scale_format>(member<&Case::scale_format>({.name = "scale_format",
+                                                                 .help = "Format of the scales",
+                                                                 .implied = [](const Case& spec) -> Field {
+                                                                   return to_value(is_mx(spec.granularity)
+                                                                                       ? ScaleFormat::ue8m0
+                                                                                       : ScaleFormat::fp32);
+                                                                 }})),
+      claimed<&Claim::scale_layout>(
+          member<&Case::scale_layout>(
+              {.name = "scale_layout",
+               .help = "Whether MXFP8's scales lie row by row, or in tiles of 128 x 4",
+               .get =
+                   [](const Case& spec) {
+                     return spec.granularity == Granularity::mx ? Field(to_value(spec.scale_layout))
+                                                                : Field();
+                   }}),
+          {"Whether MXFP8's scales lie row by row or in tiles, where their shape leaves it open", true}),
       claimed<&Claim::recipe>(
           member<&Case::recipe>({.name = "recipe", .help = "Whose quantization arithmetic"})),
       claimed<&Claim::accumulate>(member<&Case::accumulate>(
@@ -384,6 +399,16 @@ std::vector<Key> file_keys() {
                              [](const Claim& claim) {
                                return claim.k_splits ? std::to_string(*claim.k_splits) : ClaimText();
                              }}},
+      // These two refine target_sm's model, and so come after it.
+      {.name = "instruction",
+       .help = "Which instruction a GEMM multiplies with, where that is not the one of the GPU's libraries",
+       .type = Type::choice,
+       .choices = all_names<Instruction>(),
+       .claim = ClaimRow{.read = claim_instruction, .text = instruction_text}},
+      {.name = "tensor_core",
+       .help =
+           "How that instruction adds, as `fp8bench probe` says it, for a GPU whose model is not verified",
+       .claim = ClaimRow{.read = claim_tensor_core, .text = tensor_core_text}},
       claimed<&Claim::activation_format>({.name = "activation_format",
                                           .help = "FP8 format of a whole layer's activations",
                                           .type = Type::choice,

@@ -27,6 +27,8 @@ constexpr auto kOtherNames = std::to_array<std::pair<std::string_view, std::stri
     {"channel", "row"},
     {"col", "column"},
     {"tokengroup", "group"},
+    {"mxfp8", "mx"},
+    {"swizzled", "tiled"},
     {"matmul", "gemm"},
     {"quant", "quantize"},
     {"quantise", "quantize"},

@@ -88,7 +88,9 @@ void Workload::require_usable(const Case& spec) const {
   }
   if (!weights || matrix.order_from != OrderFrom::nothing) return;
   // These scales cover the same values either way.
-  const bool is_symmetric = spec.granularity == Granularity::tensor || spec.granularity == Granularity::block;
+  const bool is_symmetric = spec.granularity == Granularity::tensor ||
+                            spec.granularity == Granularity::block ||
+                            spec.granularity == Granularity::mx_block;
   if (is_symmetric && !matrix.slab && !operation_named(spec.op).takes("n")) return;
   const char* experts = matrix.slab ? "E," : "";
   throw InputError(

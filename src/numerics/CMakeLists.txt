@@ -3,11 +3,12 @@ fp8bench_library(numerics PRECOMPILE DEPENDS fp8bench_os fp8bench_unfused
     backend/host_backend.cpp backend/operands.cpp backend/weighted_backend.cpp
     judge/claim.cpp judge/diagnosis.cpp judge/equal_scales.cpp judge/expectations.cpp judge/fused_judge.cpp judge/fused_ways.cpp judge/scale_floor.cpp
     judge/gemm_errors.cpp judge/gemm_judge.cpp judge/gemm_matcher.cpp judge/gemm_search.cpp judge/grouped_judge.cpp
-    judge/quantize_judge.cpp judge/round_trip.cpp judge/rules.cpp
+    judge/mx_scales.cpp judge/quantize_judge.cpp judge/round_trip.cpp judge/rules.cpp
     causes/block_faults.cpp causes/block_gains.cpp causes/excerpt.cpp causes/gemm_causes.cpp
     causes/quantize_causes.cpp causes/replay.cpp causes/scale_faults.cpp causes/sum_faults.cpp
     causes/term_faults.cpp
     layer/bound.cpp layer/faults.cpp layer/replay.cpp layer/forward.cpp layer/judge.cpp layer/routes.cpp
+    model/core_table.cpp probe/identify.cpp
     sample/host_operand.cpp sample/lines.cpp sample/row_sample.cpp sample/sample.cpp
   CUDA backend/cuda/cuda_backend.cu backend/cuda/lanes.cpp
   NO_CUDA backend/no_cuda/cuda_backend.cpp)

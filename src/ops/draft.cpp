@@ -17,8 +17,8 @@ bool has_arithmetic(Recipe recipe, Granularity granularity) {
     case Recipe::vllm: return pairs_freely(granularity) || granularity == Granularity::group;
     case Recipe::lmdeploy: return granularity == Granularity::group;
     case Recipe::deepgemm: return granularity == Granularity::group || granularity == Granularity::block;
+    default: return is_mx(granularity);
   }
-  return false;
 }
 
 }  // namespace
@@ -27,6 +27,7 @@ void take_choices(Draft& draft, Against against) {
   Case& spec = draft.spec;
   spec.granularity = draft.granularity.value_or(Granularity::tensor);
   if (spec.granularity != Granularity::group) spec.group_size = kScaleBlock;
+  if (is_mx(spec.granularity)) spec.scale_format = ScaleFormat::ue8m0;
   if (!draft.kernels.empty()) spec.kernels = std::move(draft.kernels);
   if (spec.tolerance) spec.tolerance->against = draft.against.value_or(against);
 }
@@ -35,6 +36,8 @@ std::string scale_conflict(const Case& spec) {
   if (spec.scale_source != ScaleSource::dynamic && spec.granularity != Granularity::tensor) {
     return "a static or numeric scale needs granularity tensor";
   }
+  if (spec.scale_layout == ScaleLayout::tiled && spec.granularity != Granularity::mx)
+    return "scale_layout tiled needs granularity mx";
   int exponent = 0;
   if (spec.scale_source == ScaleSource::given && spec.scale_format == ScaleFormat::ue8m0 &&
       std::frexp(spec.scale, &exponent) != 0.5F) {

@@ -38,7 +38,7 @@ void fill_operand(Backend& backend, const Case& spec, const Fp8Operand& operand,
   }
   if (const std::optional<ScaledMatrix> stored = of_weights ? data.stored_weights() : std::nullopt) {
     copy_real(backend, stored->values, tensors[operand.name]);
-    copy_real(backend, stored->scales, tensors[operand.scale()]);
+    copy_real(backend, stored->scales, operand.scaled(tensors).scales);
   } else if (use != Use::output || operand.problem.static_scale) {
     quantize_operand(backend, of_weights ? spec : data.with_input_scale(), operand.problem,
                      operand.buffers(tensors));
@@ -87,6 +87,7 @@ void fill_part(Backend& backend, const Case& spec, Fp8Operand operand, int64_t p
   DataSource source = operand.generated(spec);
   source.seed += kSeedStep * static_cast<std::uint64_t>(part);
   generate(backend, source, wide);
+  if (!operand.problem.static_scale) return quantize(backend, operand.problem, wide, views.quantized);
   quantize_operand(backend, spec, operand.problem,
                    {const_cast<void*>(wide.data), static_cast<std::uint8_t*>(const_cast<void*>(values.data)),
                     const_cast<void*>(scales.data)});
@@ -127,6 +128,18 @@ void add_half(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand) {
              : generate(backend, operand.generated(spec), tensors[operand.half()]);
   };
   if (!pipeline.has(half.name)) pipeline.tensors.push_back(std::move(half));
+}
+
+void add_folded(Pipeline& pipeline, const Fp8Operand& w) {
+  const Fp8Operand to = w.as_folded();
+  const auto fill = [=](Backend& backend, const Tensors& tensors, auto& /*notes*/) {
+    backend.for_each(w.problem.fp8.batches, [&](int64_t batch) {
+      fold(backend, w.scaled(tensors, batch), to.scaled(tensors, batch));
+    });
+  };
+  pipeline.tensors.push_back({.name = to.name, .operand = to.problem.fp8, .rank = w.rank});
+  pipeline.tensors.push_back(
+      {.name = to.scale(), .operand = to.problem.fp8.scales(), .rank = w.rank, .fill = fill});
 }
 
 void add_bias(Pipeline& pipeline, const Case& spec, const Fp8Operand& w, const std::string& name,

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/core/case.hpp"
+#include "kernels/gemm/mx/fold.hpp"
 #include "numerics/judge/grouped_judge.hpp"
 #include "numerics/sample/host_operand.hpp"
 #include "ops/step.hpp"
@@ -36,13 +37,14 @@ struct Fp8Operand {
   }
   [[nodiscard]] std::string wide() const { return name + "_wide"; }
   [[nodiscard]] std::string half() const { return name + "_half"; }
+  // Where MXFP8 weights are kept once they are folded.
+  [[nodiscard]] Fp8Operand as_folded() const { return {name + "_folded", {folded(problem.fp8)}}; }
   [[nodiscard]] std::string scale() const { return name + scale_suffix; }
   [[nodiscard]] QuantizeBuffers buffers(const Tensors& tensors) const {
     return {tensors.data(wide()), tensors.data(name), tensors.data(scale())};
   }
   [[nodiscard]] ScaledMatrix scaled(const Tensors& tensors, int64_t batch = 0) const {
-    return {tensors.batch(name, batch), tensors.batch(scale(), batch),
-            tensors.bound.at(scale()).operand.scaling};
+    return tensors.scaled(name, scale(), batch);
   }
   // With its wide values, where the tensors have those.
   [[nodiscard]] ExpertOperand batch(const Tensors& tensors, int64_t index) const;
@@ -74,6 +76,9 @@ inline WideType half_type(const Case& spec) {
 // Adds the operand's wide values in that type, for a product without FP8, unless they are there. An operand
 // that has none gets generated ones.
 void add_half(Pipeline& pipeline, const Case& spec, const Fp8Operand& operand);
+
+// Adds a folded copy of MXFP8 weights, as an engine would prepare it once.
+void add_folded(Pipeline& pipeline, const Fp8Operand& w);
 
 // Adds generated values that go with the weights `w`.
 void add_bias(Pipeline& pipeline, const Case& spec, const Fp8Operand& w, const std::string& name,

@@ -39,6 +39,10 @@ struct Tensors {
   [[nodiscard]] Matrix batch(const std::string& name, int64_t index) const {
     return view_of(bound.at(name).operand, bound.at(name).data, index);
   }
+  [[nodiscard]] ScaledMatrix scaled(const std::string& values, const std::string& scales,
+                                    int64_t index = 0) const {
+    return with_scales(batch(values, index), bound.at(scales).operand, bound.at(scales).data, index);
+  }
   // Null for a tensor that the case lacks.
   template <class T = std::uint8_t>
   [[nodiscard]] T* data(const std::string& name) const {

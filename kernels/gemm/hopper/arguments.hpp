@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include "kernels/gemm/schedule.hpp"
+#include "kernels/scale_index.hpp"
 
 namespace fp8bench::hopper {
 
@@ -29,6 +30,14 @@ struct Head {
   bool evict_first;
 };
 
+// How to find an operand's MXFP8 scales.
+struct MxSource {
+  ScaleIndex index;
+  int64_t per_batch;
+  int per_k_block;
+  int row_shift;
+};
+
 // What a block needs next lies together at the start, since each line of the constant cache is a miss.
 struct Arguments {
   Schedule schedule;
@@ -50,6 +59,9 @@ struct Arguments {
   bool by_element;  // the output is fp32, or its rows do not start and end at multiples of 16 bytes
   int split_begins[kMaxKSplits + 1];
   int w_scales_per_batch;  // of tensor and row scales
+  int mx_groups;           // in a row
+  MxSource x_mx;
+  MxSource w_mx;
   OperandMaps x_maps;
   OperandMaps w_maps;
   CUtensorMap x_scale_map;  // block scales only

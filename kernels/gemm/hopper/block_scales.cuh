@@ -130,6 +130,41 @@ class ColumnScales {
   float w_scale_ = 0;
 };
 
+// MXFP8 has a scale for each row and each column of a slab, in each of a stage's four groups.
+template <class Config>
+class MxScaleReader {
+ public:
+  struct Factors {
+    float2 rows;
+    float4 columns[Config::kWidth / 16];  // two of the first 8 and two of the next, in turns
+
+    [[nodiscard]] __device__ float4 at(int column) const {
+      const float4& four = columns[column / 16];
+      const float left = column % 16 == 0 ? four.x : four.y, right = column % 16 == 0 ? four.z : four.w;
+      return {rows.x * left, rows.x * right, rows.y * left, rows.y * right};
+    }
+  };
+
+  __device__ MxScaleReader(const Seat& seat, int /*skew*/)
+      : rows_(held_by_lane((Config::kSwapped ? Config::kWScaleOffset : 0) +
+                           (seat.first_row + seat.lane / 4 * 2) * 4)),
+        columns_(held_by_lane((Config::kSwapped ? 0 : Config::kWScaleOffset) + seat.column * 2 * 4)) {}
+
+  [[nodiscard]] __device__ Factors factors(uint32_t scales, int group) const {
+    constexpr int kRows = Config::kSwapped ? Config::kTileN : Config::kTileM;
+    Factors factors{ptx::load_float2(scales + rows_ + group * kRows * 4)};
+#pragma unroll
+    for (int index = 0; index < Config::kWidth / 16; ++index)
+      factors.columns[index] =
+          ptx::load_float4(scales + columns_ + (group * Config::kWidth + index * 16) * 4);
+    return factors;
+  }
+
+ private:
+  uint32_t rows_;
+  uint32_t columns_;
+};
+
 struct NoScales {
   using Factors = NoScales;
 
@@ -140,8 +175,9 @@ struct NoScales {
 };
 
 template <class Config>
-using BlockScales =
+using BlockScales = std::conditional_t<
+    Config::kPromotion == Promotion::mx, MxScaleReader<Config>,
     std::conditional_t<!Config::kScaled, NoScales,
-                       std::conditional_t<Config::kSwapped, ColumnScales<Config>, RowScales<Config>>>;
+                       std::conditional_t<Config::kSwapped, ColumnScales<Config>, RowScales<Config>>>>;
 
 }  // namespace fp8bench::hopper

@@ -7,7 +7,7 @@
 
 namespace fp8bench::hopper {
 
-template <int kShapeIndex, Promotion kPromotionOf, Fp8Format kXFormat, Fp8Format kWFormat,
+template <int kShapeIndex, Promotion kPromotionOf, Element kXFormat, Element kWFormat,
           bool kBatchedOf = false>
 struct Config {
   using Stages = Config;  // what the ring is laid out by
@@ -25,16 +25,18 @@ struct Config {
   static constexpr bool kPairs = kShape.promotes_in_pairs(kPromotion) && !kShape.crowds(kBatchedOf);
   static constexpr bool kSwapped = kShape.swapped();
   static constexpr bool kScaled = kStage.scaled();
+  static constexpr bool kMx = kStage.mx();
+  static constexpr bool kScalesAtEnd = !kScaled && !kMx && !is_wide(kXFormat);  // by tensor or row
   static constexpr bool kBatched = kBatchedOf;    // the grid has a row for each batch
   static constexpr bool kSkewed = false;          // x's scales may start anywhere in a stage's first 16 bytes
   static constexpr bool kReleasesAtOnce = false;  // in `fast`, rather than behind the next K block
-  static constexpr Fp8Format kAFormat = kSwapped ? kWFormat : kXFormat;
-  static constexpr Fp8Format kBFormat = kSwapped ? kXFormat : kWFormat;
+  static constexpr Element kAFormat = kSwapped ? kWFormat : kXFormat;
+  static constexpr Element kBFormat = kSwapped ? kXFormat : kWFormat;
 
   static constexpr int kMathThreads = kShape.math_threads();
   static constexpr int kWarpsPerTile = kMathThreads / 32 / kSlabs;
-  static constexpr int kThreads = kShape.threads();
-  static constexpr int kMaxBlocksPerSm = kShape.max_blocks_per_sm(kBatched);
+  static constexpr int kThreads = kShape.threads(kPromotion);
+  static constexpr int kMaxBlocksPerSm = kShape.max_blocks_per_sm(kPromotion, kBatched);
   static constexpr bool kMovesRegisters = kShape.moves_registers();
 
   static constexpr int kWOffset = kStage.w_offset();
@@ -53,8 +55,12 @@ struct Config {
 };
 
 // A `Family` has a GemmKernel `kKind` and a function template `kernel<Config>()`.
-template <class Family, int kIndex, Fp8Format kX, Fp8Format kW, bool kBatched = false>
+template <class Family, int kIndex, Element kX, Element kW, bool kBatched = false>
 Kernel with_promotion(Promotion promotion) {
+  if constexpr (kTileShapes[kIndex].takes_mx()) {
+    if (promotion == Promotion::mx)
+      return Family::template kernel<Config<kIndex, Promotion::mx, kX, kW, kBatched>>();
+  }
   if constexpr (!kTileShapes[kIndex].fast_only()) {
     if (promotion == Promotion::plain)
       return Family::template kernel<Config<kIndex, Promotion::plain, kX, kW, kBatched>>();
@@ -66,9 +72,12 @@ Kernel with_promotion(Promotion promotion) {
 
 template <class Family, int kIndex>
 Kernel with_formats(const Product& problem) {
-  using enum Fp8Format;
+  using enum Element;
   if constexpr (kTileShapes[kIndex].kernel() == Family::kKind) {
     const Promotion promotion = promotion_of(problem);
+    if constexpr (kTileShapes[kIndex].takes_bf16()) {
+      if (!problem.is_fp8()) return Family::template kernel<Config<kIndex, Promotion::none, bf16, bf16>>();
+    }
     if constexpr (kTileShapes[kIndex].takes_batches()) {
       if (problem.x.batches > 1) return with_promotion<Family, kIndex, e4m3, e4m3, true>(promotion);
     }

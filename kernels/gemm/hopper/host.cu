@@ -39,7 +39,9 @@ CUtensorMap tensor_map(const Matrix& matrix, int box_rows, int box_columns, bool
 }
 
 OperandMaps operand_maps(const Operand& operand, const void* data, int box_rows) {
-  const Matrix matrix{data, 1, operand.batches * operand.rows, operand.columns, operand.strides.row};
+  const int bytes = bytes_of(operand.type);
+  const Matrix matrix{data, 1, operand.batches * operand.rows, operand.columns * bytes,
+                      operand.strides.row * bytes};
   const auto last_rows = static_cast<int>((operand.rows - 1) % box_rows + 1);
   return {tensor_map(matrix, box_rows, kTileK, true), tensor_map(matrix, last_rows, kTileK, true)};
 }

@@ -5,12 +5,22 @@
 namespace fp8bench::hopper {
 namespace {
 
+MxSource mx_source(const Operand& operand) {
+  const ScaleIndex index = ScaleIndex::of(operand);
+  return {index, operand.scale_strides.batch, static_cast<int>(index.of_column(Stage::kMxGroups)),
+          operand.scaling.row_shift()};
+}
+
 void add_maps(const TileShape& tile, const Product& problem, Arguments& arguments) {
   const GemmBuffers& buffers = arguments.buffers;
   const int64_t batches = problem.x.batches;
   arguments.x_maps = operand_maps(problem.x, buffers.x, tile.m);
   arguments.w_maps = operand_maps(problem.w, buffers.w, tile.n / arguments.cluster_m);
-  if (problem.block_scaled()) {
+  if (problem.is_mx()) {
+    arguments.mx_groups = static_cast<int>(problem.x.grid().columns);
+    arguments.x_mx = mx_source(problem.x);
+    arguments.w_mx = mx_source(problem.w);
+  } else if (problem.block_scaled()) {
     const int64_t padded_m = problem.x.scale_strides.column;
     const Matrix x_scales{buffers.x_scales, 4, batches * problem.k_blocks(), padded_m, padded_m};
     const Matrix w_scales{buffers.w_scales, 4, batches * ceil_div(problem.n(), kScaleBlock),
@@ -64,7 +74,7 @@ Launch launch(const GemmVariant& variant, const Schedule& schedule, const Produc
   const Kernel kernel =
       (tile.swapped() ? low_latency_kernel_for : persistent_kernel_for)(variant.shape_index, problem);
   allow_all_shared_memory(kernel, options.device);
-  Grid grid{.threads = tile.threads(),
+  Grid grid{.threads = tile.threads(promotion_of(problem)),
             .shared_bytes = schedule.shared.bytes,
             .cluster_blocks = cluster_blocks,
             .dependent = schedule.starts_early && launches_dependently(options)};
@@ -75,7 +85,7 @@ Launch launch(const GemmVariant& variant, const Schedule& schedule, const Produc
   grid.blocks = dim3(arguments.clusters * cluster_blocks, static_cast<unsigned>(problem.x.batches));
   const Head head{
       .w = buffers.w,
-      .stride = static_cast<std::uint64_t>(problem.w.strides.row),
+      .stride = static_cast<std::uint64_t>(problem.w.strides.row * bytes_of(problem.w.type)),
       .blocks_per_column = Divisor(schedule.order.band_rows() * cluster_blocks),
       .rows = static_cast<std::uint32_t>(problem.n()),
       .bytes = static_cast<std::uint32_t>(schedule.head_bytes),

@@ -4,6 +4,7 @@
 // kernel: the weights are on their way while that one still runs.
 #pragma once
 
+#include "kernels/gemm/hopper/mx_loader.cuh"
 #include "kernels/gemm/hopper/ring.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
 #include "kernels/ptx/global_memory.cuh"
@@ -12,12 +13,12 @@
 namespace fp8bench::hopper {
 
 // What a warp is for.
-enum class Role : std::uint8_t { math, w, x, none };
+enum class Role : std::uint8_t { math, w, x, w_scales, x_scales };  // the last two have work only with MXFP8
 
 template <class Config>
 __device__ Role role_of(const Seat& seat) {
   const int helper = seat.warp - Config::kMathThreads / 32;
-  return helper < 0 ? Role::math : helper == 0 ? Role::w : helper == 1 ? Role::x : Role::none;
+  return helper < 0 ? Role::math : static_cast<Role>(helper + 1);
 }
 
 template <class Config, Role kRole>
@@ -52,7 +53,7 @@ class Loader {
     }
 #pragma unroll 1
     for (; k_block < work.k_end; ++k_block) fill<1>(work, boxes, k_block);
-    if constexpr (!kIsX && !Config::kScaled && !Config::kSwapped) prefetch_scales(work.n, tile_rows);
+    if constexpr (!kIsX && Config::kScalesAtEnd && !Config::kSwapped) prefetch_scales(work.n, tile_rows);
   }
 
   __device__ void finish() {
@@ -134,13 +135,16 @@ __device__ void set_up_loader(const Arguments& arguments, const Ring<Config>& ri
   ring.set_up(is_w, sharers<Config>(arguments));
 }
 
-// Calls `use(loader)` in one thread of a loading warp.
+// Calls `use(loader)` in one thread of a warp that loads values, and in all of one that loads scales.
 template <class Config, class Use>
 __device__ void run_loader(const Arguments& arguments, const Ring<Config>& ring, Role role, Use use) {
   if (role == Role::w) {
     if (ptx::elect_one()) use(Loader<Config, Role::w>(arguments, ring));
   } else if (role == Role::x) {
     if (ptx::elect_one()) use(Loader<Config, Role::x>(arguments, ring));
+  } else if constexpr (Config::kMx) {
+    role == Role::w_scales ? use(MxLoader<Config, false>(arguments, ring))
+                           : use(MxLoader<Config, true>(arguments, ring));
   }
 }
 

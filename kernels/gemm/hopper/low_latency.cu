@@ -32,11 +32,11 @@ class Writer {
         row_end_(min(work.m + Config::kTileM, arguments.m)),
         column_(work.n + seat.first_row) {
     const int column = work.n + seat.row;
-    if constexpr (!Config::kScaled)
+    if constexpr (Config::kScalesAtEnd)
       w_scales_ = {load_w_scale(arguments, column, Config::batch()),
                    load_w_scale(arguments, column + 8, Config::batch())};
     ptx::wait_for_previous_kernel();
-    if constexpr (!Config::kScaled) {
+    if constexpr (Config::kScalesAtEnd) {
 #pragma unroll
       for (int turn = 0; turn < kTurns; ++turn)
         x_scales_[turn] = load_x_scale(
@@ -64,7 +64,7 @@ class Writer {
 #pragma unroll
     for (int index = 0; index < 4 * kGroups; ++index) {
       const int half = index / 2 % 2;
-      if constexpr (Config::kScaled) {
+      if constexpr (!Config::kScalesAtEnd) {
         sums[index] += bias[half];
       } else if (half == 0) {
         const float x_scale = __shfl_sync(~0U, x_scales_[turn], index / 4 * 8 + seat_.column + index % 2);
@@ -106,11 +106,16 @@ __device__ void compute_tile(const Arguments& arguments, const Ring<Config>& rin
                              const Work& work, const Reduction<Config>& reduction) {
   constexpr int kGroups = Writer<Config>::kGroups;
   Multiplier<Config> multiplier(ring, seat, 1);
-  const Writer<Config> writer(arguments, seat, work);
   const bool split = arguments.k_splits > 1;
   float sums[1][Config::kSums];
-  multiplier.multiply(
-      work, sums, [] {}, [] {});
+  const auto multiply = [&] {
+    multiplier.multiply(
+        work, sums, [] {}, [] {});
+  };
+  // MXFP8's main loop has no registers to spare, and its writer only a bias to fetch.
+  if constexpr (Config::kMx) multiply();
+  const Writer<Config> writer(arguments, seat, work);
+  if constexpr (!Config::kMx) multiply();
   if (split) {
     ptx::cluster_wait();  // every inbox has been set up
     reduction.exchange(sums[0]);
@@ -140,7 +145,7 @@ __global__ __launch_bounds__(Config::kThreads, Config::kMaxBlocksPerSm) void low
                   arguments.split_begins[cluster_rank()], arguments.split_begins[cluster_rank() + 1]};
   const Reduction<Config> reduction(arguments, ring.shared(), min(Config::kTileM, arguments.m - work.m));
   const Role role = role_of<Config>(seat);
-  if (role != Role::math && ptx::elect_one()) {
+  if ((role == Role::w || role == Role::x) && ptx::elect_one()) {
     if (role == Role::x && arguments.k_splits > 1) reduction.set_up();
     set_up_loader(arguments, ring, role);
   }

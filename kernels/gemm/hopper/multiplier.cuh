@@ -30,6 +30,8 @@ class Multiplier {
       chain_in_turns(work, sums);
     } else if constexpr (Config::kPromotion == Promotion::none) {
       chain(work, sums, meanwhile, all_issued);
+    } else if constexpr (Config::kPromotion == Promotion::mx) {
+      add_mx_blocks(work, sums, meanwhile);
     } else {
 #pragma unroll
       for (int index = 0; index < Config::kSums; ++index) sums[0][index] = 0;
@@ -87,20 +89,21 @@ class Multiplier {
     for (int slab = 0; slab < kSlabs; ++slab) ptx::pin(sums[slab]);
   }
 
-  // Starts the four steps of the current stage, on the columns from `first_column`.
-  template <int kSlabs, int kCount>
+  // Starts the four steps of the current stage, or some of them, on the columns from `first_column`.
+  template <int kFirstStep = 0, int kSteps = 4, int kSlabs, int kCount>
   __device__ void issue(float (&sums)[kSlabs][kCount], int first_column, bool adds) const {
     constexpr int kRow16 = kTileK / 16;
     const uint32_t stage_16 = ring_.stage() * (Config::kOperandBytes / 16);
     pin(sums);
     ptx::wgmma_begin();
 #pragma unroll
-    for (int step = 0; step < 4; ++step) {
+    for (int step = kFirstStep; step < kFirstStep + kSteps; ++step) {
 #pragma unroll
       for (int slab = 0; slab < kSlabs; ++slab) {
         ptx::wgmma<Config::kAFormat, Config::kBFormat>(
             sums[slab], ptx::swizzled_operand(a_16_ + stage_16 + slab * kWgmmaRows * kRow16 + 2 * step),
-            ptx::swizzled_operand(b_16_ + stage_16 + first_column * kRow16 + 2 * step), adds || step > 0);
+            ptx::swizzled_operand(b_16_ + stage_16 + first_column * kRow16 + 2 * step),
+            adds || step > kFirstStep);
       }
     }
     ptx::wgmma_commit();
@@ -209,13 +212,59 @@ class Multiplier {
     return full;
   }
 
+  // Two parts take turns: one is promoted while the tensor core fills the other. A block's last part waits
+  // for the next block's first step, so that no `wgmma` is in flight where the loop goes round.
+  template <class Task>
+  __device__ void add_mx_blocks(const Work& work, Sums& sums, Task meanwhile) {
+#pragma unroll
+    for (int index = 0; index < Config::kSums; ++index) sums[0][index] = 0;
+    Part even, odd;
+    const auto add_group = [&](Part& part, int group) {
+      const Factors factors = scales_.factors(ring_.scales(), group);
+      ptx::wgmma_wait<1>();
+      promote(part, 0, factors, sums);
+      pin(sums);
+    };
+    const auto add_three_groups = [&] {
+      add_group(even, 0);
+      issue<2, 1>(even, 0, false);
+      add_group(odd, 1);
+      issue<3, 1>(odd, 0, false);
+      add_group(even, 2);
+      ptx::wgmma_wait<0>();
+    };
+    ring_.wait_until_full();
+    issue<0, 1>(even, 0, false);
+    issue<1, 1>(odd, 0, false);
+    add_three_groups();
+    const int k_end = held(work.k_end);
+#pragma unroll 1
+    for (int k_block = work.k_begin + 1; k_block < k_end; ++k_block) {
+      meanwhile();
+      const Factors last = scales_.factors(ring_.scales(), 3);
+      const int previous = ring_.stage();
+      ring_.advance();
+      ring_.wait_until_full();
+      issue<0, 1>(even, 0, false);
+      promote(odd, 0, last, sums);
+      pin(sums);
+      issue<1, 1>(odd, 0, false);
+      release_(previous);
+      add_three_groups();
+    }
+    promote(odd, 0, scales_.factors(ring_.scales(), 3), sums);
+    __threadfence_block();  // the scales have been read
+    release_(ring_.stage());
+    ring_.advance();
+  }
+
   static __device__ void promote(Part& part, int first_column, const Factors& factors, Sums& sums) {
     pin(part);
 #pragma unroll
     for (int column = 0; column < kPartColumns; column += 8) {
       const float* from = part[0] + column / 2;
       float* to = sums[0] + (first_column + column) / 2;
-      if constexpr (Config::kScaled) {
+      if constexpr (Config::kPromotion != Promotion::plain) {
         const float4 scale = factors.at(first_column + column);
         to[0] = fmaf(from[0], scale.x, to[0]);
         to[1] = fmaf(from[1], scale.y, to[1]);

@@ -139,7 +139,7 @@ __global__ __launch_bounds__(Config::kThreads,
                              1) void persistent_gemm(const Head head,
                                                      const __grid_constant__ Arguments arguments) {
   // The 168 registers that each of 384 threads starts with, shared out again.
-  constexpr int kLoaderRegisters = 24, kMathRegisters = 240;
+  constexpr int kLoaderRegisters = Config::kMx ? 40 : 24, kMathRegisters = Config::kMx ? 232 : 240;
   extern __shared__ __align__(1024) std::uint8_t shared[];
   ask_for_head<Config>(head, ptx::shared_address(shared));
   const Seat seat(Config::kWarpsPerTile);

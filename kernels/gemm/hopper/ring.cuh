@@ -82,7 +82,8 @@ class Ring {
   // One thread makes the `full` barriers and another the `empty` ones. The hardware takes one address
   // for a whole warp, so a lane for each stage would be a slow loop with a fence in it.
   __device__ void set_up(bool makes_full, int sharers) const {
-    const int arrivals = makes_full ? 2 : Config::kWarpsPerTile * sharers * kArrivingLanes;
+    constexpr int kLoaders = Config::kPromotion == Promotion::mx ? 2 + 2 * kArrivingLanes : 2;
+    const int arrivals = makes_full ? kLoaders : Config::kWarpsPerTile * sharers * kArrivingLanes;
     const uint32_t first = makes_full ? full(0) : empty(0);
 #pragma unroll
     for (int stage = 0; stage < Config::kMaxStages; ++stage)

@@ -43,8 +43,8 @@ __global__ __launch_bounds__(kWarpgroups* kWarpgroupThreads, 1) void multiply_in
     ptx::wgmma_begin();
 #pragma unroll
     for (int step = 0; step < 4; ++step) {
-      ptx::wgmma<Fp8Format::e4m3, Fp8Format::e4m3>(sums, ptx::swizzled_operand(a_16 + 2 * step),
-                                                   ptx::swizzled_operand(b_16 + 2 * step), adds || step > 0);
+      ptx::wgmma<Element::e4m3, Element::e4m3>(sums, ptx::swizzled_operand(a_16 + 2 * step),
+                                               ptx::swizzled_operand(b_16 + 2 * step), adds || step > 0);
     }
     ptx::wgmma_commit();
   };

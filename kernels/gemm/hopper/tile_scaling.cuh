@@ -16,7 +16,7 @@ class TileScaling {
 
   __device__ TileScaling(const Arguments& arguments, const Seat& seat, const Work& work)
       : arguments_(arguments), seat_(seat), first_column_(work.n) {
-    if constexpr (!Config::kScaled) {
+    if constexpr (Config::kScalesAtEnd) {
       x_scales_ = {load_x_scale(arguments, work.m + seat.row, Config::batch()),
                    load_x_scale(arguments, work.m + seat.row + 8, Config::batch())};
       const int column = work.n + min(own_column(), Config::kTileN - 2);
@@ -31,7 +31,7 @@ class TileScaling {
   template <class Finish>
   __device__ void apply(uint32_t shared, Sums& sums, bool irregular, Finish finish) const {
     const bool biased = arguments_.buffers.bias != nullptr;
-    if constexpr (Config::kScaled) {
+    if constexpr (!Config::kScalesAtEnd) {
       if (biased) add_bias(sums, [](int /*column*/) { return float4{1, 1, 1, 1}; });
       finish(std::false_type{});
     } else if (biased || irregular || arguments_.w_scale_per_row) {

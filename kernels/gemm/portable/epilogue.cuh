@@ -6,11 +6,10 @@
 
 namespace fp8bench::portable {
 
-inline constexpr int kLaneColumns = kPortableTileN / 32;
-inline constexpr int kWarpRows = kPortableTileM / kWarps;
+inline constexpr int kLaneColumns = 4;
 
-template <class Sums>
-__device__ void share_sums(Shared& shared, const Sums& sums) {
+template <class Shape, class Sums>
+__device__ void share_sums(Shared<Shape>& shared, const Sums& sums) {
   const int row = Sums::first_row() + lane() / 4;
   const int column = Sums::first_column() + lane() % 4 * 2;
 #pragma unroll
@@ -41,11 +40,14 @@ __device__ inline void store_values(WideType type, char* to, const float (&value
 }
 
 // Where they do not apply, a scale is 1 and a bias is -0, which leave every sum as it is.
-__device__ inline void write_tile(const Arguments& arguments, Corner corner, const Shared& shared) {
+template <class Shape>
+__device__ void write_tile(const Arguments& arguments, Corner corner, const Shared<Shape>& shared) {
+  constexpr int kWarpRows = Shape::kM / Shape::kWarps, kRowLanes = Shape::kN / kLaneColumns;
+  const int column = lane() % kRowLanes * kLaneColumns;
   const Product& problem = arguments.problem;
   const GemmBuffers& buffers = arguments.buffers;
   const int64_t m = corner.m + warp() * kWarpRows;
-  const int64_t n = corner.n + lane() * kLaneColumns;
+  const int64_t n = corner.n + column;
   const int rows = static_cast<int>(min(corner.m_end - m, int64_t{kWarpRows}));
   const int columns = static_cast<int>(min(problem.n() - n, int64_t{kLaneColumns}));
   const bool scaled = !problem.block_scaled();
@@ -63,28 +65,29 @@ __device__ inline void write_tile(const Arguments& arguments, Corner corner, con
                     : -0.0F;
   }
 
-  char* to =
-      static_cast<char*>(buffers.out) + (m * problem.out.strides.row + n) * bytes_of(problem.out_type());
+  const int64_t row_bytes = problem.out.strides.row * bytes_of(problem.out_type());
+  char* to = static_cast<char*>(buffers.out) + m * row_bytes + n * bytes_of(problem.out_type());
 #pragma unroll 1
-  for (int row = 0; row < rows; ++row, to += problem.out.strides.row * bytes_of(problem.out_type())) {
+  for (int first = 0; first < rows; first += 32 / kRowLanes) {
+    const int row = first + lane() / kRowLanes;
     const float x_scale = __shfl_sync(~0U, x_scale_of_lane, row);
-    const float4 four =
-        *reinterpret_cast<const float4*>(&shared.sums[warp() * kWarpRows + row][lane() * kLaneColumns]);
+    const float4 four = *reinterpret_cast<const float4*>(&shared.sums[warp() * kWarpRows + row][column]);
     float values[kLaneColumns] = {four.x, four.y, four.z, four.w};
 #pragma unroll
     for (int i = 0; i < kLaneColumns; ++i) values[i] = fmaf(values[i], x_scale * w_scales[i], biases[i]);
-    store_values(problem.out_type(), to, values, columns);
+    store_values(problem.out_type(), to + row * row_bytes, values, row < rows ? columns : 0);
   }
 }
 
 // Call from the thread that wrote the tile's first element, after it has.
-__device__ inline void apply_probe(const Arguments& arguments, Corner corner) {
+template <class Shape>
+__device__ void apply_probe(const Arguments& arguments, Corner corner) {
   const GemmProbe& probe = arguments.buffers.probe;
   int sm = 0;
   asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
   if (probe.tile_sm != nullptr) {
-    const int64_t tiles_across = ceil_div(arguments.problem.n(), kPortableTileN);
-    probe.tile_sm[corner.m / kPortableTileM * tiles_across + corner.n / kPortableTileN] =
+    const int64_t tiles_across = ceil_div(arguments.problem.n(), Shape::kN);
+    probe.tile_sm[corner.m / Shape::kM * tiles_across + corner.n / Shape::kN] =
         static_cast<std::uint16_t>(sm);
   }
   if (sm == probe.faulty_sm) {

@@ -14,7 +14,8 @@ __device__ inline Corner expert_rows(const Arguments& arguments, int tile_row) {
     static_assert(kPortableTileM == kExpertAlignment);
     const int first = tile_row * kPortableTileM, own = first + static_cast<int>(threadIdx.x);
     const int expert = __ldcg(arguments.counts + first);
-    const int real = __syncthreads_count(own < rows && __ldcg(arguments.counts + own) >= 0);
+    const int real = __syncthreads_count(threadIdx.x < kPortableTileM && own < rows &&
+                                         __ldcg(arguments.counts + own) >= 0);
     return {
         .m = first, .m_end = expert >= 0 && expert < arguments.experts ? first + real : 0, .expert = expert};
   }

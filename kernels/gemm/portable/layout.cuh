@@ -6,23 +6,35 @@
 #include "kernels/gemm/portable/portable.hpp"
 #include "kernels/gemm/tile_order.hpp"
 #include "kernels/grouped/scale_steps.hpp"
+#include "kernels/mx_scales.cuh"
 #include "kernels/ptx/shared_memory.cuh"
 
 namespace fp8bench::portable {
 
-inline constexpr int kWarps = 4;
-inline constexpr int kThreads = 32 * kWarps;
-inline constexpr int kStages = 3;
-
-static_assert(kThreads == kPortableTileM, "a thread fetches the scale of one row");
-static_assert(kPortableTileM == kScaleBlock && kPortableTileN == kScaleBlock,
-              "one loader serves both operands, and a tile has one block scale of w");
+template <int kIndex>
+struct Shape {
+  static constexpr PortableShape kShape = kPortableShapes[kIndex];
+  static constexpr int kM = kShape.m;
+  static constexpr int kN = kShape.n;
+  static constexpr int kWarps = kShape.warps;
+  static constexpr int kThreads = 32 * kWarps;
+  static constexpr int kStages = kShape.stages;
+  static constexpr bool kFlat = kShape.is_flat();
+  static constexpr int kSharedBytes = kShape.shared_bytes();
+  static_assert(kThreads >= kM && kThreads >= kN, "a thread fetches the scales of one row at most");
+  static_assert(kScaleBlock % kN == 0, "a tile has one block scale of w");
+  static_assert(kSharedBytes <= 99 * 1024, "the most that sm_89 and sm_120 give a block");
+};
 
 struct Arguments {
   Product problem;
   GemmBuffers buffers;
   TileOrder order;
   ScaleSteps scales;
+  bool promotes = true;
+  // Of a K split only, whose grid has a row for each run.
+  unsigned* arrivals = nullptr;
+  float4* runs = nullptr;
   // Of a grouped GEMM only.
   const std::int32_t* counts = nullptr;
   int experts = 0;
@@ -38,18 +50,20 @@ struct Corner {
 };
 
 // One K block. An operand has a 128-byte line per row; see swizzled().
+template <class Shape>
 struct alignas(128) Stage {
-  std::uint8_t x[kPortableTileM * kTileK];
-  std::uint8_t w[kPortableTileN * kTileK];
-  float x_scales[kPortableTileM];  // both are 1 without block scaling
-  float w_scale;
+  std::uint8_t x[Shape::kM * kTileK];
+  std::uint8_t w[Shape::kN * kTileK];
+  // For each row: a word of MXFP8's scales, or else a block scale, which is 1 where there is none.
+  float x_scales[Shape::kM];
+  float w_scales[Shape::kN];  // the first block scale serves all
 };
 
+template <class Shape>
 union Shared {
-  Stage stages[kStages];
-  float sums[kPortableTileM][kPortableTileN + 8];  // the padding spreads a fragment's rows over the banks
+  Stage<Shape> stages[Shape::kStages];
+  float sums[Shape::kM][Shape::kN + 8];  // the padding spreads a fragment's rows over the banks
 };
-static_assert(sizeof(Shared) <= 99 * 1024, "the most that sm_89 and sm_120 give a block");
 
 // Where a byte of an operand lies in its stage. Each row permutes its 16-byte chunks differently, so that
 // the eight rows which ldmatrix reads together fall in different banks.

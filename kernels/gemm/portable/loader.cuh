@@ -8,8 +8,9 @@
 namespace fp8bench::portable {
 
 // A tile's rows of one operand. Eight threads share a row's 128 bytes of a K block, in chunks of 16.
+template <class Shape>
 struct TileRows {
-  static constexpr int kRowsAtOnce = kThreads / 8;
+  static constexpr int kRowsAtOnce = Shape::kThreads / 8;
 
   const std::uint8_t* next;  // this thread's first chunk
   int64_t stride;
@@ -18,21 +19,27 @@ struct TileRows {
   __device__ static int row() { return static_cast<int>(threadIdx.x / 8); }
   __device__ static int byte() { return static_cast<int>(threadIdx.x % 8 * 16); }
 
-  __device__ TileRows(const std::uint8_t* matrix, int64_t row_stride, int64_t first_row, int64_t all_rows)
+  __device__ TileRows(const std::uint8_t* matrix, int64_t row_stride, int64_t first_row, int64_t all_rows,
+                      int tile_rows)
       : next(matrix + (first_row + row()) * row_stride + byte()),
         stride(row_stride),
-        rows_left(static_cast<int>(min(all_rows - first_row, int64_t{kPortableTileM})) - row()) {}
+        rows_left(static_cast<int>(min(all_rows - first_row, int64_t{tile_rows})) - row()) {}
 
   [[nodiscard]] __device__ bool aligned_to(unsigned bytes) const {
     return (reinterpret_cast<std::uintptr_t>(next) | stride) % bytes == 0;
   }
 
+  template <int kRows>
   __device__ void copy_chunks(std::uint8_t* to) const {
     const std::uint32_t address = ptx::shared_address(to) + swizzled(row(), byte());
     const std::uint8_t* from = next;
 #pragma unroll
-    for (int down = 0; down < kPortableTileM; down += kRowsAtOnce, from += kRowsAtOnce * stride) {
-      ptx::copy_16_async_if(down < rows_left, address + down * kTileK, from);
+    for (int down = 0; down < kRows; down += kRowsAtOnce, from += kRowsAtOnce * stride) {
+      if constexpr (Shape::kFlat) {  // memory serves wider fetches better
+        if (down < rows_left) ptx::copy_16_or_zeros(address + down * kTileK, from, 16);
+      } else {
+        ptx::copy_16_async_if(down < rows_left, address + down * kTileK, from);
+      }
       asm volatile("" : "+l"(from));  // or else every row's offset is kept in registers
     }
   }
@@ -60,28 +67,46 @@ struct TileRows {
   }
 };
 
-// Loads the K blocks in turn. Past the end of K it commits empty groups, so groups always count K blocks.
+// Where a thread's next scale of an operand comes from: a float, or a word of MXFP8's.
+struct ScaleSource {
+  const std::uint8_t* next;
+  int64_t step;
+
+  // `first` and `step` count floats.
+  __device__ static ScaleSource of_blocks(const float* first, int64_t step) {
+    return {reinterpret_cast<const std::uint8_t*>(first), step * 4};
+  }
+
+  __device__ static ScaleSource of_mx(const Operand& operand, const float* scales, int batch, int64_t row) {
+    const ScaleIndex index = ScaleIndex::of(operand);
+    return {reinterpret_cast<const std::uint8_t*>(scales) + batch * operand.scale_strides.batch +
+                index.of_row(row >> operand.scaling.row_shift()),
+            index.of_column(kTileK / kMxGroup)};
+  }
+};
+
+// Loads a run's K blocks in turn. Past its end it commits empty groups, so groups always count K blocks.
+template <class Shape>
 class Loader {
  public:
-  __device__ Loader(const Arguments& arguments, Corner corner, Shared& shared)
+  __device__ Loader(const Arguments& arguments, Corner corner, int k_begin, int k_end, Shared<Shape>& shared)
       : problem_(arguments.problem),
-        x_(arguments.buffers.x, problem_.x.strides.row, corner.m, corner.m_end),
-        w_(arguments.buffers.w + corner.expert * problem_.n() * problem_.w.strides.row,
-           problem_.w.strides.row, corner.n, problem_.n()),
-        x_scale_(arguments.buffers.x_scales + corner.expert * arguments.scales.x_shift_per_expert +
-                 min(corner.m + threadIdx.x, corner.m_end - 1)),
-        w_scale_(arguments.buffers.w_scales + corner.expert * arguments.scales.w_per_expert +
-                 corner.n / kScaleBlock * arguments.scales.w_per_row),
-        x_scale_step_(arguments.scales.x_per_k_block),
-        k_left_(static_cast<int>(problem_.k())),
+        x_(arguments.buffers.x + k_begin, problem_.x.strides.row, corner.m, corner.m_end, Shape::kM),
+        w_(arguments.buffers.w + corner.expert * problem_.n() * problem_.w.strides.row + k_begin,
+           problem_.w.strides.row, corner.n, problem_.n(), Shape::kN),
+        k_left_(k_end - k_begin),
         aligned_(x_.aligned_to(16) && w_.aligned_to(16)) {
-    for (Stage& stage : shared.stages) {
-      stage.x_scales[threadIdx.x] = 1.0F;
-      if (threadIdx.x == 0) stage.w_scale = 1.0F;
+    find_scales(arguments, corner);
+    x_scale_.next += k_begin / kTileK * x_scale_.step;
+    w_scale_.next += k_begin / kTileK * w_scale_.step;
+    if (problem_.block_scaled()) return;
+    for (Stage<Shape>& stage : shared.stages) {
+      if (threadIdx.x < Shape::kM) stage.x_scales[threadIdx.x] = 1.0F;
+      if (threadIdx.x == 0) stage.w_scales[0] = 1.0F;
     }
   }
 
-  __device__ void load_next(Stage& stage) {
+  __device__ void load_next(Stage<Shape>& stage) {
     if (k_left_ > 0) {
       copy_operands(stage);
       if (problem_.block_scaled()) copy_scales(stage);
@@ -89,36 +114,56 @@ class Loader {
     ptx::commit_copies();
     x_.next += kTileK;
     w_.next += kTileK;
-    x_scale_ += x_scale_step_;
-    ++w_scale_;
     k_left_ -= kTileK;
   }
 
  private:
-  __device__ void copy_operands(Stage& stage) const {
+  __device__ void find_scales(const Arguments& arguments, Corner corner) {
+    const GemmBuffers& buffers = arguments.buffers;
+    const int64_t row = min(corner.m + threadIdx.x, corner.m_end - 1);
+    if (problem_.is_mx()) {
+      const int batch = problem_.x.batches > 1 ? corner.expert : 0;
+      x_scale_ = ScaleSource::of_mx(problem_.x, buffers.x_scales, batch, row - batch * problem_.m());
+      w_scale_ = ScaleSource::of_mx(problem_.w, buffers.w_scales, corner.expert,
+                                    min(corner.n + threadIdx.x, problem_.n() - 1));
+    } else {
+      const ScaleSteps& steps = arguments.scales;
+      x_scale_ = ScaleSource::of_blocks(buffers.x_scales + corner.expert * steps.x_shift_per_expert + row,
+                                        steps.x_per_k_block);
+      w_scale_ = ScaleSource::of_blocks(
+          buffers.w_scales + corner.expert * steps.w_per_expert + corner.n / kScaleBlock * steps.w_per_row,
+          1);
+    }
+  }
+
+  __device__ void copy_operands(Stage<Shape>& stage) const {
     if (aligned_ && k_left_ >= kTileK) {
-      x_.copy_chunks(stage.x);
-      w_.copy_chunks(stage.w);
+      x_.template copy_chunks<Shape::kM>(stage.x);
+      w_.template copy_chunks<Shape::kN>(stage.w);
       return;
     }
 #pragma unroll 1
     for (int i = 0; i < 2; ++i) {  // one copy of the code serves both operands
-      const TileRows operand = i == 0 ? TileRows(x_) : TileRows(w_);
+      const TileRows<Shape> operand = i == 0 ? TileRows<Shape>(x_) : TileRows<Shape>(w_);
       operand.copy_pieces(i == 0 ? stage.x : stage.w, min(k_left_, kTileK));
     }
   }
 
-  __device__ void copy_scales(Stage& stage) const {
-    ptx::copy_4_async_if(true, ptx::shared_address(&stage.x_scales[threadIdx.x]), x_scale_);
-    ptx::copy_4_async_if(threadIdx.x == 0, ptx::shared_address(&stage.w_scale), w_scale_);
+  __device__ void copy_scales(Stage<Shape>& stage) {
+    const unsigned w_rows = problem_.is_mx() ? Shape::kN : 1;
+    ptx::copy_4_async_if(threadIdx.x < Shape::kM, ptx::shared_address(stage.x_scales + threadIdx.x),
+                         x_scale_.next);
+    ptx::copy_4_async_if(threadIdx.x < w_rows, ptx::shared_address(stage.w_scales + threadIdx.x),
+                         w_scale_.next);
+    x_scale_.next += x_scale_.step;
+    w_scale_.next += w_scale_.step;
   }
 
   const Product& problem_;
-  TileRows x_;
-  TileRows w_;
-  const float* x_scale_;  // of this thread's row
-  const float* w_scale_;
-  const int64_t& x_scale_step_;
+  TileRows<Shape> x_;
+  TileRows<Shape> w_;
+  ScaleSource x_scale_;
+  ScaleSource w_scale_;
   int k_left_;
   bool aligned_;
 };

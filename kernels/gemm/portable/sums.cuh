@@ -1,4 +1,4 @@
-// The two ways in which a warp of the portable GEMM sums its part of the tile. Where FP8 is multiplied as
+// The ways in which a warp of the portable GEMM sums its part of the tile. Where FP8 is multiplied as
 // fp16, each value read costs a conversion, so both use what they read for as many products as they can.
 #pragma once
 
@@ -11,10 +11,10 @@ inline constexpr int kStepBytes = 32;  // of K, per mma
 inline constexpr int kSteps = kTileK / kStepBytes;
 
 // A warp's sums, in fragments of 16 x 8. A row of fragments is a strip.
-template <Fp8Format kX, Fp8Format kW, int kColumns>
+template <class Shape, Fp8Format kX, Fp8Format kW, int kColumns>
 struct WarpSums {
-  static constexpr int kWarpsAcross = kPortableTileN / kColumns;
-  static constexpr int kRows = kPortableTileM * kWarpsAcross / kWarps;
+  static constexpr int kWarpsAcross = Shape::kN / kColumns;
+  static constexpr int kRows = Shape::kM * kWarpsAcross / Shape::kWarps;
   static constexpr int kStrips = kRows / 16;
   static constexpr int kFragments = kColumns / 8;
 
@@ -23,10 +23,12 @@ struct WarpSums {
 
   Strip strips[kStrips] = {};
 
-  __device__ static int first_row() { return kWarpsAcross == kWarps ? 0 : warp() / kWarpsAcross * kRows; }
+  __device__ static int first_row() {
+    return kWarpsAcross == Shape::kWarps ? 0 : warp() / kWarpsAcross * kRows;
+  }
   __device__ static int first_column() { return warp() % kWarpsAcross * kColumns; }
 
-  __device__ static void read_weights(Weights& weights, const Stage& stage, int step) {
+  __device__ static void read_weights(Weights& weights, const Stage<Shape>& stage, int step) {
     const int row = first_column() + lane() / 16 * 8 + lane() % 8;
     const std::uint32_t address =
         ptx::shared_address(stage.w) + swizzled(row, step * kStepBytes + lane() / 8 % 2 * 16);
@@ -37,7 +39,7 @@ struct WarpSums {
   }
 
   // Adds one step of one strip to `to`.
-  __device__ static void multiply(Strip& to, const Stage& stage, const Weights& weights, int step,
+  __device__ static void multiply(Strip& to, const Stage<Shape>& stage, const Weights& weights, int step,
                                   int strip) {
     const std::uint32_t offset = swizzled(first_row() + lane() % 16, step * kStepBytes + lane() / 16 * 16);
     std::uint32_t x[4];
@@ -50,12 +52,13 @@ struct WarpSums {
   }
 };
 
-// 64 x 64 sums that stay in the tensor core for all of K. Needs fp32 sums there, and no block scales.
-template <Fp8Format kX, Fp8Format kW>
-struct RunningSums : WarpSums<kX, kW, 64> {
-  using Base = WarpSums<kX, kW, 64>;
+// Square sums, or nearly, that stay in the tensor core for all of K. Needs fp32 sums there, and no block
+// scales.
+template <class Shape, Fp8Format kX, Fp8Format kW>
+struct RunningSums : WarpSums<Shape, kX, kW, 256 / Shape::kWarps> {
+  using Base = WarpSums<Shape, kX, kW, 256 / Shape::kWarps>;
 
-  __device__ void add(const Stage& stage) {
+  __device__ void add(const Stage<Shape>& stage) {
 #pragma unroll
     for (int step = 0; step < kSteps; ++step) {
       typename Base::Weights weights;
@@ -67,22 +70,22 @@ struct RunningSums : WarpSums<kX, kW, 64> {
   }
 };
 
-// 128 x 32 sums, to which each K block's product is added with its scales. The shape is narrow because the
-// weights of a whole K block must stay in registers.
-template <Fp8Format kX, Fp8Format kW>
-struct PromotedSums : WarpSums<kX, kW, 32> {
-  using Base = WarpSums<kX, kW, 32>;
+// A quarter of the tile's columns, to which each K block's product is added with its scales. The shape is
+// narrow because the weights of a whole K block must stay in registers.
+template <class Shape, Fp8Format kX, Fp8Format kW>
+struct PromotedSums : WarpSums<Shape, kX, kW, Shape::kN / 4> {
+  using Base = WarpSums<Shape, kX, kW, Shape::kN / 4>;
 
   int rows;  // of the tile, within the output
 
-  __device__ void add(const Stage& stage) {
+  __device__ void add(const Stage<Shape>& stage) {
     typename Base::Weights weights[kSteps];
 #pragma unroll
     for (int step = 0; step < kSteps; ++step) Base::read_weights(weights[step], stage, step);
 #pragma unroll
     for (int strip = 0; strip < Base::kStrips; ++strip) {
       // Besides saving work, the branch keeps the assembler from overlapping strips until registers spill.
-      if (strip > 0 && strip * 16 >= rows) break;
+      if (strip > 0 && Base::first_row() + strip * 16 >= rows) break;
       typename Base::Strip parts = {};
 #pragma unroll
       for (int step = 0; step < kSteps; ++step) Base::multiply(parts, stage, weights[step], step, strip);
@@ -90,14 +93,56 @@ struct PromotedSums : WarpSums<kX, kW, 32> {
     }
   }
 
-  __device__ void promote(const typename Base::Strip& parts, const Stage& stage, int strip) {
+  __device__ void promote(const typename Base::Strip& parts, const Stage<Shape>& stage, int strip) {
     const int row = Base::first_row() + strip * 16 + lane() / 4;
-    const float scales[2] = {stage.x_scales[row] * stage.w_scale, stage.x_scales[row + 8] * stage.w_scale};
+    const float scales[2] = {stage.x_scales[row] * stage.w_scales[0],
+                             stage.x_scales[row + 8] * stage.w_scales[0]};
     typename Base::Strip& sums = this->strips[strip];
 #pragma unroll
     for (int j = 0; j < Base::kFragments; ++j) {
 #pragma unroll
       for (int i = 0; i < 4; ++i) sums[j][i] = fmaf(parts[j][i], scales[i / 2], sums[j][i]);
+    }
+  }
+};
+
+// The same, for MXFP8, where each step is promoted with scales of its own.
+template <class Shape, Fp8Format kX, Fp8Format kW>
+struct MxSums : WarpSums<Shape, kX, kW, Shape::kN / 4> {
+  using Base = WarpSums<Shape, kX, kW, Shape::kN / 4>;
+  int rows;
+  int steps_left;  // the scales of those past the end of K may be anything
+
+  __device__ void add(const Stage<Shape>& stage) {
+#pragma unroll 1
+    for (int step = 0; step < min(steps_left, kSteps); ++step) add_step(stage, step);
+    steps_left -= kSteps;
+  }
+
+  __device__ void add_step(const Stage<Shape>& stage, int step) {
+    const auto scale = [&](const float* words, int row) {
+      return scale_in_word(__float_as_uint(words[row]), step);
+    };
+    typename Base::Weights weights;
+    Base::read_weights(weights, stage, step);
+    float w_scales[Base::kFragments][2];
+#pragma unroll
+    for (int i = 0; i < 2 * Base::kFragments; ++i)
+      w_scales[i / 2][i % 2] =
+          scale(stage.w_scales, Base::first_column() + i / 2 * 8 + lane() % 4 * 2 + i % 2);
+#pragma unroll
+    for (int strip = 0; strip < Base::kStrips; ++strip) {
+      const int top = Base::first_row() + strip * 16;
+      if (strip > 0 && top >= rows) break;
+      typename Base::Strip parts = {};
+      Base::multiply(parts, stage, weights, step, strip);
+      const float x_scales[] = {scale(stage.x_scales, top + lane() / 4),
+                                scale(stage.x_scales, top + lane() / 4 + 8)};
+#pragma unroll
+      for (int i = 0; i < 4 * Base::kFragments; ++i) {
+        float& sum = this->strips[strip][i / 4][i % 4];
+        sum = fmaf(parts[i / 4][i % 4], x_scales[i % 4 / 2] * w_scales[i / 4][i % 2], sum);
+      }
     }
   }
 };

@@ -15,8 +15,8 @@ struct Block : Layout {
   static constexpr bool kSkewed = true;
   static constexpr bool kReleasesAtOnce = true;
 
-  static constexpr Fp8Format kAFormat = Fp8Format::e4m3;
-  static constexpr Fp8Format kBFormat = Fp8Format::e4m3;
+  static constexpr Element kAFormat = Element::e4m3;
+  static constexpr Element kBFormat = Element::e4m3;
   static constexpr int kWarpsPerTile = Layout::kMathThreads / 32;
   static constexpr int kWScaleRows = Layout::kTileN / kScaleBlock;
 };

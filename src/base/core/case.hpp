@@ -11,11 +11,16 @@
 
 namespace fp8bench {
 
-// A config's word for a Scaling. `group` is 1 x group_size, and `block` is 128 x 128.
-enum class Granularity : std::uint8_t { tensor, row, column, group, block };
+// A config's word for a Scaling. `group` is 1 x group_size, and `block` is 128 x 128. MXFP8's scales are E8M0
+// bytes, for 1 x 32 in `mx` and 32 x 32 in `mx_block`.
+enum class Granularity : std::uint8_t { tensor, row, column, group, block, mx, mx_block };
+constexpr bool is_mx(Granularity granularity) { return granularity >= Granularity::mx; }
 
 Scaling scaling_of(Granularity granularity, int group_size = kScaleBlock);
-Granularity granularity_of(const Scaling& scaling);
+Granularity granularity_of(const Scaling& scaling, Element scale_type = Element::fp32);
+inline Granularity granularity_of(const Operand& operand) {
+  return granularity_of(operand.scaling, operand.scale_type);
+}
 
 // Such scales apply after the sum over K, so either GEMM operand may have either kind.
 constexpr bool pairs_freely(Granularity granularity) {
@@ -113,6 +118,7 @@ struct Case {
   ScaleSource scale_source = ScaleSource::dynamic;
   float scale = 1.0F;  // where scale_source is `given`
   ScaleFormat scale_format = ScaleFormat::fp32;
+  ScaleLayout scale_layout = ScaleLayout::plain;
   Recipe recipe = Recipe::standard;
   Accumulate accumulate = Accumulate::precise;
   bool bias = false;

@@ -9,6 +9,7 @@
 
 #include "base/core/case.hpp"
 #include "base/core/verdict.hpp"
+#include "kernels/arithmetic.hpp"
 
 namespace fp8bench {
 
@@ -34,13 +35,28 @@ constexpr auto names_of(Fp8Format /*tag*/) {
 }
 constexpr auto names_of(Granularity /*tag*/) {
   using enum Granularity;
-  return named<Granularity>(
-      {{tensor, "tensor"}, {row, "row"}, {column, "column"}, {group, "group"}, {block, "block"}});
+  return named<Granularity>({{tensor, "tensor"},
+                             {row, "row"},
+                             {column, "column"},
+                             {group, "group"},
+                             {block, "block"},
+                             {mx, "mx"},
+                             {mx_block, "mx-block"}});
 }
 constexpr auto names_of(ScaleFormat /*tag*/) {
   using enum ScaleFormat;
   return named<ScaleFormat>({{fp32, "fp32"}, {ue8m0, "ue8m0"}});
 }
+constexpr auto names_of(ScaleLayout /*tag*/) {
+  using enum ScaleLayout;
+  return named<ScaleLayout>({{plain, "plain"}, {tiled, "tiled"}});
+}
+
+constexpr auto names_of(Instruction /*tag*/) {
+  using enum Instruction;
+  return named<Instruction>({{native, "native"}, {warp_fp8, "mma"}, {warp_fp16, "mma-fp16"}, {bf16, "bf16"}});
+}
+
 constexpr auto names_of(Recipe /*tag*/) {
   using enum Recipe;
   return named<Recipe>({{standard, "default"},
@@ -48,7 +64,12 @@ constexpr auto names_of(Recipe /*tag*/) {
                         {sglang, "sglang"},
                         {vllm, "vllm"},
                         {lmdeploy, "lmdeploy"},
-                        {deepgemm, "deepgemm"}});
+                        {deepgemm, "deepgemm"},
+                        {ocp, "ocp"},
+                        {torchao, "torchao"},
+                        {torchao_ceil, "torchao-ceil"},
+                        {torchao_even, "torchao-even"},
+                        {compressed_tensors, "compressed-tensors"}});
 }
 constexpr auto names_of(Accumulate /*tag*/) {
   using enum Accumulate;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "base/core/errors.hpp"
 #include "base/text/text.hpp"
@@ -34,6 +35,18 @@ std::string describe(const std::vector<Gpu>& gpus) {
 }
 
 }  // namespace
+
+double real_memory_gbps(std::string_view name, double reported) {
+  return name.find("GB10") != std::string_view::npos ? reported / 2 : reported;
+}
+
+std::size_t free_shared_bytes(std::size_t by_cuda, std::string_view meminfo) {
+  constexpr std::string_view kKey = "MemAvailable:";
+  const std::size_t at = meminfo.find(kKey);
+  std::size_t kib = 0;
+  if (at != std::string_view::npos) std::istringstream(std::string(meminfo.substr(at + kKey.size()))) >> kib;
+  return std::max(by_cuda, kib * 1024);
+}
 
 Gpu find_gpu(const GpuList& list, const std::string& selector) {
   if (list.gpus.empty()) throw CannotRun("no usable GPU: " + list.why_none);

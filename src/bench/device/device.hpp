@@ -17,6 +17,7 @@ struct Gpu {
   std::string pci_address;  // such as "0000:18:00.0"
   std::int64_t memory_bytes = 0;
   double max_sm_clock_mhz = 0;
+  double reported_memory_gbps = 0;  // from which limits.peak_memory_gbps is corrected
 
   [[nodiscard]] bool has_fp8() const { return info.sm >= 89; }
 };
@@ -25,6 +26,13 @@ struct GpuList {
   std::vector<Gpu> gpus;  // every visible one, with or without FP8
   std::string why_none;   // where there is none: the cause and the remedy
 };
+
+// A GPU's peak rate, given the one that follows from the clock and the width that it reports.
+double real_memory_gbps(std::string_view name, double reported);
+
+// What can be allocated on a GPU that shares the host's memory. CUDA's figure leaves out the page cache,
+// which the kernel gives up on demand. `meminfo` is the text of /proc/meminfo.
+std::size_t free_shared_bytes(std::size_t by_cuda, std::string_view meminfo);
 
 // Initializes CUDA, which a forked child cannot use afterwards.
 GpuList list_gpus();

@@ -12,7 +12,9 @@
 #include "bench/ceilings/ceilings.hpp"
 #include "bench/contenders/contenders.hpp"
 #include "bench/contenders/cublaslt/library.hpp"
+#include "bench/contenders/cublaslt/rules.hpp"
 #include "bench/contenders/plugins/interpreter.hpp"
+#include "bench/probe/probe.hpp"
 #include "ops/operation.hpp"
 #include "report/record/json_fields.hpp"
 
@@ -22,7 +24,7 @@ namespace fp8bench {
 void fields(Either<DeviceLimits> auto& it, auto& field) {
   field("sm", it.sm)("sm_count", it.sm_count)("shared_bytes_per_sm", it.shared_bytes_per_sm);
   field("shared_bytes_per_block", it.shared_bytes_per_block)("l2_bytes", it.l2_bytes);
-  field("peak_memory_gbps", it.peak_memory_gbps);
+  field("peak_memory_gbps", it.peak_memory_gbps)("code_sm", it.code_sm);
 }
 
 void fields(Either<Target> auto& it, auto& field) {
@@ -47,6 +49,22 @@ auto answer_of_worker(const Ask& ask, double limit_s, const std::function<void()
       call_in_worker([&] { return json_text(json_of(ask())); }, limit_s, meanwhile));
 }
 
+ProbedCores probed_cores(const Gpu& gpu) {
+  try {
+    const std::vector<ProbedPath> paths = probe_paths(gpu.info.sm, tensor_core_paths(gpu));
+    for (const ProbedPath& path : paths) {
+      if (path.ruling() != Ruling::passed)
+        tell_user(fmt::format("the probe of sm_{}'s `{}` instruction: {}", gpu.info.sm,
+                              name_of(path.known.instruction), path.outcome()));
+    }
+    return learned_cores(paths);
+  } catch (const CudaError& error) {
+    tell_user(
+        fmt::format("results are held to bounds, as probing the tensor cores failed: {}", error.what()));
+    return {};
+  }
+}
+
 GpuSearch describe_gpu(const std::string& selector, bool with_ceilings) {
   Gpu gpu;
   try {
@@ -56,6 +74,9 @@ GpuSearch describe_gpu(const std::string& selector, bool with_ceilings) {
   }
   Target target{tool_info(), gpu.info, gpu.limits};
   target.tool.cublaslt = cublaslt_version();
+  if (const std::string warning = cublaslt_warning(gpu.info.sm, target.tool.cublaslt); !warning.empty())
+    tell_user(warning);
+  if (needs_probing(gpu.limits)) target.device.tensor_cores = probed_cores(gpu);
   try {
     if (with_ceilings) target.device.ceilings = measure_ceilings(gpu);
   } catch (const CudaError& error) {

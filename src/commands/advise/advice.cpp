@@ -8,14 +8,15 @@ namespace fp8bench::advise {
 Mode mode_of(const Case& spec) {
   if (spec.scale_source != ScaleSource::dynamic) return Mode::calibrated;
   if (spec.granularity == Granularity::tensor) return Mode::tensor;
+  if (spec.granularity == Granularity::mx) return Mode::mx;
   return spec.granularity == Granularity::row ? Mode::row : Mode::block;
 }
 
-std::optional<double> Line::pass_ms(Timer timer, bool with_routed) const {
+std::optional<double> Line::pass_ms(const Timer& timer, bool with_routed) const {
   double sum_us = 0;
   for (const LayerTime& layer : layers) {
     if (layer.routed && !with_routed) continue;
-    const std::optional<double>& time_us = layer.*timer;
+    const std::optional<double> time_us = timer(layer);
     if (!time_us) return std::nullopt;
     sum_us += *time_us * static_cast<double>(layer.count);
   }

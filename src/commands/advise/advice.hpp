@@ -1,6 +1,8 @@
 // What `advise` found. Its table, chart and findings read this and nothing else.
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,12 +12,16 @@
 
 namespace fp8bench::advise {
 
-enum class Mode : std::uint8_t { bf16, calibrated, tensor, row, block };
+enum class Mode : std::uint8_t { bf16, calibrated, tensor, row, block, mx };
 
 constexpr auto names_of(Mode /*tag*/) {
   using enum Mode;
-  return named<Mode>(
-      {{bf16, "bf16"}, {calibrated, "static"}, {tensor, "tensor"}, {row, "row"}, {block, "block"}});
+  return named<Mode>({{bf16, "bf16"},
+                      {calibrated, "static"},
+                      {tensor, "tensor"},
+                      {row, "row"},
+                      {block, "block"},
+                      {mx, "mx"}});
 }
 
 Mode mode_of(const Case& spec);
@@ -37,9 +43,15 @@ struct LayerTime {
   std::optional<double> alone_us;
   std::optional<double> chained_us;
   std::optional<double> cublaslt_us;
+
+  // Of the contenders that were right. cuBLASLt's time for routed experts is no engine's.
+  [[nodiscard]] std::optional<double> fastest_us() const {
+    if (routed || !cublaslt_us) return chained_us;
+    return std::min(*cublaslt_us, chained_us.value_or(*cublaslt_us));
+  }
 };
 
-using Timer = std::optional<double> LayerTime::*;
+using Timer = std::function<std::optional<double>(const LayerTime&)>;
 
 // Of the relative errors of tokens. Infinity stands for outputs that are not finite.
 struct LayerError {
@@ -64,7 +76,7 @@ struct Line {
   std::optional<Errors> errors;   // bf16, which they are measured against, has none
 
   // Absent unless every layer has a time.
-  [[nodiscard]] std::optional<double> pass_ms(Timer timer, bool with_routed = true) const;
+  [[nodiscard]] std::optional<double> pass_ms(const Timer& timer, bool with_routed = true) const;
 };
 
 struct Advice {

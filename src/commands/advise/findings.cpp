@@ -73,7 +73,7 @@ std::vector<const Line*> fp8_lines(const Advice& advice, int64_t tokens) {
   return lines;
 }
 
-Ranking pass_times(const Advice& advice, int64_t tokens, Timer timer, bool with_routed = true) {
+Ranking pass_times(const Advice& advice, int64_t tokens, const Timer& timer, bool with_routed = true) {
   Ranking times;
   for (const Line* line : fp8_lines(advice, tokens)) times.add(line->mode, line->pass_ms(timer, with_routed));
   return times;
@@ -90,7 +90,7 @@ std::string order_of(const Ranking& times, std::string_view library) {
 }
 
 // Of the fastest FP8 mode. Routed experts stay out of it, since bf16 has only one GEMM for each.
-std::optional<double> gain_over_bf16(const Advice& advice, int64_t tokens, Timer timer) {
+std::optional<double> gain_over_bf16(const Advice& advice, int64_t tokens, const Timer& timer) {
   const Line* wide = advice.find(tokens, Mode::bf16);
   const std::optional<double> wide_ms =
       wide != nullptr ? wide->pass_ms(&LayerTime::cublaslt_us, false) : std::nullopt;
@@ -122,7 +122,8 @@ void find_times(const Advice& advice, std::vector<std::string>& found) {
   }
   if (advice.has_routed_experts()) {
     found.emplace_back(
-        "cuBLASLt has no grouped GEMM, so it runs one GEMM for each expert, in bf16 too. No engine does, so "
+        "For routed experts, cuBLASLt is told each expert's rows in advance, in bf16 too. No engine knows "
+        "those, so "
         "its times support no speedup and no choice of mode.");
   }
 }
@@ -235,12 +236,12 @@ void find_errors(const Advice& advice, const std::vector<ModeErrors>& modes,
   found.push_back(worst_layers(*best));
 }
 
-// A mode's time over the token counts, as a geometric mean.
+// A mode's time over the token counts, as a geometric mean, with the fastest contender for each layer.
 std::optional<double> overall_time(const Advice& advice, Mode mode) {
   std::vector<double> times;
   for (const Line& line : advice.lines) {
     if (line.mode != mode) continue;
-    const std::optional<double> time = line.pass_ms(&LayerTime::chained_us);
+    const std::optional<double> time = line.pass_ms(&LayerTime::fastest_us);
     if (!time) return std::nullopt;
     times.push_back(*time);
   }
@@ -300,7 +301,7 @@ std::string conclusion(const Advice& advice, const std::vector<ModeErrors>& mode
   }
   std::vector<std::string> no_gain;
   for (const int64_t tokens : advice.token_counts()) {
-    const auto gain = gain_over_bf16(advice, tokens, &LayerTime::chained_us);
+    const auto gain = gain_over_bf16(advice, tokens, &LayerTime::fastest_us);
     if (gain && *gain <= kSameTime && !advice.has_routed_experts()) no_gain.push_back(std::to_string(tokens));
   }
   if (!no_gain.empty())

@@ -29,7 +29,7 @@ std::set<Mode> parse_modes(const std::vector<std::string>& lists) {
     for (const std::string_view name : config::split(list, ","))
       modes.insert(parse_choice<Mode>(name, "--mode"));
   }
-  if (lists.empty()) return {Mode::calibrated, Mode::tensor, Mode::row, Mode::block};
+  if (lists.empty()) return {Mode::calibrated, Mode::tensor, Mode::row, Mode::block, Mode::mx};
   modes.erase(Mode::bf16);
   if (modes.empty()) throw InputError("--mode needs an FP8 mode to compare with bf16");
   return modes;
@@ -124,19 +124,30 @@ class AdvicePlanner {
     plan_.inputs.insert(plan_.inputs.end(), part.inputs.begin(), part.inputs.end());
   }
 
-  void plan_pass(const std::function<bool()>& has_gpu) {
+  [[nodiscard]] Plan pass_in(const std::set<Mode>& modes, const std::function<bool()>& has_gpu) const {
     std::vector<std::string> sweeps;
-    for (const Mode mode : modes_) {
+    for (const Mode mode : modes) {
       const char* bf16 = sweeps.empty() ? R"(, "kernels": ["fp8bench", "cublaslt", "cublaslt-bf16"])" : "";
       sweeps.push_back(fmt::format("{{{}{}}}", keys_of(mode), bf16));
     }
     Flags flags = flags_;
     for (const char* key : {"weights", "tensors", "weight_order", "activations", "sample"}) flags.erase(key);
-    Plan pass =
-        parse_plan(fmt::format(R"({{"op": ["linear", "mlp", "moe"], "device": "auto", "sweeps": [{}]}})",
-                               joined(sweeps)),
-                   {.flags = flags, .whole_pass = WholePass{plan_.advice.ep}}, has_gpu);
+    return parse_plan(fmt::format(R"({{"op": ["linear", "mlp", "moe"], "device": "auto", "sweeps": [{}]}})",
+                                  joined(sweeps)),
+                      {.flags = flags, .whole_pass = WholePass{plan_.advice.ep}}, has_gpu);
+  }
+
+  void plan_pass(const std::function<bool()>& has_gpu) {
     const auto routes = [](const Case& spec) { return spec.mixture.experts > 0; };
+    std::set<Mode> timed = modes_;
+    if (timed.contains(Mode::mx) &&
+        std::ranges::any_of(pass_in({Mode::row}, [] { return false; }).cases, routes)) {
+      timed.erase(Mode::mx);
+      const std::string why = "`mx` has no times, since a layer of routed experts cannot be run in MXFP8";
+      if (timed.empty()) throw InputError(why);
+      note(why);
+    }
+    Plan pass = pass_in(timed, has_gpu);
     if (plan_.advice.ep > 1 && std::none_of(pass.cases.begin(), pass.cases.end(), routes))
       throw InputError("--ep: the model has no routed experts");
     plan_.advice.model = pass.cases.front().layer.value_or(Layer{}).model;

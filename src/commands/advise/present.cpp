@@ -20,7 +20,7 @@ using doc::Cell;
 using doc::Tone;
 
 struct TimeColumn {
-  Timer timer;
+  std::optional<double> LayerTime::*timer;
   const char* key;
   const char* title;
   const char* series;
@@ -143,7 +143,7 @@ doc::Chart chart_of(const Advice& advice) {
   constexpr double kShift = 0.12;
   doc::Chart chart{.name = "advice", .title = "Time and error by mode"};
   const bool has_experts = advice.has_routed_experts();
-  if (has_experts) chart.caption = "cuBLASLt runs one GEMM for each expert, so it is left out. ";
+  if (has_experts) chart.caption = "cuBLASLt is told each expert's rows in advance, so it is left out. ";
   for (const int64_t tokens : advice.token_counts()) {
     ModePlot times(advice, tokens, "A forward pass", "ms");
     double shift = -kShift;

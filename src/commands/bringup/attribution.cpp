@@ -39,8 +39,8 @@ std::optional<Suspect> likeliest_suspect(const std::vector<WrongCell>& cells, co
   std::int64_t total = 0;
   for (const WrongCell& cell : cells) {
     total += cell.count;
+    if (cell.slot == unknown_slot) continue;  // one SM could have computed all of those
     of_tile[cell.tile] += cell.count;
-    if (cell.slot == unknown_slot) continue;
     of_sm[cell.slot] += cell.count;
     repeats[cell.tile] = std::max(repeats[cell.tile], cell.count - 1);
   }

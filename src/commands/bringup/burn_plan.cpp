@@ -16,7 +16,7 @@ constexpr std::int64_t kColumns = 1024;
 // Not the planner's pick, which may change: reports and baselines compare only under one variant. It has no
 // clusters, which cannot use the odd SMs of a GPC.
 const char* variant_for(BurnKind kind) {
-  return kind == BurnKind::hopper ? "persistent-128x256" : "portable";
+  return kind == BurnKind::hopper ? "persistent-128x256" : "portable-128x128";
 }
 
 }  // namespace
@@ -33,9 +33,10 @@ BurnPlan plan_burn(BurnKind kind, const DeviceLimits& device, std::int64_t k) {
 }
 
 std::string describe_method(const BurnPlan& plan, double duration_s) {
-  return fmt::format(
-      "{}x{}x{} by {} {} for {:g} s", plan.problem.m(), plan.problem.n(), plan.problem.k(), plan.variant.name,
-      plan.kind == BurnKind::hopper ? "on full-range data" : "and cuBLASLt on exact sums", duration_s);
+  return fmt::format("{}x{}x{} by {} {} for {:g} s", plan.problem.m(), plan.problem.n(), plan.problem.k(),
+                     plan.kind == BurnKind::hopper ? plan.variant.name : "portable",
+                     plan.kind == BurnKind::hopper ? "on full-range data" : "and cuBLASLt on exact sums",
+                     duration_s);
 }
 
 std::string_view duration_in(std::string_view method) {

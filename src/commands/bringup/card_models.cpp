@@ -33,8 +33,6 @@ std::optional<double> healthy_tflops(const Inventory& card) {
 
 bool shares_power_limit(const Inventory& card) { return is_named(card, {"GH200", "GB200", "GB300", "GB10"}); }
 
-bool misreports_memory_rate(const Inventory& card) { return is_named(card, {"GB10"}); }
-
 bool has_no_ecc_by_design(const Inventory& card) {
   return card.ecc != true && is_named(card, {"GeForce", "GB10", "Thor"});
 }

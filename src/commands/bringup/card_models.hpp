@@ -20,9 +20,6 @@ std::optional<double> healthy_tflops(const Inventory& card);
 // The power limit of a Grace superchip covers its CPU too, so its GPU never draws all of it.
 bool shares_power_limit(const Inventory& card);
 
-// CUDA reports twice the real rate of a GB10's memory.
-bool misreports_memory_rate(const Inventory& card);
-
 // Its memory has no ECC, and so no counters, or is sold with ECC off.
 bool has_no_ecc_by_design(const Inventory& card);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bench/device/device.hpp"
 #include "bench/device/peak_rate.hpp"
 #include "commands/bringup/card_models.hpp"
 #include "commands/bringup/speed.hpp"
@@ -37,7 +38,7 @@ std::optional<double> share_of(double value, std::optional<double> peak) {
 
 std::optional<double> peak_gbps(const Inventory& card) {
   if (!card.peak_memory_gbps) return std::nullopt;
-  return *card.peak_memory_gbps / (misreports_memory_rate(card) ? 2 : 1);
+  return real_memory_gbps(card.name, *card.peak_memory_gbps);
 }
 
 Check check_throughput(const GpuRecord& gpu, const Speeds& speeds) {

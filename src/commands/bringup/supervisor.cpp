@@ -32,7 +32,7 @@ GpuRecord record_of(const Gpu& gpu) {
                         .driver = gpu.info.driver,
                         .power_limit_w = gpu.info.power_limit_w,
                         .max_sm_clock_mhz = gpu.max_sm_clock_mhz,
-                        .peak_memory_gbps = std::round(gpu.limits.peak_memory_gbps)}};
+                        .peak_memory_gbps = std::round(gpu.reported_memory_gbps)}};
 }
 
 // A message is the whole record, but of the series only what is new, so its size does not grow with the run.

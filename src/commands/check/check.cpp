@@ -101,6 +101,15 @@ void name_other_order(Verdict& verdict, const Reading& reading, const Claim& cla
         other.explains ? other.explains()
                        : judge_steps(reading.steps, other.tensors, claim, staging).status == Status::pass;
     if (!explains) continue;
+    for (const auto& [name, tensor] : other.tensors.bound) {
+      const ScaleLayout layout = tensor.operand.scale_layout;
+      if (layout == reading.tensors.bound.at(name).operand.scale_layout) continue;
+      if (verdict.accuracy->cause.empty()) verdict.accuracy->cause = "scale_layout";
+      verdict.reason += fmt::format(
+          "; the result is right if {0} is {1}. If that is how it was saved, claim --scale-layout {1}", name,
+          name_of(layout));
+      return;
+    }
     const bool has_values = std::count(other.transposed.begin(), other.transposed.end(), "w") > 0;
     if (verdict.accuracy->cause.empty())
       verdict.accuracy->cause = has_values ? "w_transposed" : "scales_transposed";

@@ -96,7 +96,7 @@ Command advise_command() {
   add_key("sample", "Take a large layer's errors from a sample (default true)");
   add_key("m", "Tokens of a forward pass (default 1,32,4096)");
   command.arguments.push_back({"--mode,--granularity", &flags->modes,
-                               "Some of static, tensor, row and block (default: all)", "NAME"});
+                               "Some of static, tensor, row, block and mx (default: all)", "NAME"});
   add_key("device", "A GPU's index or UUID, cpu (errors only), or auto (the default)");
   for (const char* key : {"steady", "cublaslt_search", "max_time_s"}) add_key(key);
   flags->output.add_arguments(command.arguments);

@@ -16,12 +16,14 @@ Command trend_command();
 Command report_command();
 Command bringup_command();
 Command fleet_command();
+Command probe_command();
 Command info_command();
 
 inline std::vector<Command> all_commands() {
   return {
-      run_command(),   plan_command(),   advise_command(),  check_command(), compare_command(),
-      trend_command(), report_command(), bringup_command(), fleet_command(), info_command(),
+      run_command(),     plan_command(),  advise_command(), check_command(),
+      compare_command(), trend_command(), report_command(), bringup_command(),
+      fleet_command(),   probe_command(), info_command(),
   };
 }
 

@@ -11,6 +11,7 @@
 #include "bench/contenders/cublaslt/library.hpp"
 #include "bench/device/device.hpp"
 #include "commands/cli/commands.hpp"
+#include "commands/cli/gpu_selector.hpp"
 #include "commands/cli/output.hpp"
 #include "config/values.hpp"
 #include "ops/operation.hpp"
@@ -32,17 +33,8 @@ struct InfoFlags {
   Output output;
 };
 
-std::string gpu_selector(const std::string& text) {
-  const DeviceChoice choice = parse_device(text, "--device");
-  switch (choice.kind) {
-    case DeviceChoice::Kind::index: return std::to_string(choice.index);
-    case DeviceChoice::Kind::uuid: return choice.uuid;
-    default: throw InputError("--device: info takes a GPU's index or UUID; leave it out to list them all");
-  }
-}
-
 GpuList survey_gpus(const InfoFlags& flags) {
-  const std::string selector = flags.device ? gpu_selector(*flags.device) : "";
+  const std::string selector = flags.device ? gpu_selector(*flags.device, "info") : "";
   GpuList list = list_gpus();
   if (flags.device) list.gpus = {find_gpu(list, selector)};
   if (!flags.ceilings) return list;

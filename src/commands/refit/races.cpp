@@ -64,7 +64,8 @@ class RaceFinder {
       const std::string_view objection = objection_to(*row, offer == offers.end() ? nullptr : &*offer);
       if (!objection.empty()) {
         ++left_out_[objection];
-      } else if (offer->variant.kernel != GemmKernel::portable) {  // the last resort has no cost
+      } else if (offer->variant.kernel != GemmKernel::portable &&
+                 !problem.is_mx()) {  // no constants weigh those
         runners.emplace_back(row, offer->variant);
       }
     }

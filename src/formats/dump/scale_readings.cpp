@@ -39,17 +39,51 @@ class ScaleReader {
         matrix_(options.values_transposed ? transposed(matrix_of(values_)) : matrix_of(values_)) {}
 
   // Those that use every stored scale, or else those that leave some as padding.
-  [[nodiscard]] ScaleReadings in_order(bool transposed, bool padded) const {
+  [[nodiscard]] ScaleReadings in_order(bool transposed, bool padded, bool of_mx) const {
     if (transposed && (scales_.shape.size() != 2 || (is_vector() && !padded))) return {};
     const StoredShape shape{scales_.shape, transposed, is_packed() ? kScalesPerWord : 1};
     ScaleReadings found;
     for (const Fit fit : padded ? std::vector{Fit::padded} : std::vector{Fit::as_it_stands, Fit::reshaped}) {
       for (const Scaling& scaling : kUsualScalings) {
-        if (is_allowed(scaling, transposed) && fit_of(shape, scaling, matrix_.extent()) == fit)
+        if ((of_mx || !is_only_mx(scaling)) && is_allowed(scaling, transposed) &&
+            fit_of(shape, scaling, matrix_.extent()) == fit)
           found.push_back(reading(scaling, transposed, padded));
       }
     }
     return found;
+  }
+
+  [[nodiscard]] bool may_be_mx() const { return has_bytes() && allows(Granularity::mx); }
+  [[nodiscard]] bool has_bytes() const { return type() == Element::e8m0 && !is_packed(); }
+  [[nodiscard]] bool is_square() const { return matrix_.rows == matrix_.columns; }
+
+  // Whatever their shape, if they have the size of whole tiles.
+  [[nodiscard]] ScaleReadings in_tiles() const {
+    if (!may_be_mx() || options_.values_transposed) return {};
+    StoredOperand found = reading(kPerMxGroup, false, false);
+    found.operand = with_tiled_scales(found.operand);
+    found.operand.scale_strides.batch = scales_.elements();
+    if (found.operand.scales().size() != batches_ * scales_.elements() || matrix_.size() == 0) return {};
+    found.notes = {scales_.describe() + " was read as MXFP8's scales, in tiles of 128 x 4"};
+    return {found};
+  }
+
+  // A flat list of as many scales as there are groups.
+  [[nodiscard]] ScaleReadings as_list() const {
+    const Extent grid = kPerMxGroup.grid(matrix_.extent());
+    if (!may_be_mx() || scales_.shape != std::vector{grid.rows * grid.columns}) return {};
+    return {reading(kPerMxGroup, false, false)};
+  }
+
+  // As Transformer Engine's second copy has them, padded or not.
+  [[nodiscard]] ScaleReadings down_columns() const {
+    constexpr Scaling kDown{kMxGroup, 1};
+    if (!may_be_mx() || !options_.down_columns || scales_.shape.size() != 2) return {};
+    const Fit fit = fit_of({scales_.shape, true}, kPerMxGroup, {matrix_.columns, matrix_.rows});
+    if (fit == Fit::none) return {};
+    StoredOperand found = reading(kDown, false, fit == Fit::padded);
+    found.notes = {scales_.describe() + " was read as MXFP8's scales, for groups of 32 down the columns"};
+    return {found};
   }
 
   [[nodiscard]] InputError refusal(bool claimed_transposed) const {
@@ -80,8 +114,16 @@ class ScaleReader {
     if ((transposed || is_packed()) && !scaling.varies_by_row()) return false;
     if (is_packed() && !scaling.varies_by_column()) return false;
     const Granularity granularity = granularity_of(scaling);
-    return std::ranges::count(options_.allowed, granularity) > 0 &&
-           (options_.any_group_size || scaling == scaling_of(granularity));
+    return (scaling == kPerMxGroup && allows(Granularity::mx)) ||
+           (allows(granularity) && (options_.any_group_size || scaling == scaling_of(granularity)));
+  }
+
+  [[nodiscard]] bool allows(Granularity granularity) const {
+    return std::ranges::count(options_.allowed, granularity) > 0;
+  }
+  // Other granularities have no such scaling here.
+  [[nodiscard]] bool is_only_mx(const Scaling& scaling) const {
+    return scaling == kPerMxBlock || (scaling == kPerMxGroup && !options_.any_group_size);
   }
 
   // The file's elements, which are words where they are packed, with rows that follow the operand's.
@@ -134,7 +176,7 @@ class ScaleReader {
     if (!ways.empty()) {
       found.notes.push_back(fmt::format("{} was read {}: [{}, {}] by {}", scales_.describe(),
                                         joined(ways, " and "), grid.rows, grid.columns,
-                                        name_of(granularity_of(scaling))));
+                                        name_of(granularity_of(scaling, type()))));
     }
     return found;
   }
@@ -148,28 +190,76 @@ class ScaleReader {
   Matrix matrix_;
 };
 
+// As documented or transposed, whichever fit, and first the one that needs no padding.
+std::vector<ScaleReadings> plain_orders(const ScaleReader& reader, bool claimed_transposed, bool of_mx,
+                                        const Claim& claim) {
+  std::vector<std::pair<bool, ScaleReadings>> orders;  // by whether they are transposed
+  for (const bool padded : {false, true}) {
+    for (const bool transposed : {false, true}) {
+      if ((claimed_transposed && !transposed) || (!orders.empty() && orders.front().first == transposed))
+        continue;
+      if (ScaleReadings found = reader.in_order(transposed, padded, of_mx);
+          !found.empty() && orders.size() < 2)
+        orders.emplace_back(transposed, std::move(found));
+    }
+  }
+  // A claim that leaves these scales out asks for the documented order, if that fits at all.
+  if (claim.transposed && !orders.empty() && orders.front().first) std::swap(orders.front(), orders.back());
+  std::vector<ScaleReadings> readings;
+  readings.reserve(orders.size());
+  for (auto& [transposed, found] : orders) readings.push_back(std::move(found));
+  return readings;
+}
+
+// A few groups of 32 can have the shape of padded groups of 128. Bytes are then likelier to be MXFP8's, and
+// floats the others'.
+std::vector<ScaleReadings> with_or_without_mx(const ScaleReader& reader, bool claimed_transposed,
+                                              const Claim& claim) {
+  std::vector<ScaleReadings> likelier = plain_orders(reader, claimed_transposed, reader.has_bytes(), claim);
+  std::vector<ScaleReadings> others = plain_orders(reader, claimed_transposed, !reader.has_bytes(), claim);
+  if (likelier.empty() || others.empty()) return likelier.empty() ? others : likelier;
+  for (StoredOperand& other : others.front()) {
+    const auto is_alike = [&](const StoredOperand& known) {
+      return known.operand.scaling == other.operand.scaling;
+    };
+    if (other.transposed == likelier.front().front().transposed &&
+        std::ranges::none_of(likelier.front(), is_alike))
+      likelier.front().push_back(std::move(other));
+  }
+  return likelier;
+}
+
 }  // namespace
 
 std::vector<ScaleReadings> read_scales(Backend& home, const Tensor& values, const Tensor& scales,
                                        const ScaleOptions& options, const Claim& claim) {
   const ScaleReader reader(home, values, scales, options);
   const bool claimed_transposed = claim.is_transposed(scales.name) && !reader.is_vector();
-  std::vector<std::pair<bool, ScaleReadings>> orders;  // by whether they are transposed
-  for (const bool padded : {false, true}) {
-    for (const bool transposed : {false, true}) {
-      if ((claimed_transposed && !transposed) || (!orders.empty() && orders.front().first == transposed))
-        continue;
-      if (ScaleReadings found = reader.in_order(transposed, padded); !found.empty() && orders.size() < 2)
-        orders.emplace_back(transposed, std::move(found));
-    }
+  std::vector<ScaleReadings> orders = with_or_without_mx(reader, claimed_transposed, claim);
+  const auto first_is = [&](const Scaling& scaling) {
+    return !orders.empty() && orders.front().front().operand.scaling == scaling;
+  };
+  const ScaleReadings tiled = reader.in_tiles(), list = reader.as_list();
+  if (claim.scale_layout == ScaleLayout::tiled && tiled.empty() && !first_is(kPerMxBlock)) {
+    throw InputError(
+        fmt::format("{} is not the tiled scales of {}, which are a byte for each 32 of a row, with the rows "
+                    "padded to a multiple of 128 and their scales to one of 4",
+                    scales.describe(), values.describe()));
+  }
+  // Only the shape of a matrix of scales speaks against tiles.
+  const bool prefers_tiles = claim.scale_layout ? claim.scale_layout == ScaleLayout::tiled : orders.empty();
+  if (orders.empty() && !list.empty()) orders.push_back(list);
+  if (!tiled.empty() && (prefers_tiles || !orders.empty()))
+    orders.insert(prefers_tiles ? orders.begin() : orders.end(), tiled);
+  if (const ScaleReadings down = reader.down_columns();
+      !down.empty() && !claimed_transposed && claim.scale_layout != ScaleLayout::tiled) {
+    if (orders.empty()) orders.emplace_back();
+    ScaleReadings& first = orders.front();
+    const bool is_likelier = !first.empty() && !first.front().transposed.empty() && !reader.is_square();
+    first.insert(is_likelier ? first.begin() : first.end(), down.front());
   }
   if (orders.empty()) throw reader.refusal(claimed_transposed);
-  // A claim that leaves these scales out asks for the documented order, if that fits at all.
-  if (claim.transposed && orders.front().first) std::swap(orders.front(), orders.back());
-  std::vector<ScaleReadings> readings;
-  readings.reserve(orders.size());
-  for (auto& [transposed, found] : orders) readings.push_back(std::move(found));
-  return readings;
+  return orders;
 }
 
 }  // namespace fp8bench

@@ -27,13 +27,15 @@ using ScaleReadings = std::vector<StoredOperand>;
 struct ScaleOptions {
   std::vector<Granularity> allowed;  // what the operation knows, or the one granularity that is claimed
   bool any_group_size = false;
+  bool down_columns = false;  // MXFP8's groups may also run down the columns
   bool values_transposed = false;
   // Set to "expert" or "batch" where those are the first dimension of both tensors. A lone scale serves them
   // all.
   std::string leading;
 };
 
-// The first is the one to take. A second has the scales in the other order, where their shape allows both.
+// The first is the one to take. Any others have the scales transposed or in the other layout, where their
+// shape allows that too.
 // The tensors lie in the memory of `home`. Throws InputError where nothing fits.
 std::vector<ScaleReadings> read_scales(Backend& home, const Tensor& values, const Tensor& scales,
                                        const ScaleOptions& options, const Claim& claim);

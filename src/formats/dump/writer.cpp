@@ -43,9 +43,10 @@ void DumpWriter::add(const std::string& name, const Operand& operand, const void
                      std::vector<int64_t> shape) {
   std::vector<std::uint8_t>& bytes = storage_.emplace_back();
   for (int64_t batch = 0; batch < operand.batches; ++batch) append(view_of(operand, data, batch), bytes);
-  const std::string dtype = operand.type == Element::int32 ? "I32"
-                            : is_wide(operand.type)        ? dtype_name(wide_type_of(operand.type))
-                                                           : dtype_name(fp8_format_of(operand.type));
+  const std::string dtype = operand.type == Element::int32  ? "I32"
+                            : operand.type == Element::e8m0 ? std::string(kE8m0Dtype)
+                            : is_wide(operand.type)         ? dtype_name(wide_type_of(operand.type))
+                                                            : dtype_name(fp8_format_of(operand.type));
   tensors_.push_back({name, dtype, std::move(shape), bytes});
 }
 

@@ -80,6 +80,7 @@ StoredFp8 Checkpoint::stored_fp8(const Tensor& weight, const Tensor* scales, boo
     throw InputError(scales->describe() + " is not fp32, fp16, bf16 or E8M0");
   const Scaling scaling = StoredScales(weight, *scales, config().scalings).scaling(transposed);
   StoredFp8 stored{*weight.fp8_format(), scaling, scales->name};
+  if (!scales->wide_type()) stored.scale_type = Element::e8m0;
   if (config().scales_inputs_dynamically) return stored;
   if (const Tensor* input_scale = shards_.find_first(input_scale_names(weight.name))) {
     const bool for_each_expert = weight.shape.size() == 3 && input_scale->elements() == weight.shape[0];

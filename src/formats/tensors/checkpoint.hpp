@@ -19,7 +19,10 @@ struct StoredFp8 {
   Fp8Format format = Fp8Format::e4m3;
   Scaling scaling;  // by tensor, row, group or block
   std::string scale_name;
-  std::string input_scale_name;  // the layer's static, per-tensor input scale; empty where it has none
+  std::string input_scale_name;        // the layer's static, per-tensor input scale; empty where it has none
+  Element scale_type = Element::fp32;  // only whether it is E8M0 matters
+
+  [[nodiscard]] Granularity granularity() const { return granularity_of(scaling, scale_type); }
 };
 
 // What decided whether a matrix is stored as [K,N]. Where `nothing` did, it is described as [N,K] but must

@@ -11,8 +11,8 @@
 namespace fp8bench {
 
 // Those that files are known to hold, the likeliest first.
-inline constexpr std::array kUsualScalings{kPerTensor, kPerRow,        kPerColumn,    kPerGroup,
-                                           kPerBlock,  Scaling{1, 64}, Scaling{1, 32}};
+inline constexpr std::array kUsualScalings{kPerTensor, kPerRow,        kPerColumn,  kPerGroup,
+                                           kPerBlock,  Scaling{1, 64}, kPerMxGroup, kPerMxBlock};
 
 // fp32, fp16, bf16 or E8M0.
 bool holds_scales(const Tensor& tensor);

@@ -62,7 +62,7 @@ Scaling StoredScales::scaling(bool transposed) const {
   if (!found && !is_declared_) {
     throw InputError(
         scales_.describe() +
-        " is not one scale, one for each row, one for each 128x128 block, or one for each 32, 64 "
+        " is not one scale, one for each row, one for each 128x128 or 32x32 block, or one for each 32, 64 "
         "or 128 of a row");
   }
   if (!found) {
@@ -71,6 +71,8 @@ Scaling StoredScales::scaling(bool transposed) const {
     throw InputError(fmt::format("{} is not {}, as the quantization_config in config.json says",
                                  scales_.describe(), joined(texts, " or ")));
   }
+  if (*found == kPerMxBlock && scales_.wide_type())
+    throw InputError("its scales are one for each 32x32 block, and kernels here take those only as E8M0");
   if (std::ranges::count(kUsualScalings, *found) > 0) return *found;
   throw InputError(fmt::format("its scales are {}, which no kernel here takes", scaling_text(*found)));
 }

@@ -71,8 +71,9 @@ void CaseData::read_fp8(const TensorSource& source, const MatrixInfo& info, cons
   const StoredFp8& stored = *info.fp8;
   const Extent grid = stored.scaling.grid(values.extent());
   fp8_ = {values, part_for(info, tensor(source.path, stored.scale_name), grid), stored.scaling};
-  as_stored_ = as_layer_ && stored.format == spec_.weight_format &&
-               granularity_of(stored.scaling) == spec_.weight_granularity;
+  as_stored_ =
+      as_layer_ && stored.format == spec_.weight_format && stored.granularity() == spec_.weight_granularity;
+  if (is_mx(stored.granularity())) notes_.emplace_back("the checkpoint is MXFP8, with E8M0 scales");
   if (!as_stored_) {
     notes_.emplace_back(
         "the checkpoint's FP8 weights were dequantized, then quantized again as the case says");

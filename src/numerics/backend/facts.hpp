@@ -160,7 +160,7 @@ struct ElementLimit {
   }
 };
 
-// A wide element whose bytes are all kPoisonByte.
-constexpr std::uint32_t wide_poison(Element type) { return type == Element::fp32 ? 0xFFFFFFFFU : 0xFFFFU; }
+// A wide element or a scale whose bytes are all kPoisonByte.
+constexpr std::uint32_t wide_poison(Element type) { return 0xFFFFFFFFU >> (32 - 8 * bytes_of(type)); }
 
 }  // namespace fp8bench

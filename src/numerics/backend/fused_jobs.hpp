@@ -169,6 +169,7 @@ struct ScaleRangeSurvey {
   bool any_for_zeros = false;  // a group of zeros may have any finite scale
   bool poisoned = false;
   TileMarks tiles;
+  Matrix amax_with_nan;  // as in ScaleSurvey
 
   [[nodiscard]] constexpr Extent extent() const { return scales.extent(); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column, Facts& facts) const {
@@ -177,6 +178,7 @@ struct ScaleRangeSurvey {
     const double found = scales.at(row, column);
     const bool finite = facts.count(most, found);
     if (found >= least * (1 - kDivisionError) && found <= most * (1 + kDivisionError)) return;
+    if (may_be_nan(found, amax_with_nan, row, column)) return;
     if (any_for_zeros && finite && found >= 0 && most_amax.at(row, column) == 0) return;
     facts.misses.add({row, column, most, found},
                      poisoned && scales.code(row, column) == wide_poison(scales.type), tiles);
@@ -203,6 +205,7 @@ struct CodeRangeSurvey {
     const float far = quantized(values.far.at(row, column), slack);
     const float found = result.values.at(row, column);
     facts.count(far, found);
+    if (std::isnan(scale) && result.scales.type == Element::e8m0) return;
     if (identical(found, near) || identical(found, far)) return;
     if (found >= smaller(near, far) && found <= larger(near, far)) return;
     const std::uint32_t poison = fp8_poison(quantizer.fp8, encode(quantizer.fp8, far));

@@ -103,12 +103,19 @@ void multiply_any_tile(const Product& shared, int64_t index) {
 FP8BENCH_VECTORIZED void multiply_tile(const ModelProduct& product, int64_t index) {
   multiply_any_tile(product, index);
 }
+FP8BENCH_VECTORIZED void multiply_tile(const InCoreProduct& product, int64_t index) {
+  multiply_any_tile(product, index);
+}
+
 FP8BENCH_VECTORIZED void multiply_tile(const ExactProduct& product, int64_t index) {
   multiply_any_tile(product, index);
 }
 
 template <class Work>
 Facts run_work(const Work& work) {
+  if constexpr (std::is_same_v<Work, ModelProduct>) {
+    if (work.arithmetic.mx_scales == MxScales::in_core) return run_work(InCoreProduct{work});
+  }
   if constexpr (kIsProduct<Work>) {
     in_parallel(HostTile<Work>::count(work.window),
                 static_cast<double>(work.window.size()) * static_cast<double>(work.factors.k()),

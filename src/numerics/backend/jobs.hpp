@@ -13,20 +13,22 @@
 namespace fp8bench {
 
 struct Job {
-  std::variant<GenerateJob, CopyJob, AmaxJob, ScaleJob, QuantizeJob, DequantizeJob, ModelOutputJob,
-               ModelProduct, ExactProduct, GemmSurvey, ScaleSurvey, CodeSurvey, DequantizeSurvey,
-               RoundTripSurvey, MeanSquareJob, FusedJob, ScaleRangeSurvey, CodeRangeSurvey, GatherJob,
-               NarrowJob, AffineJob, CoarsenJob, CombineJob, RowDotJob, RowLimitSurvey>
+  std::variant<GenerateJob, CopyJob, AmaxJob, ScaleJob, QuantizeJob, DequantizeJob, RowTopJob, FoldJob,
+               ModelOutputJob, ModelProduct, ExactProduct, GemmSurvey, ScaleSurvey, CodeSurvey,
+               DequantizeSurvey, RoundTripSurvey, MeanSquareJob, FusedJob, ScaleRangeSurvey, CodeRangeSurvey,
+               GatherJob, NarrowJob, AffineJob, CoarsenJob, CombineJob, RowDotJob, RowLimitSurvey>
       work;
 };
 
 template <class Work>
 inline constexpr bool kIsSurvey = std::is_invocable_v<Work, int64_t, int64_t, Facts&>;
 template <class Work>
-inline constexpr bool kIsProduct = std::is_same_v<Work, ModelProduct> || std::is_same_v<Work, ExactProduct>;
+inline constexpr bool kIsProduct =
+    std::is_base_of_v<ModelProduct, Work> || std::is_same_v<Work, ExactProduct>;
 
-// Each group's largest magnitude, NaN aside, in the shape of the scales. `signed_max` is AmaxJob's.
-OwnedMatrix find_amax(Backend& backend, const Matrix& input, const Scaling& scaling, bool signed_max = false);
+// Each group's largest magnitude, in the shape of the scales.
+OwnedMatrix find_amax(Backend& backend, const Matrix& input, const Scaling& scaling,
+                      AmaxKind kind = AmaxKind::usual);
 
 // A host copy of the elements on a lattice, or with `scaling` of their scales.
 OwnedMatrix pick(Backend& backend, const Matrix& from, const Lattice& rows, const Lattice& columns,

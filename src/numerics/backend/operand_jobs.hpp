@@ -50,6 +50,12 @@ struct CopyJob {
   }
 };
 
+enum class AmaxKind : std::uint8_t {
+  usual,       // NaN does not count
+  keeps_nan,   // it counts as more than infinity
+  signed_max,  // a fault: negative values do not count either
+};
+
 // Raises each group's entry in a zeroed, dense fp32 grid to its largest magnitude. One call covers a strip of
 // elements within a group, which keeps the atomic operations few.
 struct AmaxJob {
@@ -57,7 +63,7 @@ struct AmaxJob {
   Scaling scaling;
   std::uint32_t* amax = nullptr;
   int64_t amax_columns = 0;
-  bool signed_max = false;  // a fault: negative values do not count
+  AmaxKind kind = AmaxKind::usual;
 
   [[nodiscard]] constexpr Extent strip() const {
     constexpr int64_t kLongest = 32;
@@ -76,7 +82,8 @@ struct AmaxJob {
     for (int64_t row = top; row < bottom; ++row) {
       for (int64_t column = left; column < right; ++column) {
         const float value = input.at(row, column);
-        largest = larger(largest, signed_max ? value : fabsf(value));
+        largest = larger(largest, kind == AmaxKind::signed_max ? value : fabsf(value));
+        if (kind == AmaxKind::keeps_nan && std::isnan(value)) largest = float_of(kNanBits);
       }
     }
     raise_to(amax + (top >> scaling.row_shift()) * amax_columns + (left >> scaling.column_shift()),
@@ -128,6 +135,37 @@ struct DequantizeJob {
   [[nodiscard]] constexpr Extent extent() const { return to.extent(); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column) const {
     to.set(row, column, quantized.dequantized(row, column));
+  }
+};
+
+// Raises each row's zeroed entry to the scale that folding gives it. One call covers a group.
+struct RowTopJob {
+  ScaledMatrix from;
+  std::uint32_t* tops = nullptr;
+
+  [[nodiscard]] constexpr Extent extent() const {
+    return {from.values.rows, ceil_div(from.values.columns, kMxGroup)};
+  }
+  FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t group) const {
+    const int64_t first = group * kMxGroup;
+    const float scale = from.scale_at(row, first);
+    bool counts = std::isnan(scale);
+    for (int64_t column = first; column < smaller(first + kMxGroup, from.values.columns) && !counts; ++column)
+      counts = from.values.at(row, column) != 0;
+    raise_to(tops + row, bits_of(counts ? fabsf(scale) : 0x1p-127F));
+  }
+};
+
+struct FoldJob {
+  ScaledMatrix from;
+  ScaledMatrix to;  // whose scales are in place
+
+  [[nodiscard]] constexpr Extent extent() const { return to.values.extent(); }
+  FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column) const {
+    const float value = from.values.at(row, column);
+    if (value == 0 || !std::isfinite(value))
+      return to.values.set_code(row, column, from.values.code(row, column));
+    to.values.set(row, column, static_cast<float>(from.exact(row, column) / to.scale_at(row, column)));
   }
 };
 

@@ -14,11 +14,9 @@ OwnedMatrix write_scales(Backend& backend, const Quantizer& quantizer, const Mat
   return amax;
 }
 
-void write_quantized(Backend& backend, const QuantizeProblem& problem, const QuantizeBuffers& buffers,
-                     bool poison) {
+void write_quantized(Backend& backend, const QuantizeProblem& problem, const Matrix& input,
+                     const ScaledMatrix& result, bool poison) {
   const Quantizer quantizer = quantizer_of(problem);
-  const Matrix input = view_of(problem.wide_operand(), buffers.wide);
-  const ScaledMatrix result = scaled_view_of(problem.fp8, buffers.fp8, buffers.scales);
   const OwnedMatrix amax =
       problem.static_scale ? OwnedMatrix{} : write_scales(backend, quantizer, input, result);
   backend.run({QuantizeJob{quantizer, input, {amax.view, result.scaling}, result, poison}});
@@ -32,11 +30,10 @@ OwnedMatrix allocate_matrix(Backend& backend, Element type, int64_t rows, int64_
   return {memory, dense_matrix(memory.get(), type, rows, columns)};
 }
 
-OwnedMatrix find_amax(Backend& backend, const Matrix& input, const Scaling& scaling, bool signed_max) {
+OwnedMatrix find_amax(Backend& backend, const Matrix& input, const Scaling& scaling, AmaxKind kind) {
   const Extent shape = scaling.grid(input.extent());
   OwnedMatrix amax = allocate_matrix(backend, Element::fp32, shape.rows, shape.columns);
-  backend.run(
-      {AmaxJob{input, scaling, static_cast<std::uint32_t*>(amax.memory.get()), shape.columns, signed_max}});
+  backend.run({AmaxJob{input, scaling, static_cast<std::uint32_t*>(amax.memory.get()), shape.columns, kind}});
   return amax;
 }
 
@@ -68,11 +65,25 @@ void convert(Backend& backend, const Matrix& from, const Matrix& to) {
 }
 
 void quantize(Backend& backend, const QuantizeProblem& problem, const QuantizeBuffers& buffers) {
-  write_quantized(backend, problem, buffers, false);
+  quantize(backend, problem, view_of(problem.wide_operand(), buffers.wide),
+           scaled_view_of(problem.fp8, buffers.fp8, buffers.scales));
+}
+
+void quantize(Backend& backend, const QuantizeProblem& problem, const Matrix& input,
+              const ScaledMatrix& result) {
+  write_quantized(backend, problem, input, result, false);
+}
+
+void fold(Backend& backend, const ScaledMatrix& from, const ScaledMatrix& to) {
+  const OwnedMatrix tops = allocate_matrix(backend, Element::fp32, from.values.rows, 1);
+  backend.run({RowTopJob{from, static_cast<std::uint32_t*>(tops.memory.get())}});
+  convert(backend, tops.view, to.scales);
+  backend.run({FoldJob{from, to}});
 }
 
 void poison_quantized(Backend& backend, const QuantizeProblem& problem, const QuantizeBuffers& buffers) {
-  write_quantized(backend, problem, buffers, true);
+  write_quantized(backend, problem, view_of(problem.wide_operand(), buffers.wide),
+                  scaled_view_of(problem.fp8, buffers.fp8, buffers.scales), true);
 }
 
 void dequantize(Backend& backend, const ScaledMatrix& from, const Matrix& to) {

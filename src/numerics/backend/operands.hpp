@@ -30,6 +30,11 @@ void convert(Backend& backend, const Matrix& from, const Matrix& to);
 
 // What the kernels of the same names must compute. A static scale is read, and dynamic scales are written.
 void quantize(Backend& backend, const QuantizeProblem& problem, const QuantizeBuffers& buffers);
+void quantize(Backend& backend, const QuantizeProblem& problem, const Matrix& input,
+              const ScaledMatrix& result);
+
+// Gives each row of an MXFP8 matrix one scale, as kernels/gemm/mx/fold.hpp describes.
+void fold(Backend& backend, const ScaledMatrix& from, const ScaledMatrix& to);
 void dequantize(Backend& backend, const ScaledMatrix& from, const Matrix& to);
 
 // Writes the one scale that the problem's recipe gives for all of `values`.

@@ -48,13 +48,17 @@ struct Factors {
   [[nodiscard]] constexpr bool block_scaled() const {
     return x.scaling.varies_by_column() || w.scaling.varies_by_column();
   }
+  [[nodiscard]] constexpr bool is_mx() const { return x.scaling.is_mx() || w.scaling.is_mx(); }
+  // The stretch of K after which `precise` promotes, and scales that change along K do.
+  [[nodiscard]] constexpr int part_length() const { return is_mx() ? kMxGroup : kPromotionLength; }
   // Adding -0 changes no value, not even the sign of a zero.
   [[nodiscard]] FP8BENCH_HOST_DEVICE float addend(int64_t column) const {
     return bias.data == nullptr ? -0.0F : bias.at(0, column);
   }
 };
 
-// Gives the fp32 totals, before the bias and before any scales that hold for all of K.
+// Gives the fp32 totals, before the bias and before any scales that hold for all of K. With folded scales,
+// the factors are the folded ones, and the totals have their scales.
 struct ModelProduct {
   Factors factors;
   Window window;
@@ -72,23 +76,32 @@ struct ModelProduct {
   };
 
   template <int kRows>
-  static FP8BENCH_HOST_DEVICE void stage(Stage<kRows>& panel, int row, int k, float value, float /*scale*/,
-                                         float least_normal) {
-    panel.set(row, k, value, least_normal);
+  FP8BENCH_HOST_DEVICE void stage(Stage<kRows>& panel, int row, int k, float value, float /*scale*/,
+                                  float least_normal) const {
+    // Each step's products lie together.
+    const int place = arithmetic.core.interleaved ? k % 4 / 2 * 16 + k / 4 * 2 + k % 2 : k;
+    panel.set(row, place, value, arithmetic.core.true_subnormals ? 0x1p-14F : least_normal);
   }
 
   template <int kSide, int kRows>
   FP8BENCH_HOST_DEVICE void advance(Patch<kSide>& patch, const Stage<kRows>& x, const Stage<kRows>& w,
                                     const Corner& corner, int64_t k) const {
+    float earlier[kSide][kSide] = {};
+    if (arithmetic.core.adds_late) {
+      for_patch<kSide>([&](int i, int j) {
+        earlier[i][j] = patch.accumulator[i][j];
+        patch.accumulator[i][j] = 0;
+      });
+    }
     FP8BENCH_UNROLL(1)
     for (int first = 0; first < kStretch; first += arithmetic.core.products_per_step) {
       tensor_core_step(arithmetic.core, x, w, corner.tile_row, corner.tile_column, first, patch.accumulator);
     }
-    const bool ends_k = k + kStretch >= factors.k();
-    if (!ends_k && (k + kStretch) % kPromotionLength != 0) return;
-    const bool ends_run =
-        ends_k || arithmetic.splits_before(static_cast<int>(k / kPromotionLength) + 1,
-                                           static_cast<int>(ceil_div(factors.k(), kPromotionLength)));
+    if (arithmetic.core.adds_late)
+      for_patch<kSide>([&](int i, int j) { patch.accumulator[i][j] += earlier[i][j]; });
+    if (k + kStretch < factors.k() && (k + kStretch) % kPromotionLength != 0 && !factors.is_mx()) return;
+
+    const bool ends_run = ends_run_after(k);
     const bool keeps = !ends_run && arithmetic.accumulate == Accumulate::fast;
     if (!keeps || factors.block_scaled()) end_block(patch, corner, k, keeps);
     if (!ends_run) return;
@@ -102,8 +115,21 @@ struct ModelProduct {
   FP8BENCH_HOST_DEVICE void store(const Patch<kSide>& patch, const Corner& corner) const {
     for_patch<kSide>([&](int i, int j) {
       if (!window.reaches(corner.row + i, corner.column + j)) return;
-      totals[window.index(corner.row + i, corner.column + j)] = patch.total[i][j];
+      const float scale =
+          arithmetic.mx_scales == MxScales::folded
+              ? factors.x.scale_at(corner.row + i, 0) * factors.w.scale_at(corner.column + j, 0)
+              : 1;
+      totals[window.index(corner.row + i, corner.column + j)] = patch.total[i][j] * scale;
     });
+  }
+
+  // Whether a run of K ends with the stretch from `k`.
+  [[nodiscard]] constexpr bool ends_run_after(int64_t k) const {
+    const int64_t next = k + kStretch;
+    return next >= factors.k() ||
+           (next % kPromotionLength == 0 &&
+            arithmetic.splits_before(static_cast<int>(next / kPromotionLength),
+                                     static_cast<int>(ceil_div(factors.k(), kPromotionLength))));
   }
 
  private:
@@ -140,6 +166,33 @@ struct ModelProduct {
   [[nodiscard]] FP8BENCH_HOST_DEVICE float block_scale(const ScaledMatrix& operand, int64_t row,
                                                        int64_t k) const {
     return factors.block_scaled() && row < operand.values.rows ? operand.scale_at(row, k) : 1;
+  }
+};
+
+// What a backend runs in a ModelProduct's place where the scales go into the tensor core.
+struct InCoreProduct : ModelProduct {
+  template <int kRows>
+  FP8BENCH_HOST_DEVICE void stage(Stage<kRows>& panel, int row, int k, float value, float scale,
+                                  float least_normal) const {
+    const bool widened = arithmetic.core.instruction == Instruction::bf16;
+    const float scaled = widened ? round_to(Element::bf16, value * scale) : value * scale;
+    const float unit =
+        widened ? larger(binade_of(scaled), 0x1p-126F) : larger(binade_of(value), least_normal) * scale;
+    panel.values.at[k][row] = scaled;
+    panel.units.at[k][row] = scaled != 0 && std::isfinite(scaled) ? unit : 0;
+  }
+
+  template <int kSide, int kRows>
+  FP8BENCH_HOST_DEVICE void advance(Patch<kSide>& patch, const Stage<kRows>& x, const Stage<kRows>& w,
+                                    const Corner& corner, int64_t k) const {
+    FP8BENCH_UNROLL(1)
+    for (int first = 0; first < kStretch; first += arithmetic.core.products_per_step)
+      scaled_core_step(arithmetic.core, x, w, corner.tile_row, corner.tile_column, first, patch.accumulator);
+    if (!ends_run_after(k)) return;
+    for_patch<kSide>([&](int i, int j) {
+      patch.total[i][j] += patch.accumulator[i][j];
+      patch.accumulator[i][j] = 0;
+    });
   }
 };
 
@@ -241,12 +294,13 @@ class Tile {
   FP8BENCH_HOST_DEVICE void stage(const Product& product, Stage& x, Stage& w, int64_t k, int first,
                                   int step) const {
     const Window& window = product.window;
-    stage_rows(x, product.factors.x, top_, window.top + window.rows - top_, k, first, step);
-    stage_rows(w, product.factors.w, left_, window.left + window.columns - left_, k, first, step);
+    stage_rows(product, x, product.factors.x, top_, window.top + window.rows - top_, k, first, step);
+    stage_rows(product, w, product.factors.w, left_, window.left + window.columns - left_, k, first, step);
   }
 
  private:
-  static FP8BENCH_HOST_DEVICE void stage_rows(Stage& panel, const ScaledMatrix& operand, int64_t first_row,
+  static FP8BENCH_HOST_DEVICE void stage_rows(const Product& product, Stage& panel,
+                                              const ScaledMatrix& operand, int64_t first_row,
                                               int64_t rows_left, int64_t k, int first, int step) {
     const Matrix values = operand.values;
     const float least = power_of_two(encoding_of(values.type).min_exponent);
@@ -263,7 +317,7 @@ class Tile {
       }
       for (int at = 0; at < kStretch; ++at) {
         if (at == length) std::fill_n(scales, kSide, 0);
-        for (int i = 0; i < kSide; ++i) Product::stage(panel, top + i, at, stretch[at][i], scales[i], least);
+        for (int i = 0; i < kSide; ++i) product.stage(panel, top + i, at, stretch[at][i], scales[i], least);
       }
     }
 #else
@@ -271,8 +325,8 @@ class Tile {
     for (int index = first; index < rows * kStretch; index += step) {
       const int row = index / kStretch, at = index % kStretch;
       const bool exists = contains(values, first_row + row, k + at);
-      Product::stage(panel, row, at, exists ? values.at(first_row + row, k + at) : 0,
-                     exists ? operand.scale_at(first_row + row, k) : 0, least);
+      product.stage(panel, row, at, exists ? values.at(first_row + row, k + at) : 0,
+                    exists ? operand.scale_at(first_row + row, k) : 0, least);
     }
 #endif
   }

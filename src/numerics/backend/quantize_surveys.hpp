@@ -14,6 +14,11 @@ struct ScaleRange {
   double most = 0;
 };
 
+FP8BENCH_HOST_DEVICE inline bool may_be_nan(double scale, const Matrix& amax_with_nan, int64_t row,
+                                            int64_t column) {
+  return std::isnan(scale) && amax_with_nan.data != nullptr && !std::isfinite(amax_with_nan.at(row, column));
+}
+
 // Dynamic scales against a recipe's, or against those that `representable` data was made with.
 struct ScaleSurvey {
   Quantizer quantizer;
@@ -25,6 +30,7 @@ struct ScaleSurvey {
   Generator origin;
   ScaleRange of_zeros;  // what else is right where amax is 0
   TileMarks tiles;
+  Matrix amax_with_nan;  // if set, a group that has a NaN or an infinity may have a NaN for its scale
 
   [[nodiscard]] constexpr Extent extent() const { return scales.extent(); }
   FP8BENCH_HOST_DEVICE void operator()(int64_t row, int64_t column, Facts& facts) const {
@@ -34,6 +40,7 @@ struct ScaleSurvey {
     const bool finite = facts.count(expected, found);
     if (expected != 0) ++facts.non_zero;
     if (found == expected || (finite && fabs(found - expected) <= relative_error * expected)) return;
+    if (may_be_nan(found, amax_with_nan, row, column)) return;
     if (of_zeros.least <= found && found <= of_zeros.most && amax.at(row, column) == 0) return;
     facts.misses.add({row, column, expected, found},
                      poisoned && scales.code(row, column) == wide_poison(scales.type), tiles);
@@ -71,6 +78,7 @@ struct CodeSurvey {
   [[nodiscard]] FP8BENCH_HOST_DEVICE bool excused(float expected, float found, int64_t row,
                                                   int64_t column) const {
     const float scale = job.result.scale_at(row, column);
+    if (std::isnan(scale) && job.result.scales.type == Element::e8m0) return true;  // all its values are NaN
     // In a group of zeros, -0 may keep its sign or not.
     if (job.quantizer.gives_zeros(scale, job.amax.at(row, column))) return found == expected;
     if (test != Test::bounded) return false;

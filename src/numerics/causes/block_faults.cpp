@@ -32,6 +32,7 @@ constexpr IndexSlip kIndexSlips[] = {
     {"the block after it", [](int64_t block, int64_t last) { return smaller(block + 1, last); }},
     {"the block after it", [](int64_t block, int64_t last) { return block == last ? 0 : block + 1; }},
     {"the block of half its index", [](int64_t block, int64_t) { return block / 2; }},
+    {"the first block of its four", [](int64_t block, int64_t) { return block / 4 * 4; }},
     {"the even block of its pair", [](int64_t block, int64_t) { return block / 2 * 2; }},
 };
 

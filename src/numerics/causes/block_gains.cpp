@@ -102,8 +102,8 @@ std::string blocks_that_stand_out(const GemmExcerpt& excerpt) {
   std::vector<Numbers> terms;
   for (int64_t block = 0, columns = gemm.window().columns; block < std::ssize(parts); ++block) {
     Numbers term = weighted(excerpt, [&](int64_t at) {
-      return parts[block][at] * gemm.scale(gemm.x, at / columns, block * kScaleBlock) *
-             gemm.scale(gemm.w, at % columns, block * kScaleBlock);
+      return parts[block][at] * gemm.scale(gemm.x, at / columns, block * gemm.block_length) *
+             gemm.scale(gemm.w, at % columns, block * gemm.block_length);
     });
     if (dot(term, term) == 0) continue;
     blocks.push_back(block);

@@ -35,7 +35,7 @@ GemmInputs SmallGemm::inputs() const {
   const auto view = [&](const ScaledRows& rows) {
     return ScaledMatrix{rows.values,
                         dense_matrix(rows.scales.data(), Element::fp32, rows.values.rows, scale_blocks),
-                        block_scaled ? kPerGroup : kPerRow};
+                        block_scaled ? Scaling{1, block_length} : kPerRow};
   };
   return {view(x), view(w), bias};
 }
@@ -74,14 +74,15 @@ GemmExcerpt::GemmExcerpt(Backend& backend, const GemmInputs& inputs, const Matri
                          const Places& places, const std::vector<int>& fast_splits)
     : claim_(claim) {
   gemm_.block_scaled = factors_of(inputs).block_scaled();
-  gemm_.scale_blocks = gemm_.block_scaled ? ceil_div(inputs.x.values.columns, kScaleBlock) : 1;
+  gemm_.block_length = factors_of(inputs).part_length();
+  gemm_.scale_blocks = gemm_.block_scaled ? ceil_div(inputs.x.values.columns, gemm_.block_length) : 1;
   gemm_.x = take(backend, inputs.x, places.rows, x_);
   gemm_.w = take(backend, inputs.w, places.columns, w_);
   if (inputs.bias) gemm_.bias = take_columns(backend, *inputs.bias, {0});
   found_ = take_columns(backend, out, x_.indices);
   measure();
   predict(fast_splits);
-  block_sums_ = gemm_.parts(kPromotionLength);
+  block_sums_ = gemm_.parts(gemm_.block_length);
 }
 
 ScaledRows GemmExcerpt::take(Backend& backend, const ScaledMatrix& operand, std::vector<int64_t> indices,
@@ -107,7 +108,7 @@ ScaledRows GemmExcerpt::take(Backend& backend, const ScaledMatrix& operand, std:
     const Matrix line = rows_of(values.view, row, 1);
     copy_row(backend, operand.values, indices[row], line);
     for (int64_t block = 0; block < gemm_.scale_blocks; ++block)
-      rows.scales.push_back(whole.scales.at(indices[row], block * kScaleBlock));
+      rows.scales.push_back(whole.scales.at(indices[row], block * gemm_.block_length));
     if (indices[row] >= after.rows) continue;
     copy_row(backend, after, indices[row], columns_of(line, k, after.columns));
     ++whole.rows_with_overrun;
@@ -168,8 +169,8 @@ void GemmExcerpt::predict(const std::vector<int>& fast_splits) {
 
 Outputs GemmExcerpt::exact_product(const SmallGemm& other) const {
   const Window window = other.window();
-  const int64_t whole_blocks = std::min(other.k(), gemm_.k()) / kPromotionLength;
-  const std::vector<Outputs> rest = other.parts(kPromotionLength, {}, whole_blocks * kPromotionLength);
+  const int64_t whole_blocks = std::min(other.k(), gemm_.k()) / gemm_.block_length;
+  const std::vector<Outputs> rest = other.parts(gemm_.block_length, {}, whole_blocks * gemm_.block_length);
   Outputs sums(window.size());
   for (int64_t at = 0; at < window.size(); ++at) {
     const int64_t row = at / window.columns;
@@ -177,8 +178,8 @@ Outputs GemmExcerpt::exact_product(const SmallGemm& other) const {
     for (int64_t block = 0; block < whole_blocks + std::ssize(rest); ++block) {
       const double sum = block < whole_blocks ? block_sums_[block][gemm_.window().index(row, column)]
                                               : rest[block - whole_blocks][at];
-      sums[at] += sum * other.scale(other.x, row, block * kScaleBlock) *
-                  other.scale(other.w, column, block * kScaleBlock);
+      sums[at] += sum * other.scale(other.x, row, block * gemm_.block_length) *
+                  other.scale(other.w, column, block * gemm_.block_length);
     }
     sums[at] += other.addend(column);
   }

@@ -25,12 +25,13 @@ struct SmallGemm {
   std::optional<Matrix> bias;
   bool block_scaled = false;
   int64_t scale_blocks = 1;
+  int64_t block_length = kScaleBlock;  // of K, which a scale covers and `precise` sums at once
 
   [[nodiscard]] Window window() const { return {0, 0, x.values.rows, w.values.rows}; }
   [[nodiscard]] int64_t k() const { return x.values.columns; }
   [[nodiscard]] float addend(int64_t column) const { return bias ? bias->at(0, column) : 0; }
   [[nodiscard]] float scale(const ScaledRows& operand, int64_t row, int64_t at_k) const {
-    return operand.scales[row * scale_blocks + (block_scaled ? at_k / kScaleBlock : 0)];
+    return operand.scales[row * scale_blocks + (block_scaled ? at_k / block_length : 0)];
   }
 
   // They last as long as this does.

@@ -13,6 +13,8 @@ Reproduction replay_unmasked_tail(const GemmExcerpt& excerpt);
 // scale_faults.cpp
 Reproduction replay_transposed_scales(const GemmExcerpt& excerpt);
 Reproduction replay_exchanged_scales(const GemmExcerpt& excerpt);
+Reproduction replay_other_layout(const GemmExcerpt& excerpt);
+Reproduction replay_zero_byte(const GemmExcerpt& excerpt);
 Reproduction replay_rounded_scales(const GemmExcerpt& excerpt);
 
 // block_faults.cpp

@@ -23,6 +23,8 @@ constexpr KnownFault kKnownFaults[] = {
     {"k_tail_dropped", replay_dropped_tail, true},
     {"k_tail_unmasked", replay_unmasked_tail, true},
     {"scales_transposed", replay_transposed_scales},
+    {"scale_layout", replay_other_layout},
+    {"scale_zero_byte", replay_zero_byte},
     {"scales_rounded", replay_rounded_scales},
     {"k_block_scale", replay_other_blocks_scale},
     {"narrow_sum", replay_narrow_sum},
@@ -52,10 +54,10 @@ Places places_to_replay(const Matrix& out, int64_t k) {
 }
 
 // Where the wrong elements are, which may be one tile.
-Places places_to_fit(const Misses& misses, int64_t k) {
+Places places_to_fit(const Misses& misses, int64_t blocks) {
   const Window box{misses.first.row, misses.first_column, misses.last_row - misses.first.row + 1,
                    misses.last_column - misses.first_column + 1};
-  return Places::over(box, std::max<int64_t>(ceil_div(k, kPromotionLength) * 5 / 2, 256), kNowhere);
+  return Places::over(box, std::max<int64_t>(blocks * 5 / 2, 256), kNowhere);
 }
 
 }  // namespace
@@ -79,8 +81,10 @@ GemmCause find_cause(Backend& backend, const GemmInputs& inputs, const Matrix& o
     cause = {fault.name, found.sentence, found.gain};
     if (closest == Match::exact) break;
   }
-  if (closest == Match::none && k > kPromotionLength)
-    cause.sentence = blocks_that_stand_out({backend, inputs, out, claim, places_to_fit(misses, k), {1}});
+  const int64_t block_length = excerpt.gemm().block_length;
+  if (closest == Match::none && k > block_length)
+    cause.sentence = blocks_that_stand_out(
+        {backend, inputs, out, claim, places_to_fit(misses, ceil_div(k, block_length)), {1}});
   return cause;
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numbers>
+
 #include "base/core/names.hpp"
 
 namespace fp8bench {
@@ -14,7 +16,7 @@ std::string replay_signed_amax(const WrongQuantization& wrong) {
   constexpr ScaleRange kAtMostLeast{-kInfinity, 1e-4};
   if (wrong.scales.scales.data == nullptr || wrong.backend.run({wrong.scales}).right()) return "";
   const OwnedMatrix maxima =
-      find_amax(wrong.backend, wrong.codes.job.input, wrong.result.scaling, /*signed_max=*/true);
+      find_amax(wrong.backend, wrong.codes.job.input, wrong.result.scaling, AmaxKind::signed_max);
   for (const Quantizer& quantizer : wrong.quantizers) {
     ScaleSurvey truth = wrong.scales;
     truth.quantizer = quantizer;
@@ -57,6 +59,30 @@ std::string replay_ignored_cap(const WrongQuantization& wrong) {
   return "";
 }
 
+std::string replay_other_rounding(const WrongQuantization& wrong) {
+  constexpr int64_t kEnoughScales = 4;
+  if (wrong.scales.scales.data == nullptr || wrong.backend.run({wrong.scales}).misses.count < kEnoughScales)
+    return "";
+  const auto explains = [&](Recipe recipe, float rounds_up_from) {
+    ScaleSurvey faulty = wrong.scales;
+    faulty.quantizer.recipe = recipe;
+    faulty.quantizer.scale_format = ScaleFormat::ue8m0;
+    faulty.quantizer.rounds_up_from = rounds_up_from;
+    faulty.of_zeros = {0, largest_of(Element::fp32)};
+    return wrong.backend.run({faulty}).right();
+  };
+  if (explains(Recipe::standard, 0)) return "the scales are rounded up to powers of two";
+  for (const auto& [recipe, name] : names_of(Recipe{})) {
+    if (is_mx_rule(recipe) && explains(recipe, 0))
+      return fmt::format("the scales' exponents follow the rule of `{}`", name);
+  }
+  if (explains(Recipe::standard, std::numbers::sqrt2_v<float>) || explains(Recipe::standard, 1.5F))
+    return "the scales are rounded to the nearest power of two, so about half of the groups saturate";
+  return explains(Recipe::standard, 2)
+             ? "the scales are rounded down to powers of two, so most groups saturate"
+             : "";
+}
+
 struct KnownQuantizerFault {
   const char* name;
   std::string (*replay)(const WrongQuantization&);  // says what happened, if the fault gives the result
@@ -65,6 +91,7 @@ struct KnownQuantizerFault {
 constexpr KnownQuantizerFault kKnownQuantizerFaults[] = {
     {"scale_ub_ignored", replay_ignored_cap},
     {"amax_without_abs", replay_signed_amax},
+    {"scale_rounding", replay_other_rounding},
     {"double_rounding", replay_double_rounding},
 };
 

@@ -6,6 +6,8 @@
 
 #include "numerics/causes/faults.hpp"
 
+#include "numerics/model/slices.hpp"
+
 namespace fp8bench {
 namespace {
 
@@ -18,7 +20,7 @@ Scales read_as(const SmallGemm& gemm, const WholeOperand& operand,
   Scales scales;
   for (const int64_t row : operand.indices) {
     for (int64_t block = 0; block < gemm.scale_blocks; ++block)
-      scales.push_back(read(row >> scaling.row_shift(), block * kScaleBlock >> scaling.column_shift()));
+      scales.push_back(read(row >> scaling.row_shift(), block * gemm.block_length >> scaling.column_shift()));
   }
   return scales;
 }
@@ -103,6 +105,41 @@ Reproduction replay_exchanged_scales(const GemmExcerpt& excerpt) {
     guesses.push_back({"x was multiplied by w's scales, and w by x's", gemm});
   }
   return replay(excerpt, guesses);
+}
+
+Reproduction replay_other_layout(const GemmExcerpt& excerpt) {
+  const SmallGemm& truth = excerpt.gemm();
+  const auto misread = [&](const WholeOperand& operand, const Scales& right) {
+    const Matrix& grid = operand.scales.grid;
+    if (grid.type != Element::e8m0 || operand.scales.scaling != kPerMxGroup || grid.column_stride != 1)
+      return right;
+    const Matrix bytes = dense_matrix(grid.data, grid.type, 1, bytes_spanned(grid));
+    Matrix other = grid;
+    other.tiled = !grid.tiled;
+    other.row_stride = round_up(grid.columns, other.tiled ? kScaleTileColumns : 1);
+    return read_as(truth, operand, [&](int64_t row, int64_t column) {
+      const int64_t index = other.index_of(row, column);
+      return index < bytes.columns ? bytes.at(0, index) : 0;
+    });
+  };
+  std::vector<Guess> guesses;
+  for (const auto& [of_x, of_w] : {std::pair{true, false}, {false, true}, {true, true}}) {
+    const bool are_tiled = (of_x ? excerpt.x() : excerpt.w()).scales.grid.tiled;
+    Guess& guess = guesses.emplace_back(
+        Guess{fmt::format("{} scales are {}, but were read as {}", whose_scales(of_x, of_w),
+                          are_tiled ? "tiled" : "plain", are_tiled ? "plain" : "tiled"),
+              truth});
+    if (of_x) guess.gemm.x.scales = misread(excerpt.x(), truth.x.scales);
+    if (of_w) guess.gemm.w.scales = misread(excerpt.w(), truth.w.scales);
+  }
+  return replay(excerpt, guesses);
+}
+
+Reproduction replay_zero_byte(const GemmExcerpt& excerpt) {
+  Guess guess{"the scale byte 0 was read as zero, but it stands for 2^-127", excerpt.gemm()};
+  for (Scales* scales : {&guess.gemm.x.scales, &guess.gemm.w.scales})
+    std::ranges::replace(*scales, 0x1p-127F, 0.0F);
+  return replay(excerpt, {guess});
 }
 
 Reproduction replay_rounded_scales(const GemmExcerpt& excerpt) {

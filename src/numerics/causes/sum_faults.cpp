@@ -181,7 +181,7 @@ Reproduction replay_narrow_sum(const GemmExcerpt& excerpt) {
   // `mma.sync` on Hopper gives very nearly the exact parts.
   for (const std::optional<TensorCore>& core : {std::optional(excerpt.core()), std::optional<TensorCore>()}) {
     for (const int64_t length : {128, 64, 32, 256}) {
-      if (gemm.block_scaled && length > kScaleBlock) continue;
+      if (gemm.block_scaled && length > gemm.block_length) continue;
       const std::vector<Outputs> parts = gemm.parts(length, core);
       for (const NarrowSum& how : narrow_sums(gemm, length)) {
         if (Reproduction found = narrow_match(excerpt, parts, how); found.match < best.match)

@@ -80,7 +80,7 @@ Reproduction replay_unmasked_tail(const GemmExcerpt& excerpt) {
   std::vector<Guess> guesses;
   for (const int64_t tile : kTileLengths) {
     const int64_t length = round_up(gemm.k(), tile);
-    const bool has_scales = !gemm.block_scaled || length <= gemm.scale_blocks * kScaleBlock;
+    const bool has_scales = !gemm.block_scaled || length <= gemm.scale_blocks * gemm.block_length;
     const int64_t extra = length - gemm.k();
     if (extra == 0 || extra > std::min(excerpt.x().overrun, excerpt.w().overrun) || !has_scales) continue;
     guesses.push_back(

@@ -7,9 +7,11 @@ std::optional<float> Claim::given_scale(Element type) const {
   return round_to(type, scale->value);
 }
 
-Claim launch_claim(int sm, const std::optional<GemmArithmetic>& declared) {
-  Claim claim{.core = tensor_core_of(sm), .poisoned = true};
-  if (declared && declared->wgmma && claim.core.verified()) {
+Claim launch_claim(int sm, const std::optional<GemmArithmetic>& declared, const ProbedCores& probed) {
+  Claim claim{.core = tensor_core_of(sm, declared.value_or(GemmArithmetic{}).instruction, probed),
+              .poisoned = true};
+  if (declared && claim.core.verified()) {
+    claim.declared = declared;
     claim.k_splits = declared->k_splits;
     claim.required = Match::exact;
   }
@@ -25,6 +27,7 @@ Claim with_case(Claim claim, const Case& spec) {
   claim.accumulate = spec.accumulate;
   if (!may_choose || spec.recipe != Recipe::standard) claim.recipe = spec.recipe;
   claim.scale_format = spec.scale_format;
+  if (spec.granularity == Granularity::mx) claim.scale_layout = spec.scale_layout;
   if (!may_choose || fusion.rounding != Rounding::none) claim.rounding = fusion.rounding;
   claim.gate_layout = fusion.gate_layout;
   claim.activation = fusion.activation;

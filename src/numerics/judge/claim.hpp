@@ -22,18 +22,20 @@ enum class Origin : std::uint8_t {
 
 struct Claim {
   Origin origin = Origin::built_in;
-  TensorCore core;  // of the GPU that computed it
+  TensorCore core;  // of the GPU and the instruction that computed it
 
   // How it was computed. Whatever is absent is inferred from the tensors, or searched for.
   std::optional<std::string> op;
   std::optional<Granularity> granularity;
   std::optional<Granularity> weight_granularity;
   std::optional<Fp8Format> activation_format;
-  std::optional<Accumulate> accumulate;  // absent: either will do, but `fast` only if it costs little
-  std::optional<int> k_splits;           // in the order of kernels/arithmetic.hpp
+  std::optional<Accumulate> accumulate;    // absent: either will do, but `fast` only if it costs little
+  std::optional<int> k_splits;             // in the order of kernels/arithmetic.hpp
+  std::optional<GemmArithmetic> declared;  // by a kernel of ours, whose bits are predicted
   std::optional<Recipe> recipe;
   std::optional<ScaleChoice> scale;
   std::optional<ScaleFormat> scale_format;
+  std::optional<ScaleLayout> scale_layout;
   std::optional<Rounding> rounding;
   std::optional<GateLayout> gate_layout;
   std::optional<Activation> activation;
@@ -74,7 +76,8 @@ struct Claim {
 
 // Of a poisoned result that a kernel has just written. Where the kernel declares its arithmetic, and the
 // model can predict that, its very bits are required.
-Claim launch_claim(int sm, const std::optional<GemmArithmetic>& declared = std::nullopt);
+Claim launch_claim(int sm, const std::optional<GemmArithmetic>& declared = std::nullopt,
+                   const ProbedCores& probed = {});
 
 // Adds all that a case says of its results. A recipe or a rounding that the case leaves at its default is the
 // choice of another's kernel, unless bits are required.

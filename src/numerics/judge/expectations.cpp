@@ -5,6 +5,7 @@
 
 #include "base/os/parallel.hpp"
 #include "numerics/backend/jobs.hpp"
+#include "numerics/backend/operands.hpp"
 
 namespace fp8bench {
 namespace {
@@ -103,11 +104,12 @@ void Expectations::compute_ahead(const std::vector<Arithmetic>& arithmetics) {
     const auto is_it = [&](const auto& model) { return model.first == summation; };
     if (models_.size() < most_models_ && std::none_of(models_.begin(), models_.end(), is_it))
       models_.emplace_back(summation, backend_->allocate(window_.size() * sizeof(float)));
+    factors_for(summation);  // before the threads ask for them
   }
   const auto count = static_cast<int64_t>(models_.size() - first);
   in_parallel(count, static_cast<double>(count * window_.size() * factors_.k()), [&](int64_t index) {
     const auto& [summation, totals] = models_[first + index];
-    backend_->run({ModelProduct{factors_, window_, summation, numbers<float>(totals)}});
+    backend_->run({ModelProduct{factors_for(summation), window_, summation, numbers<float>(totals)}});
   });
 }
 
@@ -159,6 +161,22 @@ Expected Expectations::planes(const GemmComparison& comparison) {
           comparison.needs(Version::model) ? model_totals(summation_of(comparison.arithmetic)) : nullptr};
 }
 
+const Factors& Expectations::factors_for(const Arithmetic& arithmetic) {
+  if (arithmetic.mx_scales != MxScales::folded) return factors_;
+  if (folded_) return *folded_;
+  folded_ = factors_;
+  for (ScaledMatrix* operand : {&folded_->x, &folded_->w}) {
+    const Matrix& from = operand->values;
+    const OwnedMatrix values = allocate_matrix(*backend_, from.type, from.rows, from.columns);
+    const OwnedMatrix scales = allocate_matrix(*backend_, Element::fp32, from.rows, 1);
+    const ScaledMatrix to{values.view, scales.view, kPerRow};
+    fold(*backend_, *operand, to);
+    *operand = to;
+    folded_memory_.insert(folded_memory_.end(), {values.memory, scales.memory});
+  }
+  return *folded_;
+}
+
 const float* Expectations::model_totals(const Arithmetic& arithmetic) {
   const auto kept = std::find_if(models_.begin(), models_.end(),
                                  [&](const auto& model) { return model.first == arithmetic; });
@@ -167,7 +185,7 @@ const float* Expectations::model_totals(const Arithmetic& arithmetic) {
   } else {
     if (models_.size() >= most_models_) models_.erase(models_.begin());
     const Memory totals = backend_->allocate(window_.size() * sizeof(float));
-    backend_->run({ModelProduct{factors_, window_, arithmetic, numbers<float>(totals)}});
+    backend_->run({ModelProduct{factors_for(arithmetic), window_, arithmetic, numbers<float>(totals)}});
     models_.emplace_back(arithmetic, totals);
   }
   return numbers<float>(models_.back().second);

@@ -37,12 +37,15 @@ class Expectations {
   void move_to(const Window& window);
   void compute_exact(bool with_sizes);
   Expected planes(const GemmComparison& comparison);
+  const Factors& factors_for(const Arithmetic& arithmetic);
   const float* model_totals(const Arithmetic& arithmetic);
   const double* input_product();
 
   Backend* backend_;
   GemmInputs inputs_;
   Factors factors_;
+  std::optional<Factors> folded_;
+  std::vector<Memory> folded_memory_;
   std::vector<Window> windows_;
   std::size_t most_models_ = 0;
   std::optional<double> spread_squares_;  // of the whole output

@@ -9,6 +9,7 @@
 #include "numerics/judge/diagnosis.hpp"
 #include "numerics/judge/equal_scales.hpp"
 #include "numerics/judge/fused_judge.hpp"
+#include "numerics/judge/mx_scales.hpp"
 #include "numerics/judge/round_trip.hpp"
 #include "numerics/judge/scale_floor.hpp"
 #include "numerics/model/slices.hpp"
@@ -53,7 +54,8 @@ class WayTester {
     if (!claim_.has_static_scale()) {
       const OwnedMatrix least = find_amax(backend_, values.view.near, quantized_.scaling);
       const OwnedMatrix most = find_amax(backend_, values.view.far, quantized_.scaling);
-      const ScaleRangeSurvey scales = nearest_recipe(least.view, most.view);
+      const OwnedMatrix with_nan = amax_with_nan(backend_, values.view.far, quantized_, claim_);
+      const ScaleRangeSurvey scales = nearest_recipe(least.view, most.view, with_nan.view);
       quantizer = scales.quantizer;
       require(scales, "scales");
       if (verdict.status != Status::pass) wrong.column = 0;
@@ -71,6 +73,7 @@ class WayTester {
         fail(verdict, fmt::format("the static scale is {:.9g}, not {:.9g}", found, *given));
     }
     judge_round_trip(verdict, backend_, quantized_, Element::fp32, values.view.exact, claim_.tolerance);
+    judge_scale_padding(verdict, backend_, quantized_.scales, claim_);
     note_equal_scales(verdict, backend_, quantized_);
     return verdict;
   }
@@ -94,6 +97,7 @@ class WayTester {
       for (const auto& [recipe, name] : names_of(Recipe{})) {
         if (claim_.recipe.value_or(recipe) != recipe || claim_.scale_format.value_or(format) != format)
           continue;
+        if (!claim_.recipe && !is_worth_trying(recipe, format, quantized_.scaling)) continue;
         Quantizer& quantizer =
             all.emplace_back(Quantizer{recipe, format, quantized_.scaling, claim_.has_static_scale(),
                                        inputs_.input.type, quantized_.values.type, quantized_.scales.type});
@@ -103,13 +107,14 @@ class WayTester {
     return all;
   }
 
-  [[nodiscard]] ScaleRangeSurvey nearest_recipe(const Matrix& least_amax, const Matrix& most_amax) const {
+  [[nodiscard]] ScaleRangeSurvey nearest_recipe(const Matrix& least_amax, const Matrix& most_amax,
+                                                const Matrix& with_nan) const {
     ScaleRangeSurvey nearest;
     int64_t fewest = kNowhere;
     const auto try_out = [&](const Quantizer& quantizer) {
       if (fewest == 0) return;
-      const ScaleRangeSurvey survey{quantizer,         least_amax,     most_amax,
-                                    quantized_.scales, !claim_.recipe, claim_.poisoned};
+      const ScaleRangeSurvey survey{quantizer,      least_amax,      most_amax, quantized_.scales,
+                                    !claim_.recipe, claim_.poisoned, {},        with_nan};
       const int64_t misses = backend_.run({survey}).misses.count;
       if (misses < fewest) nearest = survey;
       fewest = std::min(fewest, misses);

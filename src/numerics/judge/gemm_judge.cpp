@@ -35,7 +35,9 @@ class GemmJudge::State {
   }
 
   std::optional<Verdict> judge_like(const State& other, const Matrix& out, const Claim& claim) {
-    const auto about_order = [](const Claim& of) { return std::tie(of.core, of.accumulate, of.k_splits); };
+    const auto about_order = [](const Claim& of) {
+      return std::tie(of.core, of.accumulate, of.k_splits, of.declared);
+    };
     if (!other.exact_as_ || about_order(claim) != about_order(other.matcher_.claim())) return {};
     const GemmComparison comparison = model_comparison(Match::exact, *other.exact_as_);
     begin(out, claim);
@@ -64,9 +66,11 @@ class GemmJudge::State {
 
   Verdict measure() {
     const Claim& claim = matcher_.claim();
-    const Arithmetic arithmetic{claim.core, claim.accumulate.value_or(Accumulate::precise)};
+    const Accumulate accumulate = claim.accumulate.value_or(Accumulate::precise);
+    const Arithmetic arithmetic{claim.core, accumulate};
     Verdict verdict{.accuracy = shared_accuracy_};
-    verdict.accuracy->arithmetic = arithmetic.name();
+    verdict.accuracy->arithmetic =
+        usual_arithmetic(claim.core, accumulate, matcher_.expectations().factors()).name();
     verdict.accuracy->checked = matcher_.results().result.size();
     judge_errors(verdict, matcher_.expectations(), matcher_.results(), arithmetic, claim.tolerance);
     return verdict;
@@ -82,7 +86,8 @@ class GemmJudge::State {
 
   void finish(Verdict& verdict, const Attempt& best) {
     Arithmetic taken = best.comparison.arithmetic;
-    taken.accumulate = matcher_.claim().accumulate.value_or(taken.accumulate);
+    taken.accumulate =
+        matcher_.claim().accumulate.value_or(taken.is_precise() ? Accumulate::precise : Accumulate::fast);
     judge_errors(verdict, matcher_.expectations(), matcher_.results(), taken, matcher_.claim().tolerance);
     if (verdict.accuracy->match > matcher_.claim().required) report_unchecked_match(verdict);
     if (!matcher_.claim().accumulate && taken.accumulate == Accumulate::fast)
@@ -198,9 +203,15 @@ std::optional<Verdict> GemmJudge::judge_like(const GemmJudge& other, const Matri
 }
 
 std::string Arithmetic::name() const {
-  return fmt::format("sm{}-{}{}{}{}", core.sm, name_of(accumulate),
-                     k_splits > 1 ? fmt::format("-split{}", k_splits) : "", late_bias ? "-late-bias" : "",
-                     core.verified() ? "" : " (unverified)");
+  const bool unpromoted = accumulate == Accumulate::fast && core.keeps_fp32();
+  return fmt::format(
+      "sm{}{}-{}{}{}{}{}", core.sm,
+      core.instruction == Instruction::native ? "" : fmt::format("-{}", name_of(core.instruction)),
+      unpromoted ? "unpromoted" : name_of(accumulate), mx_scales == MxScales::folded ? "-folded" : "",
+      k_splits > 1 ? fmt::format("-split{}", k_splits) : "", late_bias ? "-late-bias" : "",
+      core.evidence == Evidence::probed ? " (probed)"
+      : core.verified()                 ? ""
+                                        : " (unverified)");
 }
 
 GemmInputs gemm_inputs(const Product& problem, const GemmBuffers& buffers) {
@@ -222,7 +233,9 @@ bool is_right_on_sample(Backend& backend, const GemmInputs& inputs, const Matrix
 
 void model_gemm(Backend& backend, const GemmInputs& inputs, Accumulate accumulate, int k_splits,
                 const Matrix& out, const TensorCore& core) {
-  Expectations(backend, inputs).write_model({core, accumulate, k_splits}, out);
+  Arithmetic arithmetic = usual_arithmetic(core, accumulate, factors_of(inputs));
+  arithmetic.k_splits = k_splits;
+  Expectations(backend, inputs).write_model(arithmetic, out);
 }
 
 }  // namespace fp8bench

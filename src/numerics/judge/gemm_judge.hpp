@@ -12,8 +12,8 @@ namespace fp8bench {
 // that no GPU instruction produces, so an unwritten element is caught even where NaN is right.
 inline constexpr int kPoisonByte = 0xFF;
 
-// x is M x K and w is N x K, scaled by tensor, row, group of 128 or block. For an unquantized GEMM, such as
-// `cublaslt-bf16`, give wide values and no scales: {.x = {x}, .w = {w}}.
+// x is M x K and w is N x K, scaled by tensor, row, group or block, of 128 or of 32. For an unquantized GEMM,
+// such as `cublaslt-bf16`, give wide values and no scales: {.x = {x}, .w = {w}}.
 struct GemmInputs {
   ScaledMatrix x;
   ScaledMatrix w;

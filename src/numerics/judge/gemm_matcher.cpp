@@ -7,8 +7,6 @@
 namespace fp8bench {
 namespace {
 
-constexpr TensorCore kHopper;
-
 // 64 outputs or so, with the first and last rows and columns among them.
 GemmSample sample_of(Backend& backend, GemmInputs inputs) {
   constexpr int64_t kSide = 8;
@@ -36,17 +34,13 @@ Attempt GemmMatcher::best_attempt() {
   if (claim_.k_splits) {
     // With a declared order, another order's bits are no better than `rounding`, so nothing is searched for.
     for (const Match level : {Match::exact, Match::rounding}) {
-      const Attempt as_declared = attempt_declared(level);
-      if (as_declared.facts.right()) return as_declared;
+      for (const Arithmetic& arithmetic : declared()) {
+        const Attempt as_declared = attempt(level, model_comparison(level, arithmetic));
+        if (as_declared.facts.right()) return as_declared;
+      }
     }
-  } else {
-    // The claimed accumulation comes first. A `fast` claim is also met by `precise` sums, but not the
-    // reverse.
-    std::vector<Arithmetic> families{{core(), declared().accumulate}};
-    if (may_be_fast())
-      families.push_back(
-          {core(), claim_.accumulate == Accumulate::fast ? Accumulate::precise : Accumulate::fast});
-    if (auto found = search(families)) return *found;
+  } else if (auto found = search(allowed_families(claim_, expectations_.factors()))) {
+    return *found;
   }
   const Attempt precise = attempt_bound(Accumulate::precise);
   return precise.facts.right() || !may_be_fast() ? precise : attempt_bound(Accumulate::fast);
@@ -57,45 +51,56 @@ Attempt GemmMatcher::attempt(Match match, const GemmComparison& comparison) {
 }
 
 Attempt GemmMatcher::attempt_declared(Match match) {
-  return attempt(match, model_comparison(match, declared()));
+  return attempt(match, model_comparison(match, declared().front()));
 }
 
 Attempt GemmMatcher::attempt_bound(Accumulate accumulate) {
-  const double spreads = bound_in_spreads(model_errors(accumulate), accumulate, expectations_.factors().k());
+  const double spreads =
+      bound_in_spreads(model_errors(accumulate), bounding(accumulate), expectations_.factors().k());
   return attempt_with_either_bias(
-      {.test = GemmComparison::Test::near, .arithmetic = {kHopper, accumulate}, .per_spread = spreads});
+      {.test = GemmComparison::Test::near, .arithmetic = {core(), accumulate}, .per_spread = spreads});
 }
 
 bool GemmMatcher::errs_too_much(const Attempt& best) {
   return best.match == Match::bounded && best.comparison.arithmetic.accumulate == Accumulate::fast &&
-         !errs_like_model(best.facts, model_errors(Accumulate::fast), core().verified());
+         !errs_like_model(best.facts, model_errors(Accumulate::fast), core());
 }
 
 bool GemmMatcher::sums_fast_after_all() {
   constexpr int64_t kTooManyForChance = 256;
   if (!claim_.is_foreign() || claim_.accumulate != Accumulate::precise || has_wide_operands() ||
-      results_.result.size() < kTooManyForChance) {
+      core().keeps_fp32() || results_.result.size() < kTooManyForChance) {
     return false;
   }
-  const std::optional<Attempt> found = search({{core(), Accumulate::fast}});
+  const std::optional<Attempt> found =
+      search({usual_arithmetic(core(), Accumulate::fast, expectations_.factors())});
   if (!found || found->match != Match::exact) return false;
   Arithmetic twin = found->comparison.arithmetic;
+  twin.mx_scales = MxScales::promoted;
   twin.accumulate = Accumulate::precise;  // the two agree where K is split into single blocks
   return !attempt(Match::exact, model_comparison(Match::exact, twin)).facts.right();
 }
 
 std::optional<Arithmetic> GemmMatcher::any_exact_arithmetic() {
   if (has_wide_operands()) return {};
-  const std::optional<Attempt> found = search({{core(), Accumulate::precise}, {core(), Accumulate::fast}});
+  const std::optional<Attempt> found = search(allowed_families({.core = core()}, expectations_.factors()));
   if (!found || found->match != Match::exact) return {};
   return found->comparison.arithmetic;
 }
 
+Arithmetic GemmMatcher::bounding(Accumulate accumulate) const {
+  return usual_arithmetic(core(), core().keeps_fp32() ? Accumulate::fast : accumulate,
+                          expectations_.factors());
+}
+
 const Facts& GemmMatcher::model_errors(Accumulate accumulate) {
-  std::optional<Facts>& errors = model_errors_.at(static_cast<std::size_t>(accumulate));
-  if (!errors)
-    errors = expectations_.compare({}, {.found = Version::model, .arithmetic = {kHopper, accumulate}});
-  return *errors;
+  const Arithmetic model = bounding(accumulate);
+  for (const auto& [known, errors] : model_errors_) {
+    if (known == model) return errors;
+  }
+  return model_errors_
+      .emplace_back(model, expectations_.compare({}, {.found = Version::model, .arithmetic = model}))
+      .second;
 }
 
 std::string GemmMatcher::name(const Attempt& attempt) const {
@@ -110,8 +115,18 @@ Match GemmMatcher::required() const {
 
 bool GemmMatcher::may_be_fast() const { return claim_.accumulate != Accumulate::precise; }
 
-Arithmetic GemmMatcher::declared() const {
-  return {core(), claim_.accumulate.value_or(Accumulate::precise), std::max(claim_.k_splits.value_or(1), 1)};
+std::vector<Arithmetic> GemmMatcher::declared() const {
+  const Factors& factors = expectations_.factors();
+  std::vector<Arithmetic> all = allowed_families(claim_, factors);
+  if (const std::optional<GemmArithmetic>& own = claim_.declared) {
+    all = {{.core = core(),
+            .accumulate = own->sums.value_or(claim_.accumulate.value_or(Accumulate::precise)),
+            .mx_scales = own->mx_scales}};
+  } else if (!factors.is_mx() && core().instruction == Instruction::native && !core().keeps_fp32()) {
+    all.resize(1);  // the claim leaves nothing open
+  }
+  for (Arithmetic& arithmetic : all) arithmetic.k_splits = std::max(claim_.k_splits.value_or(1), 1);
+  return all;
 }
 
 GemmSample& GemmMatcher::sample() {

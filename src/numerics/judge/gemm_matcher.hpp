@@ -1,7 +1,7 @@
 // Finds the closest match that a GEMM result has, among those that its claim allows.
 #pragma once
 
-#include <array>
+#include <list>
 #include <string>
 
 #include "numerics/judge/gemm_search.hpp"
@@ -29,7 +29,7 @@ class GemmMatcher {
   bool sums_fast_after_all();
   // That gives the result's bits, whatever is claimed.
   std::optional<Arithmetic> any_exact_arithmetic();
-  // Always of Hopper's model: one that was never compared with hardware must not fail a result.
+  // Against the exact product, of the arithmetic that the bound for such sums comes from.
   const Facts& model_errors(Accumulate accumulate);
 
   [[nodiscard]] std::string name(const Attempt& attempt) const;
@@ -43,15 +43,16 @@ class GemmMatcher {
 
  private:
   [[nodiscard]] bool may_be_fast() const;
-  [[nodiscard]] Arithmetic declared() const;
+  [[nodiscard]] Arithmetic bounding(Accumulate accumulate) const;
+  [[nodiscard]] std::vector<Arithmetic> declared() const;
   GemmSample& sample();
   std::optional<Attempt> search(const std::vector<Arithmetic>& families);
   Attempt attempt_with_either_bias(GemmComparison comparison);
 
   Expectations expectations_;
   std::optional<GemmSample> sample_;
-  bool is_sampled_ = false;                           // it holds this result
-  std::array<std::optional<Facts>, 2> model_errors_;  // by Accumulate
+  bool is_sampled_ = false;  // it holds this result
+  std::list<std::pair<Arithmetic, Facts>> model_errors_;
   Claim claim_;
   GemmResults results_;
 };

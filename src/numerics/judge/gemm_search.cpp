@@ -110,6 +110,38 @@ bool can_add_bias_late(const Factors& factors, Element out) {
   return factors.bias.data != nullptr && out != Element::fp32;
 }
 
+Arithmetic usual_arithmetic(const TensorCore& core, Accumulate accumulate, const Factors& factors) {
+  const bool in_core =
+      core.instruction == Instruction::bf16 || (core.instruction == Instruction::native && core.keeps_fp32());
+  if (factors.is_mx() && in_core)
+    return {.core = core, .accumulate = Accumulate::fast, .mx_scales = MxScales::in_core};
+  const bool folds =
+      factors.is_mx() && accumulate == Accumulate::fast && core.instruction == Instruction::native;
+  return {.core = core, .accumulate = accumulate, .mx_scales = folds ? MxScales::folded : MxScales::promoted};
+}
+
+std::vector<Arithmetic> allowed_families(const Claim& claim, const Factors& factors) {
+  const TensorCore& core = claim.core;
+  std::vector<Arithmetic> families{
+      usual_arithmetic(core, claim.accumulate.value_or(Accumulate::precise), factors)};
+  const auto allow = [&](const Arithmetic& family) {
+    if ((family.is_precise() || claim.accumulate != Accumulate::precise) &&
+        std::ranges::count(families, family) == 0)
+      families.push_back(family);
+  };
+  allow({core, Accumulate::precise});
+  allow({core, Accumulate::fast});
+  if (!factors.block_scaled() || core.instruction != Instruction::native) return families;
+  // Block scales that are powers of two can be given to a tensor core as MXFP8's.
+  if (core.keeps_fp32())
+    allow({.core = core, .accumulate = Accumulate::fast, .mx_scales = MxScales::in_core});
+  if (!factors.is_mx()) return families;
+  allow(usual_arithmetic(core, Accumulate::fast, factors));
+  if (const TensorCore wide = tensor_core_of(core.sm, Instruction::bf16); wide.verified())
+    allow(usual_arithmetic(wide, Accumulate::precise, factors));
+  return families;
+}
+
 std::vector<Arithmetic> usual_arithmetics(const std::vector<Arithmetic>& families, const Factors& factors,
                                           Element out) {
   const int64_t blocks = std::max<int64_t>(ceil_div(factors.k(), kPromotionLength), 1);
@@ -121,7 +153,9 @@ std::vector<Arithmetic> usual_arithmetics(const std::vector<Arithmetic>& familie
       if (equal_runs && blocks % splits == 0) continue;  // the two ways of splitting agree
       for (const Arithmetic& family : families) {
         for (const ScaleOrder& order : orders) {
-          candidates.push_back({family.core, family.accumulate, splits, equal_runs, order});
+          candidates.push_back(
+              {family.core, family.accumulate, splits, equal_runs, order, false, family.mx_scales});
+          if (family.mx_scales != MxScales::promoted) break;  // no scale is applied in fp32
         }
       }
     }

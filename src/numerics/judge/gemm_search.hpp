@@ -21,6 +21,13 @@ GemmComparison model_comparison(Match match, const Arithmetic& arithmetic);
 // Whether adding the bias after the rounding to the output's type can make a difference.
 bool can_add_bias_late(const Factors& factors, Element out);
 
+// What a GPU's libraries, or on Hopper our kernels, make of these factors.
+Arithmetic usual_arithmetic(const TensorCore& core, Accumulate accumulate, const Factors& factors);
+
+// The unsplit arithmetics that a claim allows, the likeliest first. A `fast` claim is also met by `precise`
+// sums, but not the reverse.
+std::vector<Arithmetic> allowed_families(const Claim& claim, const Factors& factors);
+
 // The usual K splits and scale orders of these unsplit arithmetics, the likeliest first.
 std::vector<Arithmetic> usual_arithmetics(const std::vector<Arithmetic>& families, const Factors& factors,
                                           Element out);

@@ -12,6 +12,7 @@
 #include "numerics/judge/diagnosis.hpp"
 #include "numerics/judge/equal_scales.hpp"
 #include "numerics/judge/fused_judge.hpp"
+#include "numerics/judge/mx_scales.hpp"
 #include "numerics/judge/round_trip.hpp"
 #include "numerics/judge/rules.hpp"
 #include "numerics/judge/scale_floor.hpp"
@@ -54,8 +55,8 @@ bool is_native(Recipe recipe, const Scaling& scaling) {
     case Recipe::vllm: return granularity != Granularity::column && granularity != Granularity::block;
     case Recipe::lmdeploy: return granularity == Granularity::group;
     case Recipe::deepgemm: return granularity >= Granularity::group;
+    default: return has_mx_groups(scaling);
   }
-  return false;
 }
 
 class QuantizeJudge {
@@ -63,6 +64,7 @@ class QuantizeJudge {
   QuantizeJudge(Backend& backend, const Matrix& input, const ScaledMatrix& result, const Claim& claim)
       : backend_(backend), input_(input), result_(result), claim_(claim), trials_(backend) {
     if (!claim.has_static_scale()) amax_ = find_amax(backend, input, result.scaling);
+    amax_with_nan_ = amax_with_nan(backend, input, result, claim);
   }
 
   Verdict judge() {
@@ -85,7 +87,9 @@ class QuantizeJudge {
     check_given_scale(verdict);
     if (claim_.representable && verdict.status == Status::pass) check_origin(verdict, all.front());
     judge_round_trip(verdict, backend_, result_, input_.type, input_, claim_.tolerance);
+    judge_scale_padding(verdict, backend_, result_.scales, claim_);
     note_equal_scales(verdict, backend_, result_);
+    note_saturation(verdict);
     return verdict;
   }
 
@@ -96,6 +100,7 @@ class QuantizeJudge {
       for (const ScaleFormat format : {ScaleFormat::fp32, ScaleFormat::ue8m0}) {
         for (const auto& [recipe, name] : names_of(Recipe{})) {
           if (is_native(recipe, result_.scaling) != native) continue;
+          if (!claim_.recipe && !is_worth_trying(recipe, format, result_.scaling)) continue;
           if (claim_.recipe.value_or(recipe) != recipe || claim_.scale_format.value_or(format) != format)
             continue;
           add(all, {recipe, format, result_.scaling, claim_.has_static_scale(), input_.type,
@@ -134,6 +139,7 @@ class QuantizeJudge {
     const Matrix scales = claim_.has_static_scale() ? Matrix{} : result_.scales;
     ScaleSurvey survey{quantizer, amax_.view, scales, level == Match::exact ? 0 : kDivisionError,
                        claim_.poisoned};
+    survey.amax_with_nan = amax_with_nan_.view;
     // Zeros come back as zeros, whatever their scale.
     if (level == Match::bounded && !claim_.recipe) survey.of_zeros = {0, largest_of(Element::fp32)};
     return survey;
@@ -172,7 +178,7 @@ class QuantizeJudge {
   void name_recipes(Verdict& verdict, const std::vector<Quantizer>& found) const {
     const Quantizer& first = found.front();
     verdict.accuracy->arithmetic = name_of(first.recipe);
-    if (!claim_.scale_format && first.scale_format == ScaleFormat::ue8m0) {
+    if (!claim_.scale_format && first.scale_format == ScaleFormat::ue8m0 && !is_mx_rule(first.recipe)) {
       verdict.notes.emplace_back("the scales are rounded up to powers of two (ue8m0)");
     }
     if (first.least_scale > 0)
@@ -184,6 +190,14 @@ class QuantizeJudge {
       others += fmt::format("{}{}", others.empty() ? "" : ", ", name_of(other.recipe));
     }
     if (!others.empty()) verdict.notes.push_back("on this input these recipes match as well: " + others);
+  }
+
+  static void note_saturation(Verdict& verdict) {
+    const std::optional<Recipe> recipe = from_name<Recipe>(verdict.accuracy->arithmetic);
+    const double share = verdict.accuracy->saturated_share.value_or(0);
+    if (verdict.status != Status::pass || !recipe || !is_mx_rule(*recipe) || share == 0) return;
+    verdict.notes.push_back(
+        fmt::format("this rule can round a scale down, so {:.2g}% of the values saturate", 100 * share));
   }
 
   void note_free_scales(Verdict& verdict, const Quantizer& quantizer) {
@@ -201,6 +215,7 @@ class QuantizeJudge {
     const ScaledMatrix result = sample.of(result_);
     ScaleSurvey scales = scale_survey(quantizer, level);
     scales.amax = sample.of(amax_.view, result_.scaling);
+    scales.amax_with_nan = sample.of(amax_with_nan_.view, result_.scaling);
     if (!claim_.has_static_scale()) scales.scales = result.scales;
     CodeSurvey codes = code_survey(quantizer, level);
     codes.job = {quantizer, sample.of(input_), {scales.amax, result.scaling}, result};
@@ -285,6 +300,7 @@ class QuantizeJudge {
   const Claim& claim_;
   CodeTrials trials_;
   OwnedMatrix amax_;
+  OwnedMatrix amax_with_nan_;
 };
 
 }  // namespace

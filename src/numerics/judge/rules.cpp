@@ -119,23 +119,26 @@ void fail_element_tolerance(Verdict& verdict, const Tolerance& tolerance, const 
                             limit.relative, name_of(tolerance.against), misses));
 }
 
-double bound_in_spreads(const Facts& model, Accumulate accumulate, int64_t k) {
+double bound_in_spreads(const Facts& model, const Arithmetic& arithmetic, int64_t k) {
   constexpr double kMargin = 4;
   constexpr int64_t kEnoughElements = 256;
+  const double last_bit = std::ldexp(1.0, 1 - arithmetic.core.sum_bits);
   if (model.checked - model.non_finite >= kEnoughElements)
-    return kMargin * std::max(model.deviation, 0x1p-13);
+    return kMargin * std::max(model.deviation, last_bit);
   // On few elements the model may be lucky, so the floor is what it typically shows at worst on normal data.
-  const double growth = accumulate == Accumulate::fast ? std::max(static_cast<double>(k) / 512, 1.0) : 1;
-  return kMargin * std::max(model.deviation, 0x1p-11 * growth);
+  const double growth =
+      arithmetic.accumulate == Accumulate::fast ? std::max(static_cast<double>(k) / 512, 1.0) : 1;
+  return kMargin * std::max(model.deviation, 4 * last_bit * growth);
 }
 
-bool errs_like_model(const Facts& result, const Facts& model, bool is_verified) {
+bool errs_like_model(const Facts& result, const Facts& model, const TensorCore& core) {
   // A few elements, or a few that outweigh the others, can be lucky in the model.
   const int64_t elements = model.checked - model.non_finite;
   if (elements < 32) return true;
-  const double multiple = is_verified && elements >= 256 ? 2 : 3;
+  const double multiple = core.verified() && elements >= 256 ? 2 : 3;
   // An error of a plus a rounding of b has a square of at most 4 a^2 + 4/3 b^2.
-  const double summing = std::max(model.error_squares, 0x1p-26 * model.spread_squares);
+  const double summing =
+      std::max(model.error_squares, std::ldexp(model.spread_squares, 2 - 2 * core.sum_bits));
   return result.error_squares <= multiple * multiple * summing + 4.0 / 3 * result.half_ulp_squares +
                                      0x1p-42 * result.expected_squares;
 }

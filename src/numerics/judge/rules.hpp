@@ -7,6 +7,7 @@
 #include "base/core/case.hpp"
 #include "base/core/verdict.hpp"
 #include "numerics/backend/facts.hpp"
+#include "numerics/model/tensor_core.hpp"
 
 namespace fp8bench {
 
@@ -39,10 +40,10 @@ void judge_relative_tolerance(Verdict& verdict, const Tolerance& tolerance, doub
 void fail_element_tolerance(Verdict& verdict, const Tolerance& tolerance, const std::string& misses);
 
 // The half-width of the bound, in spreads, given the model's own deviations from the exact product.
-double bound_in_spreads(const Facts& model, Accumulate accumulate, int64_t k);
+double bound_in_spreads(const Facts& model, const Arithmetic& arithmetic, int64_t k);
 // Whether a result's whole error is a small multiple of the `fast` model's own. Both are against the exact
 // product. The bound on each element alone is too wide for that: it allows for the worst element everywhere.
-bool errs_like_model(const Facts& result, const Facts& model, bool is_verified);
+bool errs_like_model(const Facts& result, const Facts& model, const TensorCore& core);
 // The half-width, in magnitudes, for wide operands whose products are summed in fp32.
 double wide_bound_in_magnitudes(int64_t k);
 // Records the width of the bound that a result met, and says so if it is weak.

@@ -105,12 +105,13 @@ class Forward {
     if (!quantizes_) return {{}, {values}};
     QuantizeProblem problem = inputs_.activations;
     problem.fp8 = operand_of(problem.fp8.type, values.rows, values.columns, problem.fp8.scaling);
+    problem.fp8.scale_type = inputs_.activations.fp8.scale_type;
     problem.wide_stride = values.columns;
     problem.wide = WideType::fp32;
     const Extent shape = problem.fp8.grid();
     problem.static_scale = static_scale.has_value();
     const Memory bytes = backend_.allocate(values.size());
-    const OwnedMatrix scales = allocate_matrix(backend_, Element::fp32, shape.rows, shape.columns);
+    const OwnedMatrix scales = allocate_matrix(backend_, problem.fp8.scale_type, shape.rows, shape.columns);
     if (static_scale) convert(backend_, *static_scale, scales.view);
     quantize(backend_, problem,
              {const_cast<void*>(values.data), static_cast<std::uint8_t*>(bytes.get()), scales.memory.get()});

@@ -33,12 +33,24 @@ struct Matrix {
   int64_t columns = 0;
   int64_t row_stride = 0;
   int64_t column_stride = 1;
+  // MXFP8's scales may lie in tiles of 128 x 4. `data` is then where a band of tiles begins, whose row
+  // `tiled_top` is the matrix's first.
+  bool tiled = false;
+  int tiled_top = 0;
 
   [[nodiscard]] constexpr Extent extent() const { return {rows, columns}; }
   [[nodiscard]] constexpr int64_t size() const { return rows * columns; }
 
+  [[nodiscard]] constexpr int64_t index_of(int64_t row, int64_t column) const {
+    if (!tiled) [[likely]]
+      return row * row_stride + column * column_stride;
+    row += tiled_top;
+    const int64_t tile = row / kScaleTileRows * (row_stride / kScaleTileColumns) + column / kScaleTileColumns;
+    return tile * 512 + row % 32 * 16 + row % kScaleTileRows / 32 * 4 + column % kScaleTileColumns;
+  }
+
   [[nodiscard]] FP8BENCH_HOST_DEVICE std::uint32_t code(int64_t row, int64_t column) const {
-    const int64_t index = row * row_stride + column * column_stride;
+    const int64_t index = index_of(row, column);
     if (bytes_of(type) == 1) return read<std::uint8_t>(index);
     return bytes_of(type) == 4 ? read<std::uint32_t>(index) : read<std::uint16_t>(index);
   }
@@ -52,7 +64,7 @@ struct Matrix {
   // Calls visit(index, value) for `count` values of a row, from a column on. It is for the host.
   template <class Visit>
   void for_values(int64_t row, int64_t column, int count, const Visit& visit) const {
-    if (bytes_of(type) == 1 && column_stride == 1) {
+    if (bytes_of(type) == 1 && column_stride == 1 && !tiled) {
       const auto* codes = static_cast<const std::uint8_t*>(data) + row * row_stride + column;
       const float* table = byte_values(type);
       for (int index = 0; index < count; ++index) visit(index, table[codes[index]]);
@@ -66,7 +78,7 @@ struct Matrix {
 
   // These two are only for views of writable, aligned memory.
   FP8BENCH_HOST_DEVICE void set_code(int64_t row, int64_t column, std::uint32_t bits) const {
-    const int64_t index = row * row_stride + column * column_stride;
+    const int64_t index = index_of(row, column);
     if (bytes_of(type) == 1) return write<std::uint8_t>(index, bits);
     return bytes_of(type) == 4 ? write<std::uint32_t>(index, bits) : write<std::uint16_t>(index, bits);
   }
@@ -134,9 +146,21 @@ inline Matrix view_of(const Operand& operand, const void* data, int64_t batch = 
           operand.strides.column};
 }
 
+// `stored` is the tensor of scales as it lies, which with tiles includes their padding.
+inline ScaledMatrix with_scales(const Matrix& values, const Operand& stored, const void* scales,
+                                int64_t batch) {
+  Matrix grid = view_of(stored, scales, batch);
+  if (stored.has_tiled_scales()) {
+    grid.rows = values.rows;
+    grid.columns = stored.scaling.grid(values.extent()).columns;
+    grid.tiled = true;
+  }
+  return {values, grid, stored.scaling};
+}
+
 inline ScaledMatrix scaled_view_of(const Operand& operand, const void* data, const void* scales,
                                    int64_t batch = 0) {
-  return {view_of(operand, data, batch), view_of(operand.scales(), scales, batch), operand.scaling};
+  return with_scales(view_of(operand, data, batch), operand.scales(), scales, batch);
 }
 
 // The reverse.

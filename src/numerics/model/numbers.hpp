@@ -85,10 +85,12 @@ FP8BENCH_HOST_DEVICE inline float decode(Element type, std::uint32_t code) {
   return (code & format.sign) != 0 ? -value : value;
 }
 
-// Rounds to nearest even. FP8 formats saturate, and wide ones overflow to infinity. Not for e8m0.
+// Rounds to nearest even. FP8 formats saturate, and wide ones overflow to infinity. e8m0 takes only the
+// numbers that it has.
 FP8BENCH_HOST_DEVICE inline std::uint32_t encode(Element type, float value) {
   const Encoding format = encoding_of(type);
   const std::uint32_t magnitude = bits_of(value) & ~kSignBit;
+  if (type == Element::e8m0) return magnitude >> kFloatFractionBits;
   if (magnitude > kInfinityBits) return type == Element::e4m3fnuz ? format.sign : format.sign - 1;
   if (type == Element::fp32) return bits_of(value);
 

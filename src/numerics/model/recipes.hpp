@@ -22,6 +22,16 @@ constexpr float limit_of(Recipe recipe, Fp8Format format) {
   return recipe == Recipe::vllm && format == Fp8Format::e4m3fnuz ? 224.0F : max_finite(format);
 }
 
+// Whether scales cover 32 values in some direction, as MXFP8's do.
+constexpr bool has_mx_groups(const Scaling& scaling) {
+  return scaling.is_mx() || scaling == Scaling{kMxGroup, 1};
+}
+
+// Whether a result that claims no recipe is tried with this one.
+constexpr bool is_worth_trying(Recipe recipe, ScaleFormat format, const Scaling& scaling) {
+  return !is_mx_rule(recipe) || (format == ScaleFormat::ue8m0 && has_mx_groups(scaling));
+}
+
 struct Quantizer {
   Recipe recipe = Recipe::standard;
   ScaleFormat scale_format = ScaleFormat::fp32;
@@ -35,10 +45,16 @@ struct Quantizer {
   Element quotient_type = Element::fp32;
   float least_scale = 0;                                     // a floor beyond the recipe's own
   float most_amax = std::numeric_limits<float>::infinity();  // a cap, past which values saturate
+  float rounds_up_from = 0;  // a power of two is the next one from this fraction of the scale on, not above 1
 
   // The dynamic scale of a group, as it is stored.
   [[nodiscard]] FP8BENCH_HOST_DEVICE float scale(float amax) const {
+    if (is_mx_rule(recipe) || (recipe == Recipe::standard && scale_type == Element::e8m0 &&
+                               has_mx_groups(scaling) && rounds_up_from == 0))
+      return larger(mx_scale(smaller(amax, most_amax)), least_scale);
     const float plain = larger(plain_scale(smaller(amax, most_amax)), least_scale);
+    if (rounds_up_from > 0)
+      return binade_of(plain) * (plain >= rounds_up_from * binade_of(plain) ? 2.0F : 1.0F);
     if (scale_format == ScaleFormat::fp32) return is_wide(scale_type) ? round_to(scale_type, plain) : plain;
     const float power = float_of((bits_of(plain) + (1U << kFloatFractionBits) - 1) & kInfinityBits);
     return is_wide(scale_type) ? round_to(scale_type, power) : power;
@@ -90,6 +106,20 @@ struct Quantizer {
     return recipe == Recipe::lmdeploy ? 1e-6F : recipe == Recipe::deepgemm ? 1e-4F : 1e-10F;
   }
 
+  // Takes amax's binade to the format's last one, or by some rules to the one below that.
+  [[nodiscard]] FP8BENCH_HOST_DEVICE float mx_scale(float amax) const {
+    constexpr float kLeast = 0x1p-127F, kMost = 0x1p127F;
+    if (std::isinf(amax) || binade_of(amax) == 0) return std::isinf(amax) ? kMost : kLeast;
+    const float fraction = amax / binade_of(amax), top = binade_of(limit());
+    const float half_step = power_of_two(-encoding_of(fp8).fraction_bits - 1);
+    const bool doubles = recipe == Recipe::standard             ? fraction > limit() / top
+                         : recipe == Recipe::compressed_tensors ? fraction >= limit() / top
+                         : recipe == Recipe::torchao_ceil
+                             ? fraction > 1
+                             : recipe == Recipe::torchao_even && fraction >= 2 - half_step;
+    return larger(binade_of(amax) / top * (doubles ? 2.0F : 1.0F), kLeast);
+  }
+
   [[nodiscard]] FP8BENCH_HOST_DEVICE float plain_scale(float amax) const {
     const float top = limit();
     switch (recipe) {
@@ -98,7 +128,7 @@ struct Quantizer {
       case Recipe::tensorrt_llm: return round_to(wide, larger(amax / top, 1 / (512 * top)));
       case Recipe::lmdeploy:
       case Recipe::deepgemm: return larger(amax, least_amax()) * (1 / top);
-      case Recipe::vllm: break;
+      default: break;  // vLLM's
     }
     if (scaling.is_tensor()) return amax / top;
     const bool by_line = scaling.is_row() || scaling.is_column();

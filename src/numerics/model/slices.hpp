@@ -8,6 +8,7 @@ namespace fp8bench {
 // From the first element to the end of the last, with the padding between them.
 inline int64_t bytes_spanned(const Matrix& matrix) {
   if (matrix.size() == 0) return 0;
+  if (matrix.tiled) return round_up(matrix.tiled_top + matrix.rows, kScaleTileRows) * matrix.row_stride;
   const int64_t last = (matrix.rows - 1) * matrix.row_stride + (matrix.columns - 1) * matrix.column_stride;
   return (last + 1) * bytes_of(matrix.type);
 }
@@ -17,6 +18,11 @@ inline Matrix transposed(const Matrix& matrix) {
 }
 
 inline Matrix rows_of(Matrix matrix, int64_t first, int64_t count) {
+  if (matrix.tiled) {
+    first += matrix.tiled_top;
+    matrix.tiled_top = static_cast<int>(first % kScaleTileRows);
+    first -= matrix.tiled_top;
+  }
   matrix.data = static_cast<const char*>(matrix.data) + first * matrix.row_stride * bytes_of(matrix.type);
   matrix.rows = count;
   return matrix;

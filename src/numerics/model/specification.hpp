@@ -14,11 +14,13 @@ namespace fp8bench::specification {
 // One row of x or of w.
 struct Factors {
   std::vector<float> values;  // finite FP8 values, not yet scaled
-  std::vector<float> scales;  // one for the whole row, or one for each 128 values
+  std::vector<float> scales;  // one for the whole row, or one for each 128 values, or for each 32
   int least_exponent = -6;    // of a normal number: -6 in e4m3, and -14 in e5m2
 
   // A subnormal number has the exponent of the least normal one.
-  [[nodiscard]] int exponent(int k) const { return std::max(std::ilogb(values[k]), least_exponent); }
+  [[nodiscard]] int exponent(const TensorCore& core, int k) const {
+    return std::max(std::ilogb(values[k]), core.true_subnormals ? -14 : least_exponent);
+  }
 };
 
 // Cuts toward zero, to a multiple of 2^exponent.
@@ -26,46 +28,52 @@ inline double cut(double value, int exponent) {
   return std::ldexp(std::trunc(std::ldexp(value, -exponent)), exponent);
 }
 
-// One step of the tensor core, which adds the products from `begin` to `end` to its accumulator.
-inline double step(const TensorCore& core, const Factors& x, const Factors& w, int begin, int end,
+// One step of the tensor core, which adds the products at `ks` to its accumulator.
+inline double step(const TensorCore& core, const Factors& x, const Factors& w, const std::vector<int>& ks,
                    double accumulator) {
   constexpr int kBelowAnyTerm = -60;
   int largest = accumulator == 0 ? kBelowAnyTerm : std::ilogb(accumulator);
-  for (int k = begin; k < end; ++k) {
-    if (x.values[k] != 0 && w.values[k] != 0) largest = std::max(largest, x.exponent(k) + w.exponent(k));
+  for (const int k : ks) {
+    if (x.values[k] != 0 && w.values[k] != 0)
+      largest = std::max(largest, x.exponent(core, k) + w.exponent(core, k));
   }
   // Each term loses its bits below this place. The products and their sum are exact in fp64.
   const int place = largest - core.aligned_bits;
   double sum = cut(accumulator, place);
-  for (int k = begin; k < end; ++k) sum += cut(double{x.values[k]} * w.values[k], place);
+  for (const int k : ks) sum += cut(double{x.values[k]} * w.values[k], place);
   return sum == 0 ? 0 : cut(sum, std::ilogb(sum) + 1 - core.sum_bits);
 }
 
-// What the tensor core holds after it has run through K from `begin` to `end`.
+// What the tensor core holds after it has run through K from `begin` to `end`. An instruction takes 32.
 inline float accumulated(const TensorCore& core, const Factors& x, const Factors& w, int begin, int end,
-                         double accumulator) {
-  for (int k = begin; k < end; k += core.products_per_step)
-    accumulator = step(core, x, w, k, std::min(k + core.products_per_step, end), accumulator);
-  return static_cast<float>(accumulator);
+                         float accumulator) {
+  for (int first = begin; first < end; first += kStretch) {
+    std::vector<std::vector<int>> steps(kStretch / core.products_per_step);
+    for (int k = first; k < std::min(first + kStretch, end); ++k)
+      steps[core.interleaved ? k % 4 / 2 : (k - first) / core.products_per_step].push_back(k);
+    double sum = core.adds_late ? 0 : accumulator;
+    for (const std::vector<int>& ks : steps) sum = step(core, x, w, ks, sum);
+    accumulator = (core.adds_late ? accumulator : 0) + static_cast<float>(sum);
+  }
+  return accumulator;
 }
 
 // One output in fp32, before it is rounded to the output's type. K is cut into `k_splits` runs of whole
-// blocks, whose sums are added in order.
-inline float output(const TensorCore& core, Accumulate accumulate, int k_splits, bool block_scaled,
-                    const Factors& x, const Factors& w, float bias) {
+// blocks, whose sums are added in order. A scale covers `scaled` values, or all where that is 0.
+inline float output(const TensorCore& core, Accumulate accumulate, int k_splits, int scaled, const Factors& x,
+                    const Factors& w, float bias) {
   const int length = static_cast<int>(x.values.size());
   const int blocks = ceil_div(length, kPromotionLength);
-  const auto scale = [&](int k) {
-    return block_scaled ? x.scales[k / kScaleBlock] * w.scales[k / kScaleBlock] : 1;
-  };
+  const auto scale = [&](int k) { return scaled > 0 ? x.scales[k / scaled] * w.scales[k / scaled] : 1; };
+  const int part = scaled > 0 ? scaled : kPromotionLength;
   float total = 0;
   for (int split = 0; split < k_splits; ++split) {
     const int begin = k_split_begin(blocks, k_splits, split) * kPromotionLength;
     const int end = std::min(k_split_begin(blocks, k_splits, split + 1) * kPromotionLength, length);
     float sum = 0;
     float accumulator = 0;
-    for (int k = begin; k < end; k += kPromotionLength) {
-      const int next = std::min(k + kPromotionLength, end);
+    for (int k = begin; k < end; k += part) {
+      const int next = std::min(k + part, end);
       accumulator = accumulated(core, x, w, k, next, accumulator);
       // `fast` leaves the sum in the tensor core, in units of the next block's scales. `precise` moves it to
       // fp32.
@@ -77,7 +85,7 @@ inline float output(const TensorCore& core, Accumulate accumulate, int k_splits,
     }
     total += sum;
   }
-  return std::fma(total, block_scaled ? 1 : x.scales.front() * w.scales.front(), bias);
+  return std::fma(total, scaled > 0 ? 1 : x.scales.front() * w.scales.front(), bias);
 }
 
 }  // namespace fp8bench::specification

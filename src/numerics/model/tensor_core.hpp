@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "kernels/arithmetic.hpp"
+#include "numerics/model/core_table.hpp"
 #include "numerics/model/numbers.hpp"
 
 // Arrays that are indexed in such loops stay in a GPU's registers.
@@ -17,22 +17,6 @@
 #endif
 
 namespace fp8bench {
-
-struct TensorCore {
-  int sm = 90;
-  int products_per_step = 32;
-  int aligned_bits = 13;  // that a term keeps below the step's largest exponent
-  int sum_bits = 14;      // significant bits that a step's sum keeps
-
-  // Only Hopper's parameters have been compared with hardware. The others are as published.
-  [[nodiscard]] constexpr bool verified() const { return sm == 90; }
-  friend constexpr bool operator==(const TensorCore&, const TensorCore&) = default;
-};
-
-constexpr TensorCore tensor_core_of(int sm) {
-  if (sm < 90) return {sm, 16, 13, 14};
-  return sm < 100 ? TensorCore{sm, 32, 13, 14} : TensorCore{sm, 32, 25, 24};
-}
 
 // The order of the operations in value * x_scale * w_scale + addend. The default is our kernels'.
 struct ScaleOrder {
@@ -59,14 +43,18 @@ struct Arithmetic {
   bool equal_runs = false;  // all runs but the last have one length, where ours differ by a block at most
   ScaleOrder order;
   bool late_bias = false;  // the bias is added after the product is rounded to the output's type
+  MxScales mx_scales = MxScales::promoted;
 
+  [[nodiscard]] constexpr bool is_precise() const {
+    return (accumulate == Accumulate::precise || core.keeps_fp32()) && mx_scales != MxScales::folded;
+  }
   // Whether one run of K ends, and another begins, before this block.
   [[nodiscard]] constexpr bool splits_before(int block, int blocks) const {
     if (equal_runs) return block % ceil_div(blocks, k_splits) == 0;
     return k_split_begin(blocks, k_splits, static_cast<int>(ceil_div(int64_t{block} * k_splits, blocks))) ==
            block;
   }
-  // Such as "sm90-precise" or "sm89-fast-split4 (unverified)".
+  // Such as "sm90-precise" or "sm100-unpromoted-split4 (unverified)".
   [[nodiscard]] std::string name() const;
   friend constexpr bool operator==(const Arithmetic&, const Arithmetic&) = default;
 };
@@ -142,7 +130,8 @@ FP8BENCH_HOST_DEVICE inline void tensor_core_step(const TensorCore& core, const 
                                                   const FactorPanel<kRows>& w, int row, int column,
                                                   int first_k, float (&accumulators)[kSide][kSide]) {
   constexpr float kBelowAnyTerm = 0x1p-60F;
-  constexpr int kTermsPerInt = 16;  // more could overflow 32 bits at 25 aligned bits
+  const int terms_per_int =
+      smaller(core.products_per_step, 16);  // more could overflow 32 bits at 25 aligned bits
   const int end_k = first_k + core.products_per_step;
 
   // The largest exponent among the terms sets the grid that all of them are truncated to.
@@ -162,10 +151,10 @@ FP8BENCH_HOST_DEVICE inline void tensor_core_step(const TensorCore& core, const 
     sums[i][j] = static_cast<int>(accumulators[i][j] * grid[i][j]);
   });
   FP8BENCH_UNROLL(1)
-  for (int start = first_k; start < end_k; start += kTermsPerInt) {
+  for (int start = first_k; start < end_k; start += terms_per_int) {
     int terms[kSide][kSide] = {};
     FP8BENCH_UNROLL(2)
-    for (int k = start; k < start + kTermsPerInt; ++k) {
+    for (int k = start; k < start + terms_per_int; ++k) {
       for_patch<kSide>([&](int i, int j) {
         terms[i][j] += static_cast<int>(x.values.at[k][row + i] * w.values.at[k][column + j] * grid[i][j]);
       });
@@ -174,6 +163,43 @@ FP8BENCH_HOST_DEVICE inline void tensor_core_step(const TensorCore& core, const 
   }
   for_patch<kSide>([&](int i, int j) {
     accumulators[i][j] = truncate_to_bits(sums[i][j], core.sum_bits) * inverse_power(grid[i][j]);
+  });
+}
+
+// The same step, for values that have their scales in them. Their products can lie outside fp32's range, and
+// can be infinite although no FP8 value is.
+template <int kSide, int kRows>
+FP8BENCH_HOST_DEVICE inline void scaled_core_step(const TensorCore& core, const FactorPanel<kRows>& x,
+                                                  const FactorPanel<kRows>& w, int row, int column,
+                                                  int first_k, float (&accumulators)[kSide][kSide]) {
+  constexpr double kLeastExponent = 0x1p-133, kLeastFloat = 0x1p-149;
+  const int end_k = first_k + core.products_per_step;
+  double grid[kSide][kSide];
+  for_patch<kSide>([&](int i, int j) {
+    const float accumulator = accumulators[i][j];
+    grid[i][j] = accumulator == 0 || !std::isfinite(accumulator) ? kLeastExponent
+                                                                 : larger(binade_of(accumulator), 0x1p-126F);
+  });
+  FP8BENCH_UNROLL(1)
+  for (int k = first_k; k < end_k; ++k) {
+    for_patch<kSide>([&](int i, int j) {
+      grid[i][j] = larger(grid[i][j], double{x.units.at[k][row + i]} * w.units.at[k][column + j]);
+    });
+  }
+  double sums[kSide][kSide];
+  for_patch<kSide>([&](int i, int j) {
+    grid[i][j] = power_of_two(core.aligned_bits) / grid[i][j];
+    sums[i][j] = trunc(accumulators[i][j] * grid[i][j]);
+  });
+  FP8BENCH_UNROLL(1)
+  for (int k = first_k; k < end_k; ++k) {
+    for_patch<kSide>([&](int i, int j) {
+      sums[i][j] += trunc(double{x.values.at[k][row + i]} * w.values.at[k][column + j] * grid[i][j]);
+    });
+  }
+  for_patch<kSide>([&](int i, int j) {
+    const double sum = truncate_to_bits(sums[i][j], core.sum_bits) / grid[i][j];
+    accumulators[i][j] = static_cast<float>(trunc(sum / kLeastFloat) * kLeastFloat);
   });
 }
 

@@ -32,7 +32,7 @@ class BatchedStep : public GemmStep {
     const int64_t tiles = product.x.batches * ceil_div(product.m(), 64) * ceil_div(product.n(), 128);
     const bool many_tiles = product.m() > 16 && tiles > 6 * int64_t{options.device.sm_count};
     const std::vector<StepOffer> grouped =
-        grouped_step_offers(without_counts(*this), without_counts(product), options);
+        grouped_step_offers(without_counts(*this), w(), without_counts(product), options);
     offers.insert(many_tiles ? offers.begin() : offers.end(), grouped.begin(), grouped.end());
     std::stable_partition(offers.begin(), offers.end(),
                           [](const StepOffer& offer) { return offer.refusal.empty(); });

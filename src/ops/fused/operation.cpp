@@ -17,7 +17,8 @@ std::string FusedOperation::settle(Draft& draft) const {
   if (spec.weights) return name + " takes no `weights`, since its input is an activation";
   if (draft.granularity == Granularity::column) return name + " has no column scales";
   if (std::string conflict = settle_fusion(spec.fusion); !conflict.empty()) return conflict;
-  // As in a GEMM, `block` is 1 x 128 on x.
+  // As in a GEMM, `block` is 1 x 128 on x, and `mx-block` is 1 x 32.
+  if (draft.granularity == Granularity::mx_block) draft.granularity = Granularity::mx;
   const bool blocks = draft.granularity == Granularity::block;
   if (blocks) {
     draft.granularity = Granularity::group;

@@ -32,10 +32,12 @@ void keep_only(Backend& home, const std::vector<std::int32_t>& rows, Reading& re
       fmt::format("{} of the {} rows are padding, and were not judged; a reason counts only the others",
                   reading.spec.m - std::ssize(rows), reading.spec.m));
   reading.other_orders.clear();
+  const Matrix scales = reading.tensors.scaled("quantized", "scale").scales;
   for (const std::string name : {"input", "quantized", "scale"}) {
     const Scaling scaling = reading.tensors.bound.at(name).operand.scaling;
     if (name == "scale" && !scaling.varies_by_row()) continue;
-    reading.tensors.bind(name, gather(home, reading.tensors[name], {.tokens = rows}));
+    const Matrix all = name == "scale" ? scales : reading.tensors[name];
+    reading.tensors.bind(name, gather(home, all, {.tokens = rows}));
     reading.tensors.bound.at(name).operand.scaling = scaling;
   }
 }
@@ -67,7 +69,7 @@ std::vector<Reading> FusedOperation::read(DumpReader& dump, const Claim& claim) 
   Claim of_scales = claim;
   if (claim.granularity == block) of_scales.granularity = group;
   std::vector<Reading> readings =
-      read_quantized(dump, of_scales, {name, wide["input"].type, {tensor, row, group}, wide});
+      read_quantized(dump, of_scales, {name, wide["input"].type, {tensor, row, group, mx}, wide});
   for (Reading& reading : readings) {
     reading.spec.fusion = claimed_fusion(evident, claim);
     reading.spec.fusion.router_weight = RouterWeight::output;

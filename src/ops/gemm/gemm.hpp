@@ -27,6 +27,7 @@ class GemmStep : public Step {
   // The same product of 16-bit operands, which it adds to the pipeline unless they are there.
   [[nodiscard]] GemmStep unquantized(Pipeline& pipeline) const;
 
+  [[nodiscard]] const Case& spec() const { return spec_; }
   [[nodiscard]] const Product& problem() const { return problem_; }
   [[nodiscard]] const ProductKind& kind() const { return kind_; }
   [[nodiscard]] const Fp8Operand& x() const { return x_; }
@@ -68,8 +69,13 @@ class GemmStep : public Step {
   ProductKind kind_;
 };
 
+// Points `buffers` at the form of w that a kernel with this arithmetic reads.
+void take_prepared_weights(GemmBuffers& buffers, const GemmArithmetic& arithmetic, const Fp8Operand& w,
+                           const Tensors& tensors);
+
 const std::vector<std::string_view>& product_keys();
-inline const std::vector<std::string_view> kProductClaims{"k_splits", "target_sm"};
+inline const std::vector<std::string_view> kProductClaims{"k_splits", "target_sm", "instruction",
+                                                          "tensor_core"};
 
 // As Operation::settle. With `scale_serves_w`, a numeric scale is w's as well as x's.
 std::string settle_product(Draft& draft, bool scale_serves_w);

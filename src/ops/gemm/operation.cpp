@@ -32,8 +32,13 @@ class Gemm : public Operation {
                                          {GemmKernel::portable, "portable"}}) {
       families.push_back({family, family + std::string(" GEMM")});
       for (const Offer<GemmVariant>& offer : gemm_offers(Product{}, {})) {
-        if (offer.variant.kernel == kernel) families.back().variants.push_back(offer.variant.name);
+        if (offer.variant.kernel == kernel && !offer.variant.restates())
+          families.back().variants.push_back(offer.variant.name);
       }
+    }
+    families.push_back({"mx", "MXFP8, restated for one of those"});
+    for (const Offer<GemmVariant>& offer : gemm_offers(Product{}, {})) {
+      if (offer.variant.restates()) families.back().variants.push_back(offer.variant.name);
     }
     return families;
   }

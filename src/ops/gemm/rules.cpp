@@ -10,7 +10,7 @@ namespace {
 // An FP8 checkpoint is used as it is stored. Only x's side leaves a choice.
 void follow_stored_weights(Draft& draft, const StoredFp8& stored) {
   draft.spec.weight_format = stored.format;
-  const Granularity granularity = granularity_of(stored.scaling);
+  const Granularity granularity = stored.granularity();
   draft.weight_granularity = granularity;
   const bool can_choose = pairs_freely(granularity);
   if (can_choose && !draft.granularity && !stored.input_scale_name.empty()) {
@@ -25,11 +25,13 @@ std::string product_conflict(const Case& spec, bool scale_serves_w) {
   if (spec.format == Fp8Format::e4m3fnuz || spec.weight_format == Fp8Format::e4m3fnuz) {
     return "format e4m3fnuz is for quantize and dequantize only; a GEMM takes e4m3 or e5m2";
   }
-  if (!is_block && !pairs_freely(spec.granularity)) {
+  if (!is_block && !is_mx(spec.granularity) && !pairs_freely(spec.granularity)) {
     return fmt::format(
-        "granularity {} is for quantize and dequantize only; a GEMM takes tensor, row or block",
+        "granularity {} is for quantize and dequantize only; a GEMM takes tensor, row, block or mx",
         name_of(spec.granularity));
   }
+  if (is_mx(spec.granularity) != is_mx(spec.weight_granularity))
+    return "granularity mx goes with weight_granularity mx or mx-block, and no other does";
   if (is_block != (spec.weight_granularity == Granularity::block)) {
     return "granularity and weight_granularity are both block, or else each tensor or row";
   }
@@ -61,6 +63,11 @@ std::string settle_product(Draft& draft, bool scale_serves_w) {
       draft.granularity.value_or(Granularity::group) == Granularity::group) {
     draft.granularity = Granularity::block;
   }
+  // Beside MXFP8 weights, x has groups of 32.
+  if (draft.granularity == Granularity::mx_block)
+    draft.weight_granularity = draft.weight_granularity.value_or(Granularity::mx_block);
+  if (is_mx(draft.granularity.value_or(draft.weight_granularity.value_or(Granularity::tensor))))
+    draft.granularity = Granularity::mx;
   take_choices(draft, Against::dequantized);
   spec.weight_granularity = draft.weight_granularity.value_or(spec.granularity);
   if (!spec.shape.empty() && spec.shape.size() != 3) return "the `shapes` of a GEMM are [M,N,K]";

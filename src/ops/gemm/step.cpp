@@ -15,6 +15,7 @@ GemmStep::GemmStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Fp8Operan
       link_(std::move(link)),
       kind_(std::move(kind)) {
   add_operand(pipeline, spec, w_, Use::input);
+  if (folding_refusal(problem_).empty()) add_folded(pipeline, w_);
   if (spec.bias) add_bias(pipeline, spec, w_, bias_name(), bias_of(problem_), kind_.part.empty() ? 1 : 2);
   add_output(pipeline, spec, problem_.out, link_);
   pipeline.tensors.back().rank = x_.rank;
@@ -77,7 +78,7 @@ double GemmStep::idle_bytes() const {
   const auto bytes = [](const Operand& operand, int64_t rows) {
     const Extent scales = is_wide(operand.type) ? Extent{} : operand.scaling.grid({rows, operand.columns});
     return static_cast<double>(rows * operand.columns) * bytes_of(operand.type) +
-           static_cast<double>(scales.rows * scales.columns) * sizeof(float);
+           static_cast<double>(scales.rows * scales.columns) * bytes_of(operand.scale_type);
   };
   const auto padding = [&](const Operand& operand) {
     return bytes(operand, operand.batches * operand.rows) - bytes(operand, real_row_count());
@@ -117,8 +118,11 @@ std::vector<StepOffer> GemmStep::own_offers(const LaunchOptions& options) const 
     offers.push_back({.variant = offer.variant.name,
                       .refusal = offer.refusal,
                       .arithmetic = offer.variant.arithmetic,
-                      .bind = [=](const Tensors& tensors, void* /*workspace*/) {
-                        return gemm_launch(offer.variant, step->problem_, step->buffers(tensors), options);
+                      .workspace_bytes = offer.variant.workspace_bytes,
+                      .bind = [=](const Tensors& tensors, void* workspace) {
+                        GemmBuffers buffers = step->buffers(tensors);
+                        take_prepared_weights(buffers, offer.variant.arithmetic, step->w_, tensors);
+                        return gemm_launch(offer.variant, step->problem_, buffers, options, workspace);
                       }});
   }
   return offers;
@@ -165,6 +169,13 @@ Sample GemmStep::sample(const TensorCore& core) const {
   model_gemm(host_backend(), inputs, spec.accumulate, 1, out.view, core);
   sample.tensors.bind(link_.result, out);
   return sample;
+}
+
+void take_prepared_weights(GemmBuffers& buffers, const GemmArithmetic& arithmetic, const Fp8Operand& w,
+                           const Tensors& tensors) {
+  if (arithmetic.mx_scales != MxScales::folded) return;
+  buffers.w = tensors.data(w.as_folded().name);
+  buffers.w_scales = tensors.data<float>(w.as_folded().scale());
 }
 
 }  // namespace fp8bench

@@ -12,23 +12,24 @@ bool changes_along_k(const Operand& x, const Operand& w) {
 }
 
 bool is_block_scaled(const Operand& x, const Operand& w) {
-  return x.scaling.is_group() && w.scaling.is_block();
+  return x.scaling == kPerGroup && w.scaling == kPerBlock;
 }
 
 Reading reading_of(const StoredOperand& stored_x, const StoredOperand& stored_w, const Matrix& out,
                    const Claim& claim) {
   const Operand& x = stored_x.operand;
   const Operand& w = stored_w.operand;
-  Reading reading{
-      .spec = {.m = x.rows,
-               .n = w.rows,
-               .k = x.columns,
-               .dtype = wide_type_of(out.type),
-               .format = fp8_format_of(x.type),
-               .weight_format = fp8_format_of(w.type),
-               .granularity = is_block_scaled(x, w) ? Granularity::block : granularity_of(x.scaling),
-               .weight_granularity = granularity_of(w.scaling),
-               .accumulate = claim.accumulate.value_or(Accumulate::precise)}};
+  Reading reading{.spec = {.m = x.rows,
+                           .n = w.rows,
+                           .k = x.columns,
+                           .dtype = wide_type_of(out.type),
+                           .format = fp8_format_of(x.type),
+                           .weight_format = fp8_format_of(w.type),
+                           .granularity = is_block_scaled(x, w) ? Granularity::block : factor_granularity(x),
+                           .weight_granularity = factor_granularity(w),
+                           .scale_format = x.is_mx() ? ScaleFormat::ue8m0 : ScaleFormat::fp32,
+                           .scale_layout = x.scale_layout,
+                           .accumulate = claim.accumulate.value_or(Accumulate::precise)}};
   reading.bind("x", "x_scale", stored_x);
   reading.bind("w", "w_scale", stored_w);
   reading.tensors.bind("out", out);
@@ -38,6 +39,8 @@ Reading reading_of(const StoredOperand& stored_x, const StoredOperand& stored_w,
 }  // namespace
 
 std::pair<std::optional<Granularity>, std::optional<Granularity>> claimed_granularities(const Claim& claim) {
+  if (claim.granularity == Granularity::mx_block)
+    return {Granularity::mx, claim.weight_granularity.value_or(Granularity::mx_block)};
   if (claim.granularity != Granularity::block) return {claim.granularity, claim.weight_granularity};
   // As in configs, `block` is 1 x 128 on x.
   return {Granularity::group, claim.weight_granularity.value_or(Granularity::block)};
@@ -53,7 +56,7 @@ std::vector<ScaleReadings> read_factor(DumpReader& dump, const std::string& name
   }
   if (claimed == column) throw InputError("a GEMM has no column scales; those per output channel are `row`");
   const ScaleOptions options{
-      .allowed = claimed ? std::vector{*claimed} : std::vector{tensor, row, group, block},
+      .allowed = claimed ? std::vector{*claimed} : std::vector{tensor, row, group, block, mx, mx_block},
       .values_transposed = transposed,
       .leading = leading};
   return read_scales(dump.home(), values, dump.scales(name + "_scale"), options, claim);
@@ -77,7 +80,9 @@ std::vector<Reading> product_readings(const ScaleReadings& xs, const ScaleReadin
   std::vector<std::pair<const StoredOperand*, const StoredOperand*>> pairs;
   for (const StoredOperand& x : xs) {
     for (const StoredOperand& w : ws) {
-      if (is_block_scaled(x.operand, w.operand) || !changes_along_k(x.operand, w.operand))
+      if (is_block_scaled(x.operand, w.operand) ||
+          (x.operand.scaling == kPerMxGroup && w.operand.scaling.is_mx()) ||
+          !changes_along_k(x.operand, w.operand))
         pairs.emplace_back(&x, &w);
     }
   }

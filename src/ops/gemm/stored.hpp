@@ -16,6 +16,11 @@ std::vector<ScaleReadings> read_factor(DumpReader& dump, const std::string& name
                                        std::optional<Granularity> claimed, const Claim& claim,
                                        bool transposed = false, const std::string& leading = "");
 
+// In a product, groups of 32 are `mx` whatever the type of their scales.
+inline Granularity factor_granularity(const Operand& operand) {
+  return granularity_of(operand.scaling, Element::e8m0);
+}
+
 // Of weights with E leading. Throws InputError for too few or too many.
 int count_experts(const Tensor& w);
 

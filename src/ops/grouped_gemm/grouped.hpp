@@ -35,8 +35,8 @@ class GroupedStep : public GemmStep {
 BindProduct without_counts(const GemmStep& step);
 
 // Those of the grouped kernels, for any product.
-std::vector<StepOffer> grouped_step_offers(const BindProduct& buffers, const GroupedProblem& problem,
-                                           const LaunchOptions& options);
+std::vector<StepOffer> grouped_step_offers(const BindProduct& buffers, const Fp8Operand& w,
+                                           const GroupedProblem& problem, const LaunchOptions& options);
 
 // Adds "x" with generated values in the experts' rows, and the layout's counts. All other rows are NaN, and
 // so are their scales.

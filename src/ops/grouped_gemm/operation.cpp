@@ -39,7 +39,7 @@ class GroupedGemm : public Operation {
   [[nodiscard]] std::vector<KernelFamily> kernels() const override {
     KernelFamily family{"grouped", "grouped GEMM"};
     for (const Offer<GroupedVariant>& offer : grouped_offers({}, {})) {
-      if (offer.variant.arithmetic.wgmma) family.variants.push_back(offer.variant.name);
+      if (!offer.variant.is_portable()) family.variants.push_back(offer.variant.name);
     }
     return {family};
   }

@@ -27,7 +27,7 @@ void fill_expert_rows(Backend& backend, const Case& spec, const Fp8Operand& x,
     return spoil(rows_of(values, end, values.rows - end));
   }
   spoil(values);
-  spoil(tensors[x.scale()]);
+  for (int64_t batch = 0; batch < x.problem.fp8.batches; ++batch) spoil(x.scaled(tensors, batch).scales);
   const int64_t rows = x.problem.fp8.rows;
   for (const ExpertRun& run : runs)
     fill_part(backend, spec, x, run.expert,

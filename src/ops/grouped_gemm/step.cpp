@@ -5,9 +5,9 @@
 namespace fp8bench {
 namespace {
 
-// As engines hold them, the scales have no padding.
+// As engines hold them, block scales have no padding.
 Fp8Operand for_each_expert(Fp8Operand w, int experts) {
-  w.problem.fp8.scale_strides = {w.problem.fp8.grid().columns};
+  if (!w.problem.fp8.is_mx()) w.problem.fp8.scale_strides = {w.problem.fp8.grid().columns};
   return batched(w, experts);
 }
 
@@ -51,7 +51,7 @@ BindProduct GroupedStep::grouped_buffers() const {
 }
 
 std::vector<StepOffer> GroupedStep::own_offers(const LaunchOptions& options) const {
-  return grouped_step_offers(grouped_buffers(), grouped_, options);
+  return grouped_step_offers(grouped_buffers(), w(), grouped_, options);
 }
 
 std::vector<ExpertRun> GroupedStep::runs(Backend& backend, const Tensors& tensors) const {
@@ -66,12 +66,14 @@ BindProduct without_counts(const GemmStep& step) {
   };
 }
 
-std::vector<StepOffer> grouped_step_offers(const BindProduct& buffers, const GroupedProblem& problem,
-                                           const LaunchOptions& options) {
+std::vector<StepOffer> grouped_step_offers(const BindProduct& buffers, const Fp8Operand& w,
+                                           const GroupedProblem& problem, const LaunchOptions& options) {
   std::vector<StepOffer> offers;
   for (const Offer<GroupedVariant>& offer : grouped_offers(problem, options.device)) {
     const auto bind = [=](const Tensors& tensors, void* workspace) {
-      return grouped_launch(offer.variant, problem, buffers(tensors, workspace), options);
+      GroupedBuffers bound = buffers(tensors, workspace);
+      take_prepared_weights(bound.gemm, offer.variant.arithmetic, w, tensors);
+      return grouped_launch(offer.variant, problem, bound, options);
     };
     offers.push_back({.variant = offer.variant.name,
                       .refusal = offer.refusal,

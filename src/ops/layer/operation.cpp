@@ -23,7 +23,10 @@ std::string LayerOperation::settle(Draft& draft) const {
   if (std::string conflict = has_experts_ ? settle_mixture(spec) : ""; !conflict.empty()) return conflict;
   if (spec.mixture.top_k > kMaxTopK) return fmt::format("{} takes a top_k of at most {}", spec.op, kMaxTopK);
   draft.against = draft.against.value_or(Against::input);
-  return settle_product(draft, false);
+  std::string conflict = settle_product(draft, false);
+  if (conflict.empty() && has_experts_ && is_mx(spec.granularity))
+    return "moe has no granularity mx; its steps do, as quantize, grouped_gemm and swiglu_quantize";
+  return conflict;
 }
 
 bool LayerOperation::recognizes(const DumpReader& dump) const {

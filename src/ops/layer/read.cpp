@@ -85,7 +85,7 @@ class LayerReader {
       spec_.bias = true;
     }
     spec_.weight_format = *gate_up.fp8_format();
-    spec_.weight_granularity = granularity_of(scaling(first));
+    spec_.weight_granularity = factor_granularity(first.operand);
   }
 
   // Some layers take x in FP8. Quantizing its values again changes none.
@@ -105,7 +105,7 @@ class LayerReader {
     const OwnedMatrix wide = allocate_matrix(dump_.home(), Element::fp32, spec_.m, spec_.k);
     dequantize(dump_.home(), x.view(), wide.view);
     reading_.tensors.bind("x", wide);
-    x_granularity_ = granularity_of(x.operand.scaling);
+    x_granularity_ = factor_granularity(x.operand);
     spec_.format = *values.fp8_format();
   }
 
@@ -167,7 +167,7 @@ class LayerReader {
     if (own == Granularity::column) throw InputError("a layer's activations have no column scales");
     if (is_static && own != Granularity::tensor)
       throw InputError(fmt::format("static scales go with granularity tensor, not {}", name_of(own)));
-    spec_.granularity = pairs_freely(own) ? own : Granularity::block;
+    spec_.granularity = pairs_freely(own) ? own : is_mx(own) ? Granularity::mx : Granularity::block;
     spec_.format = claim_.activation_format.value_or(spec_.format);
     return is_static;
   }

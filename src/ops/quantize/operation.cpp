@@ -41,8 +41,9 @@ class Quantize : public TensorOperation {
     std::vector<Reading> readings = read_tensor(dump, claim, name);
     // An activation without a gate has the same tensors.
     const Reading& first = readings.front();
-    const bool may_be_fused =
-        pairs_freely(first.spec.granularity) || first.spec.granularity == Granularity::group;
+    const bool may_be_fused = pairs_freely(first.spec.granularity) ||
+                              first.spec.granularity == Granularity::group ||
+                              first.spec.granularity == Granularity::mx;
     if (claim.op || claim.input_tolerance || !may_be_fused || !has_lost_its_signs(dump.home(), first.tensors))
       return readings;
     Claim fused = claim;

@@ -3,6 +3,7 @@
 
 #include "base/core/errors.hpp"
 #include "base/core/names.hpp"
+#include "numerics/model/recipes.hpp"
 #include "ops/quantize/quantize.hpp"
 
 namespace fp8bench {
@@ -16,12 +17,15 @@ std::vector<ScaleReadings> scale_pairings(DumpReader& dump, const Tensor& quanti
     throw InputError(fmt::format("a static scale is per tensor, not per {}", name_of(*claim.granularity)));
   }
   const std::optional<Granularity> claimed = fixed_scale ? tensor : claim.granularity;
-  std::vector<ScaleReadings> orders =
-      read_scales(dump.home(), quantized, scales,
-                  {.allowed = claimed ? std::vector{*claimed} : allowed, .any_group_size = true}, claim);
+  std::vector<ScaleReadings> orders = read_scales(dump.home(), quantized, scales,
+                                                  {.allowed = claimed ? std::vector{*claimed} : allowed,
+                                                   .any_group_size = true,
+                                                   .down_columns = std::ranges::count(allowed, column) > 0},
+                                                  claim);
   // On a square matrix, [M, 1] means rows and [1, K] columns. Only flat scales leave that open.
   ScaleReadings& found = orders.front();
   const int64_t rows = found.front().operand.grid().rows;
+  if (has_mx_groups(found.front().operand.scaling)) return orders;
   if (scales.shape.size() > 1) std::erase_if(found, [=](auto& x) { return x.operand.grid().rows != rows; });
   return orders;
 }
@@ -49,23 +53,25 @@ std::vector<Reading> read_quantized(DumpReader& dump, const Claim& claim, const 
   std::vector<Reading> readings;
   for (const StoredOperand& stored : orders.front()) {
     const Scaling& scaling = stored.operand.scaling;
+    const Granularity granularity = granularity_of(stored.operand);
     Reading& reading = readings.emplace_back(bound(stored));
-    reading.spec = {.op = kind.op,
-                    .m = quantized.rows(),
-                    .k = quantized.columns(),
-                    .shape = quantized.shape.empty() ? std::vector<int64_t>{1} : quantized.shape,
-                    .dtype = wide_type_of(kind.wide),
-                    .format = *quantized.fp8_format(),
-                    .granularity = granularity_of(scaling),
-                    .group_size = scaling.is_group() ? static_cast<int>(scaling.columns) : kScaleBlock,
-                    .scale_source = scale.source,
-                    .scale = scale.value,
-                    .scale_format = claim.scale_format.value_or(ScaleFormat::fp32),
-                    .recipe = claim.recipe.value_or(Recipe::standard)};
-    if (orders.size() > 1) {
-      const StoredOperand& other = orders.back().front();
-      reading.other_orders = {{other.transposed, bound(other).tensors}};
-    }
+    reading.spec = {
+        .op = kind.op,
+        .m = quantized.rows(),
+        .k = quantized.columns(),
+        .shape = quantized.shape.empty() ? std::vector<int64_t>{1} : quantized.shape,
+        .dtype = wide_type_of(kind.wide),
+        .format = *quantized.fp8_format(),
+        .granularity = granularity,
+        .group_size = granularity == Granularity::group ? static_cast<int>(scaling.columns) : kScaleBlock,
+        .scale_source = scale.source,
+        .scale = scale.value,
+        .scale_format =
+            claim.scale_format.value_or(is_mx(granularity) ? ScaleFormat::ue8m0 : ScaleFormat::fp32),
+        .scale_layout = stored.operand.scale_layout,
+        .recipe = claim.recipe.value_or(Recipe::standard)};
+    for (auto other = orders.begin() + 1; other != orders.end(); ++other)
+      reading.other_orders.push_back({other->front().transposed, bound(other->front()).tensors});
   }
   return readings;
 }
@@ -81,7 +87,8 @@ std::vector<Reading> read_tensor(DumpReader& dump, const Claim& claim, const std
   if (has_out) take("out");
   if (dump.has("input") || !has_out) take("input");
   std::vector<Reading> readings = read_quantized(
-      dump, claim, {op, wide[has_out ? "out" : "input"].type, {tensor, row, column, group, block}, wide});
+      dump, claim,
+      {op, wide[has_out ? "out" : "input"].type, {tensor, row, column, group, block, mx, mx_block}, wide});
   if (quantized.elements() == 0) return readings;
   for (Reading& reading : readings) {
     // A dequantization's input shows the quantization too.

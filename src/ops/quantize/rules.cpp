@@ -32,7 +32,7 @@ std::string TensorOperation::settle(Draft& draft) const {
   Case& spec = draft.spec;
   if (const StoredFp8* stored = draft.stored_weights) {
     spec.format = stored->format;
-    draft.granularity = granularity_of(stored->scaling);
+    draft.granularity = stored->granularity();
     if (stored->scaling.is_group()) spec.group_size = static_cast<int>(stored->scaling.columns);
     draft.per_channel = false;
   }

@@ -19,7 +19,7 @@ StepFacts QuantizeStep::facts() const {
   facts.op = "quantize";
   facts.aliases = {{"input", x_.wide()}, {"quantized", x_.name}, {"scale", x_.scale()}};
   const Scaling& scaling = x_.problem.fp8.scaling;
-  facts.fields = {{"granularity", std::string(name_of(granularity_of(scaling)))}};
+  facts.fields = {{"granularity", std::string(name_of(granularity_of(x_.problem.fp8)))}};
   if (scaling.is_group()) facts.fields.emplace_back("group_size", scaling.columns);
   return facts;
 }
@@ -81,7 +81,7 @@ Claim with_scale_ub(Claim claim, Backend& backend, const std::optional<Matrix>& 
 
 Claim claim_of_quantized(Claim known, const Case& spec, const Fp8Operand& x, bool is_result) {
   Claim claim = with_case(std::move(known), spec);
-  claim.granularity = granularity_of(x.problem.fp8.scaling);
+  claim.granularity = granularity_of(x.problem.fp8);
   // A static scale is among the inputs, which are known to be as they were filled, so its value is not
   // claimed.
   claim.scale = {x.problem.static_scale ? ScaleSource::calibrated : ScaleSource::dynamic};

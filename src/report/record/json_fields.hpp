@@ -20,7 +20,7 @@ void fields(Either<Ceilings> auto& it, auto& field) {
 void fields(Either<DeviceInfo> auto& it, auto& field) {
   field("name", it.name).if_set("sm", it.sm).if_set("sm_count", it.sm_count);
   field.if_set("uuid", it.uuid).if_set("driver", it.driver);
-  field("power_limit_w", it.power_limit_w)("ceilings", it.ceilings);
+  field("power_limit_w", it.power_limit_w)("ceilings", it.ceilings).if_set("tensor_cores", it.tensor_cores);
 }
 
 void fields(Either<TimingMethod> auto& it, auto& field) {

@@ -36,6 +36,8 @@ struct DeviceInfo {
   std::string driver;
   std::optional<double> power_limit_w;
   std::optional<Ceilings> ceilings;
+  // What the probe found, by instruction, where no model of the GPU is verified.
+  std::map<std::string, std::string, std::less<>> tensor_cores;
 
   [[nodiscard]] bool is_cpu() const { return name == "cpu"; }
 };

@@ -58,7 +58,7 @@ class GpuCatalog : public GpuTest {
     const GemmBuffers buffers = laid.step.buffers(laid.tensors);
     if (const auto gemm = with_cublaslt ? cublaslt_.offer(laid.step.problem(), buffers).gemm : nullptr) {
       for (const CublasLtConfig& config : gemm->suggested())
-        add("cublaslt " + config_name(config), gemm->bind(config, buffers));
+        add("cublaslt " + config_name(config), gemm->bind(config, {buffers}));
     }
     return results;
   }

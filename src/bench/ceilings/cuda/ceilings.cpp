@@ -38,11 +38,11 @@ double cublaslt_tflops(Timer& timer) {
   Arena arena;
   const CaseMemory memory(plan_layout(pipeline.tensors, 1), arena);
   const GemmBuffers buffers = gemm.buffers(memory.tensors());
-  const CublasLtOffer offer = CublasLt().offer(gemm.problem(), buffers);
+  const CublasLtOffer offer = CublasLt().offer({{gemm.problem(), buffers}});
   if (!offer.gemm) return 0;
   double best = 0;
   for (const CublasLtConfig& config : offer.gemm->suggested())
-    best = std::max(best, gemm.facts().flop / least_us(offer.gemm->bind(config, buffers), 2, timer) / 1e6);
+    best = std::max(best, gemm.facts().flop / least_us(offer.gemm->bind(config, {buffers}), 2, timer) / 1e6);
   return best;
 }
 

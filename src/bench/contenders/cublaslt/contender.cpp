@@ -5,6 +5,7 @@
 #include "bench/contenders/cublaslt/choice.hpp"
 #include "bench/contenders/cublaslt/per_expert.hpp"
 #include "bench/contenders/cublaslt/rules.hpp"
+#include "bench/contenders/cublaslt/scales.hpp"
 #include "numerics/backend/operands.hpp"
 #include "ops/gemm/gemm.hpp"
 
@@ -19,7 +20,35 @@ const Fp8Operand* repeated_operand(const GemmStep& gemm) {
 
 std::string repeated_name(const Fp8Operand& operand) { return operand.scale() + "_repeated"; }
 
+std::string tiled_name(const Fp8Operand& operand) { return operand.scale() + "_tiled"; }
+
+// Whether its scales can be given as MXFP8's. Those of a checkpoint's blocks need not be powers of two.
+bool can_be_mx(const GemmStep& gemm) {
+  const Product& problem = gemm.problem();
+  return problem.is_mx() || (problem.block_scaled() && gemm.x().problem.scale_format == ScaleFormat::ue8m0 &&
+                             !gemm.spec().weights);
+}
+
+void add_tiled_scales(const Fp8Operand& operand, const Operand& tiled, Pipeline& pipeline) {
+  if (operand.problem.fp8.has_tiled_scales() || pipeline.has(tiled_name(operand))) return;
+  const auto fill = [=](Backend& backend, const Tensors& tensors, auto& /*notes*/) {
+    for (int64_t batch = 0; batch < tiled.batches; ++batch)
+      restate_scales(backend, operand.scaled(tensors, batch), tiled, tensors.data(tiled_name(operand)),
+                     batch);
+  };
+  pipeline.tensors.push_back({.name = tiled_name(operand),
+                              .operand = tiled.scales(),
+                              .rank = operand.rank,
+                              .zero_padded = true,
+                              .fill = fill});
+}
+
 void make_room(const GemmStep& gemm, Pipeline& pipeline) {
+  if (can_be_mx(gemm)) {
+    const Product tiled = as_tiled_mx(gemm.problem());
+    add_tiled_scales(gemm.w(), tiled.w, pipeline);
+    if (!gemm.link().in_layer()) add_tiled_scales(gemm.x(), tiled.x, pipeline);
+  }
   pipeline.tensor(gemm.x().name).spare_rows = pipeline.tensor(gemm.link().result).spare_rows =
       restate_for_cublaslt(gemm.problem()).m() - gemm.problem().m();
   const Fp8Operand* operand = repeated_operand(gemm);
@@ -33,8 +62,12 @@ void make_room(const GemmStep& gemm, Pipeline& pipeline) {
       {.name = repeated_name(*operand), .operand = operand_of(Element::fp32, 1, rows), .fill = fill});
 }
 
-GemmBuffers buffers_for_cublaslt(const GemmStep& gemm, const Tensors& tensors) {
+GemmBuffers buffers_for_cublaslt(const GemmStep& gemm, const Tensors& tensors, bool as_mx) {
   GemmBuffers buffers = gemm.buffers(tensors);
+  if (as_mx && tensors.has(tiled_name(gemm.x())))
+    buffers.x_scales = tensors.data<float>(tiled_name(gemm.x()));
+  if (as_mx && tensors.has(tiled_name(gemm.w())))
+    buffers.w_scales = tensors.data<float>(tiled_name(gemm.w()));
   if (const Fp8Operand* operand = repeated_operand(gemm))
     (operand == &gemm.x() ? buffers.x_scales : buffers.w_scales) =
         tensors.data<float>(repeated_name(*operand));
@@ -68,12 +101,18 @@ StepOffer CublasLtContender::offer(const OfferRequest& request) const {
     return request.baseline != nullptr ? *request.baseline
                                        : StepOffer{.refusal = "cuBLASLt has no right result to repeat"};
   const GemmStep& gemm = *request.step.product();
-  if (!gemm.kind().counts.empty()) return per_expert_offer(gemm, request.tensors, request.options, *library_);
-  const Product problem = restate_for_cublaslt(gemm.problem());
+  if (!gemm.kind().counts.empty()) return experts_offer(gemm, request, *library_);
+  // From Blackwell on, cuBLASLt has MXFP8 in place of blocks.
+  const bool as_mx = gemm.problem().is_mx() || (can_be_mx(gemm) && request.options.device.sm >= 100);
+  const Product problem = restate_for_cublaslt(as_mx ? as_tiled_mx(gemm.problem()) : gemm.problem());
   const bool in_layer = gemm.link().in_layer();
+  const bool retiles_x = as_mx && !gemm.problem().x.has_tiled_scales();
+  if (in_layer && retiles_x)
+    return {.refusal = "in a layer, cuBLASLt needs granularity mx with scale_layout tiled"};
   if (in_layer && repeated_operand(gemm) == &gemm.x() && !gemm.x().problem.static_scale)
     return {.refusal = "beside row scales, cuBLASLt takes no tensor scale that a kernel has just written"};
-  const CublasLtOffer found = library_->offer(problem, buffers_for_cublaslt(gemm, request.tensors));
+  const CublasLtOffer found =
+      library_->offer({{problem, buffers_for_cublaslt(gemm, request.tensors, as_mx)}});
   if (!found.gemm) return {.refusal = found.refusal};
 
   StepOffer common{.extra_rows = problem.m() - gemm.problem().m()};
@@ -81,13 +120,14 @@ StepOffer CublasLtContender::offer(const OfferRequest& request) const {
   if (!problem.is_fp8() && in_layer) common.notes.emplace_back(kOnlyGemms);
   if (common.extra_rows > 0)
     common.notes.push_back(fmt::format("M is padded to {}, as cuBLASLt needs", problem.m()));
+  if (retiles_x) common.notes.emplace_back("the scales are restated as MXFP8's tiles, untimed");
   if (repeated_operand(gemm) != nullptr)
     common.notes.emplace_back("the tensor scale is repeated for every row, untimed");
   const auto offer_of = [&](const CublasLtConfig& config) {
     StepOffer offer = common;
     offer.variant = config_name(config);
-    offer.bind = [&gemm, config, library = found.gemm](const Tensors& tensors, void* /*workspace*/) {
-      return library->bind(config, buffers_for_cublaslt(gemm, tensors));
+    offer.bind = [&gemm, config, as_mx, library = found.gemm](const Tensors& tensors, void* /*workspace*/) {
+      return library->bind(config, {buffers_for_cublaslt(gemm, tensors, as_mx)});
     };
     return offer;
   };

@@ -15,11 +15,17 @@ namespace fp8bench {
 // Such as "13.1.0"; empty where the library cannot be loaded.
 std::string cublaslt_version();
 
+struct CublasLtCall {
+  Product problem;
+  GemmBuffers example;  // shows the library how buffers are aligned
+};
+
 // One problem, as the library has been told of it.
 class CublasLtGemm : public CublasLtChoices {
  public:
   // The closure shares the handle's workspace, so all closures of one handle belong on one stream.
-  [[nodiscard]] virtual Launch bind(const CublasLtConfig& config, const GemmBuffers& buffers) const = 0;
+  [[nodiscard]] virtual Launch bind(const CublasLtConfig& config,
+                                    const std::vector<GemmBuffers>& groups) const = 0;
 };
 
 struct CublasLtOffer {
@@ -30,14 +36,15 @@ struct CublasLtOffer {
 // A handle and its workspace on the current GPU, which live as long as any offer or closure does.
 class CublasLt {
  public:
-  // `problem` is taken as it is: both operands have the same kind of scales, and block scales need M and N
-  // to be multiples of 4. `example` shows the library how buffers are aligned.
-  CublasLtOffer offer(const Product& problem, const GemmBuffers& example);
+  // Problems are taken as they are: both operands have the same kind of scales, block scales need M and N to
+  // be multiples of 4, and MXFP8's are tiled. Several are the groups of one launch, and differ only in M.
+  CublasLtOffer offer(const std::vector<CublasLtCall>& groups);
 
   struct Context;
 
  private:
   std::shared_ptr<Context> context_;
+  std::shared_ptr<Context> grouped_context_;
 };
 
 }  // namespace fp8bench

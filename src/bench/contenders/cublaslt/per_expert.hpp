@@ -1,8 +1,8 @@
-// cuBLASLt has no grouped GEMM on Hopper, so it is called once for each expert, with the counts known on the
-// host.
+// cuBLASLt on the experts' rows, whose counts it is told on the host.
 #pragma once
 
 #include "bench/contenders/cublaslt/library.hpp"
+#include "bench/runner/contender.hpp"
 #include "ops/gemm/gemm.hpp"
 
 namespace fp8bench {
@@ -12,8 +12,8 @@ inline constexpr const char* kOnlyGemms = "only the layer's two GEMMs are timed,
 // Adds a tensor with each expert's scales as the library wants them, and room for the rows that it pads.
 void make_room_for_experts(const GemmStep& step, Pipeline& pipeline);
 
-// Each expert gets the heuristic's first candidate for its own number of rows.
-StepOffer per_expert_offer(const GemmStep& step, const Tensors& example, const LaunchOptions& options,
-                           CublasLt& library);
+// The library's grouped GEMM where it has one that is right. Otherwise it is called once for each expert,
+// which gets the heuristic's first candidate for its own number of rows.
+StepOffer experts_offer(const GemmStep& step, const OfferRequest& request, CublasLt& library);
 
 }  // namespace fp8bench

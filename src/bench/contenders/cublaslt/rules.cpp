@@ -1,8 +1,21 @@
+#include <sstream>
+
 #include "bench/contenders/cublaslt/rules.hpp"
 
 namespace fp8bench {
 
+Product as_tiled_mx(Product problem) {
+  for (Operand* operand : {&problem.x, &problem.w}) {
+    operand->scaling = kPerMxGroup;
+    operand->scale_type = Element::e8m0;
+    *operand = batched(with_tiled_scales(*operand), operand->batches);
+  }
+  problem.accumulate = Accumulate::precise;  // that mode has no other
+  return problem;
+}
+
 Product restate_for_cublaslt(Product problem) {
+  if (problem.is_mx()) problem = as_tiled_mx(problem);
   if (mixes_scales(problem)) {
     for (Operand* operand : {&problem.x, &problem.w}) {
       operand->scaling = kPerRow;
@@ -22,12 +35,14 @@ Product with_rows(Product problem, int64_t rows) {
   return problem;
 }
 
-std::string cublaslt_refusal(const Product& problem) {
+std::string cublaslt_refusal(const Product& problem, bool grouped) {
   const int out_bytes = bytes_of(problem.out.type);
   if (problem.x.type == Element::e5m2 && problem.w.type == Element::e5m2) {
     return "cuBLASLt does not multiply e5m2 by e5m2";
   }
-  if (problem.block_scaled() && problem.m() % 4 != 0)
+  if (problem.is_mx() && problem.k() % kMxGroup != 0)
+    return "with MXFP8, cuBLASLt needs K to be a multiple of 32";
+  if (problem.block_scaled() && !grouped && problem.m() % 4 != 0)
     return "with block scales, cuBLASLt needs M to be a multiple of 4";
   if (problem.k() % 16 != 0) return "cuBLASLt needs K to be a multiple of 16";
   if (problem.n() * out_bytes % 16 != 0) {
@@ -38,6 +53,16 @@ std::string cublaslt_refusal(const Product& problem) {
     return "cuBLASLt needs every row to start at a multiple of 16 bytes";
   }
   return "";
+}
+
+std::string cublaslt_warning(int sm, const std::string& version) {
+  int major = 0;
+  int minor = 0;
+  char dot = 0;
+  std::istringstream(version) >> major >> dot >> minor;
+  if (sm / 10 != 12 || version.empty() || std::pair(major, minor) >= std::pair(13, 3)) return "";
+  return "cuBLASLt " + version +
+         " has known FP8 faults on this GPU, which CUDA 13.2 mends; suspect it first if its rows fail";
 }
 
 }  // namespace fp8bench

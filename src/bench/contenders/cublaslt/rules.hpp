@@ -20,6 +20,13 @@ Product restate_for_cublaslt(Product problem);
 Product with_rows(Product problem, int64_t rows);
 
 // The documented limit of the FP8 GEMM that `problem` breaks, or "". The library itself gives no reason.
-std::string cublaslt_refusal(const Product& problem);
+std::string cublaslt_refusal(const Product& problem, bool grouped = false);
+
+// With the only MXFP8 scales that cuBLASLt takes. Block scales that are powers of two can be repeated to
+// those.
+Product as_tiled_mx(Product problem);
+
+// What a user should know of this release on this GPU, if anything.
+std::string cublaslt_warning(int sm, const std::string& version);
 
 }  // namespace fp8bench

@@ -15,9 +15,10 @@ using Configs = std::vector<CublasLtConfig>;
 constexpr std::size_t kBatch = 16;
 constexpr std::size_t kTilesRefined = 4;
 constexpr std::size_t kFinalists = 6;
-constexpr double kShareForTiles = 0.7;                      // of the allowance
-constexpr int kNoCluster = 2;                               // CUBLASLT_CLUSTER_SHAPE_1x1x1
-constexpr std::array kClusters = {2, 3, 4, 5, 6, 7, 8, 9};  // up to eight blocks
+constexpr double kShareForTiles = 0.7;  // of the allowance
+constexpr int kNoCluster = 2;           // CUBLASLT_CLUSTER_SHAPE_1x1x1
+// Up to eight blocks: the powers of two, and then lines of 8, 3, 5 and 6 in both directions.
+constexpr std::array kClusters = {2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 17, 18, 19, 32, 38, 41};
 constexpr std::array kSplits = {2, 3, 4, 8};
 constexpr std::array kOptions = {0, 1, 2, 3, 4, 5, 6, 7};
 

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include "bench/device/cuda/probes.hpp"
 #include "bench/device/device.hpp"
 #include "bench/device/nvml.hpp"
 #include "bench/device/version.hpp"
@@ -33,9 +34,13 @@ double attribute(cudaDeviceAttr which, int index) {
 Gpu query_gpu(int index) {
   cudaDeviceProp device{};
   cuda_check(cudaGetDeviceProperties(&device, index), "reading a GPU's properties");
-  const int sm = device.major * 10 + device.minor;
+  const int real_sm = device.major * 10 + device.minor;
+  // Tests make a GPU pass for one that nobody has at hand.
+  const char* pretended = std::getenv("FP8BENCH_TEST_SM");
+  const int sm = pretended == nullptr ? real_sm : static_cast<int>(std::strtol(pretended, nullptr, 10));
   const std::string uuid = uuid_text(device.uuid);
   const double transfers_per_s = 2e3 * attribute(cudaDevAttrMemoryClockRate, index);  // two a cycle, from kHz
+  const double memory_gbps = transfers_per_s * device.memoryBusWidth / 8 / 1e9;
   return {
       .index = index,
       .info = {.name = device.name,
@@ -49,11 +54,13 @@ Gpu query_gpu(int index) {
                  .shared_bytes_per_sm = static_cast<int>(device.sharedMemPerMultiprocessor),
                  .shared_bytes_per_block = static_cast<int>(device.sharedMemPerBlockOptin),
                  .l2_bytes = device.l2CacheSize,
-                 .peak_memory_gbps = transfers_per_s * device.memoryBusWidth / 8 / 1e9},
+                 .peak_memory_gbps = real_memory_gbps(device.name, memory_gbps),
+                 .code_sm = compiled_sm_for(real_sm)},
       .pci_address =
           fmt::format("{:04x}:{:02x}:{:02x}.0", device.pciDomainID, device.pciBusID, device.pciDeviceID),
       .memory_bytes = static_cast<int64_t>(device.totalGlobalMem),
       .max_sm_clock_mhz = attribute(cudaDevAttrClockRate, index) / 1e3,
+      .reported_memory_gbps = memory_gbps,
   };
 }
 

@@ -4,7 +4,9 @@
 
 #include <set>
 
+#include "base/os/files.hpp"
 #include "base/text/text.hpp"
+#include "bench/device/device.hpp"
 
 namespace fp8bench {
 namespace {
@@ -95,6 +97,19 @@ void rethrow_if_fault(const std::exception& error) {
 ProfilerRange::ProfilerRange(const std::string& name) { nvtxRangePushA(name.c_str()); }
 
 ProfilerRange::~ProfilerRange() { nvtxRangePop(); }
+
+std::size_t free_device_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  int device = 0;
+  int is_integrated = 0;
+  cuda_check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+  cuda_check(cudaGetDevice(&device), "asking for the current GPU");
+  cuda_check(cudaDeviceGetAttribute(&is_integrated, cudaDevAttrIntegrated, device),
+             "reading a GPU's properties");
+  return is_integrated == 0 ? free
+                            : free_shared_bytes(free, read_file("/proc/meminfo", std::size_t{1} << 20));
+}
 
 DeviceBuffer::DeviceBuffer(std::size_t bytes) : bytes_(bytes) {
   void* memory = nullptr;

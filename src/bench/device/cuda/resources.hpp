@@ -58,6 +58,9 @@ class ProfilerRange {
   ProfilerRange& operator=(const ProfilerRange&) = delete;
 };
 
+// On the current GPU.
+std::size_t free_device_bytes();
+
 class OutOfDeviceMemory : public CudaError {
  public:
   using CudaError::CudaError;

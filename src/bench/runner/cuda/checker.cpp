@@ -15,9 +15,11 @@ std::string claims_of(const LaunchSequence& sequence) {
   std::string claims = fmt::format("{} {}", sequence.is_library, fmt::ptr(sequence.whole.get()));
   for (std::size_t index = 0; index < sequence.steps.size(); ++index) {
     const StepOffer& offer = sequence.offers[index];
-    const GemmArithmetic declared = offer.arithmetic.value_or(GemmArithmetic{false, 0});
-    claims += fmt::format(" {} {} {} {} {}", fmt::ptr(sequence.steps[index].get()), declared.wgmma,
-                          declared.k_splits, offer.extra_rows, sequence.foreign[index]);
+    const GemmArithmetic declared = offer.arithmetic.value_or(GemmArithmetic{.k_splits = 0});
+    claims += fmt::format(" {} {} {} {} {} {} {}", fmt::ptr(sequence.steps[index].get()),
+                          name_of(declared.instruction), declared.sums ? name_of(*declared.sums) : "",
+                          static_cast<int>(declared.mx_scales), declared.k_splits, offer.extra_rows,
+                          sequence.foreign[index]);
     claims += name_of(offer.match);
     for (const auto& [key, value] : offer.claims) claims += fmt::format(" {}={}", key, value);
   }
@@ -144,7 +146,7 @@ const Step::Judge& Checker::judge_of(const Step& step, int copy) {
 }
 
 Claim Checker::claim_for(const LaunchSequence& sequence, std::size_t offer, const Step& step) const {
-  Claim claim = launch_claim(sm_, sequence.offers[offer].arithmetic);
+  Claim claim = launch_claim(device_.sm, sequence.offers[offer].arithmetic, device_.tensor_cores);
   claim.diagnoses = diagnoses_;
   claim.measures_quantization = measures_quantization_;
   if (baseline_ && offer + 1 == sequence.steps.size()) claim.baseline = baseline_->view;

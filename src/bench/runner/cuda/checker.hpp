@@ -24,8 +24,8 @@ struct Finding {
 // One for a case. It keeps the references it is given.
 class Checker {
  public:
-  Checker(CaseMemory& memory, int sm, cudaStream_t stream, const NowRunning& now_running)
-      : memory_(memory), sm_(sm), stream_(stream), now_running_(now_running) {}
+  Checker(CaseMemory& memory, const DeviceInfo& device, cudaStream_t stream, const NowRunning& now_running)
+      : memory_(memory), device_(device), stream_(stream), now_running_(now_running) {}
 
   // One launch, on the first copy.
   Finding check(const LaunchSequence& sequence);
@@ -57,7 +57,7 @@ class Checker {
   [[nodiscard]] Claim claim_for(const LaunchSequence& sequence, std::size_t offer, const Step& step) const;
 
   CaseMemory& memory_;
-  int sm_;
+  const DeviceInfo& device_;
   bool diagnoses_ = true;
   bool measures_quantization_ = true;
   cudaStream_t stream_;

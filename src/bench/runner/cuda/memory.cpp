@@ -67,9 +67,7 @@ std::uint8_t* Arena::reserve(double bytes) {
   const auto held = static_cast<double>(block_.bytes());
   if (bytes <= held && held - bytes <= kMostUnusedBytes) return block_.data();
   block_ = {};
-  std::size_t free = 0;
-  std::size_t total = 0;
-  cuda_check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+  const std::size_t free = free_device_bytes();
   const double needed = bytes + kJudgeReserveBytes;
   if (needed > static_cast<double>(free)) {
     throw OutOfDeviceMemory(fmt::format("needs {} of GPU memory, and {} is free", format_bytes(needed),

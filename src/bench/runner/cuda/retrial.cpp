@@ -46,7 +46,7 @@ Retrial::Values Retrial::values(Data data, int seed_step) const {
 
 Retrial::Trial Retrial::new_trial(Data data, int seed_step) const {
   Trial trial{values(data, seed_step),
-              Checker(memory_, sm_, instruments_.timer.stream(), instruments_.now_running)};
+              Checker(memory_, device_, instruments_.timer.stream(), instruments_.now_running)};
   trial.checker.measure_no_quantization();
   return trial;
 }

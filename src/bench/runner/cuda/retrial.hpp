@@ -13,8 +13,13 @@ namespace fp8bench {
 class Retrial {
  public:
   // `joined` are the contenders that have joined the case's pipeline, in that order.
-  Retrial(const Case& spec, Contenders joined, CaseMemory& memory, int sm, const Instruments& instruments)
-      : spec_(spec), joined_(std::move(joined)), memory_(memory), sm_(sm), instruments_(instruments) {}
+  Retrial(const Case& spec, Contenders joined, CaseMemory& memory, const DeviceInfo& device,
+          const Instruments& instruments)
+      : spec_(spec),
+        joined_(std::move(joined)),
+        memory_(memory),
+        device_(device),
+        instruments_(instruments) {}
 
   // `timed` is the graph that was raced, and null where there was no race.
   Finding run(const Contender& contender, const LaunchSequence& sequence, const Replay* timed);
@@ -55,7 +60,7 @@ class Retrial {
   const Case& spec_;
   Contenders joined_;
   CaseMemory& memory_;
-  int sm_;
+  const DeviceInfo& device_;
   const Instruments& instruments_;
   bool by_tolerance_ = false;
   std::optional<Trial> exact_;

@@ -145,7 +145,7 @@ class CaseRun {
       rotation_ = plan_rotation(pipeline_.work_of(pipeline_.steps).bytes, session_.gpu.limits.l2_bytes,
                                 method_.cache);
     memory_.emplace(plan_layout(pipeline_.tensors, rotation_.copies), session_.arena);
-    checker_.emplace(*memory_, session_.gpu.info.sm, session_.timer.stream(), now_running_);
+    checker_.emplace(*memory_, session_.gpu.info, session_.timer.stream(), now_running_);
   }
 
   [[nodiscard]] Effort effort() const {
@@ -299,7 +299,7 @@ class CaseRun {
     }
     checker_.reset();  // and with it, what it expects of the case's own values
     if (running().empty()) return;
-    Retrial retrial(spec_, joined, *memory_, session_.gpu.info.sm, instruments_);
+    Retrial retrial(spec_, joined, *memory_, session_.gpu.info, instruments_);
     for (PendingRow* open : running()) {
       if (is_in_doubt(open->row, pipeline_, session_.options.depth))
         attempt({open}, [&] { retry(*open, retrial); });

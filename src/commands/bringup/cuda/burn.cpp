@@ -49,14 +49,14 @@ void Burn::make_launches(std::optional<int> injected_sm) {
   };
   CublasLtOffer library;
   if (plan_.kind == BurnKind::portable) {
-    library = CublasLt().offer(plan_.problem, buffers_of(0, {}));
+    library = CublasLt().offer({{plan_.problem, buffers_of(0, {})}});
     if (!library.gemm) throw CannotRun("cuBLASLt cannot run the burn: " + library.refusal);
   }
   const auto append = [&](std::vector<Launch>& cycle, const GemmProbe& probe) {
     const LaunchOptions options{plan_.device, /*dependent_launch=*/false};
     cycle.push_back(gemm_launch(plan_.variant, plan_.problem, buffers_of(cycle.size(), probe), options));
     if (plan_.kind == BurnKind::portable)
-      cycle.push_back(library.gemm->bind(library.gemm->suggested().front(), buffers_of(cycle.size(), {})));
+      cycle.push_back(library.gemm->bind(library.gemm->suggested().front(), {buffers_of(cycle.size(), {})}));
   };
   for (int pass = 0; pass < kBurnSeeds * plan_.device.sm_count; ++pass) {
     append(checked_,

@@ -126,6 +126,9 @@ Facts gather(const Survey& survey) {
 
 template <class Work>
 Facts run_work(const Work& work) {
+  if constexpr (std::is_same_v<Work, ModelProduct>) {
+    if (work.arithmetic.mx_scales == MxScales::in_core) return run_work(InCoreProduct{work});
+  }
   constexpr int64_t kMostBlocks = 8192;
   Facts facts;
   if constexpr (kIsSurvey<Work>) {

@@ -20,6 +20,8 @@ CublasLtLibrary load() {
   }
 
   CublasLtLibrary library;
+  library.GroupedMatrixLayoutCreate = reinterpret_cast<decltype(library.GroupedMatrixLayoutCreate)>(
+      dlsym(handle, "cublasLtGroupedMatrixLayoutCreate"));
   const auto find = [&]<class Function>(Function& function, const char* name) {
     function = reinterpret_cast<Function>(dlsym(handle, name));
     if (function == nullptr) library.failure = fmt::format("{} lacks {}", soname, name);

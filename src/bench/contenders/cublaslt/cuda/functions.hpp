@@ -38,6 +38,10 @@ struct CublasLtLibrary {
   decltype(&cublasLt##name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
   FP8BENCH_CUBLASLT_FUNCTIONS(FP8BENCH_DECLARE)
 #undef FP8BENCH_DECLARE
+  // Null before cuBLAS 13.2, whose header is the first to declare it. The arrays are on the GPU.
+  cublasStatus_t (*GroupedMatrixLayoutCreate)(cublasLtMatrixLayout_t*, cudaDataType, int groups,
+                                              const void* rows,  // NOLINT(readability-identifier-naming)
+                                              const void* columns, const void* strides) = nullptr;
 };
 
 const CublasLtLibrary& cublaslt_library();

@@ -1,5 +1,3 @@
-// cuBLASLt is column-major, so it computes the transpose of our product: its A is w, transposed, its B is x,
-// and its m is our N.
 #include "bench/contenders/cublaslt/library.hpp"
 
 #include <fmt/format.h>
@@ -10,6 +8,7 @@
 #include <map>
 #include <span>
 
+#include "bench/contenders/cublaslt/cuda/description.hpp"
 #include "bench/contenders/cublaslt/cuda/functions.hpp"
 #include "bench/contenders/cublaslt/rules.hpp"
 #include "bench/device/cuda/resources.hpp"
@@ -17,113 +16,13 @@
 namespace fp8bench {
 namespace {
 
-constexpr std::uint64_t kWorkspaceBytes = std::uint64_t{64} << 20;
+using namespace cublaslt;  // NOLINT(google-build-using-namespace)
+
 constexpr int kCandidatesAsked = 16;
 constexpr int kMostAlgorithms = 256;
 
 static_assert(kNoReduction == CUBLASLT_REDUCTION_SCHEME_NONE &&
               kFp32Reduction == CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
-
-const CublasLtLibrary& lt() { return cublaslt_library(); }
-
-void check(cublasStatus_t status, const char* doing) {
-  if (status != CUBLAS_STATUS_SUCCESS) {
-    throw CudaError(fmt::format("cuBLASLt error while {}: {}", doing, lt().GetStatusString(status)));
-  }
-}
-
-template <class Handle>
-using Shared = std::shared_ptr<std::remove_pointer_t<Handle>>;
-
-cudaDataType data_type(Element type) {
-  switch (type) {
-    case Element::bf16: return CUDA_R_16BF;
-    case Element::fp16: return CUDA_R_16F;
-    case Element::e4m3: return CUDA_R_8F_E4M3;
-    case Element::e5m2: return CUDA_R_8F_E5M2;
-    default: return CUDA_R_32F;
-  }
-}
-
-cublasLtMatmulMatrixScale_t scale_mode(const Scaling& scaling) {
-  if (scaling == kPerTensor) return CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F;
-  if (scaling == kPerRow) return CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F;
-  if (scaling == kPerGroup) return CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F;
-  if (scaling == kPerBlock) return CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F;
-  throw std::logic_error("cuBLASLt has no mode for these scales");
-}
-
-Shared<cublasLtMatrixLayout_t> make_layout(const Operand& operand) {
-  cublasLtMatrixLayout_t created = nullptr;
-  check(lt().MatrixLayoutCreate(&created, data_type(operand.type), operand.columns, operand.rows,
-                                operand.strides.row),
-        "describing a matrix");
-  Shared<cublasLtMatrixLayout_t> layout(created, lt().MatrixLayoutDestroy);
-  if (operand.batches == 1) return layout;
-  const auto set = [&]<class T>(cublasLtMatrixLayoutAttribute_t attribute, T value) {
-    check(lt().MatrixLayoutSetAttribute(created, attribute, &value, sizeof(T)), "describing a batch");
-  };
-  set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<std::int32_t>(operand.batches));
-  set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, operand.strides.batch);
-  return layout;
-}
-
-// All that the library is told of a GEMM, apart from its buffers.
-struct Description {
-  Product problem;
-  Shared<cublasLtMatrixLayout_t> w = make_layout(problem.w);
-  Shared<cublasLtMatrixLayout_t> x = make_layout(problem.x);
-  Shared<cublasLtMatrixLayout_t> out = make_layout(problem.out);
-};
-
-// The operation holds the pointers to scales and bias, so each set of buffers has its own.
-Shared<cublasLtMatmulDesc_t> make_operation(const Description& gemm, const GemmBuffers& buffers) {
-  cublasLtMatmulDesc_t created = nullptr;
-  check(lt().MatmulDescCreate(&created, CUBLAS_COMPUTE_32F, CUDA_R_32F), "describing a GEMM");
-  Shared<cublasLtMatmulDesc_t> operation(created, lt().MatmulDescDestroy);
-  const auto set = [&]<class T>(cublasLtMatmulDescAttributes_t attribute, T value) {
-    check(lt().MatmulDescSetAttribute(created, attribute, &value, sizeof(T)), "describing a GEMM");
-  };
-  set(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
-  set(CUBLASLT_MATMUL_DESC_TRANSB, CUBLAS_OP_N);
-  if (gemm.problem.is_fp8()) {
-    set(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, scale_mode(gemm.problem.w.scaling));
-    set(CUBLASLT_MATMUL_DESC_B_SCALE_MODE, scale_mode(gemm.problem.x.scaling));
-    set(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, buffers.w_scales);
-    set(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, buffers.x_scales);
-    set(CUBLASLT_MATMUL_DESC_FAST_ACCUM,
-        static_cast<std::int8_t>(gemm.problem.accumulate == Accumulate::fast));
-  }
-  if (gemm.problem.bias) {
-    set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
-    set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, buffers.bias);
-    set(CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE, data_type(bias_of(gemm.problem).type));
-  }
-  return operation;
-}
-
-// The largest power of two, up to 256, that divides the address.
-std::uint32_t alignment_of(const void* pointer) {
-  const auto bits = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(pointer)) | 256U;
-  return bits & -bits;
-}
-
-Shared<cublasLtMatmulPreference_t> make_preference(const Product& problem, const GemmBuffers& example) {
-  cublasLtMatmulPreference_t created = nullptr;
-  check(lt().MatmulPreferenceCreate(&created), "setting up the search");
-  Shared<cublasLtMatmulPreference_t> preference(created, lt().MatmulPreferenceDestroy);
-  const auto set = [&]<class T>(cublasLtMatmulPreferenceAttributes_t attribute, T value) {
-    check(lt().MatmulPreferenceSetAttribute(created, attribute, &value, sizeof(T)), "setting up the search");
-  };
-  set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kWorkspaceBytes);
-  set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
-      problem.batch_invariant ? CUBLASLT_REDUCTION_SCHEME_NONE : CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
-  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment_of(example.w));
-  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment_of(example.x));
-  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment_of(example.out));
-  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment_of(example.out));
-  return preference;
-}
 
 // Calls `visit(attribute, value)` for each setting but the algorithm's id, with a value of the library's
 // type.
@@ -168,9 +67,11 @@ std::vector<int> capability(const cublasLtMatmulAlgo_t& algorithm,
   return values;
 }
 
-std::string known_refusal(const Product& problem) {
+std::string known_refusal(const Product& problem, bool grouped) {
+  if (grouped && (lt().GroupedMatrixLayoutCreate == nullptr || problem.bias))
+    return "this cuBLASLt has no such grouped GEMM";
   if (problem.m() == 0 || problem.n() == 0 || problem.k() == 0) return "cuBLASLt takes no empty problem";
-  const std::string refusal = problem.is_fp8() ? cublaslt_refusal(problem) : "";
+  const std::string refusal = problem.is_fp8() ? cublaslt_refusal(problem, grouped) : "";
   return refusal.empty() ? lt().failure : refusal;
 }
 
@@ -184,6 +85,7 @@ struct CublasLt::Context {
     cublasLtHandle_t created = nullptr;
     check(lt().Create(&created), "starting");
     handle = {created, lt().Destroy};
+    cuda_check(cudaMemset(workspace.data(), 0, kWorkspaceBytes), "clearing cuBLASLt's workspace");
   }
 };
 
@@ -191,16 +93,17 @@ namespace {
 
 class DescribedGemm : public CublasLtGemm {
  public:
-  DescribedGemm(std::shared_ptr<CublasLt::Context> context, Description gemm, const GemmBuffers& example)
-      : context_(std::move(context)), gemm_(std::move(gemm)), operation_(make_operation(gemm_, example)) {}
+  DescribedGemm(std::shared_ptr<CublasLt::Context> context, Description gemm,
+                const std::vector<GemmBuffers>& examples)
+      : context_(std::move(context)), gemm_(std::move(gemm)), operation_(gemm_, examples) {}
 
   // Returns the library's refusal, if any.
   std::string ask_heuristic(const GemmBuffers& example) {
     std::array<cublasLtMatmulHeuristicResult_t, kCandidatesAsked> results{};
     int count = 0;
     const cublasStatus_t status = lt().MatmulAlgoGetHeuristic(
-        handle(), operation_.get(), gemm_.w.get(), gemm_.x.get(), gemm_.out.get(), gemm_.out.get(),
-        make_preference(gemm_.problem, example).get(), kCandidatesAsked, results.data(), &count);
+        handle(), operation_.handle.get(), gemm_.w.get(), gemm_.x.get(), gemm_.out.get(), gemm_.out.get(),
+        make_preference(gemm_, example).get(), kCandidatesAsked, results.data(), &count);
     // The library gives either status for a combination that it lacks.
     if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE)
       return fmt::format("cuBLASLt declines this problem on this GPU: {}", lt().GetStatusString(status));
@@ -237,21 +140,22 @@ class DescribedGemm : public CublasLtGemm {
     const std::optional<cublasLtMatmulAlgo_t> algorithm = algorithm_of(config);
     cublasLtMatmulHeuristicResult_t result{};
     return algorithm && may_use(config) &&
-           lt().MatmulAlgoCheck(handle(), operation_.get(), gemm_.w.get(), gemm_.x.get(), gemm_.out.get(),
-                                gemm_.out.get(), &*algorithm, &result) == CUBLAS_STATUS_SUCCESS &&
+           lt().MatmulAlgoCheck(handle(), operation_.handle.get(), gemm_.w.get(), gemm_.x.get(),
+                                gemm_.out.get(), gemm_.out.get(), &*algorithm,
+                                &result) == CUBLAS_STATUS_SUCCESS &&
            result.workspaceSize <= kWorkspaceBytes;
   }
 
-  [[nodiscard]] Launch bind(const CublasLtConfig& config, const GemmBuffers& buffers) const override {
+  [[nodiscard]] Launch bind(const CublasLtConfig& config,
+                            const std::vector<GemmBuffers>& groups) const override {
     const std::optional<cublasLtMatmulAlgo_t> found = algorithm_of(config);
     if (!found) throw CudaError("cuBLASLt has no " + config_name(config));
-    return [context = context_, gemm = gemm_, algorithm = *found, buffers,
-            operation = make_operation(gemm_, buffers)](cudaStream_t stream) {
-      const float one = 1;
-      const float zero = 0;
-      check(lt().Matmul(context->handle.get(), operation.get(), &one, buffers.w, gemm.w.get(), buffers.x,
-                        gemm.x.get(), &zero, buffers.out, gemm.out.get(), buffers.out, gemm.out.get(),
-                        &algorithm, context->workspace.data(), kWorkspaceBytes, stream),
+    return [context = context_, gemm = gemm_, algorithm = *found,
+            operation = cublaslt::Operation(gemm_, groups)](cudaStream_t stream) {
+      const GemmBuffers& buffers = operation.buffers;
+      check(lt().Matmul(context->handle.get(), operation.handle.get(), operation.one, buffers.w, gemm.w.get(),
+                        buffers.x, gemm.x.get(), operation.zero, buffers.out, gemm.out.get(), buffers.out,
+                        gemm.out.get(), &algorithm, context->workspace.data(), kWorkspaceBytes, stream),
             "launching a GEMM");
     };
   }
@@ -288,7 +192,7 @@ class DescribedGemm : public CublasLtGemm {
 
   std::shared_ptr<CublasLt::Context> context_;
   Description gemm_;
-  Shared<cublasLtMatmulDesc_t> operation_;  // on the example's buffers
+  cublaslt::Operation operation_;  // on the example's buffers
   std::vector<CublasLtConfig> suggested_;
   std::map<CublasLtConfig, cublasLtMatmulAlgo_t> suggested_algorithms_;
 };
@@ -301,12 +205,18 @@ std::string cublaslt_version() {
   return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
 }
 
-CublasLtOffer CublasLt::offer(const Product& problem, const GemmBuffers& example) {
-  std::string refusal = known_refusal(problem);
-  if (!refusal.empty()) return {.refusal = refusal};
-  if (!context_) context_ = std::make_shared<Context>();
-  const auto gemm = std::make_shared<DescribedGemm>(context_, Description{problem}, example);
-  refusal = gemm->ask_heuristic(example);
+CublasLtOffer CublasLt::offer(const std::vector<CublasLtCall>& groups) {
+  std::vector<GemmBuffers> examples;
+  for (const CublasLtCall& group : groups) {
+    if (std::string refusal = known_refusal(group.problem, groups.size() > 1); !refusal.empty())
+      return {.refusal = refusal};
+    examples.push_back(group.example);
+  }
+  // A grouped GEMM keeps state in its workspace, which other GEMMs must not have written.
+  std::shared_ptr<Context>& context = groups.size() > 1 ? grouped_context_ : context_;
+  if (!context) context = std::make_shared<Context>();
+  const auto gemm = std::make_shared<DescribedGemm>(context, Description(groups), examples);
+  const std::string refusal = gemm->ask_heuristic(examples.front());
   return {refusal.empty() ? gemm : nullptr, refusal};
 }
 

@@ -6,7 +6,7 @@ namespace fp8bench {
 std::string cublaslt_version() { return ""; }
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static)
-CublasLtOffer CublasLt::offer(const Product& /*problem*/, const GemmBuffers& /*example*/) {
+CublasLtOffer CublasLt::offer(const std::vector<CublasLtCall>& /*groups*/) {
   return {.refusal = "this build has no GPU support"};
 }
 
