@@ -30,6 +30,6 @@ endif()
 
 add_library(fp8bench_portable
   STATIC memory_read.cu fused/fused.cu gemm/launch.cu quantize/dequantize.cu quantize/quantize.cu
-    gemm/mx/fold.cu gemm/portable/portable.cu routing/combine.cu routing/dispatch.cu)
+    gemm/mx/fold.cu gemm/mx/widen.cu gemm/portable/portable.cu routing/combine.cu routing/dispatch.cu)
 target_link_libraries(fp8bench_portable PUBLIC fp8bench_hopper)
 target_link_libraries(fp8bench_kernels INTERFACE fp8bench_portable)

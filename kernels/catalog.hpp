@@ -42,6 +42,8 @@ struct GemmVariant {
 
   // It first restates MXFP8 operands, and the members above describe the GEMM that follows.
   [[nodiscard]] bool restates() const { return arithmetic.mx_scales != MxScales::promoted; }
+  [[nodiscard]] bool folds() const { return arithmetic.mx_scales == MxScales::folded; }
+  [[nodiscard]] bool mixes() const { return restates() && !folds() && kernel == GemmKernel::low_latency; }
 };
 
 struct QuantizeVariant {

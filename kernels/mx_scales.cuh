@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "kernels/ptx/warp_mma.cuh"
 #include "kernels/scale_index.hpp"
 
 namespace fp8bench {
@@ -19,6 +20,28 @@ __device__ inline float scale_of_byte(std::uint32_t byte) {
 
 __device__ inline float scale_in_word(std::uint32_t word, int place) {
   return scale_of_byte(word >> 8 * place & 0xFF);
+}
+
+// Of a row's word of scales, the bytes of its `groups` that are left. Past the end of K the values are zeros,
+// and their scales must not be NaN.
+__device__ inline std::uint32_t real_bytes(int groups) {
+  return __funnelshift_lc(~0U, 0, 8 * min(groups, 4));
+}
+
+// The two bytes of `word` that `selector` puts in the low bytes of each half, as bf16. As scale_of_byte(),
+// but zero times an infinity gives the NaN.
+__device__ inline std::uint32_t two_scales(std::uint32_t word, std::uint32_t selector) {
+  std::uint32_t pair = __vmaxu2(__byte_perm(word, 0, selector) << 7, 0x00400040);
+  asm("fma.rn.bf16x2 %0, %0, %1, %0;" : "+r"(pair) : "r"(0));
+  return pair;
+}
+
+// Two of `four` FP8 values times their `scales`, all as bf16. An FP8 value's float has zeros in its low half.
+template <Fp8Format kFormat>
+__device__ std::uint32_t widened_pair(std::uint32_t four, int half, std::uint32_t scales) {
+  const float2 values = ptx::from_fp16x2(ptx::half_of<kFormat>(four, half));
+  return ptx::multiply_bf16x2(__byte_perm(__float_as_uint(values.x), __float_as_uint(values.y), 0x7632),
+                              scales);
 }
 
 // Tiled scales are zero in their padding. All threads of a grid call this, and share the work.

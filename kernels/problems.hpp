@@ -53,12 +53,15 @@ struct Product {
   [[nodiscard]] constexpr int64_t m() const { return x.rows; }
   [[nodiscard]] constexpr int64_t n() const { return w.rows; }
   [[nodiscard]] constexpr int64_t k() const { return x.columns; }
-  [[nodiscard]] constexpr int64_t k_bytes() const { return k() * bytes_of(x.type); }
+  [[nodiscard]] constexpr int64_t k_bytes() const { return k() * bytes_of(w.type); }
   [[nodiscard]] constexpr int64_t k_blocks() const { return ceil_div(k_bytes(), kTileK); }
   [[nodiscard]] constexpr bool is_fp8() const { return !is_wide(x.type); }
   [[nodiscard]] constexpr bool block_scaled() const { return w.scaling.varies_by_column(); }
   [[nodiscard]] constexpr bool is_mx() const { return x.is_mx() && w.is_mx(); }
   [[nodiscard]] constexpr bool aligned() const { return x.aligned && w.aligned && out.aligned; }
+  [[nodiscard]] constexpr bool in_vectors() const {
+    return aligned() && (k() | x.strides.row | w.strides.row) % 16 == 0;
+  }
   [[nodiscard]] constexpr WideType out_type() const { return wide_type_of(out.type); }
   // An fp32 output takes a bf16 bias, as in cuBLASLt.
   [[nodiscard]] constexpr WideType bias_type() const {

@@ -103,6 +103,7 @@ class Estimate {
         (fit_.promotion_per_part * parts() + fit_.promotion_per_scale_step * scale_steps) *
         (tile_.promotes_in_pairs(promotion_) ? fit_.promotion_share_in_pairs : 1);
     if (promotion_ == Promotion::mx) return mx_block_cycles(slabs);
+    if (promotion_ == Promotion::mixed) return slabs * 4 * width;
     // A warpgroup's own round trip, and the ring's. Blocks that share an SM hide each other's.
     const double warpgroup = 2.0 * width + (promotes() ? promotion : fit_.fast_round_trip);
     const double ring =

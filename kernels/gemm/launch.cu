@@ -1,8 +1,7 @@
 #include <utility>
 
 #include "kernels/gemm/hopper/launcher.hpp"
-#include "kernels/gemm/mx/fold.hpp"
-#include "kernels/gemm/mx/widen.hpp"
+#include "kernels/gemm/mx/restated.hpp"
 #include "kernels/gemm/portable/portable.hpp"
 #include "kernels/grouped/hopper/arguments.cuh"
 #include "kernels/refusals.hpp"
@@ -39,6 +38,12 @@ Launch fold_x(const Operand& x, GemmBuffers& buffers, void* workspace, std::size
   return fold_launch(x, fold, /*bridges=*/true, options);
 }
 
+// Points `buffers` at the widened x.
+Launch widen_x(const Operand& x, GemmBuffers& buffers, void* workspace, const LaunchOptions& options) {
+  const std::uint8_t* values = std::exchange(buffers.x, static_cast<std::uint8_t*>(workspace));
+  return widen_for_mixing(x, values, buffers.x_scales, workspace, options);
+}
+
 // Points `buffers` at the widened operands. w comes first, so that the GEMM may read it while x is written.
 Launch widen(const Product& problem, GemmBuffers& buffers, void* workspace, const LaunchOptions& options) {
   const auto one = [](const Operand& mx, const std::uint8_t*& values, const float* scales, std::uint8_t* to,
@@ -69,12 +74,11 @@ Launch gemm_launch(const GemmVariant& variant, const Product& problem, const Gem
   if (variant.kernel == GemmKernel::portable)
     return portable_gemm_launch(variant, problem, buffers, options, workspace);
   if (!variant.restates()) return hopper_launch(variant, problem, buffers, options);
-  GemmBuffers restated = buffers;
-  const bool folds = variant.arithmetic.mx_scales == MxScales::folded;
-  const Launch first = folds ? fold_x(problem.x, restated, workspace, 0, options)
-                             : widen(problem, restated, workspace, options);
-  return in_turn(first, hopper_launch(variant, folds ? folded(problem) : widened(problem), restated,
-                                      within_launch(options)));
+  GemmBuffers own = buffers;
+  const Launch first = variant.folds()   ? fold_x(problem.x, own, workspace, 0, options)
+                       : variant.mixes() ? widen_x(problem.x, own, workspace, options)
+                                         : widen(problem, own, workspace, options);
+  return in_turn(first, hopper_launch(variant, restated(problem, variant), own, within_launch(options)));
 }
 
 Launch grouped_launch(const GroupedVariant& variant, const GroupedProblem& problem,

@@ -3,8 +3,7 @@
 #include <limits>
 
 #include "kernels/gemm/cost_model.hpp"
-#include "kernels/gemm/mx/fold.hpp"
-#include "kernels/gemm/mx/widen.hpp"
+#include "kernels/gemm/mx/restated.hpp"
 #include "kernels/gemm/portable/portable.hpp"
 #include "kernels/gemm/schedule.hpp"
 #include "kernels/gemm/tiles.hpp"
@@ -13,34 +12,34 @@
 namespace fp8bench {
 namespace {
 
-void add_variants(int shape_index, std::vector<GemmVariant>& variants) {
+constexpr GemmArithmetic widened_arithmetic(int k_splits) {
+  return {Instruction::bf16, k_splits, Accumulate::fast, MxScales::in_core};
+}
+
+void add_variants(int shape_index, bool mixes, std::vector<GemmVariant>& variants) {
   const TileShape& tile = kTileShapes[shape_index];
-  const std::string family = tile.swapped() ? "lowlatency-" : tile.pingpong() ? "pingpong-" : "persistent-";
+  if (mixes ? !tile.takes_mixed() : tile.mixed_only()) return;
+  const std::string family = mixes             ? "mixed-"
+                             : tile.swapped()  ? "lowlatency-"
+                             : tile.pingpong() ? "pingpong-"
+                                               : "persistent-";
   const std::string name = family + std::to_string(tile.m) + "x" + std::to_string(tile.n);
   const auto add = [&](const std::string& suffix, int cluster_m, int k_splits) {
-    variants.push_back({name + suffix,
-                        tile.kernel(),
-                        tile.m,
-                        tile.n,
-                        cluster_m,
-                        shape_index,
-                        {Instruction::native, k_splits}});
+    variants.push_back(
+        {name + suffix, tile.kernel(), tile.m, tile.n, cluster_m, shape_index,
+         mixes ? widened_arithmetic(k_splits) : GemmArithmetic{Instruction::native, k_splits}});
   };
   add("", 1, 1);
-  if (tile.multicasts()) add("-multicast", 2, 1);
+  if (tile.multicasts() && !mixes) add("-multicast", 2, 1);
   for (const int splits : {2, 3, 4, 6, 8}) {
     if (splits <= tile.max_k_splits()) add("-split" + std::to_string(splits), 1, splits);
   }
 }
 
-const std::vector<GemmVariant>& hopper_variants() {
-  static const std::vector<GemmVariant> kVariants = [] {
-    std::vector<GemmVariant> variants;
-    for (std::size_t index = 0; index < kTileShapes.size(); ++index)
-      add_variants(static_cast<int>(index), variants);
-    return variants;
-  }();
-  return kVariants;
+std::vector<GemmVariant> hopper_variants(bool mixes) {
+  std::vector<GemmVariant> variants;
+  for (int index = 0; index < std::ssize(kTileShapes); ++index) add_variants(index, mixes, variants);
+  return variants;
 }
 
 std::string_view batches_refusal(const GemmVariant& variant, const Product& problem) {
@@ -66,7 +65,7 @@ std::string_view hopper_refusal(const GemmVariant& variant, const Product& probl
   const std::string_view of_any_tile =
       wgmma_refusal(problem, tiles, tile.any_format || !problem.is_fp8(), device);
   if (!of_any_tile.empty()) return of_any_tile;
-  if (!problem.is_fp8() && !tile.takes_bf16()) return "it is not compiled for bf16";
+  if (is_wide(problem.w.type) && !tile.takes_bf16()) return "it is not compiled for bf16";
   if (problem.is_mx() && !tile.takes_mx()) return "it is not compiled for MXFP8";
   if (tile.fast_only() && promotion_of(problem) != Promotion::none) return "it needs fast accumulation";
   if (splits > 1 && problem.batch_invariant) return "it splits K, which batch_invariant forbids";
@@ -76,10 +75,6 @@ std::string_view hopper_refusal(const GemmVariant& variant, const Product& probl
   return "";
 }
 
-Product restated(const Product& problem, MxScales how) {
-  return how == MxScales::folded ? folded(problem) : widened(problem);
-}
-
 std::string_view refusal_of(const GemmVariant& variant, const Product& problem, const DeviceLimits& device) {
   const std::string_view of_every_variant = gemm_problem_refusal(problem, device);
   if (!of_every_variant.empty()) return of_every_variant;
@@ -87,22 +82,21 @@ std::string_view refusal_of(const GemmVariant& variant, const Product& problem, 
     return of_batches;
   if (variant.kernel == GemmKernel::portable) return portable_refusal(variant, problem);
   if (!variant.restates()) return hopper_refusal(variant, problem, device);
-  const MxScales how = variant.arithmetic.mx_scales;
-  const std::string_view of_restating =
-      how == MxScales::folded ? folding_refusal(problem) : widening_refusal(problem);
-  return of_restating.empty() ? hopper_refusal(variant, restated(problem, how), device) : of_restating;
+  const std::string_view of_restating = variant.folds()   ? folding_refusal(problem)
+                                        : variant.mixes() ? mixing_refusal(problem)
+                                                          : widening_refusal(problem);
+  return of_restating.empty() ? hopper_refusal(variant, restated(problem, variant), device) : of_restating;
 }
 
 double cost_of(const GemmVariant& variant, const Product& problem, const DeviceLimits& device) {
   constexpr double kBytesPerUs = 2.8e6, kFoldStartUs = 1.5, kWidenStartUs = 4;
   if (variant.kernel == GemmKernel::portable) return std::numeric_limits<double>::max();  // the last resort
   if (!variant.restates()) return estimated_time_us(variant, problem, device);
-  const MxScales how = variant.arithmetic.mx_scales;
-  const bool folds = how == MxScales::folded;
+  const bool x_alone = variant.folds() || variant.mixes();
   const auto bytes =
-      static_cast<double>(folds ? 2 * problem.x.size() : 3 * (problem.x.size() + problem.w.size()));
-  return (folds ? kFoldStartUs : kWidenStartUs) + bytes / kBytesPerUs / memory_speed(device) +
-         estimated_time_us(variant, restated(problem, how), device);
+      static_cast<double>((variant.folds() ? 2 : 3) * (problem.x.size() + (x_alone ? 0 : problem.w.size())));
+  return (x_alone ? kFoldStartUs : kWidenStartUs) + bytes / kBytesPerUs / memory_speed(device) +
+         estimated_time_us(variant, restated(problem, variant), device);
 }
 
 std::vector<Offer<GemmVariant>> ranked(const std::vector<GemmVariant>& variants, const Product& problem,
@@ -125,12 +119,16 @@ std::vector<Offer<GemmVariant>> ranked(const std::vector<GemmVariant>& variants,
 // One variant stands for all the tiles that could follow, as the best of them.
 GemmVariant restating(MxScales how, const Product& problem, const DeviceLimits& device) {
   const bool folds = how == MxScales::folded;
-  std::vector<GemmVariant> variants = hopper_variants();
+  std::vector<GemmVariant> variants = hopper_variants(/*mixes=*/false);
+  std::erase_if(variants, [&](const GemmVariant& variant) {
+    return !folds && variant.kernel == GemmKernel::low_latency;
+  });
   if (!problem.is_mx()) variants.resize(1);
   for (GemmVariant& variant : variants) {
     variant.name = folds ? "folded" : "widened";
-    variant.arithmetic = {folds ? Instruction::native : Instruction::bf16, variant.arithmetic.k_splits,
-                          Accumulate::fast, how};
+    const int splits = variant.arithmetic.k_splits;
+    variant.arithmetic = folds ? GemmArithmetic{Instruction::native, splits, Accumulate::fast, how}
+                               : widened_arithmetic(splits);
     variant.workspace_bytes =
         folds ? FoldedPlaces(problem.x, 0).end : widened_bytes(problem.w) + widened_bytes(problem.x);
   }
@@ -144,9 +142,13 @@ std::string gemm_refusal(const GemmVariant& variant, const Product& problem, con
 }
 
 std::vector<Offer<GemmVariant>> gemm_offers(const Product& problem, const DeviceLimits& device) {
-  std::vector<GemmVariant> variants = hopper_variants();
+  std::vector<GemmVariant> variants = hopper_variants(/*mixes=*/false);
   if (problem.is_mx()) {
     for (GemmVariant& variant : variants) variant.arithmetic.sums = Accumulate::precise;
+  }
+  for (GemmVariant& variant : hopper_variants(/*mixes=*/true)) {
+    variant.workspace_bytes = widened_bytes(problem.x);
+    variants.push_back(std::move(variant));
   }
   for (const MxScales how : {MxScales::folded, MxScales::in_core})
     variants.push_back(restating(how, problem, device));

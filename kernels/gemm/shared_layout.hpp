@@ -21,8 +21,10 @@ struct Stage {
 
   [[nodiscard]] constexpr bool scaled() const { return promotion == Promotion::scaled; }
   [[nodiscard]] constexpr bool mx() const { return promotion == Promotion::mx; }
-  [[nodiscard]] constexpr int w_offset() const { return tile.m * kTileK; }
-  [[nodiscard]] constexpr int operand_bytes() const { return (tile.m + tile.n) * kTileK; }
+  // A K block of bf16 comes as two boxes.
+  [[nodiscard]] constexpr int x_boxes() const { return promotion == Promotion::mixed ? 2 : 1; }
+  [[nodiscard]] constexpr int w_offset() const { return x_boxes() * tile.m * kTileK; }
+  [[nodiscard]] constexpr int operand_bytes() const { return w_offset() + tile.n * kTileK; }
   [[nodiscard]] constexpr int max_stages() const { return std::min(24, (227 << 10) / operand_bytes()); }
   // The rows of w's scales that a tile can reach into.
   [[nodiscard]] constexpr int w_scale_rows() const {
@@ -73,6 +75,7 @@ struct SharedLayout {
 };
 
 // A block that has only `one_tile` is done with its stages when it has strips, so these take their place.
+// The inbox of a mixed product does too, since its stages are large.
 constexpr SharedLayout shared_layout(const TileShape& tile, Promotion promotion, int stages, bool one_tile,
                                      int k_splits) {
   const Stage stage{tile, promotion};
@@ -82,7 +85,8 @@ constexpr SharedLayout shared_layout(const TileShape& tile, Promotion promotion,
   const int vector_floats = stage.mx()                         ? Stage::kMxWordsAhead * (tile.m + tile.n)
                             : tile.swapped() || stage.scaled() ? 0
                                                                : tile.warpgroups() * tile.n;
-  SharedLayout layout{.stages = stages, .results = one_tile && !tile.swapped() ? 0 : operand_bytes};
+  const bool reuses_stages = (one_tile && !tile.swapped()) || promotion == Promotion::mixed;
+  SharedLayout layout{.stages = stages, .results = reuses_stages ? 0 : operand_bytes};
   layout.scales = std::max(operand_bytes, layout.results + result_bytes);
   layout.vectors = layout.scales + stages * stage.scale_copies() * stage.scale_bytes();
   layout.barriers = layout.vectors + vector_floats * 4;

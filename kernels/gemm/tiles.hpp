@@ -8,9 +8,16 @@
 namespace fp8bench {
 
 // How sums leave the tensor core. Each has its own main loop.
-enum class Promotion : std::uint8_t { none, plain, scaled, mx };
+enum class Promotion : std::uint8_t {
+  none,
+  plain,
+  scaled,
+  mx,
+  mixed,  // as `none`, but x is bf16, and w is MXFP8 that becomes bf16 on its way to the tensor core
+};
 
 constexpr Promotion promotion_of(const Product& problem) {
+  if (problem.block_scaled() && !problem.is_fp8()) return Promotion::mixed;
   if (problem.block_scaled()) return problem.is_mx() ? Promotion::mx : Promotion::scaled;
   return problem.accumulate == Accumulate::fast ? Promotion::none : Promotion::plain;
 }
@@ -23,7 +30,7 @@ inline constexpr int kMaxKSplits = 8;  // the largest cluster that every Hopper 
 enum class Teamwork : std::uint8_t {
   shared_tile,  // each takes 64 rows of x in the same tile
   pingpong,     // each takes every second tile whole
-  swapped,      // a lone one takes 64 rows of w, and the tokens go on the side of `wgmma` that can be narrow
+  swapped,      // each takes 64 rows of w, and the tokens go on the side of `wgmma` that can be narrow
 };
 
 struct TileShape {
@@ -59,6 +66,9 @@ struct TileShape {
   }
   // It is also compiled for bf16, which MXFP8 is widened to where there are many rows.
   [[nodiscard]] constexpr bool takes_bf16() const { return m == 128 && n >= 128 && n % 32 == 0; }
+  // Between few and many rows, MXFP8's x is widened first and its w in registers.
+  [[nodiscard]] constexpr bool takes_mixed() const { return swapped() && m >= 32; }
+  [[nodiscard]] constexpr bool mixed_only() const { return swapped() && n > kWgmmaRows; }
   // No registers are left for promotion.
   [[nodiscard]] constexpr bool fast_only() const { return pingpong(); }
   // Small matrices come in batches. The grouped kernel serves those with more rows.
@@ -72,6 +82,7 @@ struct TileShape {
   [[nodiscard]] constexpr bool crowds(bool batched) const { return batched && swapped() && m <= 16; }
   [[nodiscard]] constexpr int max_blocks_per_sm(Promotion promotion, bool batched = false) const {
     if (promotion == Promotion::mx) return !swapped() || m > 64 ? 1 : m > 32 ? 2 : 3;
+    if (promotion == Promotion::mixed) return mixed_only() || m > 64 ? 1 : 2;
     if (crowds(batched)) return 8;
     return !swapped() || m > 96 ? 1 : m > 32 ? 2 : 4;
   }
@@ -116,6 +127,10 @@ inline constexpr std::array kTileShapes{
     TileShape{Teamwork::swapped, 64, 64},
     TileShape{Teamwork::swapped, 96, 64},
     TileShape{Teamwork::swapped, 128, 64},
+    TileShape{Teamwork::swapped, 32, 128},
+    TileShape{Teamwork::swapped, 64, 128},
+    TileShape{Teamwork::swapped, 128, 128},
+    TileShape{Teamwork::swapped, 192, 128},
 };
 // clang-format on
 

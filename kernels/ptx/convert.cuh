@@ -72,6 +72,13 @@ __device__ inline std::uint32_t multiply_fp16x2(std::uint32_t a, std::uint32_t b
   return product;
 }
 
+__device__ inline std::uint32_t multiply_bf16x2(std::uint32_t a, std::uint32_t b) {
+  constexpr std::uint32_t kMinusZeros = 0x80008000;  // sm_89 has no `mul` for bf16
+  std::uint32_t product;
+  asm("fma.rn.bf16x2 %0, %1, %2, %3;" : "=r"(product) : "r"(a), "r"(b), "r"(kMinusZeros));
+  return product;
+}
+
 // Unlike shifts, join and split cost nothing: the assembler folds them into the FP8 conversions.
 __device__ inline std::uint32_t join(std::uint16_t low, std::uint16_t high) {
   std::uint32_t word;

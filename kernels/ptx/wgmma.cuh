@@ -42,6 +42,20 @@ FP8BENCH_WGMMA(8) FP8BENCH_WGMMA(16) FP8BENCH_WGMMA(32) FP8BENCH_WGMMA(48) FP8BE
 FP8BENCH_WGMMA(80) FP8BENCH_WGMMA(96) FP8BENCH_WGMMA(112) FP8BENCH_WGMMA(120) FP8BENCH_WGMMA(128)
 FP8BENCH_WGMMA(144) FP8BENCH_WGMMA(160) FP8BENCH_WGMMA(176) FP8BENCH_WGMMA(192) FP8BENCH_WGMMA(208)
 FP8BENCH_WGMMA(224) FP8BENCH_WGMMA(240) FP8BENCH_WGMMA(256)
+
+// The same for bf16, with a[64, 16] in registers. They are laid out as for `mma.sync`, and must not change
+// until the instruction has been waited for.
+#define FP8BENCH_WGMMA_FROM_REGISTERS(width, a0, a1, a2, a3)                                           \
+  __device__ inline void wgmma(float(&sums)[width / 2], const uint32_t (&a)[4], uint64_t b) {          \
+    int unused[2] = {};                                                                                \
+    asm volatile("wgmma.mma_async.sync.aligned.m64n" #width "k16.f32.bf16.bf16 {" FP8BENCH_NAMES_##width \
+                 "}, {%" #a0 ", %" #a1 ", %" #a2 ", %" #a3 "}, %0, 1, 1, 1, 0;"                        \
+                 : "+l"(b), "+r"(unused[0]), "+r"(unused[1]), FP8BENCH_SUMS_##width                    \
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]));                                        \
+  }
+FP8BENCH_WGMMA_FROM_REGISTERS(32, 19, 20, 21, 22) FP8BENCH_WGMMA_FROM_REGISTERS(64, 35, 36, 37, 38)
+FP8BENCH_WGMMA_FROM_REGISTERS(96, 51, 52, 53, 54) FP8BENCH_WGMMA_FROM_REGISTERS(128, 67, 68, 69, 70)
+FP8BENCH_WGMMA_FROM_REGISTERS(192, 99, 100, 101, 102)
     // clang-format on
 
     // Keeps the compiler from moving uses of `sums` across this point; the instructions write them later than

@@ -26,6 +26,7 @@ struct Config {
   static constexpr bool kSwapped = kShape.swapped();
   static constexpr bool kScaled = kStage.scaled();
   static constexpr bool kMx = kStage.mx();
+  static constexpr bool kMixed = kPromotion == Promotion::mixed;
   static constexpr bool kScalesAtEnd = !kScaled && !kMx && !is_wide(kXFormat);  // by tensor or row
   static constexpr bool kBatched = kBatchedOf;    // the grid has a row for each batch
   static constexpr bool kSkewed = false;          // x's scales may start anywhere in a stage's first 16 bytes
@@ -73,7 +74,11 @@ Kernel with_promotion(Promotion promotion) {
 template <class Family, int kIndex>
 Kernel with_formats(const Product& problem) {
   using enum Element;
-  if constexpr (kTileShapes[kIndex].kernel() == Family::kKind) {
+  if constexpr (kTileShapes[kIndex].kernel() == Family::kKind && kTileShapes[kIndex].takes_mixed()) {
+    if (promotion_of(problem) == Promotion::mixed)
+      return Family::template kernel<Config<kIndex, Promotion::mixed, bf16, e4m3>>();
+  }
+  if constexpr (kTileShapes[kIndex].kernel() == Family::kKind && !kTileShapes[kIndex].mixed_only()) {
     const Promotion promotion = promotion_of(problem);
     if constexpr (kTileShapes[kIndex].takes_bf16()) {
       if (!problem.is_fp8()) return Family::template kernel<Config<kIndex, Promotion::none, bf16, bf16>>();

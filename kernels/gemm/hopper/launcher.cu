@@ -16,9 +16,9 @@ void add_maps(const TileShape& tile, const Product& problem, Arguments& argument
   const int64_t batches = problem.x.batches;
   arguments.x_maps = operand_maps(problem.x, buffers.x, tile.m);
   arguments.w_maps = operand_maps(problem.w, buffers.w, tile.n / arguments.cluster_m);
-  if (problem.is_mx()) {
-    arguments.mx_groups = static_cast<int>(problem.x.grid().columns);
-    arguments.x_mx = mx_source(problem.x);
+  if (problem.w.is_mx()) {
+    arguments.mx_groups = static_cast<int>(problem.w.grid().columns);
+    if (problem.x.is_mx()) arguments.x_mx = mx_source(problem.x);
     arguments.w_mx = mx_source(problem.w);
   } else if (problem.block_scaled()) {
     const int64_t padded_m = problem.x.scale_strides.column;

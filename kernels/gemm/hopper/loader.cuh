@@ -41,7 +41,7 @@ class Loader {
     const Boxes boxes{tile_rows - first_row >= box_rows ? maps.whole : maps.last,
                       Config::batch() * rows + tile_row + first_row,
                       (kIsX ? 0 : Config::kWOffset) + first_row * kTileK, first_row < tile_rows,
-                      tile_rows * kTileK + (kIsX ? arguments_.x_scale_bytes : Config::kWScaleBytes)};
+                      kBoxes * tile_rows * kTileK + (kIsX ? arguments_.x_scale_bytes : Config::kWScaleBytes)};
     if constexpr (kIsX) {
       ptx::wait_for_previous_kernel();
       if (last) ptx::let_next_kernel_start();
@@ -62,6 +62,7 @@ class Loader {
 
  private:
   static constexpr bool kIsX = kRole == Role::x;
+  static constexpr int kBoxes = kIsX ? Config::kStage.x_boxes() : 1;
 
   // What this thread copies for each K block of a tile.
   struct Boxes {
@@ -94,7 +95,11 @@ class Loader {
       const int k_block = first_k_block + index;
       const uint32_t full = ring_.full(ring_.stage());
       ptx::barrier_expect_bytes(full, boxes.stage_bytes);
-      copy(boxes, k_block * kTileK, ring_.operands() + boxes.offset, full);
+
+#pragma unroll
+      for (int box = 0; box < kBoxes; ++box)
+        copy(boxes, (kBoxes * k_block + box) * kTileK,
+             ring_.operands() + boxes.offset + box * Config::kTileM * kTileK, full);
       if constexpr (Config::kScaled && kIsX) {
         ptx::load_box(arguments_.x_scale_map, work.m, Config::batch() * arguments_.k_blocks + k_block,
                       ring_.scales(), full);

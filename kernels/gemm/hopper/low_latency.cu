@@ -1,12 +1,13 @@
 // The low-latency GEMM, for few tokens, where the time goes into reading the weights. The operands are
 // swapped, a block computes one tile over one run of K, and the blocks of a cluster add their runs.
 //
-// Warps: a math warpgroup, and then the two loaders. They meet at the ring's barriers
+// Warps: a math warpgroup for each 64 rows of w, and then the two loaders. They meet at the ring's barriers
 // (ring.cuh), and with a K split at the inbox's (reduction.cuh).
 #include "kernels/gemm/hopper/config.cuh"
 #include "kernels/gemm/hopper/direct_stores.cuh"
 #include "kernels/gemm/hopper/head.cuh"
 #include "kernels/gemm/hopper/loader.cuh"
+#include "kernels/gemm/hopper/mixed_multiplier.cuh"
 #include "kernels/gemm/hopper/multiplier.cuh"
 #include "kernels/gemm/hopper/reduction.cuh"
 #include "kernels/gemm/hopper/tile_inputs.cuh"
@@ -105,17 +106,22 @@ template <class Config>
 __device__ void compute_tile(const Arguments& arguments, const Ring<Config>& ring, const Seat& seat,
                              const Work& work, const Reduction<Config>& reduction) {
   constexpr int kGroups = Writer<Config>::kGroups;
-  Multiplier<Config> multiplier(ring, seat, 1);
   const bool split = arguments.k_splits > 1;
   float sums[1][Config::kSums];
   const auto multiply = [&] {
-    multiplier.multiply(
-        work, sums, [] {}, [] {});
+    if constexpr (Config::kMixed) {
+      MixedMultiplier<Config>(arguments, ring, seat, work).multiply(work, sums[0]);
+      if (split) ptx::cluster_arrive_relaxed();  // the inbox takes the stages' place
+    } else {
+      Multiplier<Config>(ring, seat, 1)
+          .multiply(
+              work, sums, [] {}, [] {});
+    }
   };
-  // MXFP8's main loop has no registers to spare, and its writer only a bias to fetch.
-  if constexpr (Config::kMx) multiply();
+  // MXFP8's main loops have no registers to spare, and their writer only a bias to fetch.
+  if constexpr (Config::kMx || Config::kMixed) multiply();
   const Writer<Config> writer(arguments, seat, work);
-  if constexpr (!Config::kMx) multiply();
+  if constexpr (!Config::kMx && !Config::kMixed) multiply();
   if (split) {
     ptx::cluster_wait();  // every inbox has been set up
     reduction.exchange(sums[0]);
@@ -150,9 +156,14 @@ __global__ __launch_bounds__(Config::kThreads, Config::kMaxBlocksPerSm) void low
     set_up_loader(arguments, ring, role);
   }
   __syncthreads();
-  if (arguments.k_splits > 1) ptx::cluster_arrive_relaxed();
+  if (arguments.k_splits > 1 && !Config::kMixed) ptx::cluster_arrive_relaxed();
   if (role != Role::math) {
     run_loader(arguments, ring, role, [&](auto loader) { loader.load(work, true); });
+    if constexpr (Config::kMixed) {
+      // This cluster meets after the main loop, so no lane may wait for it while another still loads.
+      __syncwarp();
+      if (arguments.k_splits > 1) ptx::cluster_arrive_relaxed();
+    }
     if (arguments.k_splits > 1) ptx::cluster_wait();
   } else {
     compute_tile(arguments, ring, seat, work, reduction);

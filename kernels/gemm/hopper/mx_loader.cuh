@@ -73,17 +73,8 @@ class MxLoader {
     ptx::commit_copies();
   }
 
-  // As scale_of_byte() does, but for two bytes at a time, as bf16. Zero times an infinity gives the NaN.
-  static __device__ float2 two_scales(uint32_t word, uint32_t selector) {
-    uint32_t pair = __vmaxu2(__byte_perm(word, 0, selector) << 7, 0x00400040);
-    asm("fma.rn.bf16x2 %0, %0, %1, %0;" : "+r"(pair) : "r"(0));
-    return ptx::from_bf16x2(pair);
-  }
-
-  // Past the end of K the values are zeros, and the bytes must not be NaN.
   __device__ void convert(int k_block) const {
-    const uint32_t real =
-        __funnelshift_lc(~0U, 0, 8 * min(arguments_.mx_groups - k_block * Stage::kMxGroups, 4));
+    const uint32_t real = real_bytes(arguments_.mx_groups - k_block * Stage::kMxGroups);
     const uint32_t to = ring_.scales() + (kIsX ? 0 : Config::kWScaleOffset) + lane_ * 4;
     uint32_t words[kTurns];
 #pragma unroll
@@ -91,7 +82,8 @@ class MxLoader {
       words[turn] = has_row(turn) ? __float_as_uint(ptx::load_float(word_of(k_block, turn))) & real : 0;
 #pragma unroll
     for (int turn = 0; turn < kTurns; ++turn) {
-      const float2 first = two_scales(words[turn], 0x4140), second = two_scales(words[turn], 0x4342);
+      const float2 first = ptx::from_bf16x2(two_scales(words[turn], 0x4140)),
+                   second = ptx::from_bf16x2(two_scales(words[turn], 0x4342));
       const float scales[] = {first.x, first.y, second.x, second.y};
 #pragma unroll
       for (int group = 0; group < Stage::kMxGroups; ++group) {

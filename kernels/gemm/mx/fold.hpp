@@ -25,9 +25,7 @@ constexpr std::string_view folding_refusal(const Product& problem) {
   if (!problem.is_mx()) return "it is for MXFP8";
   if (problem.accumulate != Accumulate::fast) return "it needs fast accumulation";
   if (problem.batch_invariant) return "other variants serve few rows, which batch_invariant forbids";
-  const bool in_vectors =
-      problem.aligned() && (problem.k() | problem.x.strides.row | problem.w.strides.row) % 16 == 0;
-  return in_vectors ? "" : "it needs rows that start and end at multiples of 16 bytes";
+  return problem.in_vectors() ? "" : "it needs rows that start and end at multiples of 16 bytes";
 }
 
 // Where a folded x lies in a workspace, after the `first` bytes, which are the GEMM's own.

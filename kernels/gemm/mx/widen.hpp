@@ -1,9 +1,13 @@
-// Widening dequantizes both MXFP8 operands to bf16, which holds their values exactly unless they are at the
-// very ends of its range. A bf16 GEMM then beats promoting after each 32 of K, where there are many rows.
+// Widening dequantizes MXFP8 to bf16, which holds its values exactly unless they are at the very ends of its
+// range. Past a few dozen rows, a bf16 GEMM beats promoting after each 32 of K.
+//
+// For many rows both operands are widened first. For fewer, only x is, and the product is mixed: w is read as
+// it is, and widened in registers.
 #pragma once
 
 #include <string_view>
 
+#include "kernels/launch.hpp"
 #include "kernels/problems.hpp"
 
 namespace fp8bench {
@@ -21,6 +25,12 @@ constexpr Product widened(Product mx) {
   return mx;
 }
 
+constexpr Product mixed(const Product& mx) {
+  Product product = widened(mx);
+  product.w = mx.w;
+  return product;
+}
+
 constexpr std::size_t widened_bytes(const Operand& mx) {
   return round_up(mx.rows * widening(mx).wide_stride * bytes_of(Element::bf16), 256);
 }
@@ -30,5 +40,18 @@ constexpr std::string_view widening_refusal(const Product& problem) {
   if (problem.batch_invariant) return "other variants serve few rows, which batch_invariant forbids";
   return problem.w.batches == 1 ? "" : "it takes no batches";
 }
+
+constexpr std::string_view mixing_refusal(const Product& problem) {
+  if (const std::string_view of_widening = widening_refusal(problem); !of_widening.empty())
+    return of_widening;
+  if (problem.w.type != Element::e4m3) return "its weights are e4m3 only";
+  return problem.in_vectors() ? "" : "it needs rows that start and end at multiples of 16 bytes";
+}
+
+// Widens x for a mixed product. A thread of that kernel gets four neighbouring bytes of w, which the tensor
+// core takes for two pairs that are 8 apart. So of each 16 values of x, the first pair of every four comes
+// first, and then the second. The next kernel may start at once.
+Launch widen_for_mixing(const Operand& x, const std::uint8_t* values, const void* scales, void* to,
+                        const LaunchOptions& options);
 
 }  // namespace fp8bench

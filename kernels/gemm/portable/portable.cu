@@ -98,8 +98,7 @@ Kernel kernel_for(const Product& problem) {
 
 Launch launch(int shape_index, const GemmArithmetic& arithmetic, Arguments arguments, int64_t tiles_down,
               const LaunchOptions& options) {
-  constexpr std::array kKernelsFor{kernel_for<Shape<0>>, kernel_for<Shape<1>>, kernel_for<Shape<2>>,
-                                   kernel_for<Shape<3>>};
+  constexpr std::array kKernelsFor{kernel_for<Shape<0>>, kernel_for<Shape<1>>, kernel_for<Shape<2>>};
   static_assert(kKernelsFor.size() == kPortableShapes.size());
   const PortableShape& shape = kPortableShapes[shape_index];
   const Product& problem = arguments.problem;

@@ -27,7 +27,7 @@ struct PortableShape {
 // Where an SM has room for only one block of a large tile, that block has twice the warps.
 inline constexpr std::array kPortableShapes{PortableShape{kPortableTileM, kPortableTileN, 4, 3},
                                             PortableShape{kPortableTileM, kPortableTileN, 8, 3},
-                                            PortableShape{32, 64, 4, 5}, PortableShape{32, 128, 4, 4}};
+                                            PortableShape{32, 64, 4, 5}};
 
 // An index in kPortableShapes.
 int large_portable_shape(const DeviceLimits& device);

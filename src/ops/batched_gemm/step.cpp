@@ -28,7 +28,7 @@ class BatchedStep : public GemmStep {
     const Product& product = problem();
     std::vector<StepOffer> offers = GemmStep::own_offers(options);
     if (product.x.batches == 1) return offers;
-    std::erase_if(offers, [](const StepOffer& offer) { return offer.variant == "portable"; });
+    std::erase_if(offers, [](const StepOffer& offer) { return offer.variant.starts_with("portable"); });
     const int64_t tiles = product.x.batches * ceil_div(product.m(), 64) * ceil_div(product.n(), 128);
     const bool many_tiles = product.m() > 16 && tiles > 6 * int64_t{options.device.sm_count};
     const std::vector<StepOffer> grouped =

@@ -44,7 +44,9 @@ Claim QuantizeStep::claim(Claim known) const {
   if (!known.is_foreign()) known.required = Match::exact;
   Claim claim = claim_of_quantized(std::move(known), spec_, x_, is_result_);
   const bool scale_is_ours = !x_.problem.static_scale || spec_.scale_source != ScaleSource::given;
-  if (is_result_ && spec_.data == Data::representable && !spec_.weights && scale_is_ours)
+  // MXFP8's other rules may choose another scale than the one that the data was made for.
+  if (is_result_ && spec_.data == Data::representable && !spec_.weights && scale_is_ours &&
+      !is_mx_rule(x_.problem.recipe))
     claim.representable = data_source(spec_, Input::x, x_.problem);
   return claim;
 }
