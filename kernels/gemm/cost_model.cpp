@@ -103,7 +103,7 @@ class Estimate {
         (fit_.promotion_per_part * parts() + fit_.promotion_per_scale_step * scale_steps) *
         (tile_.promotes_in_pairs(promotion_) ? fit_.promotion_share_in_pairs : 1);
     if (promotion_ == Promotion::mx) return mx_block_cycles(slabs);
-    if (promotion_ == Promotion::mixed) return slabs * 4 * width;
+    if (promotion_ == Promotion::mixed) return mixed_block_cycles(slabs);
     // A warpgroup's own round trip, and the ring's. Blocks that share an SM hide each other's.
     const double warpgroup = 2.0 * width + (promotes() ? promotion : fit_.fast_round_trip);
     const double ring =
@@ -119,6 +119,13 @@ class Estimate {
     const double warpgroup = kPerColumn * tile_.width() + kPerSlab;
     const int resident = std::min(schedule_.tiles_per_sm, max_blocks_per_sm());
     return std::max(slabs * warpgroup, (warpgroup + kLoneWait) / resident);
+  }
+
+  // Widening w in registers costs a slab about as much as its product with 128 rows does.
+  [[nodiscard]] double mixed_block_cycles(double slabs) const {
+    constexpr double kPerColumn = 1.9, kPerSlab = 480, kLoneWarpgroup = 840;
+    const int resident = std::min(schedule_.tiles_per_sm, max_blocks_per_sm());
+    return std::max(slabs * (kPerColumn * tile_.width() + kPerSlab), kLoneWarpgroup / resident);
   }
 
   // What the tensor core waits for between two tiles.
