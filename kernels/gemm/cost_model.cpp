@@ -115,7 +115,7 @@ class Estimate {
 
   // Each sum takes a multiplication and an FMA for each 32 of K, and issuing those is what binds.
   [[nodiscard]] double mx_block_cycles(double slabs) const {
-    constexpr double kPerColumn = 5, kPerSlab = 110, kLoneWait = 130;
+    constexpr double kPerColumn = 7.5, kPerSlab = 250, kLoneWait = 130;
     const double warpgroup = kPerColumn * tile_.width() + kPerSlab;
     const int resident = std::min(schedule_.tiles_per_sm, max_blocks_per_sm());
     return std::max(slabs * warpgroup, (warpgroup + kLoneWait) / resident);
@@ -123,9 +123,10 @@ class Estimate {
 
   // Widening w in registers costs a slab about as much as its product with 128 rows does.
   [[nodiscard]] double mixed_block_cycles(double slabs) const {
-    constexpr double kPerColumn = 1.9, kPerSlab = 480, kLoneWarpgroup = 840;
+    constexpr double kPerColumn = 1.9, kPerSlab = 480, kPerWideColumn = 5.8, kLoneWarpgroup = 840;
+    const double slab = std::max(kPerColumn * tile_.width() + kPerSlab, kPerWideColumn * tile_.width());
     const int resident = std::min(schedule_.tiles_per_sm, max_blocks_per_sm());
-    return std::max(slabs * (kPerColumn * tile_.width() + kPerSlab), kLoneWarpgroup / resident);
+    return std::max(slabs * slab, kLoneWarpgroup / resident);
   }
 
   // What the tensor core waits for between two tiles.
