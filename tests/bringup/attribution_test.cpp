@@ -117,7 +117,7 @@ TEST(BurnPlan, EveryGpuGetsAKernelThatCanReachAllItsSms) {
   for (const BurnPlan& plan :
        {plan_burn(BurnKind::hopper, {}), plan_burn(BurnKind::hopper, {.sm_count = 114}),
         plan_burn(BurnKind::hopper, {.sm_count = 16}), plan_burn(BurnKind::portable, ada)}) {
-    EXPECT_EQ(plan.variant.arithmetic.wgmma, plan.kind == BurnKind::hopper);
+    EXPECT_EQ(plan.variant.arithmetic.instruction == Instruction::native, plan.kind == BurnKind::hopper);
     EXPECT_EQ(plan.variant.cluster_m, 1);
     EXPECT_EQ(plan.variant.tile_n % 4, 0) << "the comparison loads four elements at a time";
     EXPECT_GE(plan.tiles(), plan.device.sm_count);

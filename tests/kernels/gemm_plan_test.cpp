@@ -239,7 +239,8 @@ TEST(GemmPlanner, GivesE5m2AKernelThatIsCompiledForIt) {
     Product problem = dense_product(m, 4096, 4096);
     problem.w.type = Element::e5m2;
     const GemmVariant variant = planned(problem);
-    EXPECT_TRUE(variant.arithmetic.wgmma && kTileShapes[variant.shape_index].any_format);
+    EXPECT_TRUE(variant.arithmetic.instruction == Instruction::native &&
+                kTileShapes[variant.shape_index].any_format);
   }
 }
 

@@ -45,7 +45,7 @@ struct GemmWorkload {
   GemmInputs inputs;
 
   [[nodiscard]] Claim ours(int k_splits = 1) const {
-    return with_case(launch_claim(90, GemmArithmetic{true, k_splits}), spec);
+    return with_case(launch_claim(90, GemmArithmetic{Instruction::native, k_splits}), spec);
   }
   [[nodiscard]] Claim theirs(int sm = 90) const { return with_case(launch_claim(sm), spec); }
   [[nodiscard]] Verdict judge(const Claim& claim) const {

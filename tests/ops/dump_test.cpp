@@ -15,7 +15,7 @@
 namespace fp8bench::test {
 namespace {
 
-const Claim kOurs = launch_claim(90, GemmArithmetic{true, 2});
+const Claim kOurs = launch_claim(90, GemmArithmetic{Instruction::native, 2});
 
 class DumpTest : public testing::Test {
  protected:

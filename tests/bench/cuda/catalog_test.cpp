@@ -56,7 +56,7 @@ class GpuCatalog : public GpuTest {
       add("fp8bench:" + offer.variant, offer.bind(laid.tensors, nullptr));
     }
     const GemmBuffers buffers = laid.step.buffers(laid.tensors);
-    if (const auto gemm = with_cublaslt ? cublaslt_.offer(laid.step.problem(), buffers).gemm : nullptr) {
+    if (const auto gemm = with_cublaslt ? cublaslt_.offer({{laid.step.problem(), buffers}}).gemm : nullptr) {
       for (const CublasLtConfig& config : gemm->suggested())
         add("cublaslt " + config_name(config), gemm->bind(config, {buffers}));
     }

@@ -80,7 +80,10 @@ class GpuPortableGemm : public GpuTest {
                                  operands.bias.on_gpu(),
                                  out != nullptr ? out : operands.out.on_gpu(),
                                  probe};
-    portable_gemm_launch(operands.problem, buffers, {gpu_.limits})(nullptr);
+    const std::vector<GemmVariant> variants = portable_variants(operands.problem, gpu_.limits);
+    const auto large = std::ranges::find(variants, "portable-128x128", &GemmVariant::name);
+    ASSERT_NE(large, variants.end());
+    portable_gemm_launch(*large, operands.problem, buffers, {gpu_.limits}, nullptr)(nullptr);
   }
 };
 
