@@ -43,7 +43,7 @@ TEST(Specification, IsWhatTheQuickModelComputes) {
   };
   for (int trial = 0; trial < 150; ++trial) {
     const Granularity granularity = one_of({Granularity::tensor, Granularity::row, Granularity::block});
-    const bool block_scaled = granularity == Granularity::block;
+    const int scale_run = granularity == Granularity::block ? 128 : 0;
     Case spec =
         gemm_case(3, one_of({5, 130}), static_cast<int64_t>(1 + random() % 700), granularity,
                   one_of({Accumulate::precise, Accumulate::fast}),
@@ -59,7 +59,7 @@ TEST(Specification, IsWhatTheQuickModelComputes) {
     for (int64_t m = 0; m < spec.m; ++m) {
       for (const int64_t n : {int64_t{0}, spec.n / 2, spec.n - 1}) {
         ASSERT_EQ(gemm.out.view.at(m, n),
-                  specification::output(tensor_core_of(sm), spec.accumulate, k_splits, block_scaled,
+                  specification::output(tensor_core_of(sm), spec.accumulate, k_splits, scale_run,
                                         row_of(gemm.x.quantized, m), row_of(gemm.w.quantized, n),
                                         spec.bias ? gemm.bias.view.at(0, n) : 0))
             << "trial " << trial << " at " << m << ", " << n;
