@@ -22,8 +22,8 @@ __device__ inline float scale_in_word(std::uint32_t word, int place) {
   return scale_of_byte(word >> 8 * place & 0xFF);
 }
 
-// Of a row's word of scales, the bytes of its `groups` that are left. Past the end of K the values are zeros,
-// and their scales must not be NaN.
+// Returns a mask for a word of four scales that keeps the first `groups` of them. Past the end of K the
+// values are zeros, and their scales must not be NaN.
 __device__ inline std::uint32_t real_bytes(int groups) {
   return __funnelshift_lc(~0U, 0, 8 * min(groups, 4));
 }

@@ -59,9 +59,6 @@ struct Product {
   [[nodiscard]] constexpr bool block_scaled() const { return w.scaling.varies_by_column(); }
   [[nodiscard]] constexpr bool is_mx() const { return x.is_mx() && w.is_mx(); }
   [[nodiscard]] constexpr bool aligned() const { return x.aligned && w.aligned && out.aligned; }
-  [[nodiscard]] constexpr bool in_vectors() const {
-    return aligned() && (k() | x.strides.row | w.strides.row) % 16 == 0;
-  }
   [[nodiscard]] constexpr WideType out_type() const { return wide_type_of(out.type); }
   // An fp32 output takes a bf16 bias, as in cuBLASLt.
   [[nodiscard]] constexpr WideType bias_type() const {

@@ -23,4 +23,11 @@ std::string_view dequantize_problem_refusal(const QuantizeProblem& problem, cons
 // What launching a refused variant throws.
 std::invalid_argument not_offered(std::string_view variant, std::string_view refusal);
 
+// For kernels that read FP8 operands 16 bytes at a time.
+constexpr std::string_view vectors_refusal(const Product& problem) {
+  const bool in_vectors =
+      problem.aligned() && (problem.k() | problem.x.strides.row | problem.w.strides.row) % 16 == 0;
+  return in_vectors ? "" : "it needs rows that start and end at multiples of 16 bytes";
+}
+
 }  // namespace fp8bench

@@ -58,6 +58,7 @@ class Estimate {
   [[nodiscard]] bool rereads_w() const { return !schedule_.stream_w; }
   // How much faster than the H100's the memory is. The H200's 0.44 is the most that was raced.
   [[nodiscard]] double memory_lead() const { return std::clamp(memory_speed_ - 1, 0.0, 0.5); }
+  [[nodiscard]] int resident() const { return std::min(schedule_.tiles_per_sm, max_blocks_per_sm()); }
   [[nodiscard]] bool promotes() const { return promotion_ != Promotion::none; }
   [[nodiscard]] int parts() const { return promotes() ? tile_.parts() : 1; }
   // Of 128 bytes, in each K block.
@@ -93,6 +94,8 @@ class Estimate {
     const int width = tile_.width();
     const bool all_alike = schedule_.tiles_per_sm > 1 || !rereads_w();
     const double slabs = all_alike ? mean_slabs() : tile_.warpgroups();
+    if (promotion_ == Promotion::mx) return mx_block_cycles(slabs);
+    if (promotion_ == Promotion::mixed) return mixed_block_cycles(slabs);
     const int scale_step = tile_.swapped() ? 8 : std::gcd(width, kScaleBlock);
     const int scale_steps = promotion_ == Promotion::scaled ? width / scale_step : 0;
     const double tensor_core = 2 * slabs * width + fit_.tensor_core_per_scale_step * scale_steps;
@@ -102,14 +105,11 @@ class Estimate {
     const double promotion =
         (fit_.promotion_per_part * parts() + fit_.promotion_per_scale_step * scale_steps) *
         (tile_.promotes_in_pairs(promotion_) ? fit_.promotion_share_in_pairs : 1);
-    if (promotion_ == Promotion::mx) return mx_block_cycles(slabs);
-    if (promotion_ == Promotion::mixed) return mixed_block_cycles(slabs);
     // A warpgroup's own round trip, and the ring's. Blocks that share an SM hide each other's.
     const double warpgroup = 2.0 * width + (promotes() ? promotion : fit_.fast_round_trip);
     const double ring =
         (rereads_w() ? fit_.rereading_round_trip : fit_.streaming_round_trip) / (schedule_.shared.stages - 1);
-    const int resident = std::min(schedule_.tiles_per_sm, max_blocks_per_sm());
-    return soft_max({tensor_core, shared_memory, warpgroup / resident, ring / resident},
+    return soft_max({tensor_core, shared_memory, warpgroup / resident(), ring / resident()},
                     fit_.block_sharpness);
   }
 
@@ -117,16 +117,15 @@ class Estimate {
   [[nodiscard]] double mx_block_cycles(double slabs) const {
     constexpr double kPerColumn = 7.5, kPerSlab = 250, kLoneWait = 130;
     const double warpgroup = kPerColumn * tile_.width() + kPerSlab;
-    const int resident = std::min(schedule_.tiles_per_sm, max_blocks_per_sm());
-    return std::max(slabs * warpgroup, (warpgroup + kLoneWait) / resident);
+    return std::max(slabs * warpgroup, (warpgroup + kLoneWait) / resident());
   }
 
-  // Widening w in registers costs a slab about as much as its product with 128 rows does.
+  // A slab's cost is mostly that of widening w in registers, until the tile is wide enough for the tensor
+  // core to bind.
   [[nodiscard]] double mixed_block_cycles(double slabs) const {
     constexpr double kPerColumn = 1.9, kPerSlab = 480, kPerWideColumn = 5.8, kLoneWarpgroup = 840;
     const double slab = std::max(kPerColumn * tile_.width() + kPerSlab, kPerWideColumn * tile_.width());
-    const int resident = std::min(schedule_.tiles_per_sm, max_blocks_per_sm());
-    return std::max(slabs * slab, kLoneWarpgroup / resident);
+    return std::max(slabs * slab, kLoneWarpgroup / resident());
   }
 
   // What the tensor core waits for between two tiles.

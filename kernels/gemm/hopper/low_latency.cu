@@ -111,7 +111,8 @@ __device__ void compute_tile(const Arguments& arguments, const Ring<Config>& rin
   const auto multiply = [&] {
     if constexpr (Config::kMixed) {
       MixedMultiplier<Config>(arguments, ring, seat, work).multiply(work, sums[0]);
-      if (split) ptx::cluster_arrive_relaxed();  // the inbox takes the stages' place
+      // The inbox overlays the stages, so other blocks may send their sums only from here on.
+      if (split) ptx::cluster_arrive_relaxed();
     } else {
       Multiplier<Config>(ring, seat, 1)
           .multiply(

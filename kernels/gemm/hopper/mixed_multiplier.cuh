@@ -27,7 +27,7 @@ class WeightScales {
     ask(work.k_begin);
   }
 
-  // For each K block in turn; `done` came before it.
+  // Call this for each K block in order. `done` counts the blocks of this run that came before it.
   __device__ uint2 take(int k_block, int done) {
     if (done % kTurn == 0) {
       words_ = {coming_[0], coming_[1]};
@@ -74,9 +74,9 @@ class MixedMultiplier {
                 ((seat.lane / 16) ^ (seat.lane % 8)) * 16) {}
 
   // Two sets of registers take turns: one is filled while the tensor core reads the other. ptxas serializes
-  // every
-  // `wgmma` if one is in flight where the loop goes round, so the next K block's first group is made ready
-  // before that. After the last block, it is made of what the stage held earlier.
+  // every `wgmma` if one is in flight where the loop goes round. So each turn ends with a wait, and widens
+  // the next K block's first group before it. After the last block, that group is stale data and is never
+  // used.
   __device__ void multiply(const Work& work, float (&sums)[Config::kSums]) {
 #pragma unroll
     for (float& sum : sums) sum = 0;

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "kernels/launch.hpp"
+#include "kernels/refusals.hpp"
 
 namespace fp8bench {
 
@@ -25,7 +26,7 @@ constexpr std::string_view folding_refusal(const Product& problem) {
   if (!problem.is_mx()) return "it is for MXFP8";
   if (problem.accumulate != Accumulate::fast) return "it needs fast accumulation";
   if (problem.batch_invariant) return "other variants serve few rows, which batch_invariant forbids";
-  return problem.in_vectors() ? "" : "it needs rows that start and end at multiples of 16 bytes";
+  return vectors_refusal(problem);
 }
 
 // Where a folded x lies in a workspace, after the `first` bytes, which are the GEMM's own.

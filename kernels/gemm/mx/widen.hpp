@@ -9,6 +9,7 @@
 
 #include "kernels/launch.hpp"
 #include "kernels/problems.hpp"
+#include "kernels/refusals.hpp"
 
 namespace fp8bench {
 
@@ -45,7 +46,7 @@ constexpr std::string_view mixing_refusal(const Product& problem) {
   if (const std::string_view of_widening = widening_refusal(problem); !of_widening.empty())
     return of_widening;
   if (problem.w.type != Element::e4m3) return "its weights are e4m3 only";
-  return problem.in_vectors() ? "" : "it needs rows that start and end at multiples of 16 bytes";
+  return vectors_refusal(problem);
 }
 
 // Widens x for a mixed product. A thread of that kernel gets four neighbouring bytes of w, which the tensor
