@@ -90,6 +90,8 @@ void offer(const fp8bench_call* call, const fp8bench_device* /*device*/, fp8benc
   if (!is("dtype", "bf16") || !is("format", "e4m3") || (is_gemm(call) && !is("weight_format", "e4m3"))) {
     answer->refusal = "it takes only bf16 and e4m3";
   } else if (is_gemm(call)) {
+    if (std::string_view(fp8bench_tensor_named(call, "x_scale")->type) != "fp32")
+      answer->refusal = "it takes only fp32 scales";
     if (size("m") * size("n") * (size("k") + 1) > 5e9)
       answer->refusal = "it is too slow for a case of this size";
   } else if (!is("granularity", "row") || !is("recipe", "default") || !is("scale_format", "fp32")) {

@@ -14,6 +14,8 @@ TYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 
 
 def prepare(w_scale: torch.Tensor, case: dict[str, Any]) -> torch.Tensor:
+    if case["granularity"] not in ("tensor", "row", "block"):
+        raise NotImplementedError("it takes tensor, row and block scales")
     if case["granularity"] == "block":
         # PyTorch insists on dense strides, although cuBLASLt then reads rows padded to a multiple of 4.
         blocks = w_scale.shape[1]

@@ -57,6 +57,12 @@ TEST(Findings, ChooseByTimeAmongEqualErrors) {
   EXPECT_TRUE(has(text, "The errors favour no mode, and time over these token counts favours row."));
 }
 
+TEST(Findings, ChooseByTheFastestContender) {
+  Advice advice = advice_of({{{11}, {10}, {12}}});
+  advice.lines[1].layers[0].cublaslt_us = 5;
+  EXPECT_TRUE(has(findings(advice).back(), "time over these token counts favours tensor."));
+}
+
 TEST(Findings, ChooseByErrorAndGiveItsCostInTime) {
   EXPECT_TRUE(has(findings(advice_of({{{10, 0.3}, {11, 0.1}, {12}}})).back(),
                   "The errors support block. That takes 20% longer than the fastest mode"));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "base/core/names.hpp"
 #include "ops/grouped_gemm/grouped.hpp"
@@ -23,13 +24,20 @@ struct ScaleMode {
   Granularity x;
   Granularity w;
   Accumulate accumulate;
+  ScaleLayout layout = ScaleLayout::plain;
 };
+
+using ScaleModes = std::span<const ScaleMode>;
 
 constexpr std::array<ScaleMode, 5> kScaleModes = {{{tensor, tensor, Accumulate::fast},
                                                    {row, row, Accumulate::precise},
                                                    {block, block, Accumulate::precise},
                                                    {row, tensor, Accumulate::fast},
                                                    {tensor, row, Accumulate::precise}}};
+constexpr ScaleModes kUsualModes = ScaleModes(kScaleModes).first(3);
+constexpr std::array<ScaleMode, 3> kMxModes = {{{mx, mx, Accumulate::fast, ScaleLayout::tiled},
+                                                {mx, mx, Accumulate::precise},
+                                                {mx_block, mx_block, Accumulate::fast}}};
 
 Case for_all_variants(Case spec, const Shape& shape, std::size_t turn) {
   spec.row_padding = shape.row_padding;
@@ -41,16 +49,19 @@ Case for_all_variants(Case spec, const Shape& shape, std::size_t turn) {
 }
 
 // Types, formats and bias take turns with periods that share no factor, so each mode meets them all.
-void add_gemms(const std::vector<Shape>& shapes, std::size_t modes, std::vector<Case>& cases) {
+void add_gemms(const std::vector<Shape>& shapes, ScaleModes modes, std::vector<Case>& cases) {
   for (const Shape& shape : shapes) {
-    for (std::size_t mode = 0; mode < modes; ++mode) {
+    for (const ScaleMode& mode : modes) {
       const std::size_t turn = cases.size();
-      Case spec = for_all_variants(gemm_case(shape.m, shape.n, shape.k, kScaleModes[mode].x), shape, turn);
-      spec.weight_granularity = kScaleModes[mode].w;
-      spec.accumulate = kScaleModes[mode].accumulate;
+      Case spec = for_all_variants(gemm_case(shape.m, shape.n, shape.k, mode.x), shape, turn);
+      spec.weight_granularity = mode.w;
+      spec.accumulate = mode.accumulate;
+      spec.scale_layout = mode.layout;
       spec.bias = turn % 2 == 1;
-      if (turn % 7 == 3 || turn % 7 == 6) spec.format = Fp8Format::e5m2;
-      if (turn % 7 >= 5) spec.weight_format = Fp8Format::e5m2;
+      // Most variants are e4m3's alone, so a lone mode keeps to that.
+      const std::size_t formats = modes.size() > 1 ? turn % 7 : 0;
+      if (formats == 3 || formats == 6) spec.format = Fp8Format::e5m2;
+      if (formats >= 5) spec.weight_format = Fp8Format::e5m2;
       cases.push_back(spec);
     }
   }
@@ -58,15 +69,17 @@ void add_gemms(const std::vector<Shape>& shapes, std::size_t modes, std::vector<
 
 // bf16, so that the Hopper kernel takes them. tests/bench/cuda/experts_test.cpp has the edges.
 void add_experts(const std::vector<int64_t>& group_sizes, int64_t n, int64_t k, std::vector<Case>& cases) {
-  for (const auto& layout : names_of(ExpertLayout{})) {
-    const ScaleMode& mode = kScaleModes[cases.size() % 3];
-    Case spec = gemm_case(0, n, k, mode.x);
-    spec.op = "grouped_gemm";
-    spec.accumulate = mode.accumulate;
-    spec.mixture = {.group_sizes = group_sizes, .layout = layout.value};
-    spec.kernels = {"fp8bench:*"};
-    settle_mixture(spec);
-    cases.push_back(spec);
+  for (const ScaleModes modes : {kUsualModes, ScaleModes(kMxModes)}) {
+    for (const auto& layout : names_of(ExpertLayout{})) {
+      const ScaleMode& mode = modes[cases.size() % modes.size()];
+      Case spec = gemm_case(0, n, k, mode.x);
+      spec.op = "grouped_gemm";
+      spec.accumulate = mode.accumulate;
+      spec.mixture = {.group_sizes = group_sizes, .layout = layout.value};
+      spec.kernels = {"fp8bench:*"};
+      settle_mixture(spec);
+      cases.push_back(spec);
+    }
   }
 }
 
@@ -91,6 +104,27 @@ void add_fused(const std::vector<Shape>& shapes, std::vector<Case>& cases) {
                      .swiglu_limit = turn % 31 < 10 ? 1.5F : kNoLimit,
                      .residual = step >= 8};
       cases.push_back(spec);
+    }
+  }
+}
+
+// Rules, layouts and formats take turns.
+void add_mx_quantizers(const std::vector<Shape>& shapes, std::vector<Case>& cases) {
+  constexpr std::array kRules{Recipe::standard,     Recipe::ocp,          Recipe::torchao,
+                              Recipe::torchao_ceil, Recipe::torchao_even, Recipe::compressed_tensors,
+                              Recipe::standard};
+  for (const Shape& shape : shapes) {
+    for (const std::string op : {"quantize", "dequantize", "swiglu_quantize", "rmsnorm_quantize"}) {
+      for (const ScaleMode& mode : kMxModes) {
+        if (mode.x == mx_block && op.ends_with("_quantize")) continue;
+        const std::size_t turn = cases.size();
+        Case spec = for_all_variants(quantizer_case(op, shape.m, shape.k, mode.x), shape, turn);
+        spec.scale_layout = mode.layout;
+        spec.recipe = kRules[turn % kRules.size()];
+        spec.format = turn % 11 < 3 ? Fp8Format::e5m2 : Fp8Format::e4m3;
+        spec.data = turn % 13 < 5 ? Data::hazards : Data::outliers;
+        cases.push_back(spec);
+      }
     }
   }
 }
@@ -140,7 +174,18 @@ std::vector<Case> edge_cases() {
              {0, 16, 32},
              {16, 0, 32},
              {9, 24, 0}},
-            kScaleModes.size(), cases);
+            kScaleModes, cases);
+  add_gemms({{1, 8, 16},
+             {7, 200, 1040},
+             {33, 520, 2064, 16, 16},
+             {100, 136, 1168},
+             {300, 264, 400},
+             {131, 67, 257, 3, 1},
+             {0, 16, 32},
+             {9, 24, 0}},
+            kMxModes, cases);
+  add_mx_quantizers({{3, 0, 17}, {130, 0, 1076}, {65, 0, 1368, 5, 1}, {5, 0, 7168}, {0, 0, 64}, {4, 0, 0}},
+                    cases);
   add_quantizers({{1, 0, 1},
                   {3, 0, 17},
                   {130, 0, 1076},
@@ -166,7 +211,9 @@ std::vector<Case> edge_cases() {
 
 std::vector<Case> small_cases() {
   std::vector<Case> cases;
-  add_gemms({{7, 72, 1040}}, 3, cases);
+  add_gemms({{7, 72, 1040}}, kUsualModes, cases);
+  add_gemms({{7, 72, 2064}}, ScaleModes(kMxModes).first(1), cases);
+  add_mx_quantizers({{3, 0, 1160}}, cases);
   add_quantizers({{9, 0, 256}, {3, 0, 17}}, cases);
   add_fused({{3, 0, 1160}, {2, 0, 64}}, cases);
   add_experts({3, 0, 20, 70}, 136, 784, cases);
@@ -175,7 +222,9 @@ std::vector<Case> small_cases() {
 
 std::vector<Case> large_cases() {
   std::vector<Case> cases;
-  add_gemms({{3100, 3336, 400}, {40, 20000, 1168}, {20, 18000, 1040}}, 3, cases);
+  add_gemms({{3100, 3336, 400}, {40, 20000, 1168}, {20, 18000, 1040}}, kUsualModes, cases);
+  add_gemms({{1500, 1800, 400}, {20, 18000, 2064}}, ScaleModes(kMxModes).first(1), cases);
+  add_mx_quantizers({{2100, 0, 4104}}, cases);
   add_quantizers({{2100, 0, 4104}}, cases);
   add_fused({{2100, 0, 4104}, {128, 0, 14336}, {100, 0, 7168}}, cases);
   add_experts({1500, 7, 0, 900}, 4104, 400, cases);

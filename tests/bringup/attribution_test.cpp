@@ -43,6 +43,13 @@ void expect_culprits(const Tally& tally, const std::set<int>& sms, int places, i
   EXPECT_EQ(found.untraced_tiles, untraced);
 }
 
+TEST(Attribution, MemoryIsNotBlamedForTilesOfUnknownSms) {
+  Tally tally = simulate([](int, int, int) { return false; });
+  tally.computed[7 * kSlots + kSms] = tally.wrong[7 * kSlots + kSms] = 50;
+  ++tally.wrong[7 * kSlots + 3];
+  expect_culprits(tally, {}, 0, 51);
+}
+
 TEST(Attribution, AHealthyGpuIsCoveredAndBlameless) {
   const Corruption found = trace_errors(simulate([](int, int, int) { return false; }));
   EXPECT_EQ(found.sms_covered, kSms);

@@ -15,7 +15,7 @@ specification::Factors row_of(const ScaledMatrix& operand, int64_t row, bool is_
   specification::Factors factors{.least_exponent = operand.values.type == Element::e4m3 ? -6 : -14};
   for (int64_t k = 0; k < operand.values.columns; ++k) {
     factors.values.push_back(operand.values.at(row, k));
-    if (k % 128 == 0)
+    if (k % (scaling.is_mx() ? 32 : 128) == 0)
       factors.scales.push_back(
           is_scaled ? operand.scales.at(row >> scaling.row_shift(), k >> scaling.column_shift()) : 1);
   }
@@ -42,8 +42,9 @@ TEST(Specification, IsWhatTheQuickModelComputes) {
     return choices.begin()[random() % choices.size()];
   };
   for (int trial = 0; trial < 150; ++trial) {
-    const Granularity granularity = one_of({Granularity::tensor, Granularity::row, Granularity::block});
-    const int scale_run = granularity == Granularity::block ? 128 : 0;
+    const Granularity granularity =
+        one_of({Granularity::tensor, Granularity::row, Granularity::block, Granularity::mx});
+    const int scale_run = granularity == Granularity::block ? 128 : granularity == Granularity::mx ? 32 : 0;
     Case spec =
         gemm_case(3, one_of({5, 130}), static_cast<int64_t>(1 + random() % 700), granularity,
                   one_of({Accumulate::precise, Accumulate::fast}),
@@ -52,16 +53,19 @@ TEST(Specification, IsWhatTheQuickModelComputes) {
     spec.weight_format = one_of({Fp8Format::e4m3, Fp8Format::e5m2});
     spec.bias = one_of({false, true});
     spec.seed = trial;
-    const int sm = one_of({89, 90, 100});
+    const TensorCore core =
+        one_of({tensor_core_of(89), tensor_core_of(90), tensor_core_of(90, Instruction::warp_fp8),
+                tensor_core_of(90, Instruction::warp_fp16), tensor_core_of(120, Instruction::warp_fp8)});
+    if (granularity == Granularity::mx) spec.accumulate = Accumulate::precise;  // `fast` folds first
     const int k_splits = 1 + static_cast<int>(random() % ceil_div(spec.k, 128));
     const GemmWorkload gemm(host_backend(), spec);
-    model_gemm(host_backend(), gemm.inputs, spec.accumulate, k_splits, gemm.out.view, tensor_core_of(sm));
+    model_gemm(host_backend(), gemm.inputs, spec.accumulate, k_splits, gemm.out.view, core);
     for (int64_t m = 0; m < spec.m; ++m) {
       for (const int64_t n : {int64_t{0}, spec.n / 2, spec.n - 1}) {
-        ASSERT_EQ(gemm.out.view.at(m, n),
-                  specification::output(tensor_core_of(sm), spec.accumulate, k_splits, scale_run,
-                                        row_of(gemm.x.quantized, m), row_of(gemm.w.quantized, n),
-                                        spec.bias ? gemm.bias.view.at(0, n) : 0))
+        ASSERT_EQ(
+            gemm.out.view.at(m, n),
+            specification::output(core, spec.accumulate, k_splits, scale_run, row_of(gemm.x.quantized, m),
+                                  row_of(gemm.w.quantized, n), spec.bias ? gemm.bias.view.at(0, n) : 0))
             << "trial " << trial << " at " << m << ", " << n;
       }
     }

@@ -230,6 +230,12 @@ TEST_F(GpuPython, TheGemmExamplesAreTimedAndMayDecline) {
   expect_strict_pass(one);
 }
 
+TEST_F(GpuPython, AnMxKernelPassesAndTheOthersDecline) {
+  const Words sweep{"--m", "20", "--n", "272", "--k", "1024", "--granularity", "row,mx"};
+  EXPECT_EQ(statuses(run_file("examples/python/triton_mx.py", sweep)), "skip pass");
+  EXPECT_EQ(statuses(run_file("examples/python/scaled_mm.py", sweep)), "pass skip");
+}
+
 TEST_F(GpuPython, ARescaledAccumulatorPassesAsFast) {
   const Outcome outcome = run_file("examples/python/triton_gemm.py",
                                    {"--m", "20", "--n", "272", "--k", "4096", "--granularity", "block",

@@ -25,6 +25,12 @@ struct LaidOut {
   const Tensors& tensors = memory.tensors();
 };
 
+DeviceBuffer workspace_of(const StepOffer& offer) {
+  DeviceBuffer workspace(offer.workspace_bytes + 1);
+  cuda_check(cudaMemset(workspace.data(), 0, workspace.bytes()), "clearing the workspace");
+  return workspace;
+}
+
 class GpuCatalog : public GpuTest {
  protected:
   void expect_every_variant_right(const std::vector<Case>& cases) {
@@ -52,8 +58,9 @@ class GpuCatalog : public GpuTest {
     };
     for (const StepOffer& offer : laid.step.own_offers({gpu_.limits})) {
       if (!offer.refusal.empty()) continue;
-      if (results.empty()) add("fp8bench", offer.bind(laid.tensors, nullptr));
-      add("fp8bench:" + offer.variant, offer.bind(laid.tensors, nullptr));
+      const DeviceBuffer workspace = workspace_of(offer);
+      if (results.empty()) add("fp8bench", offer.bind(laid.tensors, workspace.data()));
+      add("fp8bench:" + offer.variant, offer.bind(laid.tensors, workspace.data()));
     }
     const GemmBuffers buffers = laid.step.buffers(laid.tensors);
     if (const auto gemm = with_cublaslt ? cublaslt_.offer({{laid.step.problem(), buffers}}).gemm : nullptr) {
@@ -106,7 +113,7 @@ TEST_F(GpuCatalog, APartialKBlockHasItsOwnScales) {
 }
 
 TEST_F(GpuCatalog, UnderBatchInvariantARowsBitsDoNotChangeWithM) {
-  for (const Granularity granularity : {Granularity::row, Granularity::block}) {
+  for (const Granularity granularity : {Granularity::row, Granularity::block, Granularity::mx}) {
     std::map<std::string, std::vector<float>> first_rows;
     for (const int64_t m : {1, 16, 100, 700}) {
       Case spec = gemm_case(m, 128, 4096, granularity);
@@ -136,8 +143,7 @@ void expect_chain_right(Case spec, const DeviceLimits& device) {
   };
   const std::array<std::array<StepOffer, 2>, 2> offers{
       {{offer_for(0, false), offer_for(1, false)}, {offer_for(0, true), offer_for(1, true)}}};
-  const DeviceBuffer workspace(offers[0][0].workspace_bytes + 1);
-  cuda_check(cudaMemset(workspace.data(), 0, workspace.bytes()), "clearing the workspace");
+  const std::array workspaces{workspace_of(offers[0][0]), workspace_of(offers[0][1])};
   const int64_t out_bytes = even.memory.layout().regions.at("out").bytes();
   const DeviceBuffer outs((2 + kLaunches) * out_bytes);
 
@@ -146,7 +152,8 @@ void expect_chain_right(Case spec, const DeviceLimits& device) {
     Tensors tensors = even.tensors;
     tensors.bound["x_wide"] = (index % 2 == 0 ? even : odd).tensors.bound.at("x_wide");
     tensors.bound["out"].data = outs.data() + index * out_bytes;
-    for (const StepOffer& offer : offers[alone ? 1 : 0]) offer.bind(tensors, workspace.data())(stream.get());
+    for (const int step : {0, 1})
+      offers[alone ? 1 : 0][step].bind(tensors, workspaces[step].data())(stream.get());
   };
   link(0, true);
   link(1, true);
@@ -171,6 +178,14 @@ TEST_F(GpuCatalog, ALargeChainOfQuantizersAndGemmsHasNoRace) {
   for (const Granularity granularity : {Granularity::tensor, Granularity::row, Granularity::block}) {
     expect_chain_right(gemm_case(16, 256, 2048, granularity), gpu_.limits);
     expect_chain_right(gemm_case(512, 256, 512, granularity), gpu_.limits);
+  }
+  // MXFP8's variants restate x in a workspace, which the next launch overwrites.
+  for (const int64_t m : {16, 128, 1024}) {
+    for (const Accumulate accumulate : {Accumulate::precise, Accumulate::fast}) {
+      Case spec = gemm_case(m, 1024, 2048, Granularity::mx);
+      spec.accumulate = accumulate;
+      expect_chain_right(spec, gpu_.limits);
+    }
   }
 }
 

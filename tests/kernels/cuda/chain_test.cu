@@ -2,6 +2,7 @@
 // Here it is a slow one that lets its successor start at once, and each of our kernels in turn stands in
 // between.
 #include <algorithm>
+#include <set>
 
 #include "../dense_problems.hpp"
 #include "base/core/names.hpp"
@@ -96,15 +97,28 @@ TEST_F(GpuChain, WeightsThatThePreviousKernelWritesAreReadTooEarly) {
 }
 
 TEST_F(GpuChain, EveryGemmHoldsBackTheNextKernel) {
+  std::set<std::string> tried;
   // The loaders are done within the ring's first lap, and after it.
   for (const int k : {1024, kLongestK}) {
-    const Product problem = chained_gemm(k);
-    for (const auto& [variant, refusal] : gemm_offers(problem, gpu_.limits)) {
-      ASSERT_EQ(refusal, "") << variant.name;
-      const Launch gemm = gemm_launch(variant, problem, buffers(ones_, scratch_), {gpu_.limits});
-      EXPECT_TRUE(reader_sees_the_weights(gemm)) << variant.name << " with K = " << k;
+    Product mx = chained_gemm(k);
+    for (Operand* operand : {&mx.x, &mx.w}) {
+      operand->scaling = kPerMxGroup;
+      operand->scale_type = Element::e8m0;
+      *operand = with_tiled_scales(*operand);
+    }
+    for (const Product& problem : {chained_gemm(k), mx}) {
+      GemmBuffers tensors = buffers(ones_, scratch_);
+      if (problem.is_mx()) tensors.x_scales = tensors.w_scales = ones_.data<float>();
+      for (const auto& [variant, refusal] : gemm_offers(problem, gpu_.limits)) {
+        if (!refusal.empty()) continue;
+        const DeviceBuffer workspace = filled_buffer(variant.workspace_bytes + 1, 0);
+        const Launch gemm = gemm_launch(variant, problem, tensors, {gpu_.limits}, workspace.data());
+        EXPECT_TRUE(reader_sees_the_weights(gemm)) << variant.name << " with K = " << k;
+        tried.insert(variant.name);
+      }
     }
   }
+  EXPECT_EQ(tried.size(), gemm_offers(chained_gemm(kLongestK), gpu_.limits).size());
 }
 
 TEST_F(GpuChain, EveryQuantizerHoldsBackTheNextKernel) {

@@ -70,7 +70,8 @@ Product random_gemm(Dice& dice) {
 
 class GpuPortableGemm : public GpuTest {
  protected:
-  void launch(const Operands& operands, const GemmProbe& probe = {}, void* out = nullptr) const {
+  void launch(const Operands& operands, const GemmProbe& probe = {}, void* out = nullptr,
+              const std::string& name = "portable-128x128") const {
     for (const Mirror* input : operands.inputs()) input->upload();
     operands.out.wipe_gpu();
     const GemmBuffers buffers = {operands.x.on_gpu(),
@@ -81,9 +82,12 @@ class GpuPortableGemm : public GpuTest {
                                  out != nullptr ? out : operands.out.on_gpu(),
                                  probe};
     const std::vector<GemmVariant> variants = portable_variants(operands.problem, gpu_.limits);
-    const auto large = std::ranges::find(variants, "portable-128x128", &GemmVariant::name);
-    ASSERT_NE(large, variants.end());
-    portable_gemm_launch(*large, operands.problem, buffers, {gpu_.limits}, nullptr)(nullptr);
+    const auto variant = std::ranges::find(variants, name, &GemmVariant::name);
+    ASSERT_NE(variant, variants.end());
+    const DeviceBuffer workspace(variant->workspace_bytes + 1);
+    cuda_check(cudaMemset(workspace.data(), 0, workspace.bytes()), "clearing the workspace");
+    portable_gemm_launch(*variant, operands.problem, buffers, {gpu_.limits}, workspace.data())(nullptr);
+    cuda_check(cudaDeviceSynchronize(), "multiplying");
   }
 };
 
@@ -98,10 +102,13 @@ TEST_F(GpuPortableGemm, IsExactOnRandomProblems) {
       fill(scales->view(), [&](int64_t, int64_t) { return dice.among({0.25F, 0.5F, 1.0F, 2.0F}); });
     }
     multiply_on_host(operands);
-    launch(operands);
     const Product& problem = operands.problem;
-    EXPECT_TRUE(operands.out.gpu_equals_host())
-        << "problem " << i << ": " << problem.m() << "x" << problem.n() << "x" << problem.k();
+    for (const GemmVariant& variant : portable_variants(problem, gpu_.limits)) {
+      if (!portable_refusal(variant, problem).empty()) continue;
+      launch(operands, {}, nullptr, variant.name);
+      EXPECT_TRUE(operands.out.gpu_equals_host()) << variant.name << " on problem " << i << ": "
+                                                  << problem.m() << "x" << problem.n() << "x" << problem.k();
+    }
   }
 }
 
