@@ -22,6 +22,12 @@ TEST(PluginClaims, SettleWhatTheCaseLeavesOpen) {
   EXPECT_EQ(claims_in(kSwiglu, {}).match, Match::none);
 }
 
+TEST(PluginClaims, NameTheirInstructionButNotHowItAdds) {
+  EXPECT_EQ(claims_in(kProduct, {{"instruction", "mma"}}).added, (Metadata{{"instruction", "mma"}}));
+  EXPECT_EQ(claims_in(kProduct, {{"instruction", "native"}}).conflict, "");
+  EXPECT_THROW(claims_in(kProduct, {{"tensor_core", "step32-aligned13-kept14"}}), InputError);
+}
+
 TEST(PluginClaims, DeclineACaseThatAsksForSomethingElse) {
   Case rounded = kSwiglu;
   rounded.fusion.rounding = Rounding::each;

@@ -32,7 +32,8 @@ class GpuInDisguise : public testing::Test {
   }
 
   const Words kUnknown{"FP8BENCH_TEST_SM=130"};
-  const Words kBlackwell{"FP8BENCH_TEST_SM=100", "LD_PRELOAD=" + build_path("tests/libstand_in_cublaslt.so")};
+  const Words kBlackwell{"FP8BENCH_TEST_SM=100",
+                         "LD_PRELOAD=" + build_path("tests/libstand_in_cublaslt.so").string()};
   const Words kExperts{"--op", "grouped_gemm", "--group-sizes", "5,0,130,33", "--granularity", "tensor,mx"};
 };
 
@@ -59,7 +60,7 @@ TEST_F(GpuInDisguise, ARunProbesAnUnknownGpuAndThenChecksBits) {
   EXPECT_EQ(report.device.tensor_cores.at("native"), "step32-aligned13-kept14");
   ASSERT_EQ(report.rows.size(), 8);
   for (const Row& row : report.rows) {
-    EXPECT_EQ(name_of(row.verdict.accuracy.value().match), "exact") << row.id << " " << row.kernel;
+    EXPECT_EQ(name_of(row.verdict.accuracy.value().match.value()), "exact") << row.id << " " << row.kernel;
     EXPECT_PRED2(contains, row.verdict.accuracy.value().arithmetic, "(probed)");
   }
 }

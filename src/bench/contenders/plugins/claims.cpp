@@ -10,10 +10,10 @@ namespace fp8bench {
 namespace {
 
 // Right kernels differ in these, so a case at its default takes any.
-const std::set<std::string_view> kKernelsChoices{"recipe", "rounding", "k_splits"};
+const std::set<std::string_view> kKernelsChoices{"recipe", "rounding", "k_splits", "instruction"};
 // These are about a file, or are for the run to decide.
-const std::set<std::string_view> kNotOfPlugins{"op",    "transposed", "ignore",         "target_sm",
-                                               "scale", "tolerance",  "input_tolerance"};
+const std::set<std::string_view> kNotOfPlugins{"op",    "transposed", "ignore",          "target_sm",
+                                               "scale", "tolerance",  "input_tolerance", "tensor_core"};
 
 Claim claim_of(const std::map<std::string, std::string>& claims) {
   Claim claim{.required = Match::none};
@@ -42,14 +42,14 @@ StepClaims claims_on_step(const std::map<std::string, std::string>& claims, cons
   for (const auto& [name, value] : claims) {
     const config::Key& key = config::key_named(name);
     if (name == "match" || !key.is_claim_of(operation_named(step.facts().op))) continue;
-    const std::string text = key.claim->text(own).value();
+    const std::optional<std::string> text = key.claim->text(own);  // absent at some defaults
     const std::optional<std::string> of_case = key.claim->text(asked);
-    if (text == of_case) continue;
+    if (!text || text == of_case) continue;
     const bool is_stricter = name == "accumulate" && own.accumulate == Accumulate::precise;
     if (!is_stricter && (of_case || !kKernelsChoices.contains(name)))
       return {.conflict =
-                  fmt::format("it claims {} {}, and the case has {}", name, text, of_case.value_or("none"))};
-    found.added[name] = text;
+                  fmt::format("it claims {} {}, and the case has {}", name, *text, of_case.value_or("none"))};
+    found.added[name] = *text;
   }
   return found;
 }
