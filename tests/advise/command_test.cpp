@@ -20,7 +20,7 @@ TEST(AdviseCommand, GivesTheErrorsWithoutAGpuAndItsFileRendersAgain) {
   EXPECT_PRED2(contains, outcome.out, "Nothing was timed");
   EXPECT_PRED2(contains, outcome.out, "The data are synthetic");
   const advise::Advice advice = advise::advice_from_json(scratch.read("a.json"), "a.json");
-  ASSERT_EQ(advice.lines.size(), 15);
+  ASSERT_EQ(advice.lines.size(), 18);
   for (const advise::Line& line : advice.lines) {
     // Rounding to e4m3 costs each operand 2.65%.
     EXPECT_NEAR(line.errors.value_or(advise::Errors{}).median, line.mode == advise::Mode::bf16 ? 0 : 0.037,

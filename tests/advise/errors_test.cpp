@@ -54,7 +54,7 @@ TEST_F(AdviceErrors, ShowTheTokensThatALargeOneDestroys) {
     EXPECT_EQ(errors_of(advice, tokens, mode).matrices, 2);
     EXPECT_LT(errors_of(advice, tokens, mode).p99, 1e-6);
   }
-  EXPECT_TRUE(has(findings(advice).back(), "The errors support row or block."));
+  EXPECT_TRUE(has(findings(advice).back(), "The errors support row, block or mx."));
 }
 
 TEST_F(AdviceErrors, LeaveOutWhatEnginesDoNotQuantizeUnlessAsked) {

@@ -102,7 +102,7 @@ TEST(Findings, ClaimNoSpeedupOverOneGemmForEachExpert) {
   const std::string text = all_findings(advice);
   EXPECT_TRUE(
       has(text, "Outside the routed experts, the best speedup over bf16 is 1.60× alone and 2.00× chained"));
-  EXPECT_TRUE(has(text, "one GEMM for each expert"));
+  EXPECT_TRUE(has(text, "told each expert's rows in advance"));
   EXPECT_FALSE(has(text, "With cuBLASLt"));
 }
 

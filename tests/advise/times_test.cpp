@@ -43,7 +43,7 @@ TEST(AdvicePass, NotesACutBlockOnlyWhereExpertsAreSliced) {
         plan_advice({{"model", {"qwen3-235b-a22b"}}, {"tp", {"8"}}, {"ep", {ep}}}, {}, {}).advice.notes);
   };
   EXPECT_TRUE(has(notes("1"), "128-block"));
-  EXPECT_EQ(notes("2"), "");
+  EXPECT_EQ(notes("2"), "`mx` has no times, since a layer of routed experts cannot be run in MXFP8");
 }
 
 TEST(AdvicePass, IsRefusedWhereALayerWouldBeLostOrCountedTwice) {

@@ -27,8 +27,11 @@ TEST(Probe, FindsEveryKnownModelAndAStrideOfThePossibleOnes) {
   std::vector<TensorCore> cores{tensor_core_of(89), tensor_core_of(90), tensor_core_of(120),
                                 tensor_core_of(90, Instruction::warp_fp8),
                                 tensor_core_of(90, Instruction::warp_fp16)};
-  for (std::size_t index = 5; index < possible_tensor_cores().size(); index += 257)
-    cores.push_back(possible_tensor_cores()[index]);
+  for (std::size_t index = 5; index < possible_tensor_cores().size(); index += 131) {
+    // A step of eight carries at most five bits, so no input could show that it keeps more.
+    const TensorCore& core = possible_tensor_cores()[index];
+    if (core.sum_bits <= core.aligned_bits + 5) cores.push_back(core);
+  }
   for (const TensorCore& core : cores) {
     const Identification found = identify_tensor_core(simulated(core));
     ASSERT_TRUE(found.core) << core.text();

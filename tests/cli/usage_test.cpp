@@ -41,7 +41,7 @@ TEST(Usage, SuggestsOnlyWhatIsNear) {
     return run_program({"plan", "--shapes", "1x8x8", flag, value}).err;
   };
   EXPECT_PRED2(contains, error_of("--beta", "1"), "has no option --beta. `fp8bench plan --help`");
-  EXPECT_PRED2(contains, error_of("--granularity", "mxfp8"), "is not a choice. The choices: tensor");
+  EXPECT_PRED2(contains, error_of("--granularity", "nvfp4"), "is not a choice. The choices: tensor");
   EXPECT_PRED2(contains, error_of("--dtaa", "1"), "did you mean --data?");
   EXPECT_PRED2(contains, error_of("--accum", "fast"), "did you mean --accumulate?");
   EXPECT_PRED2(contains, error_of("--granularity", "blok"), "did you mean 'block'?");

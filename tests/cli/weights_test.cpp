@@ -87,7 +87,7 @@ TEST_F(WeightsRun, GoesOnPastATensorThatItCannotRead) {
                                   {"experts.w_scale", filled("U8", {2, 4, 2}, 127)}},
                                  {"--op", "quantize", "-o", scratch.path("r.json")});
   EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
-  EXPECT_PRED2(contains, outcome.out, "quantize/4x64/group/bf16/group_size=32/tensor=experts.w.1");
+  EXPECT_PRED2(contains, outcome.out, "quantize/4x64/mx/bf16/tensor=experts.w.1");
   EXPECT_PRED2(contains, outcome.err, "left out 1 tensor: unreadable");
 }
 

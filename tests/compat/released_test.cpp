@@ -32,6 +32,9 @@ Outcome replay(const std::string& command, const ScratchDirectory& out = {}) {
     if (word.starts_with("@out/")) word = out.path(word.substr(word.find('/') + 1));
     if (word == "@plugin") word = build_path("plugins/libreleased_host_plugin.so");
   }
+  // The default modes have gained `mx`.
+  if (words.front() == "advise" && !contains(command, "--mode "))
+    words.insert(words.end(), {"--mode", "static,tensor,row,block"});
   return run_program(words, {"--chdir=" + fixture("inputs"), kNoGpu.front()});
 }
 
@@ -56,8 +59,11 @@ Json without_corrections(Json now, const Json& released) {
       std::regex_replace(now.dump(), std::regex(R"((it applies to \w+)[\w ,]*(, and this is))"), "$1$2"));
 }
 
-// Drops what has changed on purpose: the note on `fast` with block scales, and a layer's `kernel_error`.
-Json without_changes(Json report) {
+// Drops what has changed on purpose: the note on `fast` with block scales, a layer's `kernel_error`, the list
+// of a GEMM's granularities, and whether Ada's model is verified.
+Json without_changes(const Json& whole) {
+  Json report = Json::parse(std::regex_replace(
+      whole.dump(), std::regex(R"((a GEMM takes tensor, row)[\w ,]*|(sm89-\w+) \(unverified\))"), "$1$2"));
   if (report.contains("notes")) {
     std::erase_if(report["notes"].get_ref<Json::array_t&>(),
                   [](const Json& note) { return contains(note.get<std::string>(), "accumulate fast"); });

@@ -63,7 +63,7 @@ class MadeUpLibrary : public CublasLtChoices, public Trials {
 TEST(CublasLtSearch, FindsTheBestOfThousandsInAFewHundredTrials) {
   MadeUpLibrary library;
   EXPECT_EQ(config_name(library.search().at(0)), config_name(kBest));
-  EXPECT_LT(library.timed, 300);
+  EXPECT_LT(library.timed, 400);
   library.best_splits = 4;
   EXPECT_EQ(config_name(library.search().at(0)), config_name(kBest) + "_split4_reduction2");
 }

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "base/core/errors.hpp"
 #include "bench/contenders/plugins/claims.hpp"
 
 namespace fp8bench::test {

@@ -57,7 +57,9 @@ TEST(GemmRefusals, CoverSizesStridesFormatsAndDevices) {
     EXPECT_TRUE(all_refuse(gemm_offers(problem, {}), "e4m3fnuz"));
   }
   EXPECT_TRUE(all_refuse(gemm_offers(dense_product(32, 32, 32), {.sm = 86}), "sm_89"));
-  EXPECT_TRUE(all_refuse(gemm_offers(dense_product(kLargestSize, kLargestSize, 16), {}), "the problem"));
+  auto too_many_tiles = gemm_offers(dense_product(kLargestSize, kLargestSize, 2048), {});
+  std::erase_if(too_many_tiles, [](const auto& offer) { return offer.refusal == "it is for MXFP8"; });
+  EXPECT_TRUE(all_refuse(too_many_tiles, "the problem"));
 }
 
 TEST(GemmRefusals, CoverWhatAnOperandCanDescribeAndNoKernelReads) {

@@ -234,13 +234,15 @@ TEST(GemmVerdict, OtherTensorCoresMeetTheBoundOnEveryKindOfData) {
 TEST(GemmVerdict, AnUnverifiedModelNamesAResultButNeverFailsOne) {
   const GemmWorkload gemm = on_host(gemm_case(16, 32, 512, row, precise, Data::normal, WideType::fp32));
   Claim claim = gemm.ours();
-  claim.core = tensor_core_of(89);
+  TensorCore unverified = tensor_core_of(89);
+  unverified.evidence = Evidence::published;
+  claim.core = unverified;
   EXPECT_EQ(gemm.judge(claim).status, Status::error);
   EXPECT_TRUE(mentions(gemm.judge(claim), "`exact` is required and the match is `bounded`"));
   claim.required = Match::bounded;
   EXPECT_EQ(gemm.judge(claim).status, Status::pass);
-  EXPECT_EQ(gemm.judge(claim).accuracy->arithmetic, "sm90-precise bound");
-  compute_as(gemm, {tensor_core_of(89)});
+  EXPECT_EQ(gemm.judge(claim).accuracy->arithmetic, "sm89-precise (unverified) bound");
+  compute_as(gemm, {unverified});
   EXPECT_EQ(gemm.judge(claim).accuracy->arithmetic, "sm89-precise (unverified)");
   scale_all(gemm.out.view, 1.02F);
   EXPECT_EQ(gemm.judge(claim).status, Status::fail);

@@ -102,7 +102,7 @@ TEST_F(DumpTest, ARequiredMatchTightensAGemm) {
   out.set_code(0, 1, out.code(0, 1) + 8);
   EXPECT_EQ(status_of(host, gemm, of_plugin()), Status::pass);
   EXPECT_EQ(status_of(host, gemm, of_plugin(Match::exact)), Status::fail);
-  EXPECT_EQ(status_of(host, gemm, of_plugin(Match::exact, 100)), Status::error);
+  EXPECT_EQ(status_of(host, gemm, of_plugin(Match::exact, 130)), Status::error);
 }
 
 TEST_F(DumpTest, FileNamesAreSafeAndDistinct) {

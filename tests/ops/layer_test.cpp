@@ -203,7 +203,7 @@ TEST(Layers, APredictionModelsItsTargetSm) {
   const Accuracy hopper = predict(*pipeline.final_step(), 90).accuracy.value();
   const Accuracy blackwell = predict(*pipeline.final_step(), 100).accuracy.value();
   EXPECT_EQ(hopper.arithmetic, "sm90-fast");
-  EXPECT_EQ(blackwell.arithmetic, "sm100-fast (unverified)");
+  EXPECT_EQ(blackwell.arithmetic, "sm100-unpromoted (unverified)");
   EXPECT_NE(hopper.quantization_error, blackwell.quantization_error);
 }
 

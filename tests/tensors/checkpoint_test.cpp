@@ -123,7 +123,7 @@ TEST_F(CheckpointTest, MatchesScalesByTheirWholeShape) {
   EXPECT_EQ(layout_of({128, 16384}, {128, 1}), "row");
   EXPECT_EQ(layout_of({128, 16384}, {128}), "row");
   EXPECT_EQ(layout_of({128, 256}, {1, 128}), "row");
-  EXPECT_PRED2(has_text, layout_of({128, 1024}, {4, 32}), "is not one scale");
+  EXPECT_PRED2(has_text, layout_of({128, 1024}, {4, 32}), "only as E8M0");
   EXPECT_PRED2(has_text, layout_of({128, 1024}, {128, 1, 1, 1}), "is not one scale");
   EXPECT_PRED2(has_text, layout_of({256, 256}, {1, 256}), "is not one scale");
   EXPECT_PRED2(has_text, layout_of({256, 256}, {4}), "is not one scale");
@@ -251,7 +251,7 @@ TEST_F(CheckpointTest, RefusesScalesThatDoNotFit) {
         cause);
   };
   EXPECT_TRUE(refuses("other", filled("F32", {}), "its scales are missing"));
-  EXPECT_TRUE(refuses("w_scale", filled("F32", {3, 2}), "one for each 128x128 block"));
+  EXPECT_TRUE(refuses("w_scale", filled("F32", {3, 2}), "one for each 128x128 or 32x32 block"));
   EXPECT_TRUE(refuses("w_scale", filled("I32", {}), "is not fp32"));
 }
 

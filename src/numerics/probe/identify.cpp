@@ -37,8 +37,11 @@ std::vector<Sum> directed_sums() {
   for (int below = 10; below <= 27; ++below) {
     Term small = power_at(4, kLarge - below);
     sums.push_back(beside_large(0, small));  // the bits below the largest exponent
-    sums.push_back(
-        {{0, kTop, kTop}, {1, kTop, kTop}, {4, kTop, kTop}, power_at(5, kLarge + 3 - below)});  // those kept
+    sums.push_back({{0, kTop, kTop}, {1, kTop, kTop}, {4, kTop, kTop}, power_at(5, kLarge + 3 - below)});
+    for (const int step : {8, 16, 32}) {  // those kept, also where a whole step carries
+      Sum& full = sums.emplace_back(Sum{power_at(0, kLarge - below)});
+      for (int k = 1; k < step; ++k) full.push_back({k, kTop, kTop});
+    }
     sums.push_back({{0, 0x1p-9F, 0x1p15F},
                     {1, -0x1p-9F, 0x1p15F},
                     power_at(4, std::max(7 - below, -20))});  // subnormals
