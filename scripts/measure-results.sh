@@ -35,6 +35,7 @@ report() {
 
 plugins=$root/examples/python
 gemma=4096x3840,3840x2048,15360x3840,3840x7680
+mx_layers=4096x7168,7168x2048,6144x4096,4096x14336
 modes=(--granularity 'tensor,row,block')
 race=(--granularity 'tensor,block' --kernels 'fp8bench,fp8bench:l*,fp8bench:p[ei]*' --min-samples 6 --max-time-s 0.005
   --steady false)
@@ -42,7 +43,7 @@ at_cap=(--shapes '4096x4096x14336,4096x7168x16384' "${modes[@]}")
 ours=(--kernels fp8bench)
 some_tokens=(--m '64,4096')
 
-for config in decode prefill square batched quantize fused experts conformance/{lmdeploy,sglang,tensorrt-llm}; do
+for config in decode prefill square batched quantize fused experts mxfp8 conformance/{lmdeploy,sglang,tensorrt-llm}; do
   report "$config" run "$config"
 done
 report example run --m 16,4096 --n 4096 --k 7168
@@ -54,6 +55,11 @@ report functions run --op swiglu_quantize,rmsnorm_quantize --activation silu,gel
 report gemma-3-12b run --nk $gemma --m 4,24,96,768,3000 --granularity tensor,block --accumulate fast,precise
 report low-latency run --shapes 64x8192x8192 --accumulate fast --batch-invariant
 report portable run --shapes 4096x4096x4096 "${modes[@]}" --kernels fp8bench:portable,cublaslt
+report portable-decode run --m 1,16,32 --nk $mx_layers,2112x7168,24576x1536 --kernels fp8bench:portable,cublaslt --steady false
+report mxfp8-more run mxfp8 --nk 3840x7680,15360x3840 --m 4,48,512 --steady false
+report mxfp8-quantize run --op quantize,swiglu_quantize,rmsnorm_quantize --m 128,16384 --k 7168 --granularity group,mx \
+  --scale-layout plain,tiled "${ours[@]}" --steady false
+report probe probe
 report deepgemm run --m 16,128,512,4096 --nk 2112x7168,24576x1536,32768x512,7168x16384,4096x7168,7168x2048 \
   --granularity block "${ours[@]}" --plugin "$plugins/deepgemm.py"
 report planner run "${race[@]}" --nk $gemma --m 3,48,200,1000

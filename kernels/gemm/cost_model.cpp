@@ -123,9 +123,10 @@ class Estimate {
   // A slab's cost is mostly that of widening w in registers, until the tile is wide enough for the tensor
   // core to bind.
   [[nodiscard]] double mixed_block_cycles(double slabs) const {
-    constexpr double kPerColumn = 1.9, kPerSlab = 480, kPerWideColumn = 5.8, kLoneWarpgroup = 840;
+    constexpr double kPerColumn = 1.9, kPerSlab = 480, kPerWideColumn = 5.8;
+    constexpr double kLonePerColumn = 3.9, kLoneRoundTrip = 440;
     const double slab = std::max(kPerColumn * tile_.width() + kPerSlab, kPerWideColumn * tile_.width());
-    return std::max(slabs * slab, kLoneWarpgroup / resident());
+    return std::max(slabs * slab, (kLonePerColumn * tile_.width() + kLoneRoundTrip) / resident());
   }
 
   // What the tensor core waits for between two tiles.

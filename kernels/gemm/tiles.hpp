@@ -127,7 +127,6 @@ inline constexpr std::array kTileShapes{
     TileShape{Teamwork::swapped, 64, 64},
     TileShape{Teamwork::swapped, 96, 64},
     TileShape{Teamwork::swapped, 128, 64},
-    TileShape{Teamwork::swapped, 32, 128},
     TileShape{Teamwork::swapped, 64, 128},
     TileShape{Teamwork::swapped, 128, 128},
     TileShape{Teamwork::swapped, 192, 128},

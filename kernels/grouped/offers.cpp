@@ -67,6 +67,7 @@ std::string_view refusal_of(const GroupedVariant& variant, const GroupedProblem&
     return "w must have from 1 to 1024 experts or batches";
   if (gemm.x.batches != (problem.layout == ExpertLayout::masked ? gemm.w.batches : 1))
     return "x has a batch for each expert in the masked layout, and in no other";
+  if (gemm.x.scaling == kPerMxBlock) return "the rows of x cannot share scales, as experts begin at any row";
   if (problem.rows() > INT32_MAX - kTallTile.rows) return "x has too many rows for 32-bit counts";
   if (problem.gathers && variant.tile != kWideTile) return "it does not gather";
   if (problem.gathers && (gemm.k() % 16 != 0 || gemm.x.strides.row > INT32_MAX))

@@ -72,7 +72,8 @@ void add_experts(const std::vector<int64_t>& group_sizes, int64_t n, int64_t k, 
   for (const ScaleModes modes : {kUsualModes, ScaleModes(kMxModes)}) {
     for (const auto& layout : names_of(ExpertLayout{})) {
       const ScaleMode& mode = modes[cases.size() % modes.size()];
-      Case spec = gemm_case(0, n, k, mode.x);
+      Case spec = gemm_case(0, n, k, mode.x == mx_block ? mx : mode.x);
+      spec.weight_granularity = mode.w;
       spec.op = "grouped_gemm";
       spec.accumulate = mode.accumulate;
       spec.mixture = {.group_sizes = group_sizes, .layout = layout.value};

@@ -45,14 +45,15 @@ TEST_F(GpuInDisguise, TheProbeFindsBothPathsUnaided) {
                "mma is step16-interleaved-aligned25-kept24-late-subnormals: it now judges");
 }
 
-TEST_F(GpuInDisguise, ACardThatContradictsItsModelFailsTheProbeAndTheRun) {
+TEST_F(GpuInDisguise, ACardThatContradictsItsModelFailsTheProbeAndIsNotExact) {
   EXPECT_EQ(run_program({"probe"}).exit_code, 0);
   const Words ada{"FP8BENCH_TEST_SM=89"};
   const Outcome outcome = run_program({"probe"}, ada);
   EXPECT_EQ(outcome.exit_code, 1);
   EXPECT_PRED2(contains, outcome.out, "suspect the GPU");
-  EXPECT_TRUE(
-      run({"--m", "16", "--kernels", "cublaslt", "--match", "exact"}, ada, 1).device.tensor_cores.empty());
+  const Report report = run({"--m", "16", "--kernels", "cublaslt"}, ada);
+  EXPECT_FALSE(report.device.tensor_cores.contains("native"));
+  EXPECT_EQ(report.rows.at(0).verdict.accuracy.value().match, Match::bounded);
 }
 
 TEST_F(GpuInDisguise, ARunProbesAnUnknownGpuAndThenChecksBits) {

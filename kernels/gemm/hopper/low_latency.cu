@@ -108,15 +108,21 @@ __device__ void compute_tile(const Arguments& arguments, const Ring<Config>& rin
   constexpr int kGroups = Writer<Config>::kGroups;
   const bool split = arguments.k_splits > 1;
   float sums[1][Config::kSums];
+  auto multiplier = [&] {
+    if constexpr (Config::kMixed) {
+      return MixedMultiplier<Config>(arguments, ring, seat, work);
+    } else {
+      return Multiplier<Config>(ring, seat, 1);
+    }
+  }();
   const auto multiply = [&] {
     if constexpr (Config::kMixed) {
-      MixedMultiplier<Config>(arguments, ring, seat, work).multiply(work, sums[0]);
+      multiplier.multiply(work, sums[0]);
       // The inbox overlays the stages, so other blocks may send their sums only from here on.
       if (split) ptx::cluster_arrive_relaxed();
     } else {
-      Multiplier<Config>(ring, seat, 1)
-          .multiply(
-              work, sums, [] {}, [] {});
+      multiplier.multiply(
+          work, sums, [] {}, [] {});
     }
   };
   // MXFP8's main loops have no registers to spare, and their writer only a bias to fetch.

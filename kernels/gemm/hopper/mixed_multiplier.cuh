@@ -10,7 +10,7 @@
 namespace fp8bench::hopper {
 
 // The scales of a thread's two rows of w, a word for each K block. The four lanes that share these rows each
-// fetch one of four K blocks, a turn ahead.
+// fetch one of a turn's four K blocks.
 class WeightScales {
  public:
   __device__ WeightScales(const Arguments& arguments, const Seat& seat, const Work& work)
@@ -28,27 +28,28 @@ class WeightScales {
   }
 
   // Call this for each K block in order. `done` counts the blocks of this run that came before it.
-  __device__ uint2 take(int k_block, int done) {
-    if (done % kTurn == 0) {
-      words_ = {coming_[0], coming_[1]};
-      ask(k_block + kTurn);
-    }
+  [[nodiscard]] __device__ uint2 take(int k_block, int done) const {
     const uint32_t real = real_bytes(groups_ - k_block * Stage::kMxGroups);
-    return {__shfl_sync(~0U, words_.x, done, kTurn) & real, __shfl_sync(~0U, words_.y, done, kTurn) & real};
+    return {__shfl_sync(~0U, words_[0], done, kTurn) & real, __shfl_sync(~0U, words_[1], done, kTurn) & real};
+  }
+
+  // Call this after take(). The next turn's words are loaded in place, since a copy would wait for them.
+  __device__ void refill(int k_block, int done) {
+    if (done % kTurn == kTurn - 1) ask(k_block + 1);
   }
 
  private:
   static constexpr int kTurn = 4;
 
-  // One turn is less than memory's latency, so L2 is asked for what lies further on.
+  // A K block is shorter than memory's latency, so L2 is asked for what lies further on.
   __device__ void ask(int first) {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const auto word = [&](int k_block) {
         return rows_[half] + int64_t{min(k_block + place_, last_)} * step_;
       };
-      coming_[half] = __ldcg(reinterpret_cast<const uint32_t*>(word(first)));
-      ptx::prefetch_line(word(first + 2 * kTurn));
+      words_[half] = __ldcg(reinterpret_cast<const uint32_t*>(word(first)));
+      ptx::prefetch_line(word(first + kTurn));
     }
   }
 
@@ -57,8 +58,7 @@ class WeightScales {
   int last_;
   int place_;
   const std::uint8_t* rows_[2];
-  uint32_t coming_[2];
-  uint2 words_{};
+  uint32_t words_[2];
 };
 
 template <class Config>
@@ -85,27 +85,30 @@ class MixedMultiplier {
     uint32_t bytes[Stage::kMxGroups][4];
     uint2 scales;
     const int k_blocks = held(work.k_end - work.k_begin);
-    const auto begin_block = [&](int done) {
+    const auto read_block = [&](int done) {
       scales = scales_.take(work.k_begin + done, done);
       if (done < k_blocks) ring_.wait_until_full();
 #pragma unroll
       for (int group = 0; group < Stage::kMxGroups; ++group)
         ptx::load_four_matrices(bytes[group], ring_.operands() + (w_line_ ^ (group * kMxGroup)));
-      widen(bytes[0], scales, 0, groups[0]);
     };
-    begin_block(0);
+    read_block(0);
+    widen(bytes[0], scales, 0, groups[0]);
 #pragma unroll 1
     for (int done = 1; done <= k_blocks; ++done) {
       issue(groups[0], 0, sums);
 #pragma unroll
       for (int group = 1; group < Stage::kMxGroups; ++group) {
+        if (group > 1) ptx::wgmma_wait<1>();
         widen(bytes[group], scales, group, groups[group % 2]);
         issue(groups[group % 2], group, sums);
-        ptx::wgmma_wait<1>();
       }
       const int stage = ring_.stage();
       ring_.advance();
-      begin_block(done);
+      read_block(done);
+      ptx::wgmma_wait<1>();
+      widen(bytes[0], scales, 0, groups[0]);
+      scales_.refill(work.k_begin + done, done);
       ptx::wgmma_wait<0>();
       release_(stage);
     }

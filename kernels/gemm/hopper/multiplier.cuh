@@ -30,6 +30,8 @@ class Multiplier {
       chain_in_turns(work, sums);
     } else if constexpr (Config::kPromotion == Promotion::none) {
       chain(work, sums, meanwhile, all_issued);
+    } else if constexpr (Config::kPromotion == Promotion::mx && Config::kWidth <= 16) {
+      add_narrow_mx_blocks(work, sums);
     } else if constexpr (Config::kPromotion == Promotion::mx) {
       add_mx_blocks(work, sums, meanwhile);
     } else {
@@ -89,23 +91,26 @@ class Multiplier {
     for (int slab = 0; slab < kSlabs; ++slab) ptx::pin(sums[slab]);
   }
 
+  template <int kSlabs, int kCount>
+  __device__ void start_step(float (&sums)[kSlabs][kCount], int step, int first_column, bool adds) const {
+    constexpr int kRow16 = kTileK / 16;
+    const uint32_t stage_16 = ring_.stage() * (Config::kOperandBytes / 16);
+#pragma unroll
+    for (int slab = 0; slab < kSlabs; ++slab) {
+      ptx::wgmma<Config::kAFormat, Config::kBFormat>(
+          sums[slab], ptx::swizzled_operand(a_16_ + stage_16 + slab * kWgmmaRows * kRow16 + 2 * step),
+          ptx::swizzled_operand(b_16_ + stage_16 + first_column * kRow16 + 2 * step), adds);
+    }
+  }
+
   // Starts the four steps of the current stage, or some of them, on the columns from `first_column`.
   template <int kFirstStep = 0, int kSteps = 4, int kSlabs, int kCount>
   __device__ void issue(float (&sums)[kSlabs][kCount], int first_column, bool adds) const {
-    constexpr int kRow16 = kTileK / 16;
-    const uint32_t stage_16 = ring_.stage() * (Config::kOperandBytes / 16);
     pin(sums);
     ptx::wgmma_begin();
 #pragma unroll
-    for (int step = kFirstStep; step < kFirstStep + kSteps; ++step) {
-#pragma unroll
-      for (int slab = 0; slab < kSlabs; ++slab) {
-        ptx::wgmma<Config::kAFormat, Config::kBFormat>(
-            sums[slab], ptx::swizzled_operand(a_16_ + stage_16 + slab * kWgmmaRows * kRow16 + 2 * step),
-            ptx::swizzled_operand(b_16_ + stage_16 + first_column * kRow16 + 2 * step),
-            adds || step > kFirstStep);
-      }
-    }
+    for (int step = kFirstStep; step < kFirstStep + kSteps; ++step)
+      start_step(sums, step, first_column, adds || step > kFirstStep);
     ptx::wgmma_commit();
   }
 
@@ -210,6 +215,33 @@ class Multiplier {
     release_(second_stage);
     promote(second, 0, second_factors, sums);
     return full;
+  }
+
+  // A narrow step is over long before its result can be read, so a K block's four make one round trip.
+  __device__ void add_narrow_mx_blocks(const Work& work, Sums& sums) {
+#pragma unroll
+    for (int index = 0; index < Config::kSums; ++index) sums[0][index] = 0;
+    const int k_end = held(work.k_end);
+#pragma unroll 1
+    for (int k_block = work.k_begin; k_block < k_end; ++k_block) {
+      Part parts[Stage::kMxGroups];
+      Factors factors[Stage::kMxGroups];
+      ring_.wait_until_full();
+      for (Part& part : parts) pin(part);
+      ptx::wgmma_begin();
+#pragma unroll
+      for (int group = 0; group < Stage::kMxGroups; ++group) start_step(parts[group], group, 0, false);
+      ptx::wgmma_commit();
+#pragma unroll
+      for (int group = 0; group < Stage::kMxGroups; ++group)
+        factors[group] = scales_.factors(ring_.scales(), group);
+      ptx::wgmma_wait<0>();
+#pragma unroll
+      for (int group = 0; group < Stage::kMxGroups; ++group) promote(parts[group], 0, factors[group], sums);
+      pin(sums);
+      release_(ring_.stage());
+      ring_.advance();
+    }
   }
 
   // Two parts take turns: one is promoted while the tensor core fills the other. A block's last part waits

@@ -10,6 +10,7 @@
 #include "kernels/ptx/async_copy.cuh"
 #include "kernels/ptx/convert.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
+#include "kernels/ptx/global_memory.cuh"
 
 namespace fp8bench::hopper {
 
@@ -65,11 +66,23 @@ class MxLoader {
     return words_ + ((k_block & (kAhead - 1)) * kRows + turn * 32) * 4;
   }
 
+  // The scales of streamed weights leave L2 as soon as those do. Later words come to L2 with the first, or
+  // they would queue behind a whole ring of stages.
   __device__ void ask(int k_block, int k_end, int step) const {
+    constexpr bool kStreams = Config::kSwapped && !kIsX;
+    // See head.cuh for the shuffle.
+    const uint32_t first = kStreams ? __shfl_sync(~0U, word_of(k_block, 0), lane_) : word_of(k_block, 0);
 #pragma unroll
-    for (int turn = 0; turn < kTurns; ++turn)
-      ptx::copy_4_async_if(k_block < k_end && has_row(turn), word_of(k_block, turn),
-                           rows_[turn] + int64_t{k_block} * step);
+    for (int turn = 0; turn < kTurns; ++turn) {
+      const bool wanted = k_block < k_end && has_row(turn);
+      const uint32_t to = first + turn * 32 * 4;
+      const std::uint8_t* word = rows_[turn] + int64_t{k_block} * step;
+      if constexpr (kStreams) {
+        ptx::touch_256_async_if(wanted, to, word, ptx::l2_policy(arguments_.schedule.stream_w));
+      } else {
+        ptx::copy_4_async_if(wanted, to, word);
+      }
+    }
     ptx::commit_copies();
   }
 
