@@ -42,7 +42,9 @@ Json check(const Json& request) {
 }
 
 Json run(const Json& request) {
-  Caller caller{.contenders = request["contenders"], .show_progress = [](const std::string& text) {
+  Caller caller{.contenders = request["contenders"],
+                .command = request["command"],
+                .show_progress = [](const std::string& text) {
                   ask_python({{"do", "note_progress"}, {"text", text}});
                 }};
   if (!request["config"].is_null()) caller.config_text = request["config"];

@@ -25,6 +25,9 @@ std::string escape_markdown(std::string_view text);
 // For the value of a Prometheus label, between its quotes.
 std::string escape_label(std::string_view text);
 
+// One word for a POSIX shell, in quotes only if it needs them.
+std::string escape_shell(std::string_view word);
+
 // A CSV field that no spreadsheet takes for a formula.
 std::string escape_csv(std::string_view text);
 

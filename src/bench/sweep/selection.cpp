@@ -27,8 +27,10 @@ std::string shard_text(const Report& report) {
 }
 
 std::string build_text(const ToolInfo& tool) {
-  return fmt::format("{} ({}){}", tool.version, tool.commit,
-                     tool.cublaslt.empty() ? "" : " with cuBLASLt " + tool.cublaslt);
+  return fmt::format("{} ({}){}{}{}", tool.version, tool.commit,
+                     tool.cublaslt.empty() ? "" : " with cuBLASLt " + tool.cublaslt,
+                     tool.pytorch.empty() ? "" : ", PyTorch " + tool.pytorch,
+                     tool.triton.empty() ? "" : ", Triton " + tool.triton);
 }
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include "base/worker/signals.hpp"
 #include "bench/sweep/progress.hpp"
 #include "bench/sweep/selection.hpp"
+#include "report/gate/race.hpp"
 #include "report/gate/remeasure.hpp"
 #include "report/record/groups.hpp"
 #include "report/record/json.hpp"
@@ -67,15 +68,17 @@ class SweepRun {
   }
 
   void remeasure_suspects() {
-    for (int round = 0; round < kRemeasurements && report_.complete && !sweep_.baselines.empty(); ++round) {
-      const std::vector<std::string> ids = suspects(compare_reports(sweep_.baselines, report_, sweep_.gate));
+    for (int round = 0; round < kRemeasurements && report_.complete; ++round) {
+      const std::optional<Comparison> comparison = apply_gate(sweep_.baselines, report_, sweep_.gate);
+      if (!comparison) return;
+      const std::vector<std::string> ids = suspects(*comparison);
       const std::unordered_set<std::string_view> doubted(ids.begin(), ids.end());
       std::vector<const Case*> cases = sweep_.cases;
       std::erase_if(cases, [&](const Case* spec) { return !doubted.contains(spec->id); });
       if (cases.empty()) return;
-      tell_user(fmt::format(
-          "measuring {} of {} cases again, as they were disturbed or may be slower than the baseline",
-          cases.size(), sweep_.cases.size()));
+      tell_user(fmt::format("measuring {} of {} cases again, as they were disturbed or may be slower than {}",
+                            cases.size(), sweep_.cases.size(),
+                            sweep_.gate.is_race() ? sweep_.gate.versus : "the baseline"));
       report_.complete = false;
       std::vector<Row> again;
       run_pass(cases, 0, again);

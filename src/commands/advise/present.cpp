@@ -11,7 +11,7 @@
 #include "commands/advise/findings.hpp"
 #include "commands/advise/json.hpp"
 #include "report/render/columns.hpp"
-#include "report/render/present.hpp"
+#include "report/render/legend.hpp"
 
 namespace fp8bench::advise {
 namespace {

@@ -13,6 +13,7 @@ namespace fp8bench {
 struct Caller {
   std::optional<std::string> config_text;
   std::vector<std::string> contenders;  // the names of its objects
+  std::string command;                  // its call, as Python would take it
   std::function<void(const std::string&)> show_progress;
 
   // What `run` leaves here, in place of printing.

@@ -68,11 +68,17 @@ struct Strictness {
   void validate() const;
 };
 
+inline Argument versus_argument(std::optional<std::string>& versus) {
+  return {"--versus", &versus,
+          "The contender that speedups are against, or `fastest` (default: cublaslt, or else the fastest)",
+          "KERNEL"};
+}
+
 // --max-slowdown and --force.
 class GateFlags {
  public:
   void add_arguments(std::vector<Argument>& arguments);
-  [[nodiscard]] bool given() const { return max_slowdown_ || force_; }
+  [[nodiscard]] bool has_limit() const { return max_slowdown_.has_value(); }
   // Throws InputError for a bad limit.
   [[nodiscard]] GateOptions options(const Strictness& strictness) const;
 

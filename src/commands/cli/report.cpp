@@ -15,6 +15,7 @@
 #include "commands/cli/replacing.hpp"
 #include "report/gate/json.hpp"
 #include "report/record/merge.hpp"
+#include "report/record/speedups.hpp"
 #include "report/render/present.hpp"
 
 namespace fp8bench {
@@ -22,11 +23,13 @@ namespace {
 
 struct ReportFlags {
   std::vector<std::string> paths;
+  std::optional<std::string> versus;
   Strictness strictness;
   Output output = Output::with_metrics();
 };
 
-Rendered report_runs(std::vector<SavedReport> files, const Output& output, bool allow_declined) {
+Rendered report_runs(std::vector<SavedReport> files, const ReportFlags& flags) {
+  const Output& output = flags.output;
   std::vector<NamedReport> parts;
   parts.reserve(files.size());
   std::optional<Comparison> comparison;
@@ -34,9 +37,10 @@ Rendered report_runs(std::vector<SavedReport> files, const Output& output, bool 
     if (!comparison) comparison = comparison_in(file);
     parts.push_back({file.path, report_from_json(std::exchange(file.text, {}), file.path)});
   }
-  const MergedReport merged = merge_reports(std::move(parts));
+  MergedReport merged = merge_reports(std::move(parts));
+  if (flags.versus) merged.report.versus = versus_named(*flags.versus, kernels_in(merged.report));
   for (const std::string& note : merged.notes) tell_user(note);
-  const Ruling own = rule_on_run(merged.report, /*strict=*/true, allow_declined).ruling;
+  const Ruling own = rule_on_run(merged.report, /*strict=*/true, flags.strictness.allow_declined).ruling;
   if (comparison && files.size() == 1)
     return {std::max(own, comparison->ruling), output.write(present(merged.report, *comparison))};
   if (comparison)
@@ -62,6 +66,9 @@ int report(const ReportFlags& flags) {
                                    path, file.kind, files.front().path, files.front().kind));
     }
   }
+  if (flags.versus && files.front().kind != "run")
+    throw InputError(fmt::format("--versus is for the report of a run, and {} is a {} report",
+                                 files.front().path, files.front().kind));
   const bool makes_fleet = files.size() > 1 && files.front().kind == bringup::kNodeKind;
   flags.output.validate(makes_fleet ? bringup::kFleetKind : files.front().kind,
                         {flags.paths.begin(), flags.paths.end()});
@@ -69,11 +76,10 @@ int report(const ReportFlags& flags) {
   flags.output.refuse_other_parts(files.size() == 1 ? part_held_in(files.front().text) : "");
   if (files.front().kind != bringup::kNodeKind && files.front().kind != bringup::kFleetKind)
     flags.output.refuse_metrics();
-  const Rendered rendered =
-      is_bringup_kind(files.front().kind) ? report_bringup(files, flags.output)
-      : files.front().kind == advise::kAdviceKind
-          ? report_advice(files, flags.output)
-          : report_runs(std::move(files), flags.output, flags.strictness.allow_declined);
+  const Rendered rendered = is_bringup_kind(files.front().kind) ? report_bringup(files, flags.output)
+                            : files.front().kind == advise::kAdviceKind
+                                ? report_advice(files, flags.output)
+                                : report_runs(std::move(files), flags);
   return exit_code_of(flags.strictness.strict ? rendered.strict_ruling : Ruling::passed, rendered.written);
 }
 
@@ -85,11 +91,13 @@ Command report_command() {
       {"reports", &flags->paths, "JSON reports; the shards of a sweep are merged", "FILE", "", true},
       {"--strict", &flags->strictness.strict,
        "Exit 1 for a failed result or gate, and 3 for an error, a skip, or an undecided run"},
-      flags->strictness.allow_declined_argument()};
+      flags->strictness.allow_declined_argument(),
+      versus_argument(flags->versus)};
   flags->output.add_arguments(arguments);
   return {"report", "Render saved reports, and merge shards",
           "Examples:\n"
           "  fp8bench report decode.json -o decode.html -o speedup.svg\n"
+          "  fp8bench report race.json --versus plugin:mine\n"
           "  fp8bench report shard-*.json -o merged.json --strict",
           std::move(arguments), [flags] { return report(*flags); }};
 }

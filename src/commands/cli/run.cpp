@@ -9,7 +9,9 @@
 #include "base/os/clock.hpp"
 #include "base/os/files.hpp"
 #include "base/os/messages.hpp"
+#include "base/os/process.hpp"
 #include "base/text/encoding.hpp"
+#include "base/text/escape.hpp"
 #include "base/worker/signals.hpp"
 #include "bench/contenders/contenders.hpp"
 #include "bench/contenders/plugin.hpp"
@@ -26,7 +28,9 @@
 #include "commands/cli/sweep_flags.hpp"
 #include "config/claims.hpp"
 #include "config/values.hpp"
+#include "report/gate/race.hpp"
 #include "report/record/json.hpp"
+#include "report/record/speedups.hpp"
 #include "report/render/present.hpp"
 
 namespace fp8bench {
@@ -46,6 +50,7 @@ struct RunFlags {
   std::optional<std::string> dump_failures;
   std::optional<std::string> python;
   std::optional<std::string> match;
+  std::optional<std::string> versus;
   bool resume = false;
   Strictness strictness;
   bool no_timing = false;
@@ -54,6 +59,15 @@ struct RunFlags {
 
   [[nodiscard]] RunDepth depth() const {
     return once ? RunDepth::once : no_timing ? RunDepth::checked : RunDepth::timed;
+  }
+
+  [[nodiscard]] bool asks_for_race() const { return versus && gate.has_limit() && baselines.empty(); }
+
+  [[nodiscard]] std::string command() const {
+    if (caller != nullptr) return caller->command;
+    std::string text = "fp8bench";
+    for (const std::string& word : program_words()) text += " " + escape_shell(word);
+    return text;
   }
 
   [[nodiscard]] std::vector<PluginSource> plugin_sources() const {
@@ -121,6 +135,7 @@ Report begin_report(const RunFlags& flags, const Plan& plan, const Target& targe
   Report report{.complete = false,
                 .name = plan.name,
                 .started = utc_now(),
+                .command = flags.command(),
                 .config_digest = plan.digest,
                 .filters = flags.request.filters,
                 .shard = shard,
@@ -150,12 +165,13 @@ Report resumed(Report fresh, const fs::path& path) {
         fmt::format("{}: cannot resume: {}. Leave out --resume to replace it.", path.string(), refusal));
   }
   for (const auto& [key, value] : fresh.labels) saved.labels[key] = value;
+  saved.command = fresh.command;
+  saved.versus = fresh.versus;
   return saved;
 }
 
 int conclude(const RunFlags& flags, const Sweep& sweep, const Report& report) {
-  std::optional<Comparison> comparison;
-  if (!sweep.baselines.empty()) comparison = compare_reports(sweep.baselines, report, sweep.gate);
+  const std::optional<Comparison> comparison = apply_gate(sweep.baselines, report, sweep.gate);
   const Presentation result = comparison ? present(report, *comparison) : present(report);
   if (flags.caller != nullptr) flags.caller->report = result.json();
   const bool written =
@@ -176,13 +192,29 @@ int conclude(const RunFlags& flags, const Sweep& sweep, const Report& report) {
   return code;
 }
 
+// A job whose list of baselines came out empty must not pass for a gate.
+GateOptions gate_options(const RunFlags& flags) {
+  GateOptions options = flags.gate.options(flags.strictness);
+  if (flags.baselines.empty() && (options.force || (flags.gate.has_limit() && !flags.versus)))
+    throw InputError(
+        "--max-slowdown and --force need a report to compare with: add --baseline REPORT. Within one run, "
+        "--max-slowdown holds plug-ins against the contender that --versus names");
+  return options;
+}
+
+// Empty without --versus.
+std::string chosen_versus(const RunFlags& flags, const Plan& plan, const ContendersOf& contenders_of) {
+  if (!flags.versus) return "";
+  const std::vector<std::string> kernels = kernels_joining(plan, contenders_of);
+  std::string versus = versus_named(*flags.versus, kernels);
+  if (flags.asks_for_race()) require_race(versus, kernels);
+  return versus;
+}
+
 int run(const RunFlags& flags) {
-  // A job whose list of baselines came out empty must not pass for a gate.
-  if (flags.gate.given() && flags.baselines.empty())
-    throw InputError("--max-slowdown and --force need a report to compare with: add --baseline REPORT");
   const auto shard = flags.shard ? std::optional(parse_shard(*flags.shard)) : std::nullopt;
   const auto labels = parse_labels(flags.labels);
-  Sweep sweep{.save_path = flags.output.json_path(), .gate = flags.gate.options(flags.strictness)};
+  Sweep sweep{.save_path = flags.output.json_path(), .gate = gate_options(flags)};
   RunOptions options{.depth = flags.depth(), .dump_directory = flags.dump_failures.value_or("")};
   const std::vector<PluginSource> sources = flags.plugin_sources();
   options.match = required_match(flags, !sources.empty());
@@ -214,8 +246,13 @@ int run(const RunFlags& flags) {
   if (std::string note = adopt_timing(plan, sweep.baselines); timed && !plan.on_cpu && !note.empty())
     tell_user(plan.notes.emplace_back(std::move(note)));
   options.timing = plan.timing;
+  options.contenders_of = choose_contenders({target.limits, plan.timing.dependent_launch}, plugins);
+  require_plugins_join(plan, plugins, options.contenders_of);
+  if (has_python(sources)) add_python_versions(target.tool);
   Report report = begin_report(flags, plan, target, plugins, shard);
   report.labels = labels;
+  report.versus = chosen_versus(flags, plan, options.contenders_of);
+  if (flags.asks_for_race()) sweep.gate.versus = report.versus;
   if (flags.resume && sweep.save_path) report = resumed(std::move(report), *sweep.save_path);
   target.device.ceilings = report.device.ceilings;  // all rows of a report share one roofline
   if (!sweep.baselines.empty() && !sweep.gate.force) {
@@ -224,8 +261,6 @@ int run(const RunFlags& flags) {
     }
   }
   sweep.cases = cases_of_shard(plan.cases, shard.value_or(Shard{}));
-  options.contenders_of = choose_contenders({target.limits, plan.timing.dependent_launch}, plugins);
-  require_plugins_join(plan, plugins, options.contenders_of);
   options.pins = pins_in(sweep.baselines, report);
   sweep.bench = make_bench(target, options, flags.case_timeout.seconds);
 
@@ -254,6 +289,7 @@ Command run_command_for(Caller* caller) {
           "  fp8bench run smoke\n"
           "  fp8bench run --m 1,16 --n 4096 --k 7168 --granularity block\n"
           "  fp8bench run decode --plugin mine.py --strict --allow-declined\n"
+          "  fp8bench run decode --plugin old=v1.py --plugin new=v2.py --versus old --max-slowdown 3%\n"
           "  fp8bench run gate --baseline main.json --strict -o current.json -o summary.md\n"
           "  fp8bench run sweep.json --shard 2/8 --resume -o shard-2.json",
       .arguments =
@@ -273,6 +309,7 @@ Command run_command_for(Caller* caller) {
                "The loosest match that passes for plug-ins: exact, rounding, bounded (the default), or none, "
                "with which --tolerance alone decides",
                "MATCH"},
+              versus_argument(flags->versus),
               {"--label", &flags->labels, "Keep this in the report, such as commit=4f2a9c1; may repeat",
                "KEY=VALUE"},
               {"--resume", &flags->resume, "Carry on from the .json report given to -o"},

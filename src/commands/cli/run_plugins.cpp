@@ -6,6 +6,7 @@
 
 #include "base/core/errors.hpp"
 #include "bench/contenders/contenders.hpp"
+#include "bench/contenders/plugins/interpreter.hpp"
 #include "commands/cli/sweep_flags.hpp"
 #include "report/record/roles.hpp"
 
@@ -53,6 +54,22 @@ void require_plugins_join(const Plan& plan, const Contenders& plugins, const Con
       throw InputError(fmt::format("{} has no function for any case of this sweep, such as {}", name,
                                    plan.cases.front().id));
   }
+}
+
+std::vector<std::string> kernels_joining(const Plan& plan, const ContendersOf& contenders_of) {
+  std::vector<std::string> kernels;
+  for (const Case& spec : plan.cases) {
+    for (const auto& contender : contenders_of(spec)) {
+      if (std::ranges::count(kernels, contender->kernel) == 0) kernels.push_back(contender->kernel);
+    }
+  }
+  return kernels;
+}
+
+void add_python_versions(ToolInfo& tool) {
+  const Json versions = ask_python({{"do", "versions"}});
+  tool.pytorch = versions["pytorch"];
+  tool.triton = versions["triton"];
 }
 
 }  // namespace fp8bench

@@ -21,4 +21,10 @@ std::vector<std::string> names_of_plugins(const Contenders& plugins);
 
 void require_plugins_join(const Plan& plan, const Contenders& plugins, const ContendersOf& contenders_of);
 
+// The kernels that join any of the plan's cases, each once.
+std::vector<std::string> kernels_joining(const Plan& plan, const ContendersOf& contenders_of);
+
+// Those of PyTorch and Triton, in the interpreter that this runs in.
+void add_python_versions(ToolInfo& tool);
+
 }  // namespace fp8bench

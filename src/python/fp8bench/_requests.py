@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import itertools
 import json
@@ -20,6 +21,18 @@ from ._sources import custom_operators, sources_of
 
 if TYPE_CHECKING:
     from ._launch import OpenFunction
+
+
+def version_of(module: str, *other_packages: str) -> str:
+    """Empty if it is not installed. It imports nothing, since Triton takes a second and may not be needed."""
+    from importlib import metadata
+
+    if version := getattr(sys.modules.get(module), "__version__", None):
+        return str(version)
+    for package in (module, *other_packages):
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            return str(metadata.version(package) or "")
+    return ""
 
 
 class Requests:
@@ -81,6 +94,9 @@ class Requests:
         except Exception as error:
             self._why_no_torch = summary(error)
         self._imports = Imports()
+
+    def versions(self) -> dict[str, str]:
+        return {"pytorch": version_of("torch"), "triton": version_of("triton", "pytorch-triton")}
 
     def inspect(self, path: str, name: str, ops: dict[str, list[str]]) -> dict[str, Any]:
         if self._why_no_torch:

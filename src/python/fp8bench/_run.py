@@ -65,6 +65,7 @@ def run(
         "words": [digits_of(word) for word in words],
         "config": as_json(config) if isinstance(config, dict) else None,
         "contenders": list(contenders),
+        "command": call_text(config, contenders, keys),
     }
     if threading.current_thread().name == __name__:
         raise ValueError("a contender cannot start a sweep of its own")
@@ -79,6 +80,16 @@ def run(
     if found["loss"]:
         raise GpuLost(found["loss"], report)
     return report
+
+
+def call_text(config: object, contenders: Mapping[str, object], keys: Mapping[str, object]) -> str:
+    """For the report, which shows how it was made."""
+    arguments = [] if config is None else [repr(config)]
+    arguments += [f"{name}={value!r}" for name, value in keys.items()]
+    if contenders:
+        named = (f"{name!r}: {getattr(each, '__name__', '...')}" for name, each in contenders.items())
+        arguments.append(f"contenders={{{', '.join(named)}}}")
+    return f"fp8bench.run({', '.join(arguments)})"
 
 
 def as_json(value: object) -> str:

@@ -83,6 +83,7 @@ class Matcher {
       change.disturbed = row.disturbed;
       if (passed) pair_times(row, std::move(before), change, pairs);
     }
+    for (TimedPair& pair : pairs) pair.raced = comparison.options.is_race();
     const double limit = comparison.options.max_slowdown;
     comparison.mean = judge_speeds(pairs, Launching::chained, limit);
     if (timed_both_ways(current_))

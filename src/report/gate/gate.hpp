@@ -17,6 +17,9 @@ struct GateOptions {
   bool force = false;           // judge reports that are not comparable
   bool strict = false;          // an undecided case leaves the whole comparison undecided
   bool allow_declined = false;  // under `strict`, the skips that plug-ins asked for
+  std::string versus;           // in a race, the contender of the same run that stands in for a baseline
+
+  [[nodiscard]] bool is_race() const { return !versus.empty(); }
 };
 
 // From the most to the least urgent. Reports call `added` "new".

@@ -26,6 +26,7 @@ void fields(Either<Comparison> auto& it, auto& field) {
   field.or_default("notes", it.notes).or_default("max_slowdown", it.options.max_slowdown);
   field.or_default("force", it.options.force).or_default("strict", it.options.strict);
   field.if_set("allow_declined", it.options.allow_declined);
+  field.if_set("versus", it.options.versus);
   field("geometric_mean_alone", it.mean_alone)("geometric_mean", it.mean);
   field.derived("comparable", it.differences.empty());
 }

@@ -1,4 +1,4 @@
-// A run with a baseline repeats up to kRemeasurements times: compare_reports, run the suspects() again with
+// A gated run repeats up to kRemeasurements times: apply_gate, run the suspects() again with
 // all their contenders, and replace_measurements. So a case fails only if it is slow every time.
 #pragma once
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "report/record/groups.hpp"
+#include "report/record/speedups.hpp"
 #include "report/record/statistics.hpp"
 
 namespace fp8bench {
@@ -58,8 +59,19 @@ bool is_controlled(const Measurement& baseline, const Measurement& current) {
          same_algorithm(baseline.control->variant, current.control->variant);
 }
 
+SpeedEvidence evidence_of_race(const TimeUs& was, const TimeUs& now) {
+  const MedianEstimate ratio = speedup_over(now, was);
+  return {.baseline_us = was.median,
+          .current_us = now.median,
+          .time = ratio.median,
+          .least_time = ratio.low,
+          .most_time = ratio.high,
+          .raced = true};
+}
+
 SpeedEvidence evidence_of(const TimedPair& pair, Launching way) {
   const Row& now = *pair.current.row;
+  if (pair.raced) return evidence_of_race(*time_of(*pair.baselines.front().row, way), *time_of(now, way));
   std::vector<double> times;
   std::vector<double> lows;
   std::vector<double> highs;

@@ -32,6 +32,7 @@ struct TimedPair {
   Measurement current;
   bool gated = true;            // false where its speed only informs
   RowChange* change = nullptr;  // receives the figures and the verdict
+  bool raced = false;           // against its one baseline, in the same run
 };
 
 // Ratios are current over baseline; over 1 is slower.
@@ -45,6 +46,7 @@ struct SpeedEvidence {
   double baseline_range = 1;  // the slowest baseline over the fastest
   std::size_t baselines = 1;
   double noise = kAssumedNoise;
+  bool raced = false;  // both times are of one race, so the machine has no part in the ratio
   bool compute_bound = false;
   bool clock_known = false;
   bool steady_differs = false;    // one side saw whole swings of the clock, and the other a single phase

@@ -23,6 +23,10 @@ struct Finding {
 
 std::string percent(double ratio) { return fmt::format("{:+.1f}%", 100 * (ratio - 1)); }
 
+std::string interval_text(const SpeedEvidence& evidence) {
+  return fmt::format("95% interval {} to {}", percent(evidence.least_time), percent(evidence.most_time));
+}
+
 std::string machine_state(const SpeedEvidence& evidence) {
   std::vector<std::string> facts{evidence.control ? "cuBLASLt " + percent(*evidence.control) : "no control"};
   if (!evidence.control && std::abs(evidence.others - 1) > 0.01)
@@ -60,7 +64,7 @@ Finding judge_rise(const SpeedEvidence& evidence, double limit) {
   }
   if (evidence.steady_differs && evidence.time <= cap_over(limit))
     return {Change::undecided, "only one side was timed over whole swings of the clock", likely};
-  return {Change::slower, "slow kernel: " + state, likely};
+  return {Change::slower, evidence.raced ? interval_text(evidence) : "slow kernel: " + state, likely};
 }
 
 // Two baselines that disagree leave open which is right, and the verdict may depend on that.
@@ -74,6 +78,8 @@ Finding judge(const SpeedEvidence& evidence, double limit) {
   if (hangs_on_one_baseline(evidence, limit))
     return {Change::undecided, "the two baselines differ by " + percent(evidence.baseline_range)};
   if (evidence.time > 1 + limit) return judge_rise(evidence, limit);
+  if (evidence.raced && evidence.most_time > 1 + 2 * std::max(limit, evidence.noise))
+    return {Change::undecided, "the samples scatter too widely: " + interval_text(evidence)};
   const double likely = likely_machine(evidence);
   const double margin = 1 + std::max(limit, evidence.noise);
   // A fast machine can hide a slow kernel, but a time that has not risen is too weak a reason to fail.
@@ -111,7 +117,9 @@ Finding judge_within_cap(const SpeedEvidence& evidence, double limit) {
   if (std::min(evidence.others, std::max(machine, evidence.time)) * cap < 1)
     return past_cap("the baseline's machine was slow: " + machine_state(evidence));
   if (finding.change == Change::undecided && is_twice_the_limit(evidence, limit)) {
-    finding.reason.insert(0, "twice the limit, which only a control or the ceilings could excuse: ");
+    finding.reason.insert(0, evidence.raced
+                                 ? "twice the limit, but "
+                                 : "twice the limit, which only a control or the ceilings could excuse: ");
     finding.blocking = true;
   }
   return finding;
@@ -122,6 +130,7 @@ class MeanTally {
  public:
   void add(const SpeedEvidence& evidence, const Finding& finding) {
     ++rows_;
+    raced_ = evidence.raced;
     time_ += std::log(evidence.time);
     machine_ += std::log(likely_machine(evidence));
     // A row that could not be judged does not count against the kernels.
@@ -150,7 +159,9 @@ class MeanTally {
                                        ? std::pair(Change::undecided, "may be a slow machine")
                                        : std::pair(Change::slower, "slow kernels");
       mean.change = change;
-      mean.reason = fmt::format("{}: the controls and the ceilings account for {}", cause, percent(machine));
+      if (!raced_)
+        mean.reason =
+            fmt::format("{}: the controls and the ceilings account for {}", cause, percent(machine));
     } else if (std::max(time, time / machine) * (1 + limit) < 1) {
       mean.change = Change::faster;
     }
@@ -163,6 +174,7 @@ class MeanTally {
   double machine_ = 0;
   double slowest_ = 0;
   double noise_ = 0;
+  bool raced_ = false;
 };
 
 std::string reason_for(const TimedPair& pair, Launching way, const Finding& finding) {

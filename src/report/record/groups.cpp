@@ -34,7 +34,7 @@ void mark_winners(std::vector<Row>& rows) {
     row.winner = false;
     if (!is_plugin_variant(row.kernel) || !has_sound_time(row)) continue;
     Row*& best = fastest[{row.id, without_plugin_variant(row.kernel)}];
-    if (best == nullptr || row.time_us->median < best->time_us->median) best = &row;
+    if (best == nullptr || leading_us(row) < leading_us(*best)) best = &row;
   }
   for (const auto& [race, row] : fastest) row->winner = true;
 }

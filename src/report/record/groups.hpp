@@ -22,6 +22,10 @@ struct RowGroup {
 
 RowList rows_where(const Report& report, const std::function<bool(const Row&)>& wanted);
 
+inline RowList all_rows(const Report& report) {
+  return rows_where(report, [](const Row& /*row*/) { return true; });
+}
+
 // The rows with a sound time, less the raced variants of cases in which the planner's pick ran too, and less
 // the plug-ins' variants that did not win.
 RowList headline_rows(const Report& report);
@@ -43,8 +47,8 @@ std::vector<RowGroup> group_by(const RowList& rows,
 std::optional<double> mean_of(const RowList& rows,
                               const std::function<std::optional<double>(const Row&)>& figure);
 
-inline std::optional<double> mean_speedup(const RowList& rows, Launching way) {
-  return mean_of(rows, [&](const Row& row) { return speedup_of(row, way); });
+inline std::optional<double> mean_rate(const RowList& rows, std::optional<double> Row::*rate) {
+  return mean_of(rows, [&](const Row& row) { return leading_rate(row, rate); });
 }
 
 // Empty or 0 where the case has no such field.

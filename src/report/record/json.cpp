@@ -8,6 +8,8 @@
 #include "base/text/encoding.hpp"
 #include "report/record/json_fields.hpp"
 #include "report/record/row_index.hpp"
+#include "report/record/speedups.hpp"
+#include "report/record/standings.hpp"
 
 namespace fp8bench {
 namespace {
@@ -54,6 +56,39 @@ std::string report_text(const std::filesystem::path& path) {
   return text;
 }
 
+FieldWriter& add_speedup(FieldWriter& field, const MedianEstimate& speedup) {
+  return field("speedup", speedup.median)("speedup_low", speedup.low)("speedup_high", speedup.high);
+}
+
+// Null where there was no race.
+Json standings_json(const Standings& standings) {
+  if (standings.leads.empty()) return {};
+  Json leads = Json::array();
+  for (const Lead& lead : standings.leads) {
+    FieldWriter field;
+    add_speedup(field("rival", lead.rival), lead.speedup);
+    leads.push_back(field("cases", lead.cases)("ahead", lead.ahead)("behind", lead.behind).json);
+  }
+  FieldWriter field;
+  return field("leader", standings.leader)("decided", standings.is_decided()).add("leads", leads).json;
+}
+
+// A row's own speedup is always over the baseline, so one over another contender is written beside it.
+Json results_json(const Report& report) {
+  const Speedups speedups(report);
+  Json lines = Json::array();
+  for (const Row& row : report.rows) {
+    Json line = json_of(row);
+    const Row* other = speedups.versus(row);
+    if (other != nullptr && (other->role != Row::Role::baseline || !report.versus.empty())) {
+      FieldWriter field;
+      line["versus"] = add_speedup(field("kernel", other->kernel), *speedups.alone(row)).json;
+    }
+    lines.push_back(json_line(line));
+  }
+  return lines;
+}
+
 }  // namespace
 
 FieldWriter begin_file(std::string_view kind) {
@@ -65,7 +100,7 @@ FieldWriter begin_file(std::string_view kind) {
 FieldWriter report_fields(const Report& report) {
   FieldWriter field = begin_file(report.kind);
   fields(report, field);
-  field.add("results", json_lines(report.rows));
+  field.add("standings", standings_json(standings_of(report))).add("results", results_json(report));
   return field;
 }
 

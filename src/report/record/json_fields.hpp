@@ -11,6 +11,7 @@ namespace fp8bench {
 void fields(Either<ToolInfo> auto& it, auto& field) {
   field.or_default("version", it.version).or_default("commit", it.commit);
   field.if_set("cuda", it.cuda).if_set("cublaslt", it.cublaslt);
+  field.if_set("pytorch", it.pytorch).if_set("triton", it.triton);
 }
 
 void fields(Either<Ceilings> auto& it, auto& field) {
@@ -90,7 +91,7 @@ void fields(Either<Row> auto& it, auto& field) {
 void fields(Either<Report> auto& it, auto& field) {
   field("complete", it.complete).derived("disturbed", it.disturbed() ? std::optional(true) : std::nullopt);
   field.if_set("name", it.name).if_set("started", it.started).or_default("duration_s", it.duration_s);
-  field.if_set("labels", it.labels);
+  field.if_set("labels", it.labels).if_set("command", it.command).if_set("versus", it.versus);
   field.if_set("config_digest", it.config_digest).if_set("content_digests", it.content_digests);
   field.if_set("filters", it.filters)("shard", it.shard);
   field.or_default("tool", it.tool)("device", it.device)("timing", it.timing);

@@ -51,6 +51,8 @@ void merge_header(Report& merged, const Report& part) {
   };
   std::erase_if(merged.labels,
                 [&](const auto& label) { return std::ranges::count(part.labels, label) == 0; });
+  keep_common(merged.command, part.command);
+  keep_common(merged.versus, part.versus);
   keep_common(merged.config_digest, part.config_digest);
   keep_common(merged.content_digests, part.content_digests);
   keep_common(merged.filters, part.filters);
@@ -58,6 +60,8 @@ void merge_header(Report& merged, const Report& part) {
   keep_common(merged.tool.commit, part.tool.commit);
   keep_common(merged.tool.cuda, part.tool.cuda);
   keep_common(merged.tool.cublaslt, part.tool.cublaslt);
+  keep_common(merged.tool.pytorch, part.tool.pytorch);
+  keep_common(merged.tool.triton, part.tool.triton);
   keep_common(merged.device.uuid, part.device.uuid);
   keep_common(merged.device.driver, part.device.driver);
   if (!part.shard && !part.name.empty() && part.name != merged.name)

@@ -20,6 +20,8 @@ struct ToolInfo {
   std::string commit;
   std::string cuda;      // empty in a build without CUDA
   std::string cublaslt;  // empty where it was not loaded
+  std::string pytorch;   // these two are of the interpreter that ran the Python plug-ins
+  std::string triton;
 };
 
 // The best rates measured on a GPU, which the roofline is drawn from.
@@ -64,7 +66,7 @@ struct Row {
   enum class Role : std::uint8_t {
     own,          // our kernels, as the planner picks them or pinned to one variant
     variant,      // one of several variants of ours that race
-    baseline,     // what speedups are measured against: at most one in a case
+    baseline,     // what `speedup` is measured against: at most one in a case
     untuned,      // the baseline's library, as it picks without a search
     repeat,       // the baseline again
     unquantized,  // the baseline's library, without FP8
@@ -85,8 +87,8 @@ struct Row {
   std::optional<double> speedup;  // the median of paired ratios: cuBLASLt's time over this kernel's
   std::optional<double> speedup_low;
   std::optional<double> speedup_high;
-  // For our GEMM, these are of a plan without dependent launch. For anybody's layer, only the first kernel is
-  // launched without it. Where dependent launch is off, they equal the figures above.
+  // For our kernels, these are of a plan without dependent launch. For anybody's layer, only the first kernel
+  // is launched without it. Where dependent launch is off, they equal the figures above.
   std::string variant_alone;
   std::optional<TimeUs> time_alone_us;
   std::optional<double> speedup_alone;
@@ -137,6 +139,8 @@ struct Report {
   std::string started;  // UTC, ISO 8601
   double duration_s = 0;
   std::map<std::string, std::string> labels;  // the user's own
+  std::string command;                        // as a shell or Python would take it
+  std::string versus;                         // the contender that --versus named
   std::string config_digest;  // of every case that the config and flags give, before --filter and --shard
   std::map<std::string, std::string>
       content_digests;  // by plug-in name, or by path of weights or activations

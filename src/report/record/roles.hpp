@@ -26,6 +26,12 @@ inline std::string_view without_plugin_variant(std::string_view kernel) {
 
 inline bool is_plugin_variant(std::string_view kernel) { return without_plugin_variant(kernel) != kernel; }
 
+// Whether a library launched one GEMM for each expert. No engine does, so a speedup over it would say
+// nothing.
+inline bool is_expert_loop(const Row& row) {
+  return row.is_library() && row.variant.find("per-expert") != std::string::npos;
+}
+
 // The baseline of `linear` includes our own quantizer, so it would hide a slowdown of that.
 inline bool is_control_by_name(const Row& row) {
   return row.role == Row::Role::baseline && field_or<std::string>(row.fields, "op", "") != "linear";

@@ -33,8 +33,11 @@ Facts setup_of(const Report& report) {
 }
 
 Facts software_of(const Report& report) {
-  Facts facts{
-      {"the driver", report.device.driver}, {"CUDA", report.tool.cuda}, {"cuBLASLt", report.tool.cublaslt}};
+  Facts facts{{"the driver", report.device.driver},
+              {"CUDA", report.tool.cuda},
+              {"cuBLASLt", report.tool.cublaslt},
+              {"PyTorch", report.tool.pytorch},
+              {"Triton", report.tool.triton}};
   if (const auto& timing = report.timing) {
     facts.push_back({"timing.cublaslt_search", fmt::format("{}", timing->cublaslt_search)});
     facts.push_back({"timing.steady", fmt::format("{}", timing->steady)});

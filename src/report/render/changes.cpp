@@ -45,16 +45,16 @@ std::vector<Cell> csv_cells_of(const RowChange& row) {
   return cells;
 }
 
-// The times are those of the figure that fared worse.
+// A row that was compared in only one way keeps those figures under the chained ones' names.
 std::vector<Cell> cells_of(const RowChange& row) {
-  const bool alone = row.time_alone_ratio > row.time_ratio;
+  const bool both = row.time_alone_ratio.has_value();
   return {{row.id},
           {row.kernel},
           {verdict_of(row), std::nullopt, tone_of(row.change, row.gated)},
-          ratio_cell(row.time_alone_ratio),
-          ratio_cell(row.time_ratio),
-          time_cell(alone ? row.baseline_alone_us : row.baseline_us),
-          time_cell(alone ? row.current_alone_us : row.current_us),
+          ratio_cell(both ? row.time_alone_ratio : row.time_ratio),
+          time_cell(both ? row.baseline_alone_us : row.baseline_us),
+          time_cell(both ? row.current_alone_us : row.current_us),
+          both ? ratio_cell(row.time_ratio) : Cell{},
           {row.reason}};
 }
 
@@ -95,6 +95,7 @@ std::string verdict_counts(const std::function<std::size_t(Change)>& count_of) {
 doc::Paragraph gate_totals(const Comparison& comparison) {
   std::string text = fmt::format("Gate {}", name_of(comparison.ruling));
   text += comparison.reason.empty() ? "." : ": " + comparison.reason + ".";
+  if (comparison.options.is_race()) text += " Baseline: " + comparison.options.versus + ", in the same run.";
   if (!comparison.baseline_commits.empty())
     text += " Baseline: commit " + joined(comparison.baseline_commits) + ".";
   const std::string counts = verdict_counts([&](Change change) { return count_changes(comparison, change); });
@@ -112,7 +113,7 @@ doc::List gate_remarks(const Comparison& comparison) {
   for (const auto& [way, mean] : means_of(comparison)) {
     list.items.push_back(
         {fmt::format("Geometric mean of {}{}: {} (limit {:.1f}%), {}{}{}.", counted(mean.rows, "time"),
-                     way.empty() && comparison.mean_alone ? " chained" : way,
+                     way.empty() && comparison.mean_alone ? ", chained where a kernel can be" : way,
                      ratio_cell(mean.time_ratio).text, 100 * mean.limit, name_of(mean.change),
                      mean.reason.empty() ? "" : "; ", mean.reason),
          tone_of(mean.change, true)});
@@ -122,8 +123,7 @@ doc::List gate_remarks(const Comparison& comparison) {
 }
 
 doc::Table change_table(const Comparison& comparison, OutputFormat format) {
-  doc::Table table{{"case", "kernel", "verdict", "alone", comparison.mean_alone ? "chained" : "change",
-                    "was µs", "now µs", "reason"}};
+  doc::Table table{{"case", "kernel", "verdict", "change", "was µs", "now µs", "chained", "reason"}};
   table.main = format == OutputFormat::csv || format == OutputFormat::html;
   if (format == OutputFormat::csv) {
     table.columns.clear();
@@ -131,7 +131,8 @@ doc::Table change_table(const Comparison& comparison, OutputFormat format) {
   }
   std::vector<const RowChange*> rows;
   for (const RowChange& row : comparison.changes) {
-    if (table.main || row.change != Change::same || !row.reason.empty()) rows.push_back(&row);
+    if (table.main || comparison.options.is_race() || row.change != Change::same || !row.reason.empty())
+      rows.push_back(&row);
   }
   const auto urgency = [](const RowChange* row) {
     return std::tuple(row->change == Change::same, !row->gated, row->change,

@@ -24,7 +24,8 @@ doc::Paragraph gate_totals(const Comparison& comparison);
 // Why the reports are not comparable, the geometric mean, and the notes.
 doc::List gate_remarks(const Comparison& comparison);
 
-// The most urgent first. CSV and HTML have every row; the other formats leave out those with nothing to say.
+// The most urgent first. CSV, HTML and races have every row; otherwise those with nothing to say are left
+// out.
 doc::Table change_table(const Comparison& comparison, OutputFormat format);
 
 std::vector<doc::TestCase> change_tests(const Comparison& comparison);

@@ -1,4 +1,4 @@
-// The charts of a run and of a comparison. One for which there is no data has no panels.
+// The charts of a run's steps and errors, and of a comparison. One for which there is no data has no panels.
 #pragma once
 
 #include "report/gate/gate.hpp"
@@ -7,9 +7,6 @@
 
 namespace fp8bench {
 
-doc::Chart speedup_chart(const Report& report);
-doc::Chart roofline_chart(const Report& report);
-doc::Chart throughput_chart(const Report& report);
 doc::Chart steps_chart(const Report& report);
 doc::Chart error_chart(const Report& report);
 doc::Chart changes_chart(const Comparison& comparison);

@@ -5,12 +5,14 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <unordered_map>
 
 #include "base/core/names.hpp"
 #include "base/text/text.hpp"
 #include "report/record/groups.hpp"
 #include "report/record/launching.hpp"
+#include "report/record/speedups.hpp"
 
 namespace fp8bench {
 namespace {
@@ -20,19 +22,28 @@ using doc::number;
 using doc::Tone;
 using enum Launching;
 
-// The least roomy format that shows a column.
-enum class Room : std::uint8_t { terminal, page, csv };
+// The formats that show a column, as a mask. Text is the terminal's and Markdown.
+using Formats = std::uint8_t;
+constexpr Formats kText = 1, kPage = 2, kJunit = 4;
+constexpr Formats kShown = kText | kPage | kJunit;
 
 // CSV has some columns after the case's keys, so that no older column moves.
 enum class Place : std::uint8_t { usual, csv_end };
 
-struct Column {
-  const char* key;  // in CSV
-  const char* title;
-  Room room;
+// A figure as it is saved, for CSV.
+struct SavedColumn {
+  const char* key;
   Cell (*cell)(const Row&);
   Place place = Place::usual;
-  std::optional<Launching> way;  // of a figure that is shown for each
+  std::optional<Launching> way;
+};
+
+// A figure as people read it: it is of the time alone, unless its title says otherwise.
+struct ReadColumn {
+  const char* key;  // in JUnit
+  const char* title;
+  Formats formats;
+  std::function<Cell(const Row&)> cell;
 };
 
 Cell plain_cell(std::optional<double> value) { return number(value); }
@@ -70,91 +81,146 @@ Cell timed_flag(const Row& row) {
 }
 
 template <Launching kWay>
-Cell row_speedup(const Row& row) {
-  Cell cell = speedup_cell(speedup_of(row, kWay));
+Cell saved_speedup(const Row& row) {
+  return number(speedup_of(row, kWay));
+}
+
+template <auto kMember>
+Cell text_cell(const Row& row) {
+  return {row.*kMember};
+}
+
+template <auto kMember>
+Cell accuracy_text(const Row& row) {
+  return {row.verdict.accuracy ? (*row.verdict.accuracy).*kMember : ""};
+}
+
+Cell row_status(const Row& row) { return status_cell(row.verdict.status); }
+Cell reason_cell(const Row& row) { return {row.verdict.reason}; }
+Cell notes_cell(const Row& row) { return {joined(row.verdict.notes, "; ")}; }
+
+constexpr std::array kSavedColumns = std::to_array<SavedColumn>({
+    {"id", text_cell<&Row::id>},
+    {"kernel", text_cell<&Row::kernel>},
+    {"status", row_status},
+    {"match", match_cell},
+    {"arithmetic", accuracy_text<&Accuracy::arithmetic>},
+    {"checked", accuracy_figure<&Accuracy::checked>},
+    {"mismatches", accuracy_figure<&Accuracy::mismatches>},
+    {"kernel_error", error_figure<&Accuracy::kernel_error>},
+    {"quantization_error", error_figure<&Accuracy::quantization_error>},
+    {"flushed_share", accuracy_figure<&Accuracy::flushed_share>},
+    {"saturated_share", accuracy_figure<&Accuracy::saturated_share>},
+    {"time_alone_us", time_figure<alone, &TimeUs::median>, Place::csv_end, alone},
+    {"time_alone_low_us", time_figure<alone, &TimeUs::low>, Place::csv_end, alone},
+    {"time_alone_high_us", time_figure<alone, &TimeUs::high>, Place::csv_end, alone},
+    {"time_us", time_figure<chained, &TimeUs::median>},
+    {"time_low_us", time_figure<chained, &TimeUs::low>},
+    {"time_high_us", time_figure<chained, &TimeUs::high>},
+    {"tflops", row_figure<&Row::tflops>},
+    {"gbps", row_figure<&Row::gbps>},
+    {"roofline_share", row_figure<&Row::roofline_share>},
+    {"energy_uj", row_figure<&Row::energy_uj>, Place::csv_end},
+    {"speedup_alone", saved_speedup<alone>, Place::csv_end, alone},
+    {"speedup_alone_low", row_figure<&Row::speedup_alone_low>, Place::csv_end},
+    {"speedup_alone_high", row_figure<&Row::speedup_alone_high>, Place::csv_end},
+    {"speedup", saved_speedup<chained>},
+    {"speedup_low", row_figure<&Row::speedup_low>},
+    {"speedup_high", row_figure<&Row::speedup_high>},
+    {"sm_clock_mhz", row_figure<&Row::sm_clock_mhz>},
+    {"cache_resident", timed_flag<&Row::cache_resident>},
+    {"steady", timed_flag<&Row::steady>, Place::csv_end},
+    {"disturbed", timed_flag<&Row::disturbed>, Place::csv_end},
+    {"variant_alone", text_cell<&Row::variant_alone>, Place::csv_end, alone},
+    {"variant", text_cell<&Row::variant>},
+    {"cause", accuracy_text<&Accuracy::cause>, Place::csv_end},
+    {"sampled", [](const Row& row) { return row.verdict.accuracy ? flag_cell(row.verdict.sampled) : Cell{}; },
+     Place::csv_end},
+    {"reason", reason_cell},
+    {"notes", notes_cell},
+});
+
+Cell shown_speedup(const Row& row, const Speedups& speedups) {
+  if (!speedups.is_compared(row)) return {};
+  Cell cell = speedup_cell(speedups.alone(row)->median);
   if (row.disturbed) cell.tone = Tone::muted;
   return cell;
 }
 
-constexpr std::array kColumns = std::to_array<Column>({
-    {"id", "case", Room::terminal, [](const Row& row) { return Cell{row.id}; }},
-    {"kernel", "kernel", Room::terminal, [](const Row& row) { return Cell{row.kernel}; }},
-    {"status", "status", Room::terminal, [](const Row& row) { return status_cell(row.verdict.status); }},
-    {"match", "match", Room::terminal, match_cell},
-    {"arithmetic", "", Room::csv,
-     [](const Row& row) { return Cell{row.verdict.accuracy ? row.verdict.accuracy->arithmetic : ""}; }},
-    {"checked", "", Room::csv, accuracy_figure<&Accuracy::checked>},
-    {"mismatches", "", Room::csv, accuracy_figure<&Accuracy::mismatches>},
-    {"kernel_error", "error", Room::terminal, error_figure<&Accuracy::kernel_error>},
-    {"quantization_error", "quant", Room::terminal, error_figure<&Accuracy::quantization_error>},
-    {"flushed_share", "", Room::csv, accuracy_figure<&Accuracy::flushed_share>},
-    {"saturated_share", "", Room::csv, accuracy_figure<&Accuracy::saturated_share>},
-    {"time_alone_us", "µs", Room::terminal, time_figure<alone, &TimeUs::median>, Place::csv_end, alone},
-    {"time_alone_low_us", "", Room::csv, time_figure<alone, &TimeUs::low>, Place::csv_end, alone},
-    {"time_alone_high_us", "", Room::csv, time_figure<alone, &TimeUs::high>, Place::csv_end, alone},
-    {"time_us", "µs", Room::terminal, time_figure<chained, &TimeUs::median>, Place::usual, chained},
-    {"time_low_us", "", Room::csv, time_figure<chained, &TimeUs::low>},
-    {"time_high_us", "", Room::csv, time_figure<chained, &TimeUs::high>},
-    {"tflops", "TFLOPS", Room::terminal, row_figure<&Row::tflops, rate_cell>},
-    {"gbps", "GB/s", Room::terminal, row_figure<&Row::gbps, rate_cell>},
-    {"roofline_share", "roof", Room::terminal,
-     [](const Row& row) { return share_cell(row.roofline_share, 0); }},
-    {"energy_uj", "µJ", Room::terminal, row_figure<&Row::energy_uj, rate_cell>, Place::csv_end},
-    {"speedup_alone", "speedup", Room::terminal, row_speedup<alone>, Place::csv_end, alone},
-    {"speedup_alone_low", "", Room::csv, row_figure<&Row::speedup_alone_low>, Place::csv_end},
-    {"speedup_alone_high", "", Room::csv, row_figure<&Row::speedup_alone_high>, Place::csv_end},
-    {"speedup", "speedup", Room::terminal, row_speedup<chained>, Place::usual, chained},
-    {"speedup_low", "", Room::csv, row_figure<&Row::speedup_low>},
-    {"speedup_high", "", Room::csv, row_figure<&Row::speedup_high>},
-    {"sm_clock_mhz", "MHz", Room::page, row_figure<&Row::sm_clock_mhz>},
-    {"cache_resident", "", Room::csv, timed_flag<&Row::cache_resident>},
-    {"steady", "", Room::csv, timed_flag<&Row::steady>, Place::csv_end},
-    {"disturbed", "", Room::csv, timed_flag<&Row::disturbed>, Place::csv_end},
-    {"variant_alone", "variant", Room::page, [](const Row& row) { return Cell{row.variant_alone}; },
-     Place::csv_end, alone},
-    {"variant", "variant", Room::page, [](const Row& row) { return Cell{row.variant}; }, Place::usual,
-     chained},
-    {"cause", "cause", Room::page,
-     [](const Row& row) { return Cell{row.verdict.accuracy ? row.verdict.accuracy->cause : ""}; },
-     Place::csv_end},
-    {"sampled", "", Room::csv,
-     [](const Row& row) { return row.verdict.accuracy ? flag_cell(row.verdict.sampled) : Cell{}; },
-     Place::csv_end},
-    {"reason", "reason", Room::page, [](const Row& row) { return Cell{row.verdict.reason}; }},
-    {"notes", "notes", Room::page, [](const Row& row) { return Cell{joined(row.verdict.notes, "; ")}; }},
-});
+Cell variant_cell(const Row& row, bool both_ways) {
+  const std::string& variant = leading_variant(row);
+  return {both_ways && variant != row.variant ? fmt::format("{}; chained: {}", variant, row.variant)
+                                              : variant};
+}
+
+// They refer to `speedups`.
+std::vector<ReadColumn> read_columns(const Speedups& speedups, bool both_ways) {
+  const auto rate = [](std::optional<double> Row::*member) {
+    return [member](const Row& row) { return rate_cell(leading_rate(row, member)); };
+  };
+  return {
+      {"id", "case", kShown, text_cell<&Row::id>},
+      {"kernel", "kernel", kShown, text_cell<&Row::kernel>},
+      {"status", "status", kShown, row_status},
+      {"", "timing", kText | kPage,
+       [](const Row& row) {
+         return Cell{row.disturbed ? "disturbed" : "", std::nullopt, Tone::warning};
+       }},
+      {"match", "match", kShown, match_cell},
+      {"kernel_error", "error", kShown, error_figure<&Accuracy::kernel_error>},
+      {"quantization_error", "quant", kShown, error_figure<&Accuracy::quantization_error>},
+      {both_ways ? "time_alone_us" : "time_us", both_ways ? "µs alone" : "µs", kShown,
+       [](const Row& row) { return time_cell(leading_us(row)); }},
+      {"speedup", "speedup", kShown, [&](const Row& row) { return shown_speedup(row, speedups); }},
+      {"versus", "over", kShown,
+       [&](const Row& row) {
+         return Cell{speedups.is_mixed() && speedups.is_compared(row) ? speedups.name(row) : ""};
+       }},
+      {"tflops", "TFLOPS", kShown, rate(&Row::tflops)},
+      {"gbps", "GB/s", kShown, rate(&Row::gbps)},
+      {"roofline_share", "roof", kShown,
+       [](const Row& row) { return share_cell(leading_rate(row, &Row::roofline_share), 0); }},
+      {"time_us", "µs chained", kShown,
+       [=](const Row& row) { return both_ways ? muted(time_cell(chained_us(row))) : Cell{}; }},
+      {"energy_uj", "µJ", kShown, row_figure<&Row::energy_uj, rate_cell>},
+      {"sm_clock_mhz", "MHz", kPage | kJunit, row_figure<&Row::sm_clock_mhz>},
+      {"variant", "variant", kPage | kJunit, [=](const Row& row) { return variant_cell(row, both_ways); }},
+      {"cause", "cause", kPage | kJunit, accuracy_text<&Accuracy::cause>},
+      {"reason", "", kJunit, reason_cell},
+      {"notes", "", kJunit, notes_cell},
+  };
+}
 
 void add_column(doc::Table& table, std::string title, const std::vector<Row>& rows,
-                Cell (*cell)(const Row&)) {
+                const std::function<Cell(const Row&)>& cell) {
   table.columns.push_back(std::move(title));
   for (std::size_t index = 0; index < rows.size(); ++index) table.rows[index].push_back(cell(rows[index]));
 }
 
 Cell no_cell(const Row& /*row*/) { return {}; }
 
-void add_csv_columns(doc::Table& table, const Report& report, Place place) {
+void add_saved_columns(doc::Table& table, const Report& report, Place place) {
   const auto has_alone = [](const Row& row) { return row.time_alone_us.has_value(); };
   const bool any_alone = std::any_of(report.rows.begin(), report.rows.end(), has_alone);
-  for (const Column& column : kColumns) {
+  for (const SavedColumn& column : kSavedColumns) {
     const bool empty = column.way == Launching::alone && !any_alone;
     if (column.place == place) add_column(table, column.key, report.rows, empty ? no_cell : column.cell);
   }
 }
 
-bool is_shown(const Column& column, Room room, bool both_ways) {
-  return column.room <= room && (both_ways || column.way != Launching::alone);
-}
-
-void add_shown_columns(doc::Table& table, const Report& report, Room room) {
-  const bool both = timed_both_ways(report);
-  for (const Column& column : kColumns) {
-    if (!is_shown(column, room, both)) continue;
-    add_column(table, column.way ? column_title(column.title, *column.way, both) : column.title, report.rows,
-               column.cell);
-    if (std::string_view(column.key) != "status") continue;
-    add_column(table, "timing", report.rows, [](const Row& row) {
-      return Cell{row.disturbed ? "disturbed" : "", std::nullopt, Tone::warning};
-    });
+// The speedup that the other formats show.
+void add_versus_columns(doc::Table& table, const Report& report, const Speedups& speedups) {
+  table.columns.insert(table.columns.end(),
+                       {"versus", "versus_speedup", "versus_speedup_low", "versus_speedup_high"});
+  for (std::size_t index = 0; index < report.rows.size(); ++index) {
+    const Row& row = report.rows[index];
+    std::vector<Cell>& cells = table.rows[index];
+    if (const std::optional<MedianEstimate> speedup = speedups.alone(row))
+      cells.insert(cells.end(), {{speedups.versus(row)->kernel},
+                                 number(speedup->median),
+                                 number(speedup->low),
+                                 number(speedup->high)});
+    cells.resize(table.columns.size());
   }
 }
 
@@ -202,11 +268,11 @@ doc::List add_footnotes(doc::Table& table, const std::vector<Row>& rows) {
   return footnotes;
 }
 
-std::string figures_of(const Row& row, bool both_ways) {
+std::string figures_of(const Row& row, const std::vector<ReadColumn>& columns) {
   std::vector<std::string> figures;
   if (row.disturbed) figures.emplace_back("disturbed");
-  for (const Column& column : kColumns) {
-    if (!is_shown(column, Room::page, both_ways)) continue;
+  for (const ReadColumn& column : columns) {
+    if ((column.formats & kJunit) == 0) continue;
     const Cell cell = column.cell(row);
     if (!cell.text.empty()) figures.push_back(fmt::format("{}: {}", column.key, cell.text));
   }
@@ -214,11 +280,6 @@ std::string figures_of(const Row& row, bool both_ways) {
 }
 
 }  // namespace
-
-std::string column_title(const std::string& figure, Launching way, bool both_ways) {
-  if (!both_ways) return figure;
-  return way == Launching::chained ? "chained" : (figure == "speedup" ? "×" : figure) + " alone";
-}
 
 Cell time_cell(std::optional<double> time_us) {
   return number(time_us, time_us < 100 ? 2 : time_us < 1e4 ? 1 : 0);
@@ -232,6 +293,11 @@ Cell error_cell(std::optional<double> error) {
 Cell marked(Cell figure, bool sampled) {
   if (figure.value) figure.text.insert(0, sample_mark(sampled));
   return figure;
+}
+
+Cell muted(Cell cell) {
+  cell.tone = Tone::muted;
+  return cell;
 }
 
 Cell share_cell(std::optional<double> share, int decimals) {
@@ -254,18 +320,21 @@ Tone tone_of(Ruling ruling) {
 }
 
 std::vector<doc::Block> row_table(const Report& report, OutputFormat format) {
-  const Room room = format == OutputFormat::csv    ? Room::csv
-                    : format == OutputFormat::html ? Room::page
-                                                   : Room::terminal;
+  const Speedups speedups(report);
   doc::Table table{.rows = std::vector<std::vector<Cell>>(report.rows.size()), .main = true};
-  if (room == Room::csv) {
-    add_csv_columns(table, report, Place::usual);
+  doc::List footnotes;
+  if (format == OutputFormat::csv) {
+    add_saved_columns(table, report, Place::usual);
     add_case_columns(table, report.rows);
-    add_csv_columns(table, report, Place::csv_end);
+    add_saved_columns(table, report, Place::csv_end);
+    add_versus_columns(table, report, speedups);
   } else {
-    add_shown_columns(table, report, room);
+    for (const ReadColumn& column : read_columns(speedups, timed_both_ways(report))) {
+      if ((column.formats & (format == OutputFormat::html ? kPage : kText)) != 0)
+        add_column(table, column.title, report.rows, column.cell);
+    }
+    footnotes = add_footnotes(table, report.rows);
   }
-  doc::List footnotes = room == Room::terminal ? add_footnotes(table, report.rows) : doc::List();
   if (format == OutputFormat::terminal) {
     for (std::size_t index = 1; index < report.rows.size(); ++index) {
       if (report.rows[index].id == report.rows[index - 1].id) table.rows[index].front() = {};
@@ -279,12 +348,13 @@ std::vector<doc::Block> row_table(const Report& report, OutputFormat format) {
 
 std::vector<doc::TestCase> row_tests(const Report& report) {
   std::vector<doc::TestCase> tests;
-  const bool both_ways = timed_both_ways(report);
+  const Speedups speedups(report);
+  const std::vector<ReadColumn> columns = read_columns(speedups, timed_both_ways(report));
   if (report.disturbed()) tests.push_back({"run", "undisturbed", Status::skip, kDisturbedRun});
   bool shows_trouble = false;
   for (const Row& row : report.rows) {
     shows_trouble |= is_problem(row);
-    tests.push_back({row.kernel, row.id, row.verdict.status, row.verdict.reason, figures_of(row, both_ways)});
+    tests.push_back({row.kernel, row.id, row.verdict.status, row.verdict.reason, figures_of(row, columns)});
   }
   const RunRuling run = rule_on_run(report, false);
   if (run.ruling != Ruling::passed && !shows_trouble)

@@ -11,12 +11,17 @@
 
 namespace fp8bench::doc {
 
-enum class Tone : std::uint8_t { plain, good, warning, bad, muted };
+enum class Tone : std::uint8_t { plain, good, warning, bad, muted, strong };
 
 // These are the page's CSS classes.
 constexpr auto names_of(Tone /*tag*/) {
   using enum Tone;
-  return named<Tone>({{plain, ""}, {good, "good"}, {warning, "warning"}, {bad, "bad"}, {muted, "muted"}});
+  return named<Tone>({{plain, ""},
+                      {good, "good"},
+                      {warning, "warning"},
+                      {bad, "bad"},
+                      {muted, "muted"},
+                      {strong, "strong"}});
 }
 
 struct Heading {
@@ -26,6 +31,11 @@ struct Heading {
 struct Paragraph {
   std::string text;
   Tone tone = Tone::plain;
+};
+
+// A command, in a fixed-width font.
+struct Code {
+  std::string text;
 };
 
 struct List {
@@ -48,6 +58,7 @@ struct Table {
 struct Axis {
   std::string label;
   bool logarithmic = false;
+  bool ticks_at_points = false;  // in place of round numbers
 };
 
 struct Point {
@@ -63,6 +74,7 @@ struct Series {
   std::string name;
   std::vector<Point> points;
   Mark mark = Mark::line;
+  std::optional<std::size_t> kind;  // series of one kind have one colour; without it, each takes the next
 };
 
 // A linear y axis starts at 0.
@@ -81,10 +93,9 @@ struct HeatMap {
   std::vector<std::string> columns;
   std::vector<std::string> rows;
   std::vector<std::optional<double>> ratios;  // row-major
-  std::vector<std::string> parts;             // if given, they name equally long runs of the columns
 };
 
-// A piece of a bar. Pieces of one `kind` have one colour.
+// A piece of a bar. Pieces of one `kind` have one colour, and those with a name are in the legend.
 struct Segment {
   std::string name;
   std::size_t kind = 0;
@@ -94,9 +105,10 @@ struct Segment {
 struct Bar {
   std::string name;
   std::vector<Segment> segments;
+  std::string label;  // at its end, in place of its total
 };
 
-// Horizontal bars on one scale, each with its total.
+// Horizontal bars on one scale.
 struct Bars {
   std::string title;
   std::string unit;
@@ -113,7 +125,7 @@ struct Chart {
   std::vector<Panel> panels;
 };
 
-using Block = std::variant<Heading, Paragraph, List, Table, Chart>;
+using Block = std::variant<Heading, Paragraph, Code, List, Table, Chart>;
 
 struct TestCase {
   std::string suite;

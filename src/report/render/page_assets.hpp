@@ -7,24 +7,30 @@ namespace fp8bench::doc {
 
 inline constexpr std::string_view kPageStyle = R"css(
 body { margin: 0; color: #1f2328; background: #fff; font: 15px/1.45 system-ui, sans-serif; }
-main { max-width: 1240px; margin: 0 auto; padding: 8px 16px 48px; }
+main { max-width: 1360px; margin: 0 auto; padding: 8px 16px 48px; }
 h1 { font-size: 24px; line-height: 1.25; margin: 20px 0 8px; }
 h2 { font-size: 18px; margin: 32px 0 8px; }
 h1, p, li { overflow-wrap: anywhere; }
-p, ul { margin: 8px 0; }
+p, ul, pre, details { margin: 8px 0; }
+pre { padding: 8px 12px; background: #f6f8fa; border-radius: 6px; font-size: 13px; white-space: pre-wrap;
+  overflow-wrap: anywhere; }
+summary { cursor: pointer; color: #0969da; }
+p.muted, li.muted { font-size: 13px; }
 ul { padding-left: 20px; }
 .good { color: #116329; }
 .warning { color: #8a5a00; }
 .bad { color: #b3151f; font-weight: 600; }
 .muted { color: #59636e; }
+.strong { font-size: 17px; font-weight: 600; }
 h1 + p:is(.good, .warning, .bad) { font-size: 17px; font-weight: 600; padding: 8px 12px; background: #f6f8fa;
   border-left: 4px solid; }
 figure { margin: 0; }
 .panels { display: flex; flex-wrap: wrap; gap: 16px 24px; }
 .panels > div { max-width: 100%; overflow-x: auto; }
 .panels svg { display: block; width: var(--width); max-width: 100%; min-width: calc(0.8 * var(--width)); height: auto; }
-.scroll { width: fit-content; max-width: 100%; max-height: min(80vh, 720px); overflow: auto; margin: 8px 0;
-  border: 1px solid #d1d9e0; border-radius: 6px; }
+.scroll { width: fit-content; max-width: 100%; overflow: auto; margin: 8px 0; border: 1px solid #d1d9e0;
+  border-radius: 6px; }
+.scroll.long { max-height: 85vh; }
 table { border-spacing: 0; font-size: 13px; font-variant-numeric: tabular-nums; }
 th, td { padding: 4px 8px; text-align: left; white-space: nowrap; vertical-align: top; }
 td { border-top: 1px solid #e6eaef; }
@@ -35,7 +41,8 @@ th[aria-sort=ascending] button::after { content: " ▲"; }
 th[aria-sort=descending] button::after { content: " ▼"; }
 tbody tr:hover { background: #f6f8fa; }
 .number { text-align: right; }
-.prose { white-space: normal; min-width: 260px; }
+.prose, .id { white-space: normal; overflow-wrap: anywhere; min-width: 130px; }
+.prose { min-width: 180px; }
 input { font: inherit; font-size: 16px; padding: 4px 8px; width: 200px; border: 1px solid #818b98; border-radius: 6px; }
 output { color: #59636e; margin-left: 8px; white-space: nowrap; }
 @media (min-width: 900px) {
@@ -46,9 +53,8 @@ output { color: #59636e; margin-left: 8px; white-space: nowrap; }
 @media (max-width: 700px) {
   h1 { font-size: 20px; }
   th, td { padding: 4px 6px; }
-  .id:first-child { white-space: normal; }
-}
-@media print { .scroll { max-height: none; } }
+  }
+@media print { .scroll.long { max-height: none; } }
 )css";
 
 inline constexpr std::string_view kPageScript = R"js(
@@ -79,9 +85,9 @@ function filterBy(query, body, output) {
   output.textContent = `${shown} of ${body.rows.length} rows`;
 }
 
-// On a phone, ids wrap after their slashes.
-for (const cell of innerWidth <= 700 ? document.querySelectorAll("td.id:first-child") : []) {
-  const parts = cell.textContent.match(/[^/]*\/?/g);
+// Where the table would be too wide, ids and variants wrap between their parts.
+for (const cell of document.querySelectorAll("td.id")) {
+  const parts = cell.textContent.match(/[^/+:_]*[/+:_]?/g);
   cell.replaceChildren(...parts.flatMap(part => [part, document.createElement("wbr")]));
 }
 

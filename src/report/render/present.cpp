@@ -6,13 +6,16 @@
 #include <algorithm>
 #include <iterator>
 
-#include "base/core/names.hpp"
 #include "base/text/text.hpp"
 #include "report/gate/json.hpp"
 #include "report/record/groups.hpp"
 #include "report/render/changes.hpp"
 #include "report/render/charts.hpp"
 #include "report/render/columns.hpp"
+#include "report/render/forward_pass.hpp"
+#include "report/render/legend.hpp"
+#include "report/render/speed_charts.hpp"
+#include "report/render/speed_summaries.hpp"
 #include "report/render/summaries.hpp"
 
 namespace fp8bench {
@@ -30,22 +33,11 @@ std::string title_of(const Report& report, std::string_view command) {
   return report.device.name.empty() ? title : title + " on " + report.device.name;
 }
 
-Blocks marks_of(const Report& report) {
-  if (!rows_where(report, [](const Row& row) { return row.verdict.sampled; }).empty())
-    return {
-        doc::Paragraph{"~ marks a figure from a sample. With `--sample false`, a gemm, linear, quantize or "
-                       "dequantize is predicted whole.",
-                       doc::Tone::muted}};
-  if (!timed_both_ways(report)) return {};
-  return {doc::Paragraph{fmt::format("{} Rates and roof are chained.", kLaunchingLegend), doc::Tone::muted}};
-}
-
-// What a reader must know before the figures.
-Blocks legend_of(const Report& report) {
-  Blocks blocks = marks_of(report);
-  doc::List notes;
-  for (const std::string& note : report.notes) notes.items.push_back({"Note: " + note, doc::Tone::muted});
-  if (!notes.items.empty()) blocks.emplace_back(std::move(notes));
+// How the report was made, and how to read it.
+Blocks origin_of(const Report& report) {
+  Blocks blocks;
+  if (!report.command.empty()) blocks.emplace_back(doc::Code{report.command});
+  append(blocks, {method_of(report), legend_of(report)});
   return blocks;
 }
 
@@ -74,16 +66,32 @@ Blocks summaries_of(const Report& report) {
   return blocks;
 }
 
+// In the order in which an SVG file takes the first that has data.
 Blocks charts_of(const Report& report) {
-  return {speedup_chart(report), throughput_chart(report), roofline_chart(report), steps_chart(report),
-          error_chart(report)};
+  return {speedup_chart(report), throughput_chart(report), roofline_chart(report),
+          steps_chart(report),   error_chart(report),      times_chart(report)};
+}
+
+// Less those that would only repeat a few bars, or hold lone dots.
+Blocks page_charts(const Report& report) {
+  constexpr std::size_t kFewestCases = 6;
+  if (case_ids(report.rows).size() < kFewestCases && std::ranges::any_of(report.rows, has_sound_time))
+    return {times_chart(report), steps_chart(report)};
+  doc::Chart throughput = throughput_chart(report);
+  std::erase_if(throughput.panels, [](const doc::Panel& panel) {
+    return std::ranges::all_of(std::get<doc::Plot>(panel).series,
+                               [](const doc::Series& series) { return series.points.size() < 2; });
+  });
+  return {times_chart(report),   speedup_chart(report),  steps_chart(report),
+          std::move(throughput), roofline_chart(report), error_chart(report)};
 }
 
 Blocks changes_of(const Comparison& comparison, OutputFormat format) {
   Blocks blocks;
   doc::Table table = change_table(comparison, format);
   if (!table.rows.empty()) {
-    blocks = {doc::Heading{"Changes from the baseline"}};
+    blocks = {doc::Heading{"Changes from " +
+                           (comparison.options.is_race() ? comparison.options.versus : "the baseline")}};
     blocks.emplace_back(std::move(table));
   }
   if (format == OutputFormat::html) blocks.emplace_back(changes_chart(comparison));
@@ -92,10 +100,10 @@ Blocks changes_of(const Comparison& comparison, OutputFormat format) {
 
 Blocks run_for_terminal(const Report& report, const Comparison* comparison) {
   Blocks blocks = disturbance_warning(report);
-  blocks.emplace_back(method_of(report));
-  append(blocks, legend_of(report));
+  append(blocks, {method_of(report), legend_of(report)});
   append(blocks, row_table(report, OutputFormat::terminal));
   append(blocks, summaries_of(report));
+  append(blocks, standings_summary(report));
   append(blocks, problem_summary(report));
   if (comparison != nullptr) append(blocks, changes_of(*comparison, OutputFormat::terminal));
   blocks.emplace_back(totals_of(report, comparison));
@@ -105,16 +113,20 @@ Blocks run_for_terminal(const Report& report, const Comparison* comparison) {
 
 Blocks run_for_page(const Report& report, const Comparison* comparison, OutputFormat format) {
   Blocks blocks = comparison != nullptr ? gate_lead(*comparison, report) : disturbance_warning(report);
-  if (comparison == nullptr) append(blocks, {run_totals(report), method_of(report)});
+  if (comparison == nullptr) {
+    blocks.emplace_back(run_totals(report));
+    append(blocks, standings_summary(report));
+  }
   append(blocks, problem_summary(report));
   if (comparison != nullptr) {
     append(blocks, changes_of(*comparison, format));
-    append(blocks, {totals_of(report, comparison), method_of(report)});
+    append(blocks, standings_summary(report));
+    blocks.emplace_back(totals_of(report, comparison));
   }
-  append(blocks, legend_of(report));
+  append(blocks, origin_of(report));
   append(blocks, summaries_of(report));
-  if (format == OutputFormat::html) append(blocks, charts_of(report));
-  if (!report.rows.empty()) blocks.emplace_back(doc::Heading{"Results"});
+  if (format == OutputFormat::html) append(blocks, page_charts(report));
+  if (!report.rows.empty()) append(blocks, {doc::Heading{"Results"}, column_legend(report)});
   append(blocks, row_table(report, format));
   return blocks;
 }
@@ -158,38 +170,14 @@ doc::Document changes_document(const Comparison& comparison, const Report& curre
     default:
       blocks = gate_lead(comparison, current);
       append(blocks, changes_of(comparison, format));
-      blocks.emplace_back(method_of(current));
-      append(blocks, legend_of(current));
+      append(blocks, standings_summary(current));
+      append(blocks, origin_of(current));
       append(blocks, speedup_summary(current));
   }
   return document;
 }
 
 }  // namespace
-
-doc::Paragraph method_of(const Report& report) {
-  std::vector<std::string> facts;
-  const auto add = [&](std::string_view name, const std::string& value) {
-    if (!value.empty()) facts.push_back(fmt::format("{} {}", name, value));
-  };
-  for (const auto& [key, value] : report.labels) add(key, value);
-  if (const auto& timing = report.timing; timing && !report.device.is_cpu()) {
-    facts.push_back(fmt::format("{} cache, {}, dependent launch {}", name_of(timing->cache),
-                                name_of(timing->mode), timing->dependent_launch ? "on" : "off"));
-  } else if (report.kind == "run") {
-    if (report.fell_back) facts.emplace_back("no GPU was found");
-    facts.emplace_back(report.device.is_cpu()
-                           ? "errors predicted on the CPU: no kernel ran and nothing was timed"
-                           : "not timed");
-  }
-  add("power limit", doc::number(report.device.power_limit_w, 0, " W").text);
-  add("driver", report.device.driver);
-  add("cuBLASLt", report.tool.cublaslt);
-  add("fp8bench", report.tool.version);
-  add(report.user_commit().empty() ? "commit" : "built from", report.tool.commit);
-  add("started", report.started);
-  return {joined(facts, "; "), doc::Tone::muted};
-}
 
 Presentation present(const Report& report) {
   return {[&] { return report_to_json(report); },

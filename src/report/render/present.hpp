@@ -15,7 +15,4 @@ Presentation present(const Report& report, const Comparison& comparison);
 // The changes alone. `current` adds its charts to the HTML page.
 Presentation present_changes(const Comparison& comparison, const Report& current);
 
-// How the figures came about.
-doc::Paragraph method_of(const Report& report);
-
 }  // namespace fp8bench

@@ -4,7 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "report/render/document.hpp"
+
 namespace fp8bench::doc {
+
+inline constexpr double kLetterWidth = 6.4;  // generous for the 11-pixel font
 
 struct Tick {
   double pixel = 0;
@@ -14,7 +18,7 @@ struct Tick {
 class Scale {
  public:
   // The least value lies towards `start_pixel`.
-  Scale(const std::vector<double>& values, bool logarithmic, double start_pixel, double end_pixel);
+  Scale(const std::vector<double>& values, const Axis& axis, double start_pixel, double end_pixel);
   // The names stand at 0, 1, ...
   Scale(const std::vector<std::string>& categories, double start_pixel, double end_pixel);
 
@@ -26,6 +30,7 @@ class Scale {
   [[nodiscard]] const std::vector<Tick>& ticks() const { return ticks_; }
 
  private:
+  void add_ticks(const std::vector<double>& values);
   [[nodiscard]] double position(double value) const;
 
   bool logarithmic_ = false;

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 #include <string_view>
 
 #include "base/text/escape.hpp"
@@ -11,9 +12,10 @@
 namespace fp8bench::doc {
 namespace {
 
-constexpr std::size_t kMostRows = 10000;  // browsers take many seconds to lay out longer tables
-constexpr std::size_t kLongestUnwrapped = 60;
-constexpr std::size_t kLongestWordOnPhone = 24;
+constexpr std::size_t kMostRows = 10000;           // browsers take many seconds to lay out longer tables
+constexpr std::size_t kLongestUnboxedTable = 100;  // rows; a longer table scrolls in a box
+constexpr std::size_t kMostOpenPanels = 12;
+constexpr std::size_t kLongestUnwrapped = 24;
 
 std::string element(std::string_view tag, std::string_view classes, std::string_view text) {
   if (classes.empty()) return fmt::format("<{0}>{1}</{0}>\n", tag, escape_markup(text));
@@ -25,7 +27,7 @@ std::string cell_element(const Cell& cell, bool numeric) {
   const bool spaced = cell.text.find(' ') != std::string::npos;
   if (numeric) {
     classes += " number";
-  } else if (cell.text.size() > (spaced ? kLongestUnwrapped : kLongestWordOnPhone)) {
+  } else if (cell.text.size() > kLongestUnwrapped) {
     classes += spaced ? " prose" : " id";
   }
   std::string html = "<td";
@@ -39,6 +41,8 @@ std::string html_of(const Heading& heading) { return element("h2", "", heading.t
 std::string html_of(const Paragraph& paragraph) {
   return element("p", name_of(paragraph.tone), paragraph.text);
 }
+
+std::string html_of(const Code& code) { return element("pre", "", code.text); }
 
 std::string html_of(const List& list) {
   if (list.items.empty()) return "";
@@ -55,7 +59,8 @@ std::string html_of(const Table& table) {
     html +=
         R"(<p><input type="search" placeholder="Filter by words" aria-label="Filter rows"> <output></output></p>)";
   }
-  html += "<div class=\"scroll\" tabindex=\"0\"><table>\n<thead><tr>";
+  html += fmt::format("<div class=\"scroll{}\" tabindex=\"0\"><table>\n<thead><tr>",
+                      table.rows.size() > kLongestUnboxedTable ? " long" : "");
   for (const ShownColumn& column : shown) {
     html += fmt::format("<th{}><button>{}</button></th>", column.numeric ? " class=\"number\"" : "",
                         escape_markup(table.columns[column.index]));
@@ -76,18 +81,29 @@ std::string html_of(const Table& table) {
   return html + "</section>\n";
 }
 
+std::string panels_element(std::span<const Panel> panels) {
+  std::string html = "<div class=\"panels\">\n";
+  for (const Panel& panel : panels) {
+    const Drawing drawing = draw(panel);
+    html += fmt::format("<div style=\"--width:{}px\">{}</div>\n", drawing.width, drawing.svg);
+  }
+  return html + "</div>\n";
+}
+
 std::string html_of(const Chart& chart) {
   if (chart.panels.empty()) return "";
   std::string html = fmt::format("<figure id=\"{}\"{}>\n<figcaption>\n", escape_markup(chart.name),
                                  chart.panels.size() == 1 ? " class=\"single\"" : "");
   html += element("h2", "", chart.title);
   if (!chart.caption.empty()) html += element("p", "muted", chart.caption);
-  html += "</figcaption>\n<div class=\"panels\">\n";
-  for (const auto& panel : chart.panels) {
-    const Drawing drawing = draw(panel);
-    html += fmt::format("<div style=\"--width:{}px\">{}</div>\n", drawing.width, drawing.svg);
+  const std::span panels(chart.panels);
+  const std::size_t open = std::min(panels.size(), kMostOpenPanels);
+  html += "</figcaption>\n" + panels_element(panels.first(open));
+  if (open < panels.size()) {
+    html += fmt::format("<details><summary>{} more</summary>\n{}</details>\n", panels.size() - open,
+                        panels_element(panels.subspan(open)));
   }
-  return html + "</div>\n</figure>\n";
+  return html + "</figure>\n";
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ std::string inline_text(const std::string& text, Tone tone = Tone::plain) {
   std::string escaped = escape_markdown(shortened(printable(text), kLongestText));
   escaped.erase(0, escaped.find_first_not_of(' '));
   escaped.erase(escaped.find_last_not_of(' ') + 1);
-  return tone == Tone::bad && !escaped.empty() ? "**" + escaped + "**" : escaped;
+  return (tone == Tone::bad || tone == Tone::strong) && !escaped.empty() ? "**" + escaped + "**" : escaped;
 }
 
 // The start of a line must not open a list or a rule.
@@ -48,6 +48,8 @@ std::string line_text(const Paragraph& paragraph) {
 Section section_of(const Heading& heading) { return {"### " + inline_text(heading.text) + "\n"}; }
 
 Section section_of(const Paragraph& paragraph) { return {line_text(paragraph) + "\n"}; }
+
+Section section_of(const Code& code) { return {"<code>" + inline_text(code.text) + "</code>\n"}; }
 
 Section section_of(const Chart& /*chart*/) { return {}; }
 

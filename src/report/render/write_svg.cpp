@@ -16,7 +16,6 @@ namespace fp8bench::doc {
 namespace {
 
 constexpr double kPanelWidth = 380;
-constexpr double kLetterWidth = 6.4;  // generous for the 11-pixel font
 constexpr std::string_view kFont =
     R"(font-family="Helvetica, Arial, sans-serif" font-size="11" fill="#1f2328")";
 constexpr std::string_view kTitle = R"(font-size="13" font-weight="bold")";
@@ -39,12 +38,27 @@ std::string fitted(const std::string& text, double width) {
   return shortened(printable(text), static_cast<std::size_t>(width / kLetterWidth));
 }
 
+// A title that is too long goes on in a second line, since the end of an id may be all that tells it from
+// others.
 Drawing framed(const std::string& title, const std::string& content, double width, double height) {
+  const std::string whole = printable(title);
+  const double room = 0.9 * width;
+  const std::size_t cut = width_of(whole) > room
+                              ? whole.find_last_of("/ ", static_cast<std::size_t>(room / kLetterWidth) - 1)
+                              : std::string::npos;
+  std::string svg = text_at(0, 13, fitted(whole.substr(0, cut), room), kTitle);
+  if (cut == std::string::npos) {
+    svg += content;
+  } else {
+    constexpr double kLine = 16;
+    svg += text_at(0, 13 + kLine, fitted(whole.substr(cut), room), kTitle);
+    svg += fmt::format(R"svg(<g transform="translate(0 {})">{}</g>)svg", kLine, content);
+    height += kLine;
+  }
   return {
       fmt::format(
-          R"(<svg width="{0}" height="{1}" viewBox="0 0 {0} {1}" role="img" aria-label="{2}" {3}>{4}{5}</svg>)",
-          width, height, escape_markup(title), kFont, text_at(0, 13, fitted(title, width * 0.9), kTitle),
-          content),
+          R"(<svg width="{0}" height="{1}" viewBox="0 0 {0} {1}" role="img" aria-label="{2}" {3}>{4}</svg>)",
+          width, height, escape_markup(title), kFont, svg),
       width, height};
 }
 
@@ -65,9 +79,9 @@ Frame frame_of(const Plot& plot, double top) {
   if (!plot.y.logarithmic) ys.push_back(0);
   constexpr double kLeft = 44;
   constexpr double kRightEdge = kPanelWidth - 22;
-  return {plot.categories.empty() ? Scale(xs, plot.x.logarithmic, kLeft, kRightEdge)
+  return {plot.categories.empty() ? Scale(xs, plot.x, kLeft, kRightEdge)
                                   : Scale(plot.categories, kLeft, kRightEdge),
-          Scale(ys, plot.y.logarithmic, top + 190, top)};
+          Scale(ys, plot.y, top + 190, top)};
 }
 
 std::string grid_line(double x1, double y1, double x2, double y2) {
@@ -104,6 +118,7 @@ std::string draw_series(const Series& series, const Frame& frame, std::string_vi
     dots += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3"><title>{}</title></circle>)", x, y,
                         escape_markup(point.label.empty() ? fmt::format("{:.4g}", point.y) : point.label));
   }
+  if (series.points.size() < 2) return fmt::format(R"(<g fill="{}">{}</g>)", colour, dots);
   if (series.mark == Mark::dots)
     return fmt::format(R"(<g fill="{}" fill-opacity="0.6">{}</g>)", colour, dots);
   return fmt::format(R"(<path d="{0}" fill="none" stroke="{1}" stroke-width="1.5"{2}/><g fill="{1}">{3}</g>)",
@@ -119,7 +134,7 @@ Drawing draw_panel(const Plot& plot) {
   std::size_t colours_used = 0;
   for (const Series& series : plot.series) {
     const bool guide = series.mark == Mark::guide;
-    const char* colour = guide ? "#59636e" : kColours[colours_used++ % kColours.size()];
+    const char* colour = guide ? "#59636e" : kColours[series.kind.value_or(colours_used++) % kColours.size()];
     marks.insert(0, draw_series(series, frame, colour));  // the first series lies on top
     if (series.name.empty()) continue;
     const std::string name = fitted(series.name, kPanelWidth - 16);
@@ -146,31 +161,22 @@ std::string ratio_colour(double ratio) {
 }
 
 Drawing draw_panel(const HeatMap& map) {
-  constexpr double kPartGap = 12;
   constexpr double kCellHeight = 22;
-  const double top = map.parts.empty() ? 40 : 54;
+  constexpr double kTop = 40;
   double left = width_of(map.corner);
   for (const std::string& row : map.rows) left = std::max(left, width_of(row));
   left = std::ceil(left) + 12;
   double cell_width = 44;
   for (const std::string& column : map.columns)
     cell_width = std::max(cell_width, std::ceil(width_of(column)) + 6);
-  const std::size_t part_columns = map.columns.size() / std::max<std::size_t>(1, map.parts.size());
-  const auto x_of = [&](std::size_t column) {
-    const std::size_t part = column / part_columns;
-    return left + cell_width * static_cast<double>(column) + kPartGap * static_cast<double>(part);
-  };
-  std::string svg = text_at(left - 8, top - 6, map.corner, fmt::format("{} {}", kRight, kGrey));
-  for (std::size_t part = 0; part < map.parts.size(); ++part) {
-    svg += text_at(x_of(part * part_columns) + cell_width * static_cast<double>(part_columns) / 2, top - 21,
-                   map.parts[part], fmt::format(R"({} font-weight="bold")", kCentred));
-  }
-  double width = std::min(1.5 * kPanelWidth, std::ceil(width_of(map.title) / 0.9) + 8);
+  const auto x_of = [&](std::size_t column) { return left + cell_width * static_cast<double>(column); };
+  std::string svg = text_at(left - 8, kTop - 6, map.corner, fmt::format("{} {}", kRight, kGrey));
+  double width = std::min(kPanelWidth, std::ceil(width_of(map.title) / 0.9) + 8);
   for (std::size_t column = 0; column < map.columns.size(); ++column) {
-    svg += text_at(x_of(column) + cell_width / 2, top - 6, map.columns[column], kCentred);
+    svg += text_at(x_of(column) + cell_width / 2, kTop - 6, map.columns[column], kCentred);
     width = std::max(width, x_of(column) + cell_width);
   }
-  double y = top;
+  double y = kTop;
   auto ratio = map.ratios.begin();
   for (const std::string& row : map.rows) {
     svg += text_at(left - 8, y + 15, row, kRight);
@@ -185,16 +191,20 @@ Drawing draw_panel(const HeatMap& map) {
   return framed(map.title, svg, width, y);
 }
 
-// Each bar has its name above it. A legend names every segment once.
+// Each bar has its name above it. A legend names each kind of segment once.
 Drawing draw_panel(const Bars& chart) {
-  constexpr double kLongestBar = kPanelWidth - 70, kBarHeight = 14;
+  constexpr double kBarHeight = 14;
   const auto colour_of = [](const Segment& segment) { return kColours[segment.kind % kColours.size()]; };
   const auto total_of = [](const Bar& bar) {
     return std::accumulate(bar.segments.begin(), bar.segments.end(), 0.0,
                            [](double sum, const Segment& segment) { return sum + segment.value; });
   };
   double longest = 0;
-  for (const Bar& bar : chart.bars) longest = std::max(longest, total_of(bar));
+  double label_room = 70;
+  for (const Bar& bar : chart.bars) {
+    longest = std::max(longest, total_of(bar));
+    label_room = std::clamp(width_of(bar.label) + 6, label_room, kPanelWidth / 2);
+  }
   std::string svg;
   std::map<std::pair<std::size_t, std::string>, const char*> legend;
   double y = 32;
@@ -202,15 +212,17 @@ Drawing draw_panel(const Bars& chart) {
     svg += text_at(0, y, fitted(bar.name, kPanelWidth), kGrey);
     double x = 0;
     for (const Segment& segment : bar.segments) {
-      const double width = segment.value > 0 ? kLongestBar * segment.value / longest : 0;
+      const double width = segment.value > 0 ? (kPanelWidth - label_room) * segment.value / longest : 0;
       svg += fmt::format(
           R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" fill="{}"><title>{}</title></rect>)", x,
           y + 4, width, kBarHeight, colour_of(segment),
-          escape_markup(fmt::format("{}: {:.1f} {}", segment.name, segment.value, chart.unit)));
+          escape_markup(fmt::format("{}: {:.1f} {}", segment.name.empty() ? bar.name : segment.name,
+                                    segment.value, chart.unit)));
       x += width;
-      legend[{segment.kind, segment.name}] = colour_of(segment);
+      if (!segment.name.empty()) legend[{segment.kind, segment.name}] = colour_of(segment);
     }
-    svg += text_at(x + 5, y + kBarHeight + 1, fmt::format("{:.1f} {}", total_of(bar), chart.unit));
+    svg += text_at(x + 5, y + kBarHeight + 1,
+                   bar.label.empty() ? fmt::format("{:.1f} {}", total_of(bar), chart.unit) : bar.label);
     y += kBarHeight + 20;
   }
   for (const auto& [segment, colour] : legend) {
@@ -218,8 +230,7 @@ Drawing draw_panel(const Bars& chart) {
     svg += text_at(14, y + 4, fitted(segment.second, kPanelWidth - 14));
     y += 15;
   }
-  return framed(chart.title, svg,
-                std::clamp(std::ceil(1.25 * width_of(chart.title)), kPanelWidth, 1.5 * kPanelWidth), y);
+  return framed(chart.title, svg, kPanelWidth, legend.empty() ? y - 10 : y);
 }
 
 }  // namespace

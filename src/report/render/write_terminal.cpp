@@ -25,6 +25,7 @@ std::string_view colour_of(Tone tone) {
     case Tone::warning: return "33";
     case Tone::bad: return "1;31";
     case Tone::muted: return "2";
+    case Tone::strong: return kBold;
     default: return "";
   }
 }
@@ -86,6 +87,12 @@ class Writer {
   void operator()(const Paragraph& paragraph) {
     separate();
     put_wrapped(paragraph.text, colour_of(paragraph.tone), 0, kWidth);
+  }
+
+  void operator()(const Code& code) {
+    separate();
+    put(printable(code.text), "");
+    end_line();
   }
 
   void operator()(const List& list) {

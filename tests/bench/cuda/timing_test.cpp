@@ -63,7 +63,7 @@ TEST_F(GpuTiming, APinSetsTheAlgorithmAndTheMethod) {
   for (const Row& row : rows) EXPECT_TRUE(row.steady && row.time_us && row.time_us->samples.size() == 2);
 }
 
-TEST_F(GpuTiming, OnlyOurGemmIsAlsoTimedAlone) {
+TEST_F(GpuTiming, OnlyOurKernelsAreAlsoTimedAlone) {
   const Case spec = gemm_case(16, 1024, 2048);
   TimingMethod method = kFewSamples;
   method.cublaslt_search = false;

@@ -104,8 +104,9 @@ class CaseRun {
 
   [[nodiscard]] bool has_alone_figure(const PendingRow& open) const {
     if (pipeline_.whole) return timed_;
-    return open.row.is_ours() && pipeline_.work_of(open.steps).flop > 0 &&
-           session_.options.depth != RunDepth::once;
+    if (!open.row.is_ours()) return false;
+    // A GEMM may get another tile when it is alone, which needs checking even if nothing is timed.
+    return timed_ || (pipeline_.work_of(open.steps).flop > 0 && session_.options.depth != RunDepth::once);
   }
 
   std::vector<PendingRow*> running() {
