@@ -32,6 +32,28 @@ TEST(CompareCommand, AllowDeclinedExcusesOnlyWhatAPluginDeclined) {
   }
 }
 
+TEST(CompareCommand, JudgesTheRaceInOneReportAndReportOnlyShowsIt) {
+  const ScratchDirectory scratch;
+  std::string text = report_with("50");
+  for (const char* row :
+       {R"("plugin:old", "time_us": {"median": 100}})", R"("plugin:new", "time_us": {"median": 110}})"})
+    text.insert(text.size() - 2,
+                std::string(R"(, {"id": "gemm/1x2x3/row/bf16", "status": "pass", "kernel": )") + row);
+  const std::string path = scratch.write("race.json", text);
+  EXPECT_EQ(run_program({"compare", path, "--versus", "old"}).exit_code, 1);
+  EXPECT_EQ(run_program({"compare", path, "--versus", "old", "--max-slowdown", "12%"}).exit_code, 0);
+  EXPECT_EQ(run_program({"compare", path, "--versus", "new"}).exit_code, 0);
+  EXPECT_EQ(run_program({"compare", path, "--versus", "newer"}).exit_code, 2);
+
+  const Outcome shown = run_program({"report", path, "--versus", "old", "--strict"});
+  EXPECT_EQ(shown.exit_code, 0) << shown.err;
+  for (const char* part : {"Speedup over plugin:old", "2.00", "0.91"})
+    EXPECT_PRED2(contains, shown.out, part);
+  EXPECT_EQ(run_program({"report", path, "--versus", "newer"}).exit_code, 2);
+  EXPECT_EQ(
+      run_program({"report", source_path("results/h100/bringup.json"), "--versus", "fastest"}).exit_code, 2);
+}
+
 TEST(CompareCommand, TakesTheBaselinesOfTheCurrentGpuModel) {
   const ScratchDirectory scratch;
   const std::string h100 = scratch.write("h100.json", report_with("100"));

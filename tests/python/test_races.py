@@ -44,7 +44,7 @@ def test_functions_race_in_a_process_that_already_uses_the_gpu():
     rows = by_kernel(report.rows)
     assert [row["status"] for row in rows.values()] == ["pass", "pass", "pass", "fail"]
     assert rows["right"]["speedup"] > 0 and rows["wrong"]["accuracy"]["cause"] == "gain"
-    assert report.exit_code == 1 and "Speedup over cuBLASLt by shape" in report._repr_html_()
+    assert report.exit_code == 1 and "Time by shape" in report._repr_html_()
 
 
 def test_ctrl_c_leaves_the_gpu_usable():

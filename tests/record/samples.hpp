@@ -94,6 +94,16 @@ inline std::string terminal_text(const Presentation& result) {
   return render_terminal(result.document(OutputFormat::terminal), false);
 }
 
+// The rows of a summary's table, with | between the cells.
+inline std::vector<std::string> table_rows(const std::vector<doc::Block>& summary) {
+  std::vector<std::string> rows;
+  for (const std::vector<doc::Cell>& cells : std::get<doc::Table>(summary.at(1)).rows) {
+    std::string& row = rows.emplace_back();
+    for (const doc::Cell& cell : cells) row += cell.text + "|";
+  }
+  return rows;
+}
+
 inline testing::AssertionResult has(const std::string& text, const std::string& part) {
   if (text.find(part) != std::string::npos) return testing::AssertionSuccess() << "found \"" << part << '"';
   return testing::AssertionFailure() << "no \"" << part << "\" in:\n" << text.substr(0, 4000);

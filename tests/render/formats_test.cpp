@@ -7,7 +7,8 @@
 #include "base/core/errors.hpp"
 #include "base/text/escape.hpp"
 #include "record/samples.hpp"
-#include "report/render/summaries.hpp"
+#include "report/render/forward_pass.hpp"
+#include "report/render/speed_summaries.hpp"
 
 namespace fp8bench::test {
 namespace {
@@ -17,16 +18,6 @@ std::vector<std::string> lines_of(const std::string& text) {
   std::istringstream stream(text);
   for (std::string line; std::getline(stream, line);) lines.push_back(line);
   return lines;
-}
-
-// The rows of a summary's table, with | between the cells.
-std::vector<std::string> rows_of(const Blocks& summary) {
-  std::vector<std::string> rows;
-  for (const std::vector<doc::Cell>& cells : std::get<doc::Table>(summary.at(1)).rows) {
-    std::string& row = rows.emplace_back();
-    for (const doc::Cell& cell : cells) row += cell.text + "|";
-  }
-  return rows;
 }
 
 TEST(Escape, EachFormatKeepsTextAsText) {
@@ -42,12 +33,16 @@ TEST(Escape, EachFormatKeepsTextAsText) {
   EXPECT_EQ(printable("a\nb\x1b[2J\xc2\x9b\xed\xa0\x80µ\xe2\x82"),
             "a b\uFFFD[2J\uFFFD\uFFFD\uFFFD\uFFFDµ\uFFFD\uFFFD");
   EXPECT_EQ(shortened("µµµµ", 3), "µµ…");
+  EXPECT_EQ(escape_shell("--m=1,16"), "--m=1,16");
+  EXPECT_EQ(escape_shell("it's $(a) *"), R"('it'\''s $(a) *')");
+  EXPECT_EQ(escape_shell(""), "''");
 }
 
 TEST(Formats, NoNameOrReasonBecomesMarkup) {
   const std::string hostile = "=<b>&|\"x\"\n\x1b[31m";
   Report report = gemm_report({1, 2, 4});
-  report.name = report.device.name = report.device.driver = hostile;
+  report.name = report.device.name = report.device.driver = report.command = hostile;
+  report.tool.pytorch = report.tool.triton = hostile;
   for (Row& row : report.rows) {
     row.id = hostile + row.id;
     row.variant = hostile;
@@ -60,7 +55,8 @@ TEST(Formats, NoNameOrReasonBecomesMarkup) {
   set_status(report.rows[0], Status::fail, hostile);
   const Comparison comparison = compare_reports({baseline}, report, {});
   for (const Presentation& result : {present(report, comparison), present_changes(comparison, report)}) {
-    for (const char* path : {"r.html", "r.xml", "r.md", "speedup.svg", "roofline.svg", "changes.svg"}) {
+    for (const char* path :
+         {"r.html", "r.xml", "r.md", "speedup.svg", "times.svg", "roofline.svg", "changes.svg"}) {
       const std::string text = render_file(result, path);
       EXPECT_TRUE(has(text, "&lt;b&gt;&amp;")) << path;
       for (const char* raw : {"<b>", "&|", "\x1b"}) EXPECT_FALSE(has(text, raw)) << path;
@@ -160,13 +156,13 @@ TEST(Svg, TheFilesNamePicksTheChart) {
 
 TEST(Summaries, SpeedupsAreGeometricMeansWithTheWorstCase) {
   Report report = gemm_report({1, 2, 4});
-  report.rows[0].speedup = 8;
-  report.rows[2].speedup = 0.5;
+  slow_down(report.rows[0], 1.25 / 8);
+  slow_down(report.rows[2], 1.25 / 0.5);
   report.rows[4].fields[6].second = "fast";
-  EXPECT_EQ(
-      rows_of(speedup_summary(report)),
-      (std::vector<std::string>{"gemm tensor precise|fp8bench|2|2.00||0.50|gemm/2x4096x4096/tensor/bf16|",
-                                "gemm tensor fast|fp8bench|1|1.25||1.25|gemm/4x4096x4096/tensor/bf16|"}));
+  EXPECT_EQ(table_rows(speedup_summary(report)),
+            (std::vector<std::string>{
+                "gemm tensor precise|fp8bench|2|2.00|0.4%|||0.50|gemm/2x4096x4096/tensor/bf16|",
+                "gemm tensor fast|fp8bench|1|1.25|0.4%|||1.25|gemm/4x4096x4096/tensor/bf16|"}));
 }
 
 TEST(Summaries, ThePlannersPickIsMeasuredAgainstTheBestVariant) {
@@ -176,7 +172,7 @@ TEST(Summaries, ThePlannersPickIsMeasuredAgainstTheBestVariant) {
                      {gemm_row(1, "fp8bench:usual", 10.9), gemm_row(1, "fp8bench:wide", 20),
                       gemm_row(2, "fp8bench:usual", 12), gemm_row(2, "fp8bench:wide", 10)});
   const Blocks summary = variant_summary(report);
-  EXPECT_EQ(rows_of(summary),
+  EXPECT_EQ(table_rows(summary),
             (std::vector<std::string>{"gemm/2x4096x4096/tensor/bf16|usual|12.00|wide|10.00|20.0%|",
                                       "gemm/1x4096x4096/tensor/bf16|usual|11.00|usual|10.90|0.0%|"}));
   EXPECT_TRUE(has(std::get<doc::Paragraph>(summary.back()).text, "9.5% behind"));
@@ -196,12 +192,12 @@ TEST(Summaries, AForwardPassSumsOnlyContendersWithEveryLayer) {
   }
   set_status(report.rows.back(), Status::skip, "cannot");
   const Blocks summary = forward_pass_summary(report);
-  EXPECT_EQ(rows_of(summary),
+  EXPECT_EQ(table_rows(summary),
             (std::vector<std::string>{
-                "m tp 2|90|gemm tensor precise bf16|fp8bench|30|5.000|1.25||",
-                "m tp 2|90|gemm tensor precise bf16|cublaslt|30|6.250|||",
-                "m tp 2|90|gemm tensor precise bf16 format=e5m2|fp8bench|30|5.000|||",
-                "m tp 2|90|gemm tensor precise bf16 format=e5m2|cublaslt||||no time for down|"}));
+                "m tp 2|90|gemm tensor precise bf16|fp8bench|30|5.000|1.25|||",
+                "m tp 2|90|gemm tensor precise bf16|cublaslt|30|6.250||||",
+                "m tp 2|90|gemm tensor precise bf16 format=e5m2|fp8bench|30|5.000||||",
+                "m tp 2|90|gemm tensor precise bf16 format=e5m2|cublaslt|||||no time for down|"}));
   EXPECT_TRUE(has(std::get<doc::Paragraph>(summary.back()).text, "for gemm: down, qkv."));
 }
 
@@ -219,14 +215,14 @@ TEST(Summaries, AForwardPassNeverSumsOneGemmForEachExpert) {
     }
     return forward_pass_summary(report);
   };
-  std::vector<std::string> rows{"m tp 1|90|gemm tensor precise bf16|fp8bench|10|1.000|1.25||",
-                                "m tp 1|90|gemm tensor precise bf16|cublaslt|10|1.250|||"};
+  std::vector<std::string> rows{"m tp 1|90|gemm tensor precise bf16|fp8bench|10|1.000|1.25|||",
+                                "m tp 1|90|gemm tensor precise bf16|cublaslt|10|1.250||||"};
   const Blocks single = summary_with({{"expert", true}});
-  EXPECT_EQ(rows_of(single), rows);
+  EXPECT_EQ(table_rows(single), rows);
   EXPECT_TRUE(has(std::get<doc::Heading>(single.front()).text, "without the routed experts"));
   // A whole layer has a sum of its own, but cuBLASLt's GEMM for each expert is no baseline for it.
-  rows.emplace_back("m tp 1|90|moe tensor precise bf16|fp8bench|10|2.000|||");
-  EXPECT_EQ(rows_of(summary_with({{"op", "moe"}, {"experts", 8}})), rows);
+  rows.emplace_back("m tp 1|90|moe tensor precise bf16|fp8bench|10|2.000||||");
+  EXPECT_EQ(table_rows(summary_with({{"op", "moe"}, {"experts", 8}})), rows);
 }
 
 TEST(BothWays, AloneComesFirstInTheTableTheSummariesAndTheCharts) {
@@ -235,21 +231,21 @@ TEST(BothWays, AloneComesFirstInTheTableTheSummariesAndTheCharts) {
   for (Row& row : report.rows)
     row.fields.insert(row.fields.end(), {{"model", "m"}, {"layer", row.id}, {"layer_count", 10}});
   const std::string text = render_file(present(report), "r.md");
-  EXPECT_TRUE(has(text, "| µs alone | chained | TFLOPS | GB/s | µJ | × alone | chained |"));
-  EXPECT_TRUE(has(text, "| 125.0 | 100.0 | 30.2 | 179 | 4321 | 1.00 | 1.25 |"));
-  EXPECT_TRUE(has(text, "Alone: not overlapping what came before."));
-  EXPECT_TRUE(has(rows_of(speedup_summary(report)).at(0), "|fp8bench|2|1.00|1.25||1.00|"));
-  EXPECT_TRUE(has(rows_of(forward_pass_summary(report)).at(0), "|fp8bench|20|3.750|3.000|1.00|1.25|"));
-  EXPECT_TRUE(has(render_file(present(report), "speedup.svg"), "precise: 1.00× alone, 1.25× chained"));
-  EXPECT_TRUE(has(render_file(present(report), "throughput.svg"), "fp8bench alone at M = 90: 143.1 GB/s"));
-  EXPECT_TRUE(has(render_file(present(report), "roofline.svg"), "fp8bench alone: 24.16 TFLOPS"));
+  EXPECT_TRUE(has(text, "| µs alone | speedup | TFLOPS | GB/s | µs chained | µJ |"));
+  EXPECT_TRUE(has(text, "| 125.0 | 1.00 | 24.2 | 143 | 100.0 | 4321 |"));
+  EXPECT_TRUE(has(text, "Every figure is of the time alone"));
+  EXPECT_TRUE(has(table_rows(speedup_summary(report)).at(0), "|fp8bench|2|1.00|0.4%||1.25|1.00|"));
+  EXPECT_TRUE(has(table_rows(forward_pass_summary(report)).at(0), "|fp8bench|20|3.750|1.00|3.000|"));
+  EXPECT_TRUE(has(render_file(present(report), "speedup.svg"), "precise: 1.00×<"));
+  EXPECT_TRUE(has(render_file(present(report), "throughput.svg"), "fp8bench at M = 90: 143.1 GB/s"));
+  EXPECT_TRUE(has(render_file(present(report), "roofline.svg"), "fp8bench: 24.16 TFLOPS"));
 }
 
 TEST(BothWays, OneFigureIsShownWhereThereIsOnlyOne) {
   Report unchained = with_alone_times(gemm_report());
   unchained.timing->dependent_launch = false;
   for (const Report& report : {gemm_report(), unchained}) {
-    EXPECT_TRUE(has(render_file(present(report), "r.md"), "| µs | TFLOPS | GB/s | speedup |"));
+    EXPECT_TRUE(has(render_file(present(report), "r.md"), "| µs | speedup | TFLOPS | GB/s |"));
     for (const char* path : {"r.html", "r.xml"})
       EXPECT_FALSE(has(render_file(present(report), path), "alone"));
   }
@@ -275,8 +271,9 @@ TEST(Csv, LaterColumnsFollowTheCasesKeys) {
       "saturated_share,time_us,time_low_us,time_high_us,tflops,gbps,roofline_share,speedup,speedup_low,"
       "speedup_high,sm_clock_mhz,cache_resident,variant,reason,notes,op,m,n,k,dtype,granularity,accumulate,"
       "time_alone_us,time_alone_low_us,time_alone_high_us,energy_uj,speedup_alone,speedup_alone_low,"
-      "speedup_alone_high,steady,disturbed,variant_alone,cause,sampled");
-  EXPECT_TRUE(lines[1].ends_with(",20,19.96,20.04,7,1,,,false,true,plain,,false")) << lines[1];
+      "speedup_alone_high,steady,disturbed,variant_alone,cause,sampled,versus,versus_speedup,versus_speedup_"
+      "low,versus_speedup_high");
+  EXPECT_TRUE(has(lines[1], ",20,19.96,20.04,7,1,,,false,true,plain,,false,cublaslt,1,0.996"));
 }
 
 TEST(Svg, OnlyComputeBoundCasesAreDrawnInTflops) {
@@ -299,7 +296,7 @@ TEST(Disturbed, RowsAreMarkedAndFeedNoSummaryOrChart) {
   const std::string xml = render_file(present(report), "r.xml");
   EXPECT_TRUE(has(xml, "<system-out>disturbed, id: gemm/77x"));
   EXPECT_TRUE(has(xml, R"(<skipped message="something else used the GPU during timing">)"));
-  EXPECT_TRUE(has(rows_of(speedup_summary(report)).at(0), "|fp8bench|2|1.25|"));
+  EXPECT_TRUE(has(table_rows(speedup_summary(report)).at(0), "|fp8bench|2|1.25|"));
   EXPECT_FALSE(has(render_file(present(report), "speedup.svg"), ">2.96<"));
   EXPECT_FALSE(has(render_file(present(report), "throughput.svg"), "M = 77"));
   EXPECT_FALSE(has(render_file(present(report), "roofline.svg"), "gemm/77x"));
@@ -330,7 +327,7 @@ TEST(Summaries, TheWorstTensorComesFirst) {
   }
   report.rows[2].verdict.accuracy =
       Accuracy{.quantization_error = 0.08, .flushed_share = 0.01, .saturated_share = 0};
-  EXPECT_EQ(rows_of(tensor_summary(report)),
+  EXPECT_EQ(table_rows(tensor_summary(report)),
             (std::vector<std::string>{"harsh|gemm tensor precise bf16|8.000%|1.0000%|0.0000%|",
                                       "mild|gemm tensor precise bf16|3.700%|||"}));
 }

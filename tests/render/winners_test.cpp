@@ -14,7 +14,6 @@ Report race_of_variants() {
     for (const auto& [name, time_us] : {std::pair{"a", 10 * m}, {"b", 15}, {"c", 1}}) {
       Row& row = report.rows.emplace_back(gemm_row(m, std::string("plugin:mine:") + name, time_us));
       row.variant_value = {R"({"tile": [16, {"stages": 3}]})"};
-      row.speedup = 0.5;
     }
     if (m == 1) report.rows.back().verdict.status = Status::fail;
   }

@@ -69,6 +69,33 @@ TEST_F(Python, AFileJoinsTheOperationsThatItHasAndCannotPrintIntoTheReport) {
   EXPECT_EQ(ops, (Words{"linear", "quantize"}));
 }
 
+TEST_F(Python, TheReportNamesTheVersionsOfPytorchAndTriton) {
+  scratch.write("site/torch.py", "__version__ = '2.11.0+cu130'");
+  scratch.write("site/triton-3.6.0.dist-info/METADATA", "Name: triton\nVersion: 3.6.0\n");
+  const Report report = report_from_json(run_program(command(kGemm), environment).out, "output");
+  EXPECT_EQ(report.tool.pytorch, "2.11.0+cu130");
+  EXPECT_EQ(report.tool.triton, "3.6.0");
+  EXPECT_TRUE(report.command.starts_with("fp8bench run --json ")) << report.command;
+}
+
+TEST_F(Python, ARaceNeedsTwoVersionsAndAGpu) {
+  const std::string old = "old=" + scratch.write("old/mine.py", kGemm);
+  const auto run_with = [&](const Words& flags) { return run_program(command(kGemm, flags), environment); };
+  expect_refusal(run_with({"--versus", "old"}),
+                 "'old' is no contender of this run; choose fp8bench, cublaslt, plugin:mine or fastest");
+  expect_refusal(run_with({"--versus", "mine", "--max-slowdown", "5%"}), "needs another plug-in");
+  expect_refusal(run_with({"--versus", "fastest", "--max-slowdown", "5%"}), "gives only ratios");
+  expect_refusal(run_with({"--plugin", old, "--max-slowdown", "5%"}), "--versus");
+  expect_refusal(run_with({"--plugin", old, "--versus", "old", "--force"}), "--baseline");
+
+  const Outcome ratios = run_with({"--plugin", old, "--versus", "old"});
+  EXPECT_EQ(ratios.exit_code, 0) << ratios.err;
+  EXPECT_EQ(report_from_json(ratios.out, "output").versus, "plugin:old");
+  const Outcome verdict = run_with({"--plugin", old, "--versus", "old", "--max-slowdown", "5%"});
+  EXPECT_EQ(verdict.exit_code, 3) << verdict.err;
+  EXPECT_PRED2(contains, verdict.out, R"("ruling": "undecided")");
+}
+
 TEST_F(Python, ABadFileIsBadInputWithItsCause) {
   for (const auto& [source, cause] : std::vector<std::pair<std::string, std::string>>{
            {"\ndef gemm(x:\n", "SyntaxError"},

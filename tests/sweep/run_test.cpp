@@ -203,6 +203,11 @@ TEST_F(Run, MergedShardsEqualOneRunEvenIfOneIsEmpty) {
   }
 }
 
+TEST_F(Run, RecordsItsCommandAsAShellWouldTakeIt) {
+  ASSERT_EQ(run({"--filter", "gemm/1x*", "-o", report_}).exit_code, 0);
+  EXPECT_EQ(load_report(report_).command, "fp8bench run " + config_ + " --filter 'gemm/1x*' -o " + report_);
+}
+
 TEST_F(Run, ABaselineGatesTheRun) {
   ASSERT_EQ(run({"-o", report_}).exit_code, 0);
   EXPECT_EQ(run({"--baseline", report_, "--baseline", report_, "--strict"}).exit_code, 0);

@@ -11,6 +11,7 @@
 #include "base/worker/signals.hpp"
 #include "base/worker/worker.hpp"
 #include "bench/sweep/activity.hpp"
+#include "report/gate/race.hpp"
 #include "report/gate/remeasure.hpp"
 #include "report/record/json.hpp"
 #include "support/program.hpp"
@@ -220,6 +221,19 @@ TEST_F(SweepTest, ASuspectFailsOnlyIfItIsSlowEveryTime) {
   EXPECT_EQ(middle_runs_, 2);
   EXPECT_EQ(ruling_if_slow_in(1 + kRemeasurements), Ruling::failed);
   EXPECT_EQ(middle_runs_, 1 + kRemeasurements);
+}
+
+TEST_F(SweepTest, ANewVersionLosesItsRaceOnlyIfItIsSlowEveryTime) {
+  for (Case& spec : cases_) spec.kernels = {"plugin:old", "plugin:new"};
+  sweep_.gate.versus = "plugin:old";
+  const auto ruling_if_slow_in = [&](int passes) {
+    const Report report = run([&](const Case& spec, const std::string& kernel, const NowRunning&) {
+      return spec.m == 1 && kernel == "plugin:new" && middle_runs_ < passes ? 11 : 10;
+    });
+    return judge_race(report, sweep_.gate).ruling;
+  };
+  EXPECT_EQ(ruling_if_slow_in(1), Ruling::passed);
+  EXPECT_EQ(ruling_if_slow_in(1 + kRemeasurements), Ruling::failed);
 }
 
 }  // namespace

@@ -15,7 +15,8 @@ namespace {
 std::string speedup_legend(const Report& report) {
   const Speedups speedups(report);
   if (!speedups.empty())
-    return fmt::format("A speedup is the time of {} divided by the kernel's.", speedups.name());
+    return fmt::format("A speedup is the time of {} divided by the kernel's, and ± covers its 95% interval.",
+                       speedups.name());
   if (report.versus.empty() || !std::ranges::any_of(report.rows, is_timed)) return "";
   return fmt::format("No time can be held against {}, so there are no speedups.", report.versus);
 }

@@ -68,8 +68,17 @@ Blocks summaries_of(const Report& report) {
 
 // In the order in which an SVG file takes the first that has data.
 Blocks charts_of(const Report& report) {
-  return {speedup_chart(report), throughput_chart(report), roofline_chart(report),
-          steps_chart(report),   error_chart(report),      times_chart(report)};
+  // A file has no legend beside it.
+  const auto of_times = [&](doc::Chart chart) {
+    if (timed_both_ways(report)) chart.caption += " Kernels were timed alone.";
+    return chart;
+  };
+  return {of_times(speedup_chart(report)),
+          of_times(throughput_chart(report)),
+          of_times(roofline_chart(report)),
+          steps_chart(report),
+          error_chart(report),
+          of_times(times_chart(report))};
 }
 
 // Less those that would only repeat a few bars, or hold lone dots.

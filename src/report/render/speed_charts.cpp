@@ -7,7 +7,6 @@
 #include <set>
 
 #include "report/record/groups.hpp"
-#include "report/record/roles.hpp"
 #include "report/record/speedups.hpp"
 #include "report/render/columns.hpp"
 #include "report/render/thin.hpp"
@@ -48,11 +47,6 @@ class Colours {
   std::map<std::string, std::size_t> kinds_;
 };
 
-// The loop's time is drawn, but must not pass for the library's best.
-std::string drawn_name(const Row& row) {
-  return contender_of(row) + (is_expert_loop(row) ? " (loop over experts)" : "");
-}
-
 doc::Chart chart_of_times(const Report& report, doc::Chart chart) {
   if (report.disturbed()) chart.caption += " Disturbed cases are left out.";
   return chart;
@@ -85,14 +79,14 @@ doc::Plot time_lines(const RowGroup& shape, const Colours& colours, doc::Chart& 
       std::ranges::minmax(shape.rows, {}, [](const Row* row) { return leading_us(*row); });
   doc::Plot plot{
       shape.name, {"M", true, true}, {"µs", leading_us(*most) > kWidestLinearRange * *leading_us(*least)}};
-  for (const RowGroup& contender : group_by(shape.rows, drawn_name)) {
+  for (const RowGroup& contender : group_by(shape.rows, contender_of)) {
     plot.series.push_back(series_over_m(contender, leading_us, "µs", chart));
     plot.series.back().kind = colours.of(*contender.rows.front());
   }
   return plot;
 }
 
-// The fastest comes first.
+// Of one case's contenders, or of one contender's cases. The fastest comes first.
 doc::Bars time_bars(RowGroup race, const Colours& colours, const Speedups& speedups, doc::Chart& chart) {
   std::stable_sort(race.rows.begin(), race.rows.end(),
                    [](const Row* left, const Row* right) { return leading_us(*left) < leading_us(*right); });
@@ -103,7 +97,7 @@ doc::Bars time_bars(RowGroup race, const Colours& colours, const Speedups& speed
     if (speedups.is_compared(*row) && speedups.versus(*row) != row)
       label += fmt::format(", {:.2f}×", speedups.alone(*row)->median);
     panel.bars.push_back(
-        {row->winner ? row->kernel : drawn_name(*row), {{"", colours.of(*row), *leading_us(*row)}}, label});
+        {row->id == race.name ? row->kernel : row->id, {{"", colours.of(*row), *leading_us(*row)}}, label});
   }
   return panel;
 }
@@ -170,7 +164,7 @@ bool has_same_shapes_at_each_m(const RowList& rows) {
 doc::Plot throughput_plot(const RowGroup& mode, bool compute, const Colours& colours, doc::Chart& chart) {
   doc::Plot plot{mode.name, {"M", true, true}, {compute ? "TFLOPS" : "GB/s"}};
   const auto line_of = [](const Row& row) {
-    if (row.tflops) return drawn_name(row);
+    if (row.tflops) return contender_of(row);
     return text_field(row, "granularity") + (row.role == Row::Role::own ? "" : ", " + contender_of(row));
   };
   const auto rate_of = [&](const Row& row) { return leading_rate(row, compute ? &Row::tflops : &Row::gbps); };
@@ -182,9 +176,10 @@ doc::Plot throughput_plot(const RowGroup& mode, bool compute, const Colours& col
   return plot;
 }
 
+// The loop over experts would squeeze the real race into a corner.
 RowList drawn_rows(const Report& report) {
   RowList rows = headline_rows(report);
-  std::erase_if(rows, [](const Row* row) { return !(leading_us(*row) > 0); });
+  std::erase_if(rows, [](const Row* row) { return !is_comparable(*row); });
   return rows;
 }
 
@@ -195,22 +190,26 @@ doc::Chart times_chart(const Report& report) {
   const RowList rows = drawn_rows(report);
   const Colours colours(rows);
   const Speedups speedups(report);
-  const auto is_joined = [](const RowGroup& group) {
-    return by_size(group.rows, m_of).size() >= kFewestJoined;
-  };
-  std::vector<RowGroup> groups;
+  std::vector<RowGroup> lines;
+  std::vector<RowGroup> bars;
+  RowList lone;  // a panel with one bar would compare nothing
   for (const RowGroup& shape : group_by(rows, shape_name)) {
-    const std::vector<RowGroup> parts =
-        is_joined(shape) ? std::vector{shape} : group_by(shape.rows, &Row::id);
-    groups.insert(groups.end(), parts.begin(), parts.end());
+    if (by_size(shape.rows, m_of).size() >= kFewestJoined) {
+      lines.push_back(shape);
+      continue;
+    }
+    for (const RowGroup& race : group_by(shape.rows, &Row::id))
+      race.rows.size() > 1 ? bars.push_back(race) : lone.push_back(race.rows.front());
   }
-  if (!speedups.empty() && !std::ranges::all_of(groups, is_joined))
+  for (const RowGroup& kind :
+       group_by(lone, [](const Row& row) { return contender_of(row) + ", " + mode_of(row); }))
+    bars.push_back(kind);
+  if (!speedups.empty() && !bars.empty())
     chart.caption += fmt::format(" A bar ends with its speedup over {}.", speedups.name());
-  thin(groups, kMostShapes, chart);
-  for (const RowGroup& group : groups) {
-    chart.panels.push_back(is_joined(group) ? doc::Panel(time_lines(group, colours, chart))
-                                            : doc::Panel(time_bars(group, colours, speedups, chart)));
-  }
+  thin(lines, kMostShapes, chart);
+  thin(bars, kMostShapes, chart);
+  for (const RowGroup& shape : lines) chart.panels.emplace_back(time_lines(shape, colours, chart));
+  for (const RowGroup& race : bars) chart.panels.emplace_back(time_bars(race, colours, speedups, chart));
   return chart;
 }
 
@@ -226,6 +225,10 @@ doc::Chart speedup_chart(const Report& report) {
   std::vector<RowGroup> groups = group_by(rows, [&](const Row& row) {
     return fmt::format("{}, {}{}", contender_of(row), mode_of(row),
                        speedups.is_mixed() ? ", over " + speedups.name(row) : "");
+  });
+  // One that is always the fastest would have a map of ones.
+  std::erase_if(groups, [&](const RowGroup& group) {
+    return std::ranges::all_of(group.rows, [&](const Row* row) { return speedups.versus(*row) == row; });
   });
   thin(groups, kMostModes, chart);
   for (const RowGroup& group : groups) chart.panels.emplace_back(heat_map(group, speedups, chart));
@@ -263,7 +266,7 @@ doc::Chart roofline_chart(const Report& report) {
   std::erase_if(rows, [](const Row* row) { return !(row->tflops > 0 && row->gbps > 0); });
   if (rows.empty()) return chart;
   doc::Plot plot{"", {"FLOP per byte", true}, {"TFLOPS", true}};
-  for (RowGroup& contender : group_by(rows, drawn_name)) {
+  for (RowGroup& contender : group_by(rows, contender_of)) {
     thin(contender.rows, kMostPoints, chart);
     doc::Series series{contender.name, {}, doc::Mark::dots, colours.of(*contender.rows.front())};
     for (const Row* row : contender.rows) {

@@ -21,16 +21,17 @@ constexpr std::size_t kMostRivals = 5;
 
 std::optional<double> roof_of(const Row& row) { return leading_rate(row, &Row::roofline_share); }
 
-std::string interval_of(const MedianEstimate& speedup) {
-  return fmt::format("{:.3f} to {:.3f}", speedup.low, speedup.high);
+// The further end of the interval.
+Cell margin_cell(const MedianEstimate& speedup) {
+  return muted(share_cell(std::max(speedup.high / speedup.median - 1, 1 - speedup.low / speedup.median), 1));
 }
 
 std::string lead_text(const Lead& lead) {
-  std::string text = fmt::format("{:.3f}× as fast as {} (95% interval {})", lead.speedup.median, lead.rival,
-                                 interval_of(lead.speedup));
+  std::string text = fmt::format("{:.3f}× as fast as {} (95% interval {:.3f} to {:.3f})", lead.speedup.median,
+                                 lead.rival, lead.speedup.low, lead.speedup.high);
   if (lead.cases == 1) return text;
-  return fmt::format("{} over {} cases, ahead in {} and behind in {}", text, lead.cases, lead.ahead,
-                     lead.behind);
+  return fmt::format("{} on average, ahead in {} of {} cases and behind in {}", text, lead.ahead, lead.cases,
+                     lead.behind == 0 ? "none" : std::to_string(lead.behind));
 }
 
 // Empty unless the planner's pick raced pinned variants on this case.
@@ -102,8 +103,7 @@ Blocks speedup_summary(const Report& report) {
   const auto kind_of = [&](const Row& row) {
     return mode_of(row) + (speedups.is_mixed() ? ", over " + speedups.name(row) : "");
   };
-  doc::Table table{
-      {"mode", "kernel", "cases", "speedup", "95% interval", "roof", "chained", "worst", "worst case"}};
+  doc::Table table{{"mode", "kernel", "cases", "speedup", "±", "roof", "chained", "worst", "worst case"}};
   for (const RowGroup& mode : group_by(compared, kind_of)) {
     for (const auto& [kernel, rows] : group_by(mode.rows, contender_of)) {
       const MedianEstimate mean = *speedups.mean(rows);
@@ -112,7 +112,7 @@ Blocks speedup_summary(const Report& report) {
                             {kernel},
                             whole_cell(rows.size()),
                             speedup_cell(mean.median),
-                            {interval_of(mean)},
+                            margin_cell(mean),
                             share_cell(mean_of(rows, roof_of), 0),
                             muted(speedup_cell(mean_of(rows, chained))),
                             speedup_cell(speedup(worst)),

@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <span>
 #include <string_view>
 
 #include "base/text/escape.hpp"
@@ -14,7 +13,7 @@ namespace {
 
 constexpr std::size_t kMostRows = 10000;           // browsers take many seconds to lay out longer tables
 constexpr std::size_t kLongestUnboxedTable = 100;  // rows; a longer table scrolls in a box
-constexpr std::size_t kMostOpenPanels = 12;
+constexpr double kMostOpenHeight = 3300;           // of a chart's panels together, which is 12 plots
 constexpr std::size_t kLongestUnwrapped = 24;
 
 std::string element(std::string_view tag, std::string_view classes, std::string_view text) {
@@ -81,13 +80,26 @@ std::string html_of(const Table& table) {
   return html + "</section>\n";
 }
 
-std::string panels_element(std::span<const Panel> panels) {
-  std::string html = "<div class=\"panels\">\n";
+// Those of a long chart's end are folded away.
+std::string panels_element(const std::vector<Panel>& panels) {
+  std::string open;
+  std::string folded;
+  std::size_t folded_count = 0;
+  double height = 0;
   for (const Panel& panel : panels) {
     const Drawing drawing = draw(panel);
-    html += fmt::format("<div style=\"--width:{}px\">{}</div>\n", drawing.width, drawing.svg);
+    const bool is_open = height < kMostOpenHeight;
+    (is_open ? open : folded) +=
+        fmt::format("<div style=\"--width:{}px\">{}</div>\n", drawing.width, drawing.svg);
+    folded_count += is_open ? 0 : 1;
+    height += drawing.height;
   }
-  return html + "</div>\n";
+  const auto box = [](const std::string& content) {
+    return "<div class=\"panels\">\n" + content + "</div>\n";
+  };
+  if (folded.empty()) return box(open);
+  return fmt::format("{}<details><summary>{} more</summary>\n{}</details>\n", box(open), folded_count,
+                     box(folded));
 }
 
 std::string html_of(const Chart& chart) {
@@ -96,14 +108,7 @@ std::string html_of(const Chart& chart) {
                                  chart.panels.size() == 1 ? " class=\"single\"" : "");
   html += element("h2", "", chart.title);
   if (!chart.caption.empty()) html += element("p", "muted", chart.caption);
-  const std::span panels(chart.panels);
-  const std::size_t open = std::min(panels.size(), kMostOpenPanels);
-  html += "</figcaption>\n" + panels_element(panels.first(open));
-  if (open < panels.size()) {
-    html += fmt::format("<details><summary>{} more</summary>\n{}</details>\n", panels.size() - open,
-                        panels_element(panels.subspan(open)));
-  }
-  return html + "</figure>\n";
+  return html + "</figcaption>\n" + panels_element(chart.panels) + "</figure>\n";
 }
 
 }  // namespace
