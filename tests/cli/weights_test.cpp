@@ -77,7 +77,7 @@ TEST_F(WeightsRun, SampledFiguresAreMarkedInEveryFormat) {
     for (const char* name : {"r.md", "r.html", "r.xml", "error.svg"})
       EXPECT_EQ(contains(scratch.read(name), "~1."), sample) << name;
     EXPECT_EQ(contains(scratch.read("r.json"), R"("sampled": true)"), sample);
-    EXPECT_TRUE(scratch.read("r.csv").ends_with(sample ? ",true\n" : ",false\n"));
+    EXPECT_TRUE(scratch.read("r.csv").ends_with(sample ? ",true,,,,\n" : ",false,,,,\n"));
   }
 }
 

@@ -32,6 +32,7 @@ TEST(Recorded, AReportIsSavedAsItWasRead) {
   const std::string text = read_file(source_path(kRecording), 1 << 20);
   Json saved = parse_json(report_to_json(report_from_json(text, kRecording)));
   for (const char* newer : {"cublaslt_search", "steady"}) saved["timing"].erase(newer);
+  saved.erase("standings");
   for (Json& row : saved["results"]) {
     for (const char* newer : {"role", "control"}) row.erase(newer);
   }

@@ -91,6 +91,7 @@ TEST(Terminal, FitsItsWidthAndSaysEachReasonOnce) {
   for (int word = 0; word < 40; ++word) reason += " more memory";
   set_status(report.rows[1], Status::skip, reason);
   set_status(report.rows[3], Status::skip, reason);
+  slow_down(report.rows[6], 1.1);
   report.rows[4].id = report.rows[5].id += "/accumulate=fast/batch_invariant=true/data=uniform/seed=12";
   const std::string text = terminal_text(present(report));
   for (const std::string& line : lines_of(text)) EXPECT_LE(text_width(line), 120) << line;

@@ -137,7 +137,7 @@ TEST(ExpertLoop, IsInNoSpeedupRaceOrChart) {
   EXPECT_EQ(speedups_in(report), (Figures{"0.88", "none", "1.00"}));
   EXPECT_EQ(standings_of(report).leads.size(), 1);
   for (const char* path : {"r.md", "r.html", "r.xml", "speedup.svg", "times.svg"}) {
-    for (const char* speedup : {"6.03", "6.00", "6.82"})
+    for (const char* speedup : {" 6.0", ">6.0", " 6.8", ">6.8"})
       EXPECT_FALSE(has(render_file(present(report), path), speedup)) << path;
   }
   report.versus = "cublaslt";

@@ -68,8 +68,8 @@ doc::List legend_of(const Report& report) {
   add(chained_only_legend(report));
   add(speedup_legend(report));
   if (std::ranges::any_of(report.rows, [](const Row& row) { return is_timed(row) && is_expert_loop(row); }))
-    add("Where cuBLASLt loops over the experts, with one GEMM for each, no speedup is against it: no engine "
-        "runs them so.");
+    add("cuBLASLt's loop of one GEMM for each expert is left out of the race, since no engine runs experts "
+        "so.");
   if (std::ranges::any_of(report.rows, [](const Row& row) { return row.verdict.sampled; }))
     add("~ marks a figure from a sample. With `--sample false`, a gemm, linear, quantize or dequantize is "
         "predicted whole.");
