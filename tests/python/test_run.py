@@ -38,6 +38,15 @@ def test_keys_a_dict_and_a_file_give_the_same_cases():
     assert ids(fp8bench.run(shapes=(2, 16, 32), device="cpu", filter=None)) == ["gemm/2x16x32/tensor/bf16"]
 
 
+def test_the_report_names_its_call_and_takes_versus():
+    report = fp8bench.run(**TINY, versus="mine", contenders={"mine": my_gemm})
+    assert report.data["command"] == (
+        "fp8bench.run(m=2, n=16, k=32, device='cpu', versus='mine', contenders={'mine': my_gemm})"
+    )
+    assert report.data["versus"] == "plugin:mine"
+    assert report.data["tool"]["pytorch"] == sys.modules["torch"].__version__
+
+
 def test_a_shipped_config_takes_the_commands_flags():
     report = fp8bench.run("smoke", device="cpu", filter=["quantize/*", "dequantize/*"], strict=False)
     assert report.passed and report.data["name"] == "smoke"

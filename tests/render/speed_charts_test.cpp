@@ -42,7 +42,7 @@ TEST(TimesChart, PutsALoneContendersCasesInOnePanel) {
   std::erase_if(report.rows, std::mem_fn(&Row::is_library));
   const doc::Chart chart = times_chart(report);
   ASSERT_EQ(chart.panels.size(), 1);
-  EXPECT_EQ(std::get<doc::Bars>(chart.panels[0]).bars.at(1).name, report.rows[1].id);
+  EXPECT_EQ(std::get<doc::Bars>(chart.panels[0]).bars.at(1).name, "2x4096x4096/tensor/bf16");
 }
 
 TEST(Axes, FitTheirValues) {

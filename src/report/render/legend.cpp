@@ -21,13 +21,14 @@ std::string speedup_legend(const Report& report) {
   return fmt::format("No time can be held against {}, so there are no speedups.", report.versus);
 }
 
-// Older reports have only a chained time for our quantizers.
+// A saved report may have only a chained time for some of our kernels.
 std::string chained_only_legend(const Report& report) {
   const auto count = static_cast<std::size_t>(std::ranges::count_if(
       report.rows, [](const Row& row) { return row.is_ours() && is_timed(row) && !row.time_alone_us; }));
   if (count == 0 || !report.timing || !report.timing->dependent_launch) return "";
-  return fmt::format("Only the chained time was measured for {} of fp8bench's kernels, which flatters them.",
-                     counted(count, "result"));
+  return fmt::format(
+      "Only the chained time was measured for {} of fp8bench's kernels, which flatters them.{}",
+      counted(count, "result"), timed_both_ways(report) ? "" : std::string(" ") + kLaunchingLegend);
 }
 
 }  // namespace

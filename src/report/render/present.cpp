@@ -21,6 +21,8 @@
 namespace fp8bench {
 namespace {
 
+constexpr std::size_t kFewestCases = 6;  // for a page to get the charts that give an overview
+
 template <class T>
 void append(std::vector<T>& items, std::vector<T> more) {
   std::move(more.begin(), more.end(), std::back_inserter(items));
@@ -83,7 +85,6 @@ Blocks charts_of(const Report& report) {
 
 // Less those that would only repeat a few bars, or hold lone dots.
 Blocks page_charts(const Report& report) {
-  constexpr std::size_t kFewestCases = 6;
   if (case_ids(report.rows).size() < kFewestCases && std::ranges::any_of(report.rows, has_sound_time))
     return {times_chart(report), steps_chart(report)};
   doc::Chart throughput = throughput_chart(report);
@@ -103,7 +104,8 @@ Blocks changes_of(const Comparison& comparison, OutputFormat format) {
                            (comparison.options.is_race() ? comparison.options.versus : "the baseline")}};
     blocks.emplace_back(std::move(table));
   }
-  if (format == OutputFormat::html) blocks.emplace_back(changes_chart(comparison));
+  if (format == OutputFormat::html && comparison.changes.size() >= kFewestCases)
+    blocks.emplace_back(changes_chart(comparison));
   return blocks;
 }
 

@@ -93,11 +93,12 @@ doc::Bars time_bars(RowGroup race, const Colours& colours, const Speedups& speed
   thin(race.rows, kMostBars, chart);
   doc::Bars panel{race.name, "µs"};
   for (const Row* row : race.rows) {
+    // The title of a contender's cases has their op already.
+    const std::string name = row->id == race.name ? row->kernel : row->id.substr(row->id.find('/') + 1);
     std::string label = time_cell(leading_us(*row)).text + " µs";
     if (speedups.is_compared(*row) && speedups.versus(*row) != row)
       label += fmt::format(", {:.2f}×", speedups.alone(*row)->median);
-    panel.bars.push_back(
-        {row->id == race.name ? row->kernel : row->id, {{"", colours.of(*row), *leading_us(*row)}}, label});
+    panel.bars.push_back({name, {{"", colours.of(*row), *leading_us(*row)}}, label});
   }
   return panel;
 }
@@ -201,11 +202,11 @@ doc::Chart times_chart(const Report& report) {
     for (const RowGroup& race : group_by(shape.rows, &Row::id))
       race.rows.size() > 1 ? bars.push_back(race) : lone.push_back(race.rows.front());
   }
+  if (!speedups.empty() && !bars.empty())
+    chart.caption += fmt::format(" A bar ends with its speedup over {}.", speedups.name());
   for (const RowGroup& kind :
        group_by(lone, [](const Row& row) { return contender_of(row) + ", " + mode_of(row); }))
     bars.push_back(kind);
-  if (!speedups.empty() && !bars.empty())
-    chart.caption += fmt::format(" A bar ends with its speedup over {}.", speedups.name());
   thin(lines, kMostShapes, chart);
   thin(bars, kMostShapes, chart);
   for (const RowGroup& shape : lines) chart.panels.emplace_back(time_lines(shape, colours, chart));
