@@ -94,7 +94,7 @@ __global__ __launch_bounds__(kThreads, 1) void expert_layer(const __grid_constan
     clear_tokens_without_rows(arguments, routes);
     do_jobs<Kind>(arguments, routes, ring, seat, queue, reinterpret_cast<uint32_t*>(shared));
   } else {
-    const Claim claim{hopper::held(word)};
+    const Claim claim{held(word)};
     if (ptx::elect_one()) Dealer<Kind::kScaled>(arguments, routes, ring, queue).deal(claim);
     __syncwarp();
     clear_other_mail(arguments, claim.turn(), seat.lane);

@@ -91,7 +91,9 @@ class AdviceTimes : public testing::Test {
   static std::string sums_of(const Advice& advice) {
     std::vector<std::string> lines;
     for (const Line& line : advice.lines) {
-      const auto sum = [&](Timer timer) { return std::lround(1000 * line.pass_ms(timer).value_or(0)); };
+      const auto sum = [&](const Timer& timer) {
+        return std::lround(1000 * line.pass_ms(timer).value_or(0));
+      };
       lines.push_back(fmt::format("{} {} {} {}", name_of(line.mode), sum(&LayerTime::alone_us),
                                   sum(&LayerTime::chained_us), sum(&LayerTime::cublaslt_us)));
     }

@@ -87,9 +87,13 @@ class Loader {
 
   template <int kCount>
   __device__ void fill(const Work& work, const Boxes& boxes, int first_k_block) {
-    Ring<Config> last = ring_;
-    if constexpr (kCount == 2) last.advance();
-    last.wait_until_empty();  // stages come back in order
+    // Stages come back in order, but a barrier must be waited for in each of its phases.
+    ring_.wait_until_empty();
+    if constexpr (kCount == 2) {
+      Ring<Config> second = ring_;
+      second.advance();
+      second.wait_until_empty();
+    }
 #pragma unroll
     for (int index = 0; index < kCount; ++index) {
       const int k_block = first_k_block + index;

@@ -10,6 +10,7 @@
 #include "kernels/gemm/hopper/multiplier.cuh"
 #include "kernels/gemm/hopper/strip_writer.cuh"
 #include "kernels/gemm/hopper/tile_scaling.cuh"
+#include "kernels/ptx/special_registers.cuh"
 
 namespace fp8bench::hopper {
 namespace {
@@ -55,8 +56,7 @@ __device__ void answer_probe(const Arguments& arguments, const Seat& seat, const
   if (!arguments.probed || seat.row != 0 || seat.column != 0 || work.m >= arguments.m ||
       work.m % Config::kTileM != 0)
     return;
-  int sm;
-  asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
+  const int sm = ptx::sm_id();
   if (probe.tile_sm != nullptr) {
     probe.tile_sm[work.m / Config::kTileM * ceil_div(arguments.n, Config::kTileN) + work.n / Config::kTileN] =
         sm;

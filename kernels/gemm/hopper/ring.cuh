@@ -6,6 +6,7 @@
 #pragma once
 
 #include "kernels/gemm/hopper/arguments.hpp"
+#include "kernels/held_values.cuh"
 #include "kernels/ptx/barrier.cuh"
 
 namespace fp8bench::hopper {
@@ -37,20 +38,6 @@ __device__ inline void wait_for_set_up(int sharers) {
     ptx::cluster_arrive_relaxed();
     ptx::cluster_wait();
   }
-}
-
-// Both return `value` to a converged warp by a way that the compiler cannot repeat. It
-// then keeps it in a register, where it would otherwise work it out again in every K block and hold up the
-// tensor core. The first is for a value that all lanes share; the second never becomes a uniform register.
-template <class T>
-__device__ T held(T value) {
-  return __shfl_sync(~0U, value, 0);
-}
-
-template <class T>
-__device__ T held_by_lane(T value) {
-  // threadIdx.y is 0, and hides a value that all lanes share.
-  return __shfl_sync(~0U, value + static_cast<T>(threadIdx.y), static_cast<int>(threadIdx.x % 32));
 }
 
 // The part of the product that a block works on at one time.

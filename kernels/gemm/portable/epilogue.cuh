@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/gemm/portable/layout.cuh"
+#include "kernels/ptx/special_registers.cuh"
 #include "kernels/wide.cuh"
 
 namespace fp8bench::portable {
@@ -83,8 +84,7 @@ __device__ void write_tile(const Arguments& arguments, Corner corner, const Shar
 template <class Shape>
 __device__ void apply_probe(const Arguments& arguments, Corner corner) {
   const GemmProbe& probe = arguments.buffers.probe;
-  int sm = 0;
-  asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
+  const int sm = ptx::sm_id();
   if (probe.tile_sm != nullptr) {
     const int64_t tiles_across = ceil_div(arguments.problem.n(), Shape::kN);
     probe.tile_sm[corner.m / Shape::kM * tiles_across + corner.n / Shape::kN] =

@@ -86,7 +86,7 @@ struct ScaleSource {
 };
 
 // Loads a run's K blocks in turn. Past its end it commits empty groups, so groups always count K blocks.
-template <class Shape>
+template <class Shape, bool kMx>
 class Loader {
  public:
   __device__ Loader(const Arguments& arguments, Corner corner, int k_begin, int k_end, Shared<Shape>& shared)
@@ -109,7 +109,7 @@ class Loader {
   __device__ void load_next(Stage<Shape>& stage) {
     if (k_left_ > 0) {
       copy_operands(stage);
-      if (problem_.block_scaled()) copy_scales(stage);
+      if (kMx || problem_.block_scaled()) copy_scales(stage);
     }
     ptx::commit_copies();
     x_.next += kTileK;
@@ -121,7 +121,7 @@ class Loader {
   __device__ void find_scales(const Arguments& arguments, Corner corner) {
     const GemmBuffers& buffers = arguments.buffers;
     const int64_t row = min(corner.m + threadIdx.x, corner.m_end - 1);
-    if (problem_.is_mx()) {
+    if constexpr (kMx) {
       const int batch = problem_.x.batches > 1 ? corner.expert : 0;
       x_scale_ = ScaleSource::of_mx(problem_.x, buffers.x_scales, batch, row - batch * problem_.m());
       w_scale_ = ScaleSource::of_mx(problem_.w, buffers.w_scales, corner.expert,
@@ -150,11 +150,11 @@ class Loader {
   }
 
   __device__ void copy_scales(Stage<Shape>& stage) {
-    const unsigned w_rows = problem_.is_mx() ? Shape::kN : 1;
-    ptx::copy_4_async_if(threadIdx.x < Shape::kM, ptx::shared_address(stage.x_scales + threadIdx.x),
-                         x_scale_.next);
-    ptx::copy_4_async_if(threadIdx.x < w_rows, ptx::shared_address(stage.w_scales + threadIdx.x),
-                         w_scale_.next);
+    constexpr unsigned kWRows = kMx ? Shape::kN : 1;
+    ptx::copy_4_async_if(Shape::kThreads == Shape::kM || threadIdx.x < Shape::kM,
+                         ptx::shared_address(stage.x_scales + threadIdx.x), x_scale_.next);
+    ptx::copy_4_async_if(Shape::kThreads == kWRows || threadIdx.x < kWRows,
+                         ptx::shared_address(stage.w_scales + threadIdx.x), w_scale_.next);
     x_scale_.next += x_scale_.step;
     w_scale_.next += w_scale_.step;
   }

@@ -29,8 +29,8 @@ __device__ Corner corner_of_block(const Arguments& arguments) {
 }
 
 // Leaves the tile's sums in shared memory. The loader is kStages - 1 blocks ahead.
-template <class Shape, class Sums>
-__device__ void sum_tile(Sums&& sums, int k_blocks, Loader<Shape>& loader, Shared<Shape>& shared) {
+template <class Shape, bool kMx, class Sums>
+__device__ void sum_tile(Sums&& sums, int k_blocks, Loader<Shape, kMx>& loader, Shared<Shape>& shared) {
   int reading = 0;
   int refilling = Shape::kStages - 1;
 #pragma unroll 1
@@ -47,7 +47,8 @@ __device__ void sum_tile(Sums&& sums, int k_blocks, Loader<Shape>& loader, Share
   __syncthreads();
 }
 
-template <class Shape, Fp8Format kX, Fp8Format kW>
+// MXFP8 has kernels of its own, since its scales' addresses would cost the others registers.
+template <class Shape, bool kMx, Fp8Format kX, Fp8Format kW>
 __global__ __launch_bounds__(Shape::kThreads) void mma_sync_gemm(const Arguments arguments) {
   static_assert(sizeof(Shared<Shape>) == Shape::kSharedBytes);
   extern __shared__ __align__(128) std::uint8_t dynamic_shared[];
@@ -65,13 +66,13 @@ __global__ __launch_bounds__(Shape::kThreads) void mma_sync_gemm(const Arguments
   };
   const int k_begin = Shape::kFlat ? k_of_run(blockIdx.y) : 0;
   const int k_end = Shape::kFlat ? k_of_run(blockIdx.y + 1) : static_cast<int>(problem.k());
-  Loader<Shape> loader(arguments, corner, k_begin, k_end, shared);
+  Loader<Shape, kMx> loader(arguments, corner, k_begin, k_end, shared);
 #pragma unroll 1
   for (int k_block = 0; k_block < Shape::kStages - 1; ++k_block) loader.load_next(shared.stages[k_block]);
 
   const int k_blocks = ceil_div(k_end - k_begin, kTileK);
   const auto rows = static_cast<int>(min(corner.m_end - corner.m, int64_t{Shape::kM}));
-  if (problem.is_mx()) {
+  if constexpr (kMx) {
     sum_tile(MxSums<Shape, kX, kW>{{}, rows, ceil_div(k_end - k_begin, kMxGroup)}, k_blocks, loader, shared);
   } else if (Shape::kFlat || !ptx::kMmaSumsInFp32 || arguments.promotes) {
     sum_tile(PromotedSums<Shape, kX, kW>{{}, rows}, k_blocks, loader, shared);
@@ -87,13 +88,19 @@ __global__ __launch_bounds__(Shape::kThreads) void mma_sync_gemm(const Arguments
 
 using Kernel = void (*)(Arguments);
 
-template <class Shape>
-Kernel kernel_for(const Product& problem) {
+template <class Shape, bool kMx>
+Kernel kernel_for_formats(const Product& problem) {
   using enum Fp8Format;
   const bool w_wide = problem.w.type == Element::e5m2;
   if (problem.x.type == Element::e5m2)
-    return w_wide ? mma_sync_gemm<Shape, e5m2, e5m2> : mma_sync_gemm<Shape, e5m2, e4m3>;
-  return w_wide ? mma_sync_gemm<Shape, e4m3, e5m2> : mma_sync_gemm<Shape, e4m3, e4m3>;
+    return w_wide ? mma_sync_gemm<Shape, kMx, e5m2, e5m2> : mma_sync_gemm<Shape, kMx, e5m2, e4m3>;
+  return w_wide ? mma_sync_gemm<Shape, kMx, e4m3, e5m2> : mma_sync_gemm<Shape, kMx, e4m3, e4m3>;
+}
+
+template <class Shape>
+Kernel kernel_for(const Product& problem) {
+  return problem.is_mx() ? kernel_for_formats<Shape, true>(problem)
+                         : kernel_for_formats<Shape, false>(problem);
 }
 
 Launch launch(int shape_index, const GemmArithmetic& arithmetic, Arguments arguments, int64_t tiles_down,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/gemm/portable/layout.cuh"
+#include "kernels/held_values.cuh"
 #include "kernels/ptx/warp_mma.cuh"
 
 namespace fp8bench::portable {
@@ -22,6 +23,8 @@ struct WarpSums {
   using Weights = std::uint32_t[kFragments / 2][4];  // of one step; an ldmatrix gives two fragments
 
   Strip strips[kStrips] = {};
+  // The 16 bytes of x that this lane names to `ldmatrix`, in the first step and strip.
+  std::uint32_t x_line = held_by_lane(swizzled(first_row() + lane() % 16, lane() / 16 * 16));
 
   __device__ static int first_row() {
     return kWarpsAcross == Shape::kWarps ? 0 : warp() / kWarpsAcross * kRows;
@@ -39,9 +42,9 @@ struct WarpSums {
   }
 
   // Adds one step of one strip to `to`.
-  __device__ static void multiply(Strip& to, const Stage<Shape>& stage, const Weights& weights, int step,
-                                  int strip) {
-    const std::uint32_t offset = swizzled(first_row() + lane() % 16, step * kStepBytes + lane() / 16 * 16);
+  __device__ void multiply(Strip& to, const Stage<Shape>& stage, const Weights& weights, int step,
+                           int strip) const {
+    const std::uint32_t offset = x_line ^ step * kStepBytes;
     std::uint32_t x[4];
     ptx::load_four_matrices(x, ptx::shared_address(stage.x) + offset + strip * 16 * kTileK);
 #pragma unroll
@@ -77,6 +80,7 @@ struct PromotedSums : WarpSums<Shape, kX, kW, Shape::kN / 4> {
   using Base = WarpSums<Shape, kX, kW, Shape::kN / 4>;
 
   int rows;  // of the tile, within the output
+  int first_scale = held_by_lane(Base::first_row() + lane() / 4);
 
   __device__ void add(const Stage<Shape>& stage) {
     typename Base::Weights weights[kSteps];
@@ -94,7 +98,7 @@ struct PromotedSums : WarpSums<Shape, kX, kW, Shape::kN / 4> {
   }
 
   __device__ void promote(const typename Base::Strip& parts, const Stage<Shape>& stage, int strip) {
-    const int row = Base::first_row() + strip * 16 + lane() / 4;
+    const int row = first_scale + strip * 16;
     const float scales[2] = {stage.x_scales[row] * stage.w_scales[0],
                              stage.x_scales[row + 8] * stage.w_scales[0]};
     typename Base::Strip& sums = this->strips[strip];

@@ -4,6 +4,7 @@
 
 #include "bench/device/cuda/probes.hpp"
 #include "kernels/cuda_check.hpp"
+#include "kernels/ptx/special_registers.cuh"
 
 namespace fp8bench {
 namespace {
@@ -30,19 +31,13 @@ __device__ std::uint64_t mix(std::uint64_t bits) {
   return bits ^ bits >> 31;
 }
 
-__device__ std::uint64_t timer_ns() {
-  std::uint64_t ns = 0;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(ns));
-  return ns;
-}
-
 __global__ void vigil_kernel(Vigil* vigil, std::uint64_t ns, std::uint64_t gap_ns) {
-  const std::uint64_t first_ns = timer_ns();
+  const std::uint64_t first_ns = ptx::timer_ns();
   const auto first_cycle = clock64();
   std::uint64_t last_ns = first_ns;
   bool gap = false;
   while (!gap && last_ns - first_ns < ns) {
-    const std::uint64_t now_ns = timer_ns();
+    const std::uint64_t now_ns = ptx::timer_ns();
     gap = now_ns - last_ns >= gap_ns;
     last_ns = now_ns;
   }
@@ -50,10 +45,8 @@ __global__ void vigil_kernel(Vigil* vigil, std::uint64_t ns, std::uint64_t gap_n
 }
 
 __global__ void stamp_kernel(ClockStamp* stamp) {
-  unsigned sm = 0;
-  asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
-  if (sm != 0) return;
-  const std::uint64_t ns = timer_ns();
+  if (ptx::sm_id() != 0) return;
+  const std::uint64_t ns = ptx::timer_ns();
   *stamp = {static_cast<std::uint64_t>(clock64()), ns};
 }
 

@@ -23,7 +23,7 @@ void stamp_clock(ClockStamp* stamp, int sm_count, cudaStream_t stream);
 struct Vigil {
   std::uint64_t cycles = 0;
   std::uint64_t ns = 0;
-  bool gap = false;
+  std::uint64_t gap = 0;  // a flag that leaves no padding unwritten
 };
 
 // One thread reads the GPU's timer for `ns`, or until it finds that it was stopped for `gap_ns`.

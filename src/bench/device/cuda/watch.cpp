@@ -30,7 +30,7 @@ void Watch::wait_for_free_clock() {
 bool Watch::sees_gap(double seconds) {
   keep_vigil(vigil_.data<Vigil>(), static_cast<std::uint64_t>(1e9 * seconds), kGapNs, stream_);
   const Vigil seen = download(vigil_.data<Vigil>(), 1).front();
-  if (seen.gap) return true;
+  if (seen.gap != 0) return true;
   // With no load, the clock can run a few percent over its nominal rate.
   clock_mhz_ = 1e3 * static_cast<double>(seen.cycles) / static_cast<double>(seen.ns);
   free_clock_mhz_ = std::max(free_clock_mhz_, std::min(clock_mhz_, nominal_clock_mhz_));
