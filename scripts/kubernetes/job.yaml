@@ -8,7 +8,8 @@ metadata:
     app.kubernetes.io/name: fp8bench
 spec:
   backoffLimit: 0 # a FAIL is a result, which a retry would overwrite
-  activeDeadlineSeconds: 1800 # also ends the wait for a node whose GPUs are taken
+  # This also ends the wait for a node whose GPUs are taken.
+  activeDeadlineSeconds: 1875 # filled
   ttlSecondsAfterFinished: 86400
   template:
     metadata:
@@ -16,6 +17,7 @@ spec:
         app.kubernetes.io/name: fp8bench
     spec:
       restartPolicy: Never
+      runtimeClassName: null # filled
       automountServiceAccountToken: false
       affinity:
         nodeAffinity:
@@ -40,8 +42,7 @@ spec:
           args:
             - bringup
             - --node=$(NODE_NAME)
-            - --expect-gpus=8 # filled
-            - --duration=60s
+            - --duration=60s # filled
             - --output=/reports/$(NODE_NAME).json
           env:
             - name: NODE_NAME

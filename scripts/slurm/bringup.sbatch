@@ -4,13 +4,12 @@
 #   sbatch --nodes 16 --gpus-per-node 8 bringup.sbatch FOLDER [BRINGUP FLAGS...]
 #
 # All nodes must share FOLDER. The results go to FOLDER/JOB_ID, and the job's exit code is that of `fleet`.
-# FP8BENCH names the program, if it is not on the PATH.
+# The job sets its own time limit from --duration. FP8BENCH names the program, if it is not on the PATH.
 #
 #SBATCH --job-name=fp8bench-bringup
 #SBATCH --exclusive
 #SBATCH --no-kill
 #SBATCH --no-requeue
-#SBATCH --time=15
 set -euo pipefail
 
 if [[ $# -lt 1 || $1 == -* || -z ${SLURM_JOB_ID:-} ]]; then
@@ -22,6 +21,25 @@ program=${FP8BENCH:-fp8bench}
 folder=$1/$SLURM_JOB_ID
 shift
 mkdir -p -- "$folder/nodes"
+
+# A time that is not understood here is left for `bringup` to refuse.
+fit_time_limit() {
+  local seconds=60 minutes limit
+  if [[ "${*,,}" =~ --duration[\ =]([0-9]*\.?[0-9]+)\ ?(ms|s|min|m|h)?(\ |$) ]]; then
+    local -A unit=([ms]=0.001 [s]=1 [min]=60 [m]=60 [h]=3600)
+    seconds=$(LC_ALL=C awk "BEGIN { print int(${BASH_REMATCH[1]} * ${unit[${BASH_REMATCH[2]:-s}]}) }")
+  fi
+  # Judging and sweeping the memory add up to a fifth.
+  minutes=$((seconds * 5 / 4 / 60 + 10))
+  # Anyone may lower a limit, but only an operator may raise it.
+  scontrol update "JobId=$SLURM_JOB_ID" "TimeLimit=$minutes" 2>/dev/null && return
+  limit=$(SLURM_TIME_FORMAT=%s squeue --noheader --jobs "$SLURM_JOB_ID" --format %e)
+  if [[ $limit =~ ^[0-9]+$ ]] && ((limit < EPOCHSECONDS + seconds * 5 / 4 + 30)); then
+    echo "the job's time limit would end the test; submit it with --time $minutes" >&2
+    exit 2
+  fi
+}
+fit_time_limit "$@"
 
 # Unless told otherwise, a node is expected to have the GPUs that Slurm gave it.
 test_node() {
@@ -39,7 +57,9 @@ srun --ntasks-per-node=1 --kill-on-bad-exit=0 --wait=0 --no-kill \
   bash -c "$(declare -f test_node); test_node \"\$@\"" bash "$program" "$folder/nodes" "$@" || status=$?
 if [[ $status -eq 2 ]]; then exit 2; fi # bad flags, which the nodes have explained
 
-strict=()
-if [[ " $* " == *" --strict "* ]]; then strict=(--strict); fi
-exec "$program" fleet "$folder/nodes" --expect-nodes "$SLURM_JOB_NODELIST" "${strict[@]}" \
-  -o "$folder/fleet.json" -o "$folder/fleet.html"
+flags=()
+for flag in --strict --mixed; do
+  if [[ " $* " == *" $flag "* ]]; then flags+=("$flag"); fi
+done
+exec "$program" fleet "$folder/nodes" --expect-nodes "$SLURM_JOB_NODELIST" "${flags[@]}" \
+  --drain "$folder/drain.txt" -o "$folder/fleet.json" -o "$folder/fleet.html"

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <charconv>
 #include <climits>
 #include <cmath>
@@ -82,6 +83,45 @@ double parse_number(std::string_view text, std::string_view where) {
   const std::optional<double> value = to_number<double>(text);
   if (!value || *value < 0) refuse(where, text, "is not a finite number of 0 or more");
   return *value;
+}
+
+// A bare number under 1 could be a share or a percentage, and a wrong guess would be out a hundredfold.
+double parse_percentage(std::string_view text, std::string_view where) {
+  double percent = 0;
+  const char* const end = text.data() + text.size();
+  const auto [rest, error] = std::from_chars(text.data(), end, percent);
+  const std::string_view unit(rest, end);
+  if (error != std::errc() || !(unit.empty() || unit == "%" || unit == " %") ||
+      !(percent >= 0 && percent < 1e6)) {
+    throw InputError(fmt::format("{}: \"{}\" is not a percentage such as 5%", where, text));
+  }
+  if (unit.empty() && percent > 0 && percent < 1) {
+    throw InputError(fmt::format("{2}: {0} is ambiguous; write {1:g}% or {0}%", text, 100 * percent, where));
+  }
+  return percent / 100;
+}
+
+std::int64_t parse_bytes(std::string_view text, std::string_view where) {
+  constexpr std::array<std::pair<std::string_view, double>, 8> kUnits{{{"kib", 0x1p10},
+                                                                       {"mib", 0x1p20},
+                                                                       {"gib", 0x1p30},
+                                                                       {"tib", 0x1p40},
+                                                                       {"kb", 1e3},
+                                                                       {"mb", 1e6},
+                                                                       {"gb", 1e9},
+                                                                       {"tb", 1e12}}};
+  std::string word = lower_case(std::string(trimmed(text)));
+  double unit = 1;
+  for (const auto& [name, bytes] : kUnits) {
+    if (!word.ends_with(name)) continue;
+    word.resize(word.size() - name.size());
+    unit = bytes;
+    break;
+  }
+  const double bytes = to_number<double>(word).value_or(-1) * unit;
+  if (bytes < 0 || bytes > 0x1p53)
+    refuse(where, text, "is not a number of bytes, such as 4096, 60GB or 56GiB");
+  return std::llround(bytes);
 }
 
 int parse_sm(std::string_view text, std::string_view where) {

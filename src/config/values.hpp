@@ -34,6 +34,10 @@ std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64
                            std::string_view where);
 // A finite number, 0 or more.
 double parse_number(std::string_view text, std::string_view where);
+// Takes 5% and 5, and returns the share.
+double parse_percentage(std::string_view text, std::string_view where);
+// Takes 4096, 60GB and 1.5 GiB.
+std::int64_t parse_bytes(std::string_view text, std::string_view where);
 // Takes 90, 9.0, sm_90 and sm90a.
 int parse_sm(std::string_view text, std::string_view where);
 DeviceChoice parse_device(std::string_view text, std::string_view where);

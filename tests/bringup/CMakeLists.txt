@@ -1,7 +1,7 @@
 fp8bench_tests(bringup DEPENDS fp8bench_bringup
-  SOURCES attribution_test.cpp fleet_test.cpp metrics_test.cpp nvml_test.cpp rating_test.cpp rules_test.cpp
-    supervisor_test.cpp
-  CUDA cuda/burn_test.cpp)
+  SOURCES attribution_test.cpp fleet_test.cpp links_test.cpp metrics_test.cpp nvml_test.cpp order_test.cpp
+    rating_test.cpp rules_test.cpp supervisor_test.cpp wrong_bits_test.cpp
+  CUDA cuda/burn_test.cpp cuda/coverage_test.cpp)
 
 foreach(driver old new)
   add_library(nvml_${driver} MODULE mock_nvml/${driver}_driver.cpp mock_nvml/common.cpp)

@@ -78,7 +78,7 @@ TEST(Fleet, TheBaselineComesFromHealthyGpusAlone) {
   }
   for (GpuRecord& gpu : nodes[0].gpus) gpu.slowdowns->emplace_back("thermal");
   for (GpuRecord& gpu : nodes[1].gpus) gpu.ending = Ending::unfinished;
-  nodes[2].injected_sm = 3;
+  nodes[2].injection.sm = 3;
   const Fleet fleet = survey(nodes);
   EXPECT_EQ(fleet.injected_reports, 1);
   const Baseline baseline = baseline_from({"saved", to_json(fleet.groups), "bringup-baseline"});

@@ -130,7 +130,7 @@ TEST(Rules, TooFewGpusFailAndNoneIsNoPass) {
 
 TEST(Rules, AnInjectedFaultThatGoesUnseenFails) {
   NodeReport report = recorded_node();
-  report.injected_sm = 17;
+  report.injection.sm = 17;
   apply_rules(report, std::nullopt);
   EXPECT_EQ(check_named(report.gpus[0].checks, "injection").status, fail);
   EXPECT_TRUE(contains(to_json(report), "\"injected\": true"));

@@ -18,6 +18,7 @@ using test::contains;
 constexpr double kPatientS = 60;
 
 void add_second(GpuRecord& gpu, double time_s, const Publish& publish) {
+  gpu.stage = "the burn";
   for (const auto list : kSeriesLists) (gpu.series.*list).push_back(time_s);
   publish();
 }
@@ -36,7 +37,7 @@ std::vector<GpuRecord> run_workers(int count, const std::function<void(int)>& mi
             {.examine = examine,
              .after_fault = [](GpuRecord& gpu) { gpu.counters_after = {.uncorrectable_ecc_errors = 1}; },
              .watchdog_s = watchdog_s,
-             .deadline_s = steady_seconds() + time_limit_s,
+             .time_limit_s = time_limit_s,
              .on_news = [] {}});
   return gpus;
 }
@@ -76,6 +77,24 @@ TEST(Supervisor, TheDeadlineOverridesTheWatchdog) {
                             .front();
   EXPECT_EQ(gpu.ending, Ending::hung);
   EXPECT_TRUE(contains(gpu.ending_detail, "whole test"));
+}
+
+TEST(Supervisor, ASlowStartOfTheDriverIsNoHang) {
+  std::vector<GpuRecord> gpus(1);
+  const auto examine = [](GpuRecord& gpu, const Publish& publish) {
+    publish();
+    usleep(700'000);
+    add_second(gpu, 1, publish);
+    pause();
+  };
+  supervise(gpus, {.examine = examine,
+                   .after_fault = [](GpuRecord&) {},
+                   .watchdog_s = 0.3,
+                   .start_up_s = kPatientS,
+                   .time_limit_s = 0.3,
+                   .on_news = [] {}});
+  EXPECT_EQ(gpus[0].series.tflops, std::vector{1.0});
+  EXPECT_EQ(gpus[0].ending, Ending::hung);
 }
 
 TEST(Supervisor, ASignalKeepsWhatWasSentAndBlamesNoGpu) {

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <filesystem>
 
@@ -37,6 +38,49 @@ TEST(Bringup, AnExpectedGpuThatIsMissingFails) {
   const Outcome outcome = run_program({"bringup", "--expect-gpus", "8"}, kNoGpu);
   EXPECT_EQ(outcome.exit_code, 1);
   EXPECT_TRUE(contains(outcome.out, "0 of 8 expected GPUs")) << outcome.out;
+}
+
+TEST(Bringup, RefusesBadSharesSeedsAndFaults) {
+  for (const auto& [flag, value, cause] :
+       std::vector<std::array<std::string, 3>>{{"--memory", "0.9", "write 90% or 0.9%"},
+                                               {"--memory", "101%", "more than all"},
+                                               {"--memory", "70GB", "is not a percentage"},
+                                               {"--seed", "-1", "--seed"},
+                                               {"--inject", "memory=lots", "is not a number of bytes"},
+                                               {"--inject", "17", "sm=17 or memory=60GB"},
+                                               {"--expect-model", " ", "some words of a GPU's name"}}) {
+    const Outcome outcome = run_program({"bringup", flag + "=" + value},
+                                        kNoGpu);  // NOLINT(performance-inefficient-string-concatenation)
+    EXPECT_EQ(outcome.exit_code, 2) << value;
+    EXPECT_PRED2(contains, outcome.err, cause);
+  }
+}
+
+TEST(Bringup, RecordsANewSeedUnlessItIsGivenOne) {
+  const auto saved = [](Words flags, const char* key) {
+    flags.insert(flags.begin(), {"bringup", "--json"});
+    return values_of(run_program(flags, kNoGpu).out, key);
+  };
+  EXPECT_NE(saved({}, "seed"), saved({}, "seed"));
+  EXPECT_EQ(saved({"--seed", "4000000000"}, "seed"), Words{"4000000000"});
+  EXPECT_EQ(saved({"--inject", "memory=60 GB"}, "injected_memory_offset"), Words{"60000000000"});
+  EXPECT_EQ(saved({"--inject", "memory=1.5GiB"}, "injected_memory_offset"), Words{"1610612736"});
+}
+
+TEST(Bringup, FleetListsTheNodesThatLackWhatWasOrdered) {
+  const ScratchDirectory folder;
+  const auto fleet = [&](Words flags) {
+    flags.insert(flags.begin(),
+                 {"fleet", source_path("tests/data/bringup_h100.json"), "--drain", folder.path("drain")});
+    return run_program(flags);
+  };
+  const Outcome outcome = fleet({"--expect-model", "H200"});
+  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_PRED2(contains, outcome.out, "PCI address");
+  EXPECT_NE(folder.read("drain"), "");
+  EXPECT_EQ(fleet({"--expect-gpus", "2"}).exit_code, 1);
+  EXPECT_EQ(fleet({"--expect-gpus", "1", "--expect-model", "h100"}).exit_code, 0);
+  EXPECT_EQ(folder.read("drain"), "");
 }
 
 TEST(Bringup, NamesItsNodeAndWritesMetricsThatReportRepeats) {
@@ -213,6 +257,14 @@ TEST_F(GpuBringupLarge, InjectionFailsTheGpuAndNamesTheSm) {
   EXPECT_EQ(outcome.exit_code, 1);
   EXPECT_TRUE(contains(outcome.out, "SM 11 is faulty")) << outcome.out;
   EXPECT_EQ(saved("injected"), Words{"true"});
+  EXPECT_EQ(saved("faulty_sm"), Words(6, "11")) << outcome.out;
+}
+
+TEST_F(GpuBringupLarge, AFlippedBitInMemoryIsNamedByItsAddress) {
+  const Outcome outcome =
+      run_program(command({"--gpus", "0", "--duration", "1s", "--inject", "memory=5000000002"}));
+  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_PRED2(contains, outcome.out, "bytes 5000000000 to 5000000003 (bits 0x00010000");
 }
 
 TEST_F(GpuBringupLarge, TwoWorkersOnOneGpuFinishWhileAStoppedAndAKilledOneFail) {
@@ -229,6 +281,7 @@ TEST_F(GpuBringupLarge, TwoWorkersOnOneGpuFinishWhileAStoppedAndAKilledOneFail) 
       << outcome.out;
   const Words verdicts = saved("verdict");  // the node's comes first
   EXPECT_EQ(std::count(verdicts.begin(), verdicts.end(), "\"FAIL\""), 3) << outcome.out;
+  EXPECT_EQ(saved("to_peer_gbps").size(), 2);
 }
 
 TEST_F(GpuBringupLarge, ASignalLeavesAnUndecidedReport) {

@@ -105,6 +105,16 @@ bringup_with_bad_flags_says_so() {
   grep -q 'is not a time' flags.out || fail "the cause is not in the job's output"
 }
 
+bringups_time_limit_follows_its_duration() {
+  CUDA_VISIBLE_DEVICES=-1 expect_job 3 soak --job-name soak "$scripts/bringup.sbatch" reports --duration=2h
+  [[ $(squeue --noheader --states all --name soak --format %l) == 2:40:00 ]] || fail "the limit does not fit 2 h"
+  # As for a user who may not raise the limit.
+  mkdir -p refusing
+  ln -sf /bin/false refusing/scontrol
+  PATH=$PWD/refusing:$PATH expect_job 2 short --time 15 "$scripts/bringup.sbatch" reports --duration 30m
+  grep -q 'submit it with --time 47' short.out || fail "the job does not say what limit it needs"
+}
+
 shards_add_up_to_the_whole_sweep() {
   local sweep=(--device cpu --m "1,2,3,4,5" --n 32 --k 64 --granularity "tensor,row")
   expect_job 0 sweep --array 1-3 "$scripts/sweep.sbatch" "the shards" "${sweep[@]}"
@@ -124,6 +134,7 @@ an_array_from_zero_is_refused() {
 start_slurm
 bringup_without_a_gpu_is_no_pass
 bringup_with_bad_flags_says_so
+bringups_time_limit_follows_its_duration
 shards_add_up_to_the_whole_sweep
 an_array_from_zero_is_refused
 echo "passed on $(sbatch --version)"

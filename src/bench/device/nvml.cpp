@@ -155,4 +155,54 @@ std::optional<std::string> NvmlDevice::recovery_action() const {
   return *action < kActions.size() ? kActions[*action] : "action " + std::to_string(*action);
 }
 
+PcieLink NvmlDevice::pcie_link() const {
+  return {query<unsigned>(handle_, api_->DeviceGetCurrPcieLinkGeneration),
+          query<unsigned>(handle_, api_->DeviceGetCurrPcieLinkWidth)};
+}
+
+PcieLink NvmlDevice::max_pcie_link() const {
+  return {query<unsigned>(handle_, api_->DeviceGetMaxPcieLinkGeneration),
+          query<unsigned>(handle_, api_->DeviceGetMaxPcieLinkWidth)};
+}
+
+std::optional<std::uint32_t> NvmlDevice::pcie_replays() const {
+  return query<unsigned>(handle_, api_->DeviceGetPcieReplayCounter);
+}
+
+int NvmlDevice::active_nvlinks() const {
+  int active = 0;
+  for (unsigned link = 0; link < nvml::kMostNvlinks; ++link)
+    active += query<unsigned>(handle_, api_->DeviceGetNvLinkState, link) == 1U ? 1 : 0;
+  return active;
+}
+
+std::optional<Fabric> NvmlDevice::fabric() const {
+  using State = nvml::FabricInfo::State;
+  constexpr unsigned kDegradedBandwidth = 0, kUnhealthyRoute = 4;
+  const auto info = query<nvml::FabricInfo>(handle_, api_->DeviceGetGpuFabricInfoV);
+  if (!info || info->state == State::not_supported) return std::nullopt;
+  if (info->state != State::completed) return Fabric::joining;
+  if (info->status == nvml::Result::not_supported) return std::nullopt;
+  if (info->status != nvml::Result::success) return Fabric::failed;
+  const auto holds = [&](unsigned finding) { return (info->health >> finding & 3U) == 1; };
+  return holds(kDegradedBandwidth) || holds(kUnhealthyRoute) ? Fabric::degraded : Fabric::joined;
+}
+
+std::shared_ptr<nvml::EventSet> NvmlDevice::record_xids() const {
+  nvml::EventSet* set = nullptr;
+  if (!call(api_->EventSetCreate, &set)) return nullptr;
+  std::shared_ptr<nvml::EventSet> events(set,
+                                         [free = api_->EventSetFree](nvml::EventSet* it) { call(free, it); });
+  return ask(handle_, api_->DeviceRegisterEvents, nvml::kXidEvents, set) ? events : nullptr;
+}
+
+std::vector<int> NvmlDevice::take_xids(nvml::EventSet& events) const {
+  constexpr std::size_t kMost = 64;  // a storm must not hold up the test
+  std::vector<int> xids;
+  nvml::EventData event;
+  while (xids.size() < kMost && call(api_->EventSetWait_v2, &events, &event, 0U))
+    xids.push_back(static_cast<int>(event.xid));
+  return xids;
+}
+
 }  // namespace fp8bench

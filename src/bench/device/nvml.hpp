@@ -3,8 +3,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "bench/device/nvml_functions.hpp"
 
@@ -34,6 +36,14 @@ struct PendingRepairs {
   bool tpc = false;      // a pair of SMs
 };
 
+struct PcieLink {
+  std::optional<int> generation;
+  std::optional<int> width;
+};
+
+// A GPU's place among the NVLink switches.
+enum class Fabric : std::uint8_t { joining, joined, degraded, failed };
+
 class NvmlDevice {
  public:
   // `uuid` is as nvidia-smi prints it: "GPU-" and 8-4-4-4-12 hex digits. A MIG instance gives its whole GPU.
@@ -58,6 +68,17 @@ class NvmlDevice {
   [[nodiscard]] std::optional<RowRemaps> row_remaps() const;          // not under MIG
   [[nodiscard]] std::optional<PendingRepairs> pending_repairs() const;
   [[nodiscard]] std::optional<std::string> recovery_action() const;  // "none", or such as "GPU reset"
+
+  [[nodiscard]] PcieLink pcie_link() const;      // an idle link may slow down
+  [[nodiscard]] PcieLink max_pcie_link() const;  // of this card in this system
+  [[nodiscard]] std::optional<std::uint32_t> pcie_replays() const;
+  [[nodiscard]] int active_nvlinks() const;
+  [[nodiscard]] std::optional<Fabric> fabric() const;
+
+  // Records the Xid events from now on, for as long as the result lives. It is null where NVML cannot.
+  [[nodiscard]] std::shared_ptr<nvml::EventSet> record_xids() const;
+  // Those since the last call.
+  [[nodiscard]] std::vector<int> take_xids(nvml::EventSet& events) const;
 
  private:
   const nvml::Functions* api_;

@@ -4,7 +4,7 @@
 
 namespace fp8bench::nvml {
 
-enum class Result : int { success = 0 };
+enum class Result : int { success = 0, not_supported = 3 };
 enum class Clock : int { sm = 1 };
 enum class Sensor : int { die = 0 };
 enum class ErrorKind : int { corrected = 0, uncorrected = 1 };
@@ -17,7 +17,11 @@ inline constexpr unsigned long long kSoftwareThermalSlowdown = 0x20;
 inline constexpr unsigned long long kHardwareThermalSlowdown = 0x40;
 inline constexpr unsigned long long kPowerBrakeSlowdown = 0x80;
 
+inline constexpr unsigned long long kXidEvents = 0x08;
+inline constexpr unsigned kMostNvlinks = 36;
+
 struct Device;
+struct EventSet;
 
 // The driver refuses a struct unless it opens with its own size and revision.
 template <class Struct>
@@ -39,6 +43,24 @@ struct RepairStatus {
   unsigned version = kFirstRevision<RepairStatus>;
   unsigned channel_pending = 0;
   unsigned tpc_pending = 0;
+};
+
+struct FabricInfo {
+  enum class State : unsigned char { not_supported, not_started, in_progress, completed };
+
+  unsigned version = sizeof(FabricInfo) | 2U << 24;
+  unsigned char cluster[16] = {};
+  Result status{};  // once it is completed
+  unsigned clique = 0;
+  State state{};
+  unsigned health = 0;  // two bits for each finding, which are 1 where it holds
+};
+
+struct EventData {
+  Device* device = nullptr;
+  unsigned long long type = 0;
+  unsigned long long xid = 0;
+  unsigned instances[2] = {};
 };
 
 struct FieldValue {
@@ -74,6 +96,17 @@ struct FieldValue {
   X(DeviceGetRemappedRows, Device*, unsigned* corrected, unsigned* uncorrected, unsigned* pending, \
     unsigned* failed)                                                                              \
   X(DeviceGetRepairStatus, Device*, RepairStatus*)                                                 \
+  X(DeviceGetCurrPcieLinkGeneration, Device*, unsigned* generation)                                \
+  X(DeviceGetCurrPcieLinkWidth, Device*, unsigned* lanes)                                          \
+  X(DeviceGetMaxPcieLinkGeneration, Device*, unsigned* generation)                                 \
+  X(DeviceGetMaxPcieLinkWidth, Device*, unsigned* lanes)                                           \
+  X(DeviceGetPcieReplayCounter, Device*, unsigned* replays)                                        \
+  X(DeviceGetNvLinkState, Device*, unsigned link, unsigned* active)                                \
+  X(DeviceGetGpuFabricInfoV, Device*, FabricInfo*)                                                 \
+  X(EventSetCreate, EventSet**)                                                                    \
+  X(EventSetFree, EventSet*)                                                                       \
+  X(DeviceRegisterEvents, Device*, unsigned long long types, EventSet*)                            \
+  X(EventSetWait_v2, EventSet*, EventData*, unsigned milliseconds)                                 \
   X(DeviceGetFieldValues, Device*, int count, FieldValue*)
 
 // Those that the driver lacks are null.

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,13 +31,21 @@ struct Pins {
 // The contenders of a case, one for each row.
 using ContendersOf = std::function<Contenders(const Case&)>;
 
+// A contender's launch, and the memory that holds the results which have just passed. Both last until the
+// call returns. The spans are whole 16-byte words, and what is no result in them is kPoisonByte.
+struct PassedWork {
+  Launch launch;
+  std::vector<std::span<std::uint8_t>> results;
+};
+
 struct RunOptions {
   RunDepth depth = RunDepth::timed;
   TimingMethod timing;
   std::filesystem::path dump_directory;  // where wrong results are written; empty for nowhere
   ContendersOf contenders_of;
-  std::map<std::string, Pins> pins;  // by id
-  std::optional<Match> match;        // the loosest that a plug-in's result may have
+  std::map<std::string, Pins> pins;                  // by id
+  std::optional<Match> match;                        // the loosest that a plug-in's result may have
+  std::function<void(const PassedWork&)> on_passed;  // for a caller that goes on to repeat the work
 };
 
 // Told whose work the GPU is about to do, or is waited for: a row's kernel, or "" for inputs and checks.

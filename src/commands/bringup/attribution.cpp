@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <random>
 
 namespace fp8bench::bringup {
 namespace {
@@ -119,6 +121,46 @@ Corruption trace_errors(const Tally& tally) {
   }
   for (const WrongCell& cell : cells) result.untraced_tiles += cell.count;
   return result;
+}
+
+MemoryTest trace_memory_errors(const std::vector<PageErrors>& pages) {
+  constexpr std::int64_t kWordBytes = 4;
+  MemoryTest result;
+  for (std::int64_t index = 0; index < std::ssize(pages); ++index) {
+    const PageErrors& page = pages[index];
+    if (page.words == 0) continue;
+    const auto words = static_cast<std::int64_t>(page.words);
+    result.wrong_words += words;
+    if (index == 0 || pages[index - 1].words == 0) {
+      ++result.fault_count;
+      result.faults.push_back({.first_byte = (index + 1) * kPageBytes - page.from_first_to_end});
+    }
+    MemoryFault& fault = result.faults.back();
+    fault.last_byte = index * kPageBytes + page.last + kWordBytes - 1;
+    fault.wrong_words += words;
+    fault.bits |= page.bits;
+  }
+  result.faults.resize(std::min(result.faults.size(), kPlacesListed));
+  return result;
+}
+
+std::optional<int> find_sm_by_exclusion(int sm_count,
+                                        const std::function<bool(const std::vector<bool>& held)>& goes_wrong,
+                                        const std::function<bool()>& has_time) {
+  std::mt19937 random(0);  // NOLINT(cert-msc32-c,cert-msc51-cpp): any halves will do
+  std::vector<int> suspects(sm_count);
+  std::iota(suspects.begin(), suspects.end(), 0);
+  std::vector<bool> held(sm_count);
+  std::fill_n(held.begin(), sm_count / 2, true);
+  // How many healthy SMs are expected to be suspects still.
+  for (double by_chance = sm_count; !suspects.empty() && has_time();) {
+    std::shuffle(held.begin(), held.end(), random);
+    if (!goes_wrong(held)) continue;
+    std::erase_if(suspects, [&](int sm) { return held[sm]; });
+    by_chance /= 2;
+    if (suspects.size() == 1 && by_chance < kMostChance) return suspects.front();
+  }
+  return std::nullopt;
 }
 
 }  // namespace fp8bench::bringup

@@ -2,25 +2,40 @@
 
 #include <algorithm>
 #include <initializer_list>
-#include <string_view>
+#include <iterator>
+#include <set>
+#include <sstream>
+
+#include "base/text/text.hpp"
 
 namespace fp8bench::bringup {
 namespace {
 
-// By whole words, so that a GH200 is no H200.
-bool is_named(const Inventory& card, std::initializer_list<std::string_view> any_of) {
-  std::string words = " " + card.name + " ";
-  std::ranges::replace(words, '-', ' ');
-  return std::ranges::any_of(any_of, [&](std::string_view word) {
-    return words.find(std::string(" ").append(word).append(" ")) != std::string::npos;
-  });
+std::set<std::string> words_of(std::string text) {
+  std::ranges::replace(text, '-', ' ');
+  std::istringstream words(lower_case(std::move(text)));
+  return {std::istream_iterator<std::string>(words), {}};
+}
+
+bool is_named(const Inventory& card, std::initializer_list<const char*> any_of) {
+  return std::ranges::any_of(any_of, [&](const char* word) { return is_model(card.name, word); });
 }
 
 }  // namespace
 
 std::string model_of(const std::string& name) { return name.substr(0, name.find(" MIG ")); }
 
-bool has_known_limits(const Inventory& card) { return is_named(card, {"H100", "H200"}) && card.mig != true; }
+bool is_model(const std::string& name, const std::string& expected) {
+  return std::ranges::includes(words_of(name), words_of(expected));
+}
+
+std::string describe_order(const std::string& name, const std::string& expected) {
+  return "the model is " + name + ", and " + expected + " was expected";
+}
+
+bool has_known_limits(const Inventory& card) {
+  return card.sm == 90 && is_named(card, {"H100", "H200"}) && card.mig != true;
+}
 
 std::optional<double> healthy_tflops(const Inventory& card) {
   // The SXM cards of both models gave 1,195 to 1,214 TFLOPS.

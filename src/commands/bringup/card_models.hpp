@@ -11,6 +11,10 @@ namespace fp8bench::bringup {
 // A GPU's name, less the size of a MIG instance.
 std::string model_of(const std::string& name);
 
+// Whether the name has all the words of `expected`, in any order and letter case. So an H200 is no H20.
+bool is_model(const std::string& name, const std::string& expected);
+std::string describe_order(const std::string& name, const std::string& expected);
+
 // A whole H100 or H200, whose shares of their peaks have been measured.
 bool has_known_limits(const Inventory& card);
 

@@ -42,6 +42,8 @@ constexpr Setting kSettings[] = {
      .sets_speed = true,
      .lower_is_usual = true},
     {.name = "ECC", .of = [](const FleetGpu& gpu) { return on_or_off(gpu.card.ecc); }},
+    {.name = "the PCIe link", .of = [](const FleetGpu& gpu) { return gpu.card.pcie; }},
+    {.name = "the number of active NVLinks", .of = [](const FleetGpu& gpu) { return gpu.card.nvlinks; }},
     {.name = "the driver", .of = [](const FleetGpu& gpu) { return gpu.card.driver; }}};
 
 // Counts the values of one setting for each model.

@@ -12,12 +12,15 @@
 #include "base/core/errors.hpp"
 #include "base/os/clock.hpp"
 #include "base/text/text.hpp"
+#include "commands/bringup/card_models.hpp"
 #include "commands/bringup/conformity.hpp"
+#include "commands/bringup/link_rules.hpp"
 #include "commands/bringup/node_history.hpp"
 #include "commands/bringup/node_names.hpp"
 #include "commands/bringup/peers.hpp"
 #include "commands/bringup/rules.hpp"
 #include "commands/bringup/speed.hpp"
+#include "commands/bringup/wrong_bits.hpp"
 
 namespace fp8bench::bringup {
 namespace {
@@ -38,6 +41,19 @@ std::set<std::string> cleared_uuids(const std::vector<ReportDigest>& digests,
     uuids.merge(found);
   }
   return uuids;
+}
+
+void hold_to_order(NodeState& state, const FleetOptions& options) {
+  if (state.gpu_count && state.gpu_count < options.expected_gpus) {
+    add_finding(
+        state.node, Grade::fail,
+        fmt::format("it has {} usable GPUs, and {} were ordered", *state.gpu_count, *options.expected_gpus));
+  }
+  for (FleetGpu& gpu : state.gpus) {
+    const std::string reason = describe_order(gpu.name, options.expected_model);
+    if (!is_model(gpu.name, options.expected_model) && std::ranges::count(gpu.reasons, reason) == 0)
+      add_finding(gpu, Grade::fail, reason);
+  }
 }
 
 void rank(std::vector<FleetGpu>& gpus) {
@@ -62,7 +78,7 @@ ReportDigest digest_of(const NodeReport& report, const std::string& file) {
       .start_s = start_s,
       .end_s = start_s + report.duration_s,
       .usable_gpus = report.usable_gpus,
-      .injected = report.injected_sm.has_value()};
+      .injected = report.injection.any()};
   if (!report.complete) add_finding(digest.node, Grade::undecided, "its run is incomplete");
   for (const GpuRecord& gpu : report.gpus) {
     const Inventory& card = gpu.inventory;
@@ -74,7 +90,9 @@ ReportDigest digest_of(const NodeReport& report, const std::string& file) {
                  .uuid = card.uuid,
                  .name = card.name,
                  .power_limit_w = card.power_limit_w,
-                 .card = {card.pci_address, card.sm_count, card.driver, card.ecc, card.mig},
+                 .card = {card.serial, card.pci_address, card.sm_count, card.driver, card.ecc, card.mig,
+                          gpu.links ? describe_pcie(*gpu.links) : "",
+                          gpu.links ? std::to_string(gpu.links->nvlinks) : ""},
                  .method = gpu.method,
                  .gave_wrong_bits = gave_wrong_bits(gpu),
                  .verdict = grade_of(gpu.checks),
@@ -97,6 +115,7 @@ Fleet survey_fleet(std::vector<ReportDigest> digests, const FleetOptions& option
   fleet.nodes = std::ssize(nodes);
   std::vector<std::vector<std::string>> names;
   for (NodeState& state : nodes) {
+    hold_to_order(state, options);
     if (state.node.verdict != Grade::pass) fleet.troubled_nodes.push_back(std::move(state.node));
     names.push_back(std::move(state.names));
     std::ranges::move(state.gpus, std::back_inserter(fleet.gpus));
@@ -115,6 +134,23 @@ Grade grade_of(const Fleet& fleet) {
   for (const FleetNode& node : fleet.troubled_nodes) grade = std::max(grade, node.verdict);
   for (const FleetGpu& gpu : fleet.gpus) grade = std::max(grade, gpu.verdict);
   return grade;
+}
+
+std::string drain_list(const Fleet& fleet, Grade verdict) {
+  std::set<std::string> names;
+  const auto add = [&](const auto& results) {
+    for (const auto& result : results) {
+      if (result.verdict == verdict || result.verdict == Grade::fail) names.insert(result.node);
+    }
+  };
+  add(fleet.troubled_nodes);
+  add(fleet.gpus);
+  for (const std::string& name : names) {
+    if (!is_host_name(name))
+      throw CannotRun(
+          fmt::format("the node `{}` must be drained, but a host list cannot hold its name", name));
+  }
+  return names.empty() ? "" : joined({names.begin(), names.end()}, ",") + "\n";
 }
 
 }  // namespace fp8bench::bringup

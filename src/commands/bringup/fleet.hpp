@@ -11,13 +11,16 @@
 
 namespace fp8bench::bringup {
 
-// What the survey needs of a GPU's inventory, and a fleet view does not keep.
+// What the survey needs of a GPU's inventory and links. A fleet view keeps only the first two.
 struct CardSetup {
+  std::optional<std::string> serial;
   std::string pci_address;
   int sm_count = 0;
   std::string driver;
   std::optional<bool> ecc;
   std::optional<bool> mig;
+  std::string pcie;  // these two are empty where they are unknown
+  std::string nvlinks;
   bool runs_differently = false;  // from most of its model, by a setting that changes its speed
 };
 
@@ -86,6 +89,8 @@ struct FleetOptions {
   std::vector<std::string> expected_nodes;
   bool mixed = false;  // no setting is unusual, and each power limit and SM count has its own group
   std::vector<std::string> cleared;  // UUIDs, or their starts, of GPUs whose earlier failures no longer count
+  std::optional<int> expected_gpus;  // on each node
+  std::string expected_model;
 };
 
 // Throws InputError where a `cleared` UUID is not that of one GPU.
@@ -93,5 +98,9 @@ Fleet survey_fleet(std::vector<ReportDigest> digests, const FleetOptions& option
 
 // A missing node leaves the fleet undecided.
 Grade grade_of(const Fleet& fleet);
+
+// The nodes that have this verdict or a FAIL, themselves or on a GPU, as a Slurm host list. Throws CannotRun
+// for a name that such a list cannot hold.
+std::string drain_list(const Fleet& fleet, Grade verdict);
 
 }  // namespace fp8bench::bringup

@@ -58,6 +58,30 @@ void fields(Either<Corruption> auto& it, auto& field) {
   field("faulty_places", it.faulty_places)("untraced_tiles", it.untraced_tiles)("example", it.example);
 }
 
+void fields(Either<MemoryFault> auto& it, auto& field) {
+  field("first_byte", it.first_byte)("last_byte", it.last_byte)("wrong_words", it.wrong_words)("bits",
+                                                                                               it.bits);
+}
+
+void fields(Either<MemoryTest> auto& it, auto& field) {
+  field("sweeps", it.sweeps)("operand_moves", it.operand_moves)("wrong_words", it.wrong_words);
+  field("fault_count", it.fault_count)("faults", it.faults);
+}
+
+void fields(Either<LoadResult> auto& it, auto& field) {
+  field("name", it.name)("first_pass", it.first_pass).if_set("reason", it.reason)("passes", it.passes);
+  field("mismatches", it.mismatches)("sm_clock_mhz", it.sm_clock_mhz)("faulty_sm", it.faulty_sm);
+}
+
+void fields(Either<Links> auto& it, auto& field) {
+  field("pcie_generation", it.pcie_generation)("pcie_width", it.pcie_width);
+  field("max_pcie_generation", it.max_pcie_generation)("max_pcie_width", it.max_pcie_width);
+  field("pcie_replays", it.pcie_replays)("nvlinks", it.nvlinks).if_set("lost_nvlinks", it.lost_nvlinks);
+  field("fabric", it.fabric)("xids", it.xids)("to_host_gbps", it.to_host_gbps);
+  field("from_host_gbps", it.from_host_gbps)("to_peer_gbps", it.to_peer_gbps);
+  field.if_set("wrong_copies", it.wrong_copies);
+}
+
 void fields(Either<Series> auto& it, auto& field) {
   field("time_s", it.time_s)("tflops", it.tflops)("sm_clock_mhz", it.sm_clock_mhz);
   field("power_w", it.power_w)("temperature_c", it.temperature_c);
@@ -78,15 +102,19 @@ void fields(Either<GpuRecord> auto& it, auto& field) {
   field.if_set("hardware_slowdown_readings", it.hardware_slowdown_readings);
   field.if_set("software_thermal_readings", it.software_thermal_readings);
   field("counters_before", it.counters_before)("counters_after", it.counters_after);
+  field("memory_tested_bytes", it.memory_tested_bytes)("memory", it.memory).or_default("loads", it.loads);
+  field("links", it.links);
   field("corruption", it.corruption)("checks", it.checks)("known_answers", it.known_answers);
   field("series", it.series);
 }
 
 void fields(Either<NodeReport> auto& it, auto& field) {
   field.derived("verdict", grade_of(it)).derived("reasons", reasons_of(it.checks));
-  field.derived("injected", it.injected_sm.has_value()).derived("not_tested", kNotTested);
+  field.derived("injected", it.injection.any()).or_default("not_tested", it.not_tested);
   field("complete", it.complete)("node", it.node)("started", it.started)("duration_s", it.duration_s);
-  field("tool", it.tool)("injected_sm", it.injected_sm)("expected_gpus", it.expected_gpus);
+  field("tool", it.tool)("injected_sm", it.injection.sm)("expected_gpus", it.expected_gpus);
+  field("injected_memory_offset", it.injection.memory_offset).if_set("expected_model", it.expected_model);
+  field("seed", it.seed)("memory_share", it.memory_share).if_set("peer_copy_failure", it.peer_copy_failure);
   field("usable_gpus", it.usable_gpus)("unusable_gpus", it.unusable_gpus)("why_no_gpu", it.why_no_gpu);
   field.if_set("mixed", it.mixed)("checks", it.checks)("gpus", it.gpus);
 }
@@ -103,6 +131,7 @@ void fields(Either<FleetGpu> auto& it, auto& field) {
   field("memory_gbps", it.memory_gbps)("memory_share", it.memory_share)("reasons", it.reasons);
   field("name", it.name)("power_limit_w", it.power_limit_w)("method", it.method);
   field("uuid", it.uuid)("file", it.file).if_set("started", it.started);
+  field("serial", it.card.serial).if_set("pci_address", it.card.pci_address);
 }
 
 void fields(Either<FleetNode> auto& it, auto& field) {

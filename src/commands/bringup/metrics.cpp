@@ -18,6 +18,13 @@ constexpr Gauge kGpuCheck{"fp8bench_bringup_gpu_check",
                           "A check of a GPU, numbered as a verdict; -1 if skipped."};
 constexpr Gauge kFlops{"fp8bench_bringup_flops", "The burn's FP8 operations per second."};
 constexpr Gauge kBandwidth{"fp8bench_bringup_memory_bytes_per_second", "The memory's read bandwidth."};
+constexpr Gauge kTemperature{"fp8bench_bringup_temperature_celsius", "The temperature during the burn."};
+constexpr Gauge kPower{"fp8bench_bringup_power_watts", "The power during the burn."};
+constexpr Gauge kClock{"fp8bench_bringup_sm_clock_hertz", "The SM clock during the burn."};
+constexpr Gauge kEccErrors{"fp8bench_bringup_ecc_errors", "The ECC errors since the driver was loaded."};
+constexpr Gauge kMismatches{"fp8bench_bringup_mismatches", "The wrong values that a part of the test found."};
+constexpr Gauge kTestedBytes{"fp8bench_bringup_memory_tested_bytes",
+                             "The memory that was written and checked."};
 constexpr Gauge kUsableGpus{"fp8bench_bringup_usable_gpus", "The visible GPUs with FP8."};
 constexpr Gauge kInjected{"fp8bench_bringup_injected", "1 if a fault was injected on purpose."};
 constexpr Gauge kStart{"fp8bench_bringup_start_time_seconds", "When the run started, in Unix time."};
@@ -58,6 +65,26 @@ void set_checks(Metrics& metrics, const Gauge& gauge, Metrics::Labels labels,
   }
 }
 
+void set_readings(Metrics& metrics, const Metrics::Labels& labels, const GpuRecord& gpu) {
+  const auto set_count = [&](const Gauge& gauge, const char* label, const std::string& value,
+                             std::optional<double> count) {
+    Metrics::Labels more = labels;
+    more[label] = value;
+    metrics.set(gauge, more, count);
+  };
+  metrics.set(kTemperature, labels, sustained(gpu.series.temperature_c));
+  metrics.set(kPower, labels, sustained(gpu.series.power_w));
+  if (const std::optional<double> mhz = sustained(gpu.series.sm_clock_mhz))
+    metrics.set(kClock, labels, *mhz * 1e6);
+  const Counters& counters = gpu.counters_after ? *gpu.counters_after : gpu.counters_before;
+  set_count(kEccErrors, "kind", "corrected", counters.corrected_ecc_errors);
+  set_count(kEccErrors, "kind", "uncorrectable", counters.uncorrectable_ecc_errors);
+  metrics.set(kTestedBytes, labels, gpu.memory_tested_bytes);
+  if (gpu.corruption) set_count(kMismatches, "part", "burn", gpu.corruption->mismatches);
+  if (gpu.memory) set_count(kMismatches, "part", "memory", gpu.memory->wrong_words);
+  for (const LoadResult& load : gpu.loads) set_count(kMismatches, "part", load.name, load.mismatches);
+}
+
 }  // namespace
 
 std::string to_metrics(const NodeReport& report) {
@@ -65,7 +92,7 @@ std::string to_metrics(const NodeReport& report) {
   const Metrics::Labels node{{"node", report.node}};
   metrics.set(kVerdict, node, level_of(grade_of(report)));
   metrics.set(kUsableGpus, node, report.usable_gpus);
-  metrics.set(kInjected, node, report.injected_sm ? 1 : 0);
+  metrics.set(kInjected, node, report.injection.any() ? 1 : 0);
   metrics.set(kStart, node, unix_seconds(report.started));
   metrics.set(kDuration, node, report.duration_s);
   set_checks(metrics, kCheck, node, report.checks);
@@ -73,6 +100,7 @@ std::string to_metrics(const NodeReport& report) {
     const Metrics::Labels labels = gpu_labels(report.node, gpu.inventory.index, gpu.inventory.uuid);
     metrics.set(kGpuVerdict, labels, level_of(grade_of(gpu.checks)));
     set_checks(metrics, kGpuCheck, labels, gpu.checks);
+    set_readings(metrics, labels, gpu);
     if (const std::optional<Speeds> speeds = comparable_speeds(gpu)) {
       metrics.set(kFlops, labels, speeds->tflops * 1e12);
       metrics.set(kBandwidth, labels, speeds->memory_gbps * 1e9);

@@ -120,6 +120,14 @@ std::string parse_node_name(const std::string& name, const std::string& where) {
   return name;
 }
 
+bool is_host_name(const std::string& name) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '.' || letter == '_' || letter == '-';
+  };
+  return !name.empty() && name.front() != '-' && lower_case(name) != "all" &&
+         std::ranges::all_of(name, is_plain);
+}
+
 std::string full_node_key(std::string_view name) {
   if (name.ends_with('.')) name.remove_suffix(1);
   return lower_case(std::string(name));

@@ -13,6 +13,9 @@ std::string this_node();
 // Throws InputError, which `where` opens, unless `name` is one short line of text.
 std::string parse_node_name(const std::string& name, const std::string& where);
 
+// Whether it means only itself in a host list, and on a command line.
+bool is_host_name(const std::string& name);
+
 // A name without what does not count: letter case and a final dot. The short key also lacks the domain.
 std::string full_node_key(std::string_view name);
 std::string short_node_key(std::string_view name);

@@ -84,6 +84,7 @@ Table ranking_table(const Fleet& fleet, std::size_t rows, bool with_identity) {
               .main = true};
   if (with_identity) table.columns.insert(table.columns.end(), {"Model", "UUID", "Report"});
   table.columns.emplace_back("Reasons");
+  if (with_identity) table.columns.insert(table.columns.end(), {"Serial", "PCI address"});
   for (std::size_t at = 0; at < rows; ++at) {
     const FleetGpu& gpu = fleet.gpus[at];
     std::vector<Cell> row{
@@ -92,9 +93,25 @@ Table ranking_table(const Fleet& fleet, std::size_t rows, bool with_identity) {
     if (with_identity)
       row.insert(row.end(), {{describe_model(gpu.name, gpu.power_limit_w)}, {gpu.uuid}, {gpu.file}});
     row.push_back({joined(gpu.reasons, "; ")});
+    if (with_identity) row.insert(row.end(), {{gpu.card.serial.value_or("")}, {gpu.card.pci_address}});
     table.rows.push_back(std::move(row));
   }
   return table;
+}
+
+// What an operator needs to find the cards, and to return them.
+void add_troubled_cards(Document& document, const Fleet& fleet, std::size_t most) {
+  Table table{.columns = {"Node", "GPU", "Verdict", "Serial", "PCI address", "UUID"}};
+  for (const FleetGpu& gpu : fleet.gpus) {
+    if (gpu.verdict == Grade::pass || table.rows.size() == most) break;
+    table.rows.push_back({{gpu.node},
+                          number(gpu.index),
+                          cell_of(gpu.verdict),
+                          {gpu.card.serial.value_or("unknown")},
+                          {gpu.card.pci_address},
+                          {gpu.uuid}});
+  }
+  if (!table.rows.empty()) document.blocks.insert(document.blocks.end(), {Heading{"Troubled cards"}, table});
 }
 
 // The slowest GPUs, and an even sample of the rest.
@@ -154,6 +171,7 @@ Document document_of(const Fleet& fleet, OutputFormat format) {
     document.blocks.insert(document.blocks.end(), {groups_table(fleet.groups), ranking_chart(fleet)});
   }
   if (!fleet.gpus.empty() || format == OutputFormat::csv) add_ranking(document, fleet, format);
+  add_troubled_cards(document, fleet, most_rows(format));
   if (format == OutputFormat::junit) add_tests(document, fleet);
   return document;
 }

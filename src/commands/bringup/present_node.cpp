@@ -5,6 +5,7 @@
 
 #include "base/text/text.hpp"
 #include "commands/bringup/json.hpp"
+#include "commands/bringup/link_rules.hpp"
 #include "commands/bringup/metrics.hpp"
 #include "commands/bringup/present.hpp"
 #include "commands/bringup/present_parts.hpp"
@@ -34,10 +35,11 @@ void add_summary(Document& document, const NodeReport& report) {
   document.blocks.emplace_back(Paragraph{
       fmt::format("{}: {}{}.", name_of(grade), count, report.complete ? "" : "; the run is incomplete"),
       tone_of(grade)});
-  if (report.injected_sm) {
+  if (const Injection& injection = report.injection; injection.any()) {
     document.blocks.emplace_back(Paragraph{
-        fmt::format("INJECTED: SM {} was made to flip bits, so this report says nothing of the hardware.",
-                    *report.injected_sm),
+        fmt::format("INJECTED: {}, so this report says nothing of the hardware.",
+                    injection.sm ? fmt::format("SM {} was made to flip bits", *injection.sm)
+                                 : fmt::format("a bit was flipped in byte {}", *injection.memory_offset)),
         Tone::warning});
   }
   List reasons;
@@ -75,13 +77,51 @@ Table results_table(const NodeReport& report, bool for_csv) {
       row.insert(row.end(), {{report.node},
                              {gpu.inventory.name},
                              {gpu.inventory.uuid},
-                             {report.injected_sm ? "yes" : "no"},
+                             {report.injection.any() ? "yes" : "no"},
                              {joined(reasons_of(gpu.checks), "; ")}});
     }
     row.insert(row.end(), {percent(share_of_peak_tflops(gpu)), percent(share_of_peak_gbps(gpu))});
     table.rows.push_back(std::move(row));
   }
   return table;
+}
+
+Table reach_table(const NodeReport& report) {
+  Table table{.columns = {"GPU", "GB tested", "Sweeps", "Other passes", "PCIe", "GB/s to host", "From host",
+                          "NVLinks", "GB/s to a GPU"}};
+  for (const GpuRecord& gpu : report.gpus) {
+    if (!gpu.links) continue;
+    const Links& links = *gpu.links;
+    double passes = 0;
+    for (const LoadResult& load : gpu.loads) passes += static_cast<double>(load.passes);
+    table.rows.push_back({{label_of(report, gpu)},
+                          number(static_cast<double>(gpu.memory_tested_bytes.value_or(0)) / 1e9, 1),
+                          number(static_cast<double>(gpu.memory.value_or(MemoryTest{}).sweeps)),
+                          number(passes),
+                          {describe_pcie(links)},
+                          number(links.to_host_gbps),
+                          number(links.from_host_gbps),
+                          number(links.nvlinks),
+                          number(links.to_peer_gbps)});
+  }
+  return table;
+}
+
+std::string describe_test(const NodeReport& report) {
+  const std::string& method = report.gpus.front().method;
+  std::vector<std::string> passed;
+  for (const Check& check : report.gpus.front().checks) {
+    const auto has_passed = [&](const GpuRecord& gpu) {
+      const auto found = std::ranges::find(gpu.checks, check.name, &Check::name);
+      return found != gpu.checks.end() && found->status == CheckStatus::pass;
+    };
+    if (std::ranges::all_of(report.gpus, has_passed)) passed.push_back(check.name);
+  }
+  return fmt::format("Started {}{}; took {:.0f} s{}.{} Not tested: {}.", report.started,
+                     report.seed ? fmt::format(" with --seed {}", *report.seed) : "", report.duration_s,
+                     method.empty() ? "" : "; the burn was " + method,
+                     grade_of(report) == Grade::pass ? " This PASS covers: " + joined(passed) + "." : "",
+                     joined(report.not_tested));
 }
 
 std::string describe_gpu(const Inventory& gpu) {
@@ -154,8 +194,8 @@ Chart series_chart(const NodeReport& report) {
 void add_tests(Document& document, const NodeReport& report, const std::string& suite,
                const std::vector<Check>& checks) {
   for (const Check& check : checks) {
-    TestCase test = test_of(suite + (report.injected_sm ? " (injected)" : ""), check.name, grade_of({check}),
-                            check.detail);
+    TestCase test = test_of(suite + (report.injection.any() ? " (injected)" : ""), check.name,
+                            grade_of({check}), check.detail);
     if (check.status == CheckStatus::skip || check.status == CheckStatus::unknown) {
       test.result = Status::skip;
       test.message = check.detail;
@@ -170,6 +210,7 @@ Document document_of(const NodeReport& report, OutputFormat format) {
   if (!report.gpus.empty() || format == OutputFormat::csv) {
     document.blocks.emplace_back(results_table(report, format == OutputFormat::csv));
   }
+  if (Table reach = reach_table(report); !reach.rows.empty()) document.blocks.emplace_back(std::move(reach));
   if (Chart chart = series_chart(report); !chart.panels.empty())
     document.blocks.emplace_back(std::move(chart));
   if (!report.gpus.empty()) {
@@ -177,12 +218,7 @@ Document document_of(const NodeReport& report, OutputFormat format) {
     if (format != OutputFormat::terminal) {
       document.blocks.insert(document.blocks.end(), {Heading{"Checks"}, checks_table(report)});
     }
-    const std::string& method = report.gpus.front().method;
-    document.blocks.emplace_back(
-        Paragraph{fmt::format("Started {}; took {:.0f} s{}. Not tested: {}.", report.started,
-                              report.duration_s, method.empty() ? "" : "; the burn was " + method,
-                              joined({kNotTested.begin(), kNotTested.end()}, ", ")),
-                  Tone::muted});
+    document.blocks.emplace_back(Paragraph{describe_test(report), Tone::muted});
   }
   add_tests(document, report, report.node, report.checks);
   for (const GpuRecord& gpu : report.gpus) {

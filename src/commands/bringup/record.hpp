@@ -8,7 +8,18 @@
 #include <vector>
 
 #include "base/core/names.hpp"
+#include "bench/device/nvml.hpp"
 #include "report/record/record.hpp"
+
+namespace fp8bench {
+
+constexpr auto names_of(Fabric /*tag*/) {
+  using enum Fabric;
+  return named<Fabric>(
+      {{joining, "joining"}, {joined, "joined"}, {degraded, "degraded"}, {failed, "failed"}});
+}
+
+}  // namespace fp8bench
 
 namespace fp8bench::bringup {
 
@@ -92,7 +103,7 @@ struct KnownAnswer {
 
 // One wrong element of the burn's output.
 struct Mismatch {
-  int seed = 0;
+  int seed = 0;  // which of the sets of inputs
   std::int64_t row = 0;
   std::int64_t column = 0;
   std::int64_t expected_bits = 0;
@@ -127,6 +138,50 @@ struct Corruption {
   std::int64_t untraced_tiles = 0;         // wrong tiles that follow neither an SM nor a place
 };
 
+// Neighbouring pages of the tested memory that held wrong words. Its addresses are offsets in that memory.
+struct MemoryFault {
+  std::int64_t first_byte = 0;
+  std::int64_t last_byte = 0;
+  std::int64_t wrong_words = 0;  // of 32 bits, counted again in each sweep
+  std::int64_t bits = 0;         // that were wrong in any of them
+};
+
+struct MemoryTest {
+  std::int64_t sweeps = 0;
+  std::int64_t operand_moves = 0;  // of the burn's inputs, to another place in it
+  std::int64_t wrong_words = 0;
+  std::int64_t fault_count = 0;
+  std::vector<MemoryFault> faults;  // the first few
+};
+
+// One of the loads beside the burn.
+struct LoadResult {
+  std::string name;
+  Status first_pass = Status::pass;  // of each interlude, as the model judges it
+  std::string reason;                // unless that passed
+  std::int64_t passes = 0;           // that were compared with a first one
+  std::int64_t mismatches = 0;       // words of 16 bytes
+  std::optional<double> sm_clock_mhz;
+  std::optional<int> faulty_sm;
+};
+
+// What cannot be read or run is absent.
+struct Links {
+  std::optional<int> pcie_generation;  // these two are the highest seen during the copies
+  std::optional<int> pcie_width;
+  std::optional<int> max_pcie_generation;
+  std::optional<int> max_pcie_width;
+  std::optional<std::int64_t> pcie_replays;  // during the test
+  int nvlinks = 0;                           // active at its start
+  int lost_nvlinks = 0;
+  std::optional<Fabric> fabric;
+  std::optional<std::vector<int>> xids;  // each number once
+  std::optional<double> to_host_gbps;
+  std::optional<double> from_host_gbps;
+  std::optional<double> to_peer_gbps;  // to the GPU that it reaches fastest
+  std::vector<std::string> wrong_copies;
+};
+
 // One entry a second in each list. A reading that failed is NaN.
 struct Series {
   std::vector<double> time_s;
@@ -139,18 +194,24 @@ struct Series {
 inline constexpr std::array kSeriesLists{&Series::time_s, &Series::tflops, &Series::sm_clock_mhz,
                                          &Series::power_w, &Series::temperature_c};
 
+inline constexpr const char* kStartUp = "start-up";
+
 struct GpuRecord {
   Inventory inventory;
   bool shared = false;            // several workers took turns on it, so its speeds mean nothing
   std::optional<bool> disturbed;  // by another process, with the same effect; absent where nobody looked
   int worker_pid = 0;             // the driver's Xid messages name it
-  std::string stage = "start-up";
+  std::string stage = kStartUp;
   Ending ending = Ending::unfinished;
   std::string ending_detail;
   std::vector<KnownAnswer> known_answers;
   std::string method;  // speeds compare only where it is the same
   std::optional<double> memory_gbps;
   std::optional<Corruption> corruption;
+  std::optional<std::int64_t> memory_tested_bytes;
+  std::optional<MemoryTest> memory;
+  std::vector<LoadResult> loads;
+  std::optional<Links> links;
   Series series;
   std::optional<double> unchecked_tflops;  // measured straight after the series
   Counters counters_before;
@@ -161,19 +222,32 @@ struct GpuRecord {
   std::vector<Check> checks;
 };
 
+// Faults that are made on purpose, to watch the checks find them.
+struct Injection {
+  std::optional<int> sm;
+  std::optional<std::int64_t> memory_offset;
+
+  [[nodiscard]] bool any() const { return sm || memory_offset; }
+};
+
 struct NodeReport {
   bool complete = false;
   std::string node;
   std::string started;  // UTC, ISO 8601
   double duration_s = 0;
   ToolInfo tool;
-  std::optional<int> injected_sm;
+  std::optional<std::int64_t> seed;
+  std::optional<double> memory_share;  // of the free memory, that was to be tested
+  Injection injection;
   bool mixed = false;  // its GPUs differ on purpose
   std::optional<int> expected_gpus;
+  std::string expected_model;
   std::optional<int> usable_gpus;  // visible and with FP8, chosen or not; absent if a signal came first
   std::vector<std::string> unusable_gpus;  // visible, but without FP8
   std::string why_no_gpu;                  // where `gpus` is empty
-  std::vector<Check> checks;               // of the node as a whole
+  std::string peer_copy_failure;           // how the copies between its GPUs ended, if badly
+  std::vector<std::string> not_tested;
+  std::vector<Check> checks;  // of the node as a whole
   std::vector<GpuRecord> gpus;
 };
 

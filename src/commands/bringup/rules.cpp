@@ -1,16 +1,19 @@
 #include "commands/bringup/rules.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <iterator>
 
 #include "base/text/text.hpp"
+#include "commands/bringup/card_models.hpp"
 #include "commands/bringup/counter_rules.hpp"
+#include "commands/bringup/link_rules.hpp"
 #include "commands/bringup/neighbours.hpp"
+#include "commands/bringup/not_tested.hpp"
 #include "commands/bringup/rating.hpp"
 #include "commands/bringup/speed.hpp"
+#include "commands/bringup/wrong_bits.hpp"
 
 namespace fp8bench::bringup {
 namespace {
@@ -18,7 +21,6 @@ namespace {
 using enum CheckStatus;
 
 constexpr double kLeastShareOfUnchecked = 0.85;
-constexpr std::size_t kSmsNamed = 8;
 
 Check check_worker(const GpuRecord& gpu) {
   const auto during = [&](CheckStatus status, const char* what) {
@@ -33,75 +35,6 @@ Check check_worker(const GpuRecord& gpu) {
     case Ending::crashed: return during(fail, "crashed");
     default: return during(fail, "failed");
   }
-}
-
-Check check_known_answers(const GpuRecord& gpu) {
-  Check check{"known_answers", gpu.known_answers.empty() ? skip : pass};
-  std::int64_t checked = 0;
-  for (const KnownAnswer& answer : gpu.known_answers) {
-    checked += answer.checked;
-    const CheckStatus status = answer.status == Status::pass   ? pass
-                               : answer.status == Status::skip ? undecided
-                                                               : fail;
-    if (status <= check.status) continue;
-    check.status = status;
-    check.detail = fmt::format("{} ({}): {}", status == fail ? "wrong known answer" : "untested known answer",
-                               answer.name, answer.reason);
-  }
-  if (check.status <= pass) {
-    check.detail = fmt::format("{} tests of {} values in all", gpu.known_answers.size(), checked);
-  }
-  return check;
-}
-
-std::string describe(const Mismatch& wrong) {
-  return fmt::format("row {}, column {}, seed {}: 0x{:08X} for 0x{:08X}{}", wrong.row, wrong.column,
-                     wrong.seed, wrong.found_bits, wrong.expected_bits,
-                     wrong.sm ? fmt::format(", computed on SM {}", *wrong.sm) : "");
-}
-
-std::vector<std::string> describe_culprits(const Corruption& found) {
-  std::vector<std::string> culprits;
-  for (const FaultySm& sm : found.faulty_sms) {
-    if (culprits.size() == kSmsNamed) {
-      culprits.push_back(fmt::format("so are {} more SMs", found.faulty_sms.size() - kSmsNamed));
-      break;
-    }
-    culprits.push_back(fmt::format("SM {} is faulty ({} of its {} tiles were wrong)", sm.sm, sm.wrong_tiles,
-                                   sm.computed_tiles));
-  }
-  if (!found.faulty_places.empty()) {
-    culprits.push_back(fmt::format("memory is faulty (errors stay in {} of the output's tiles on any SM; {})",
-                                   found.faulty_place_count, describe(found.faulty_places.front().first)));
-  }
-  if (found.untraced_tiles > 0) {
-    const bool alone = culprits.empty() && found.example;
-    culprits.push_back(fmt::format("wrong tiles that follow neither an SM nor an address: {}{}",
-                                   found.untraced_tiles, alone ? " (" + describe(*found.example) + ")" : ""));
-  }
-  return culprits;
-}
-
-Check check_corruption(const Corruption& found) {
-  std::vector<std::string> parts = describe_culprits(found);
-  const bool clean = parts.empty() && found.mismatches == 0;
-  parts.push_back(
-      fmt::format("{} of {} values were wrong in {} passes", found.mismatches, found.compared, found.passes));
-  return {"corruption", clean ? pass : fail, joined(parts, "; ")};
-}
-
-Check check_coverage(const GpuRecord& gpu) {
-  const Corruption& found = *gpu.corruption;
-  const std::string covered =
-      fmt::format("{} of {} SMs took part", found.sms_covered, gpu.inventory.sm_count);
-  if (found.sms_covered < gpu.inventory.sm_count) {
-    return {"coverage", fail, fmt::format("only {}; idle: {}", covered, fmt::join(found.idle_sms, ", "))};
-  }
-  if (found.least_sms_per_tile < 2) {
-    return {"coverage", warn, "some tile never left its SM, so an SM's fault could pass for one of memory"};
-  }
-  return {"coverage", pass,
-          fmt::format("{}, and each tile met {} or more", covered, found.least_sms_per_tile)};
 }
 
 Check check_load(const GpuRecord& gpu) {
@@ -129,20 +62,14 @@ Check check_against_baseline(const GpuRecord& gpu, const Speeds& speeds, const B
       fmt::format("the baseline has no figure for {} ({}); it has one for {}", model, gpu.method, nearest)};
 }
 
-// Without this, a check that had gone blind would give an injected run a PASS.
-Check check_injection(const Corruption& found, int injected_sm) {
-  const bool named = std::any_of(found.faulty_sms.begin(), found.faulty_sms.end(),
-                                 [&](const FaultySm& sm) { return sm.sm == injected_sm; });
-  return {"injection", named ? pass : fail,
-          fmt::format("the fault injected into SM {} was {}traced to it", injected_sm, named ? "" : "not ")};
-}
-
 std::vector<Check> check_gpu(const GpuRecord& gpu, const NodeReport& report,
                              const std::optional<Baseline>& baseline, bool limit_is_intended) {
-  std::vector<Check> checks{check_worker(gpu), check_known_answers(gpu)};
-  if (gpu.corruption) {
-    checks.insert(checks.end(), {check_corruption(*gpu.corruption), check_coverage(gpu), check_load(gpu)});
-    if (report.injected_sm) checks.push_back(check_injection(*gpu.corruption, *report.injected_sm));
+  std::vector<Check> checks{check_worker(gpu)};
+  std::ranges::move(check_values(gpu, report), std::back_inserter(checks));
+  if (gpu.corruption) checks.push_back(check_load(gpu));
+  if (!report.expected_model.empty()) {
+    checks.push_back({"model", is_model(gpu.inventory.name, report.expected_model) ? pass : fail,
+                      describe_order(gpu.inventory.name, report.expected_model)});
   }
   if (gpu.disturbed.value_or(false)) {
     checks.push_back({"disturbed", undecided,
@@ -156,6 +83,7 @@ std::vector<Check> check_gpu(const GpuRecord& gpu, const NodeReport& report,
   std::ranges::move(check_against_neighbours(gpu, report), std::back_inserter(checks));
   std::ranges::move(check_against_rating(gpu, limit_is_intended), std::back_inserter(checks));
   std::ranges::move(check_counters(gpu), std::back_inserter(checks));
+  std::ranges::move(check_links(gpu, report), std::back_inserter(checks));
   return checks;
 }
 
@@ -171,6 +99,9 @@ std::vector<Check> check_node(const NodeReport& report) {
     checks.push_back({"untested_gpus", warn,
                       fmt::format("not tested, for lack of FP8: {}", joined(report.unusable_gpus, ", "))});
   }
+  if (!report.peer_copy_failure.empty())
+    checks.push_back(
+        {"peer_copies", fail, "the copies between the GPUs failed: " + report.peer_copy_failure});
   return checks;
 }
 
@@ -198,6 +129,7 @@ Grade grade_of(CheckStatus status) {
 
 void apply_rules(NodeReport& report, const std::optional<Baseline>& baseline) {
   report.checks = check_node(report);
+  report.not_tested = list_not_tested(report);
   for (GpuRecord& gpu : report.gpus)
     gpu.checks = check_gpu(gpu, report, baseline, baseline && has_power_limit_of(gpu.inventory, *baseline));
 }
@@ -211,11 +143,6 @@ void judge_again(NodeReport& report) {
     });
     renew(gpu.checks, check_gpu(gpu, report, std::nullopt, had_its_baseline));
   }
-}
-
-bool gave_wrong_bits(const GpuRecord& gpu) {
-  return (gpu.corruption && check_corruption(*gpu.corruption).status == fail) ||
-         std::ranges::count(gpu.known_answers, Status::fail, &KnownAnswer::status) > 0;
 }
 
 Grade grade_of(const std::vector<Check>& checks) {

@@ -1,7 +1,6 @@
 // Decides from a record's facts whether each GPU, and the node, is healthy.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,16 +11,12 @@ namespace fp8bench::bringup {
 
 using Baseline = std::vector<SpeedGroup>;
 
-inline constexpr std::array kNotTested{"NVLink", "PCIe", "the whole memory (about 2 GB of it is used)"};
-
-// Replaces the checks of the node and of each GPU.
+// Replaces the checks of the node and of each GPU, and its list of what was not tested.
 void apply_rules(NodeReport& report, const std::optional<Baseline>& baseline);
 
 // The same for a saved report, whose checks may follow older rules. Those that need more than its readings,
 // such as a baseline, stay as they are.
 void judge_again(NodeReport& report);
-
-bool gave_wrong_bits(const GpuRecord& gpu);
 
 // The worst of the checks. An unknown counter gives WARN.
 Grade grade_of(const std::vector<Check>& checks);

@@ -68,7 +68,7 @@ class Supervisor {
       workers.reserve(workers_.size());
       for (const std::unique_ptr<Worker>& worker : workers_) workers.push_back(worker.get());
       if (std::none_of(workers.begin(), workers.end(), std::mem_fn(&Worker::running))) return;
-      const WorkerEvent event = next_event(workers, supervision_.deadline_s - steady_seconds());
+      const WorkerEvent event = next_event(workers, time_left_s());
       if (event.kind == Kind::interrupted) return;
       if (event.kind == Kind::idle) return pass_deadline();
       handle(event);
@@ -77,6 +77,20 @@ class Supervisor {
   }
 
  private:
+  static bool is_starting(const GpuRecord& gpu) {
+    return gpu.ending == Ending::unfinished && gpu.stage == kStartUp;
+  }
+
+  [[nodiscard]] double patience_s(const GpuRecord& gpu) const {
+    return std::max(supervision_.watchdog_s, is_starting(gpu) ? supervision_.start_up_s : 0);
+  }
+
+  double time_left_s() {
+    if (std::ranges::any_of(gpus_, is_starting)) return kNoTimeLimit;
+    deadline_s_ = std::min(deadline_s_, steady_seconds() + supervision_.time_limit_s);
+    return deadline_s_ - steady_seconds();
+  }
+
   // In a worker, `gpu` is that process's own copy.
   std::unique_ptr<Worker> start_examining(GpuRecord& gpu) const {
     const auto body = [&](Channel& channel) {
@@ -89,7 +103,7 @@ class Supervisor {
       }
       send_news(channel, gpu);
     };
-    return std::make_unique<Worker>(body, supervision_.watchdog_s);
+    return std::make_unique<Worker>(body, patience_s(gpu));
   }
 
   std::unique_ptr<Worker> start_after_fault(GpuRecord& gpu) const {
@@ -105,7 +119,7 @@ class Supervisor {
     GpuRecord& gpu = gpus_[event.worker];
     if (event.kind == Kind::message) {
       take_news(event.text, gpu);
-      workers_[event.worker]->set_time_limit(supervision_.watchdog_s);
+      workers_[event.worker]->set_time_limit(patience_s(gpu));
     } else if (gpu.ending == Ending::unfinished) {
       gpu.ending = event.kind == Kind::timed_out ? Ending::hung
                    : event.kind == Kind::died    ? Ending::crashed
@@ -130,6 +144,7 @@ class Supervisor {
   std::vector<GpuRecord>& gpus_;
   const Supervision& supervision_;
   std::vector<std::unique_ptr<Worker>> workers_;
+  double deadline_s_ = kNoTimeLimit;
 };
 
 }  // namespace
@@ -175,6 +190,19 @@ void discover_gpus(const std::vector<std::string>& selectors, double time_limit_
 
 void supervise(std::vector<GpuRecord>& gpus, const Supervision& supervision) {
   Supervisor(gpus, supervision).run();
+}
+
+void supervise_peer_copies(NodeReport& report, double time_limit_s) {
+  if (std::ranges::count(report.gpus, Ending::finished, &GpuRecord::ending) < 2) return;
+  const auto copy = [&] {
+    copy_between_gpus(report.gpus, report.seed.value_or(0));
+    return to_json(report);
+  };
+  try {
+    report = node_from_json(call_in_worker(copy, time_limit_s), "the copies between GPUs");
+  } catch (const CannotRun& error) {
+    if (caught_signal() == 0) report.peer_copy_failure = error.what();
+  }
 }
 
 }  // namespace fp8bench::bringup

@@ -23,12 +23,16 @@ struct Supervision {
   // Both run in workers. `after_fault` gets a new one once `examine` has failed, crashed or hung.
   std::function<void(GpuRecord&, const Publish&)> examine;
   std::function<void(GpuRecord&)> after_fault;
-  double watchdog_s = 0;                                        // the longest that a worker may be silent
-  double deadline_s = std::numeric_limits<double>::infinity();  // by steady_seconds()
+  double watchdog_s = 0;  // the longest that a worker may be silent
+  double start_up_s = 0;  // or at least this, until its stage is no longer kStartUp
+  double time_limit_s = std::numeric_limits<double>::infinity();  // from when the last one has started up
   std::function<void()> on_news;
 };
 
 // Examines all GPUs at once, keeping their records up to date. Returns when all have ended, or at a signal.
 void supervise(std::vector<GpuRecord>& gpus, const Supervision& supervision);
+
+// Runs copy_between_gpus() in a worker, where there are two GPUs for it.
+void supervise_peer_copies(NodeReport& report, double time_limit_s);
 
 }  // namespace fp8bench::bringup

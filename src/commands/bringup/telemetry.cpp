@@ -74,6 +74,41 @@ void read_final_counters(const NvmlDevice& device, GpuRecord& record) {
   read_slowdowns(device, record);
 }
 
+LinkWatch::LinkWatch(const NvmlDevice& device, GpuRecord& record)
+    : device_(device),
+      links_(record.links.emplace()),
+      first_replays_(device.pcie_replays()),
+      events_(device.record_xids()) {
+  const PcieLink most = device.max_pcie_link();
+  links_.max_pcie_generation = most.generation;
+  links_.max_pcie_width = most.width;
+  links_.nvlinks = device.active_nvlinks();
+  links_.fabric = device.fabric();
+  if (events_) links_.xids.emplace();
+}
+
+void LinkWatch::read_pcie() {
+  const PcieLink now = device_.pcie_link();
+  links_.pcie_generation = std::max(links_.pcie_generation, now.generation);
+  links_.pcie_width = std::max(links_.pcie_width, now.width);
+}
+
+void LinkWatch::catch_up() {
+  if (const std::optional<std::uint32_t> replays = device_.pcie_replays(); replays && first_replays_)
+    links_.pcie_replays = *replays - *first_replays_;  // the counter wraps round
+  if (!events_) return;
+  std::vector<int>& known = links_.xids.value();
+  for (const int xid : device_.take_xids(*events_)) {
+    if (std::ranges::count(known, xid) == 0) known.push_back(xid);
+  }
+}
+
+void LinkWatch::finish() {
+  catch_up();
+  links_.lost_nvlinks = std::max(links_.nvlinks - device_.active_nvlinks(), 0);
+  links_.fabric = device_.fabric();
+}
+
 void Sampler::sample() {
   keep(clocks_mhz_, device_.sm_clock_mhz());
   keep(powers_w_, device_.power_w());

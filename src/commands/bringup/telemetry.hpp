@@ -12,6 +12,22 @@ namespace fp8bench::bringup {
 void read_initial_state(const NvmlDevice& device, GpuRecord& record);
 void read_final_counters(const NvmlDevice& device, GpuRecord& record);
 
+// Follows the links and the Xid events from now on, in `record.links`.
+class LinkWatch {
+ public:
+  LinkWatch(const NvmlDevice& device, GpuRecord& record);
+
+  void read_pcie();  // while the link is busy
+  void catch_up();   // with the replays and the Xid events; it is quick
+  void finish();     // and with the NVLinks and the fabric
+
+ private:
+  const NvmlDevice& device_;
+  Links& links_;
+  std::optional<std::uint32_t> first_replays_;
+  std::shared_ptr<nvml::EventSet> events_;
+};
+
 // Gathers readings under load, and turns them into one entry of the series at a time. A hardware slowdown and
 // a software thermal one can show for a moment on a healthy card, so each counts only if half of ten readings
 // in a row show it.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <random>
 #include <sstream>
 
 #include "base/core/errors.hpp"
@@ -13,12 +14,14 @@
 #include "base/os/messages.hpp"
 #include "base/os/save_schedule.hpp"
 #include "base/os/status_line.hpp"
+#include "base/text/text.hpp"
 #include "base/worker/signals.hpp"
 #include "commands/bringup/json.hpp"
 #include "commands/bringup/node_names.hpp"
 #include "commands/bringup/present.hpp"
 #include "commands/bringup/supervisor.hpp"
 #include "commands/bringup/telemetry.hpp"
+#include "commands/bringup/timetable.hpp"
 #include "commands/cli/commands.hpp"
 #include "config/values.hpp"
 
@@ -30,9 +33,11 @@ using namespace bringup;
 constexpr double kDurationS = 60;
 constexpr double kWatchdogS = 30;
 constexpr double kQuickDurationS = 5;
-constexpr double kQuickDeadlineS = 18;  // of the 20 s promised; the rest is for stopping workers and writing
-constexpr double kLeastWatchdogS = 2;   // workers speak once a second
-constexpr double kDiscoveryS = 60;      // a driver that is not resident takes seconds for each GPU
+constexpr double kQuickLimitS = 18;    // once the driver has started
+constexpr double kLeastWatchdogS = 2;  // workers speak once a second
+constexpr double kStartUpS = 60;       // a driver that is not resident takes seconds for each GPU
+constexpr double kMemoryShare = 0.9;
+constexpr std::int64_t kLargestSeed = UINT32_MAX;
 constexpr int kMostWorkers = 64;
 
 struct BringupFlags {
@@ -41,6 +46,9 @@ struct BringupFlags {
   Duration watchdog;
   std::string gpus = "all";
   std::optional<std::string> expect_gpus;
+  std::optional<std::string> expect_model;
+  std::optional<std::string> memory;
+  std::optional<std::string> seed;
   std::optional<std::string> baseline;
   std::optional<std::string> inject;
   bool quick = false;
@@ -51,14 +59,14 @@ struct BringupFlags {
 
 struct Request {
   std::string node;
-  double duration_s = kDurationS;
+  TestSettings settings{.duration_s = kDurationS, .memory_share = kMemoryShare};
   double watchdog_s = kWatchdogS;
-  double time_limit_s = INFINITY;
   std::vector<std::string> selectors;
   std::optional<int> expected_gpus;
-  std::optional<int> injected_sm;
+  std::string expected_model;
   std::optional<Baseline> baseline;
   bool mixed = false;
+  bool quick = false;
 };
 
 std::vector<std::string> parse_gpus(const std::string& text) {
@@ -76,39 +84,51 @@ std::vector<std::string> parse_gpus(const std::string& text) {
   return selectors;
 }
 
-int parse_injection(const std::string& text) {
-  if (!text.starts_with("sm=") && !text.starts_with("SM=")) {
-    throw InputError(fmt::format("--inject: `{}` is not of the form sm=17", text));
-  }
-  return static_cast<int>(parse_integer(text.substr(3), 0, 9999, "--inject"));
+Injection parse_injection(const std::string& text) {
+  const std::string kind = lower_case(text.substr(0, text.find('=') + 1));
+  const std::string value = text.substr(kind.size());
+  if (kind == "sm=") return {.sm = parse_integer(value, 0, 9999, "--inject")};
+  if (kind == "memory=") return {.memory_offset = parse_bytes(value, "--inject")};
+  throw InputError(fmt::format("--inject: `{}` is not of the form sm=17 or memory=60GB", text));
+}
+
+double parse_memory_share(const std::string& text) {
+  const double share = parse_percentage(text, "--memory");
+  if (share > 1) throw InputError(fmt::format("--memory: {} is more than all of the free memory", text));
+  return share;
 }
 
 Request parse_request(const BringupFlags& flags) {
   Request request{.node = flags.node ? parse_node_name(*flags.node, "--node") : this_node(),
                   .selectors = parse_gpus(flags.gpus),
-                  .mixed = flags.mixed};
+                  .mixed = flags.mixed,
+                  .quick = flags.quick};
+  TestSettings& settings = request.settings;
   if (flags.quick && flags.duration.seconds)
     throw InputError("--quick sets the duration, so it cannot go with --duration");
-  if (flags.quick) {
-    request.duration_s = kQuickDurationS;
-    request.time_limit_s = kQuickDeadlineS;
-  }
-  request.duration_s = flags.duration.seconds.value_or(request.duration_s);
+  settings.duration_s = flags.duration.seconds.value_or(flags.quick ? kQuickDurationS : kDurationS);
+  settings.seed = flags.seed ? parse_integer(*flags.seed, 0, kLargestSeed, "--seed") : std::random_device()();
+  if (flags.memory) settings.memory_share = parse_memory_share(*flags.memory);
+  if (flags.expect_model) request.expected_model = parse_expected_model(*flags.expect_model);
   request.watchdog_s = flags.watchdog.seconds.value_or(request.watchdog_s);
   if (request.watchdog_s < kLeastWatchdogS) {
     throw InputError(fmt::format("--watchdog: under {} s it would fail healthy GPUs", kLeastWatchdogS));
   }
   if (flags.expect_gpus) request.expected_gpus = parse_integer(*flags.expect_gpus, 1, 9999, "--expect-gpus");
-  if (flags.inject) request.injected_sm = parse_injection(*flags.inject);
+  if (flags.inject) settings.injection = parse_injection(*flags.inject);
   if (flags.baseline) request.baseline = baseline_from(read_saved_report(*flags.baseline));
   return request;
 }
 
-void require_sm_exists(const NodeReport& report) {
+void require_injection_fits(const NodeReport& report) {
   for (const GpuRecord& gpu : report.gpus) {
-    if (report.injected_sm < gpu.inventory.sm_count) continue;
-    throw InputError(
-        fmt::format("--inject: GPU {} has the SMs 0 to {}", gpu.inventory.index, gpu.inventory.sm_count - 1));
+    const Inventory& card = gpu.inventory;
+    if (report.injection.sm >= card.sm_count)
+      throw InputError(fmt::format("--inject: GPU {} has the SMs 0 to {}", card.index, card.sm_count - 1));
+    const std::int64_t most =
+        std::llround(report.memory_share.value_or(0) * static_cast<double>(card.memory_bytes));
+    if (report.injection.memory_offset >= most)
+      throw InputError(fmt::format("--inject: at most {} bytes of GPU {} are tested", most, card.index));
   }
 }
 
@@ -121,8 +141,8 @@ std::string progress_text(const NodeReport& report, double duration_s) {
   }
   if (last == nullptr) return "";
   const double burnt_s = last->series.time_s.empty() ? 0 : last->series.time_s.back();
-  return fmt::format("GPU {}: {}; {:.0f} s of load left", last->inventory.index, last->stage,
-                     duration_s - burnt_s);
+  return fmt::format("GPU {}: {}; {:.0f} s of the burn left", last->inventory.index, last->stage,
+                     Timetable(duration_s).burn_s() - burnt_s);
 }
 
 class Session {
@@ -131,24 +151,28 @@ class Session {
 
   NodeReport run() {
     status_.show("looking for GPUs");
-    discover_gpus(request_.selectors,
-                  std::min(std::max(kDiscoveryS, request_.watchdog_s), request_.time_limit_s), report_);
-    require_sm_exists(report_);
+    const double start_up_s = std::max(kStartUpS, request_.watchdog_s);
+    discover_gpus(request_.selectors, start_up_s, report_);
+    require_injection_fits(report_);
     save_if_due();  // or an earlier run's PASS could outlive this one
     supervise(
         report_.gpus,
-        {.examine =
-             [&](GpuRecord& gpu, const Publish& publish) {
-               examine_gpu(gpu, request_.duration_s, request_.injected_sm, publish);
-             },
+        {.examine = [&](GpuRecord& gpu,
+                        const Publish& publish) { examine_gpu(gpu, settings_for(gpu), publish); },
          .after_fault = [](GpuRecord& gpu) { read_final_counters(NvmlDevice(gpu.inventory.uuid), gpu); },
          .watchdog_s = request_.watchdog_s,
-         .deadline_s = started_s_ + request_.time_limit_s,
+         .start_up_s = start_up_s,
+         .time_limit_s = request_.quick ? kQuickLimitS : INFINITY,
          .on_news =
              [&] {
-               status_.show(progress_text(report_, request_.duration_s));
+               status_.show(progress_text(report_, request_.settings.duration_s));
                save_if_due();
              }});
+    // One process must open every GPU, which takes about a second for each.
+    if (!request_.quick && caught_signal() == 0) {
+      status_.show("copying between the GPUs");
+      supervise_peer_copies(report_, 2 * start_up_s);
+    }
     status_.clear();
     report_.complete = caught_signal() == 0;
     judge();
@@ -157,6 +181,13 @@ class Session {
 
  private:
   [[nodiscard]] double elapsed_s() const { return steady_seconds() - started_s_; }
+
+  [[nodiscard]] TestSettings settings_for(const GpuRecord& gpu) const {
+    TestSettings settings = request_.settings;
+    settings.memory_share /= static_cast<double>(std::ranges::count_if(
+        report_.gpus, [&](const GpuRecord& other) { return other.inventory.index == gpu.inventory.index; }));
+    return settings;
+  }
 
   void judge() {
     report_.duration_s = std::round(elapsed_s() * 10) / 10;
@@ -181,9 +212,12 @@ class Session {
   NodeReport report_{.node = request_.node,
                      .started = utc_now(),
                      .tool = tool_info(),
-                     .injected_sm = request_.injected_sm,
+                     .seed = request_.settings.seed,
+                     .memory_share = request_.settings.memory_share,
+                     .injection = request_.settings.injection,
                      .mixed = request_.mixed,
-                     .expected_gpus = request_.expected_gpus};
+                     .expected_gpus = request_.expected_gpus,
+                     .expected_model = request_.expected_model};
   SaveSchedule schedule_;
   StatusLine status_;
 };
@@ -201,6 +235,12 @@ int run(const BringupFlags& flags) {
 
 }  // namespace
 
+std::string parse_expected_model(const std::string& text) {
+  if (text.find_first_not_of(" \t-") == std::string::npos)
+    throw InputError("--expect-model needs some words of a GPU's name, such as H100 or 'H100 PCIe'");
+  return text;
+}
+
 Command bringup_command() {
   const auto flags = std::make_shared<BringupFlags>();
   Command command{
@@ -208,23 +248,27 @@ Command bringup_command() {
       .summary = "Accept or reject this node's GPUs",
       .examples =
           "Examples:\n"
-          "  fp8bench bringup --expect-gpus 8 -o node.json -o node.html\n"
+          "  fp8bench bringup --expect-gpus 8 --expect-model H100 -o node.json -o node.html\n"
           "  fp8bench bringup --quick --strict\n"
           "  fp8bench bringup --duration 5s --inject sm=17",
-      .arguments = {{"--duration", &flags->duration, "How long the load lasts (default 60s)", "TIME"},
-                    {"--quick", &flags->quick, "End within 20 seconds, for a scheduler's health check"},
-                    {"--gpus", &flags->gpus,
-                     "all (the default), or indexes or UUIDs; 0,0 puts two workers on GPU 0", "LIST"},
-                    {"--expect-gpus", &flags->expect_gpus, "Fail if fewer GPUs with FP8 are visible", "N"},
-                    {"--baseline", &flags->baseline,
-                     "Fail at 5% under the speeds in this baseline or bring-up report", "FILE"},
-                    {"--mixed", &flags->mixed, "The node's GPUs differ on purpose, in model or power limit"},
-                    {"--node", &flags->node, "The node's name (default: Slurm's, or else the host name)",
-                     "NAME"},
-                    {"--watchdog", &flags->watchdog,
-                     "Fail a GPU whose worker is silent this long (default 30s)", "TIME"},
-                    {"--inject", &flags->inject, "Make one SM flip bits, to watch the check find it", "sm=N"},
-                    {"--strict", &flags->strict, "Exit 1 on a WARN"}},
+      .arguments =
+          {{"--duration", &flags->duration, "How long the load lasts (default 60s)", "TIME"},
+           {"--quick", &flags->quick, "End within 20 seconds, for a scheduler's health check"},
+           {"--gpus", &flags->gpus, "all (the default), or indexes or UUIDs; 0,0 puts two workers on GPU 0",
+            "LIST"},
+           {"--expect-gpus", &flags->expect_gpus, "Fail if fewer GPUs with FP8 are visible", "N"},
+           {"--expect-model", &flags->expect_model, "Fail a GPU whose name lacks any of these words", "NAME"},
+           {"--memory", &flags->memory, "How much of the free memory is tested (default 90%)", "PERCENT"},
+           {"--seed", &flags->seed, "Repeat the data of the run that reported this seed", "N"},
+           {"--baseline", &flags->baseline, "Fail at 5% under the speeds in this baseline or bring-up report",
+            "FILE"},
+           {"--mixed", &flags->mixed, "The node's GPUs differ on purpose, in model or power limit"},
+           {"--node", &flags->node, "The node's name (default: Slurm's, or else the host name)", "NAME"},
+           {"--watchdog", &flags->watchdog, "Fail a GPU whose worker is silent this long (default 30s)",
+            "TIME"},
+           {"--inject", &flags->inject,
+            "Flip bits on purpose, to watch the check find them: sm=N or memory=OFFSET", "FAULT"},
+           {"--strict", &flags->strict, "Exit 1 on a WARN"}},
       .run = [flags] { return run(*flags); }};
   flags->output.add_arguments(command.arguments);
   return command;

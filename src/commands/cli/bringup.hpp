@@ -28,4 +28,7 @@ struct Rendered {
 // Renders one bring-up report, fleet view or baseline, or several bring-up reports as a fleet.
 Rendered report_bringup(const std::vector<SavedReport>& saved, const Output& output);
 
+// The value of --expect-model. Throws InputError where any name would fit it.
+std::string parse_expected_model(const std::string& text);
+
 }  // namespace fp8bench

@@ -25,7 +25,10 @@ struct FleetFlags {
   std::vector<std::string> paths;
   std::optional<std::string> expect_nodes;
   std::optional<std::string> expect_nodes_file;
+  std::optional<std::string> expect_gpus;
+  std::optional<std::string> expect_model;
   std::optional<std::string> write_baseline;
+  std::optional<std::string> drain;
   std::vector<std::string> cleared;
   bool mixed = false;
   bool strict = false;
@@ -60,22 +63,33 @@ void write_baseline(const Fleet& fleet, const std::string& path) {
   write_file_atomically(path, to_json(fleet.groups));
 }
 
+void write_drain_list(const Fleet& fleet, const FleetFlags& flags) {
+  write_file_atomically(*flags.drain, drain_list(fleet, flags.strict ? Grade::warn : Grade::fail));
+}
+
 int run(const FleetFlags& flags) {
-  const std::vector<std::string> expected = expected_nodes(flags);
-  const std::vector<std::string> cleared = cleared_gpus(flags);
+  FleetOptions options{expected_nodes(flags), flags.mixed, cleared_gpus(flags)};
+  if (flags.expect_gpus) options.expected_gpus = parse_integer(*flags.expect_gpus, 1, 9999, "--expect-gpus");
+  if (flags.expect_model) options.expected_model = parse_expected_model(*flags.expect_model);
   std::vector<ReportDigest> digests = load_digests(list_report_files(flags.paths), flags.mixed);
-  if (digests.empty() && expected.empty())
+  if (digests.empty() && options.expected_nodes.empty())
     throw InputError("none of these paths holds a report of `bringup`");
 
   // Only now is it known which files are reports: an earlier fleet view among them may be replaced.
   std::vector<std::filesystem::path> inputs{flags.expect_nodes_file.value_or("")};
   for (const ReportDigest& digest : digests) inputs.emplace_back(digest.node.file);
   if (flags.write_baseline) flags.output.validate_beside(*flags.write_baseline, kBaselineKind, inputs);
+  if (flags.drain) {
+    if (flags.write_baseline && is_same_output(*flags.drain, *flags.write_baseline))
+      throw InputError(*flags.drain + ": --drain and --write-baseline would both go to this file");
+    flags.output.validate_beside(*flags.drain, "host list", inputs);
+  }
   flags.output.validate(kFleetKind, inputs);
 
-  const Fleet fleet = survey_fleet(std::move(digests), {expected, flags.mixed, cleared});
+  const Fleet fleet = survey_fleet(std::move(digests), options);
   bool written = flags.output.write(present(fleet));
   if (flags.write_baseline) written &= try_writing([&] { write_baseline(fleet, *flags.write_baseline); });
+  if (flags.drain) written &= try_writing([&] { write_drain_list(fleet, flags); });
   return exit_code_of(ruling_of(grade_of(fleet), flags.strict), written);
 }
 
@@ -118,6 +132,9 @@ Command fleet_command() {
            {"--expect-nodes", &flags->expect_nodes,
             "The nodes that should have reported, as Slurm lists them", "LIST"},
            {"--expect-nodes-file", &flags->expect_nodes_file, "The same, from a file", "FILE"},
+           {"--expect-gpus", &flags->expect_gpus, "Fail a node that has fewer GPUs with FP8", "N"},
+           {"--expect-model", &flags->expect_model, "Fail a GPU whose name lacks any of these words", "NAME"},
+           {"--drain", &flags->drain, "Save the nodes that fail, as a Slurm host list", "FILE"},
            {"--write-baseline", &flags->write_baseline, "Save the median speeds, for bringup --baseline",
             "FILE"},
            {"--mixed", &flags->mixed,

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -16,6 +15,7 @@
 #include "base/os/messages.hpp"
 #include "base/os/status_line.hpp"
 #include "commands/cli/replacing.hpp"
+#include "config/values.hpp"
 
 namespace fp8bench {
 namespace {
@@ -40,23 +40,6 @@ void require_new_name(const std::filesystem::path& path, std::span<const std::st
       throw InputError(
           fmt::format("{}: two outputs would go to this file; give each a name of its own", path.string()));
   }
-}
-
-// A bare number under 1 could be a share or a percentage, and a wrong guess would be out a hundredfold.
-double parse_slowdown(const std::string& text) {
-  double percent = 0;
-  const char* const end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, percent);
-  const std::string_view unit(rest, end);
-  if (error != std::errc() || !(unit.empty() || unit == "%" || unit == " %") ||
-      !(percent >= 0 && percent < 1e6)) {
-    throw InputError(fmt::format("--max-slowdown: \"{}\" is not a percentage such as 5%", text));
-  }
-  if (unit.empty() && percent > 0 && percent < 1) {
-    throw InputError(
-        fmt::format("--max-slowdown: {0} is ambiguous; write {1:g}% or {0}%", text, 100 * percent));
-  }
-  return percent / 100;
 }
 
 }  // namespace
@@ -157,7 +140,7 @@ GateOptions GateFlags::options(const Strictness& strictness) const {
   strictness.validate();
   GateOptions options{
       .force = force_, .strict = strictness.strict, .allow_declined = strictness.allow_declined};
-  if (max_slowdown_) options.max_slowdown = parse_slowdown(*max_slowdown_);
+  if (max_slowdown_) options.max_slowdown = parse_percentage(*max_slowdown_, "--max-slowdown");
   return options;
 }
 

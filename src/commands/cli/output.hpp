@@ -26,7 +26,7 @@ class Output {
   // given twice, is one of `inputs`, or holds JSON of another `kind` than the result's.
   void validate(std::string_view kind, const std::vector<std::filesystem::path>& inputs = {}) const;
 
-  // The same for one more file that the command writes, as JSON.
+  // The same for one more file that the command writes.
   void validate_beside(const std::filesystem::path& path, std::string_view kind,
                        const std::vector<std::filesystem::path>& inputs) const;
 

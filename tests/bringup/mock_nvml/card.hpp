@@ -10,6 +10,7 @@ inline constexpr int kNotSupported = 3;
 inline constexpr int kNoPermission = 4;
 inline constexpr int kNotFound = 6;
 inline constexpr int kDriverNotLoaded = 9;
+inline constexpr int kTimeout = 10;
 inline constexpr int kVersionMismatch = 25;
 
 struct Card {
@@ -27,6 +28,18 @@ struct Card {
   unsigned channel_repair = 0;
   unsigned tpc_repair = 0;
   unsigned recovery_action = 0;
+  bool hides_links = false;  // as a virtual machine may
+  unsigned pcie_generation = 5;
+  unsigned pcie_width = 16;
+  unsigned max_pcie_width = 16;
+  unsigned pcie_replays = 0xFFFFFFF0;
+  unsigned nvlinks = 18;
+  unsigned nvlinks_down = 0;  // a mask
+  unsigned fabric_state = 3;
+  unsigned fabric_status = 0;
+  unsigned fabric_health = 0xAA;
+  bool records_xids = false;
+  unsigned long long next_xid = 0;
 };
 
 struct FieldValue {

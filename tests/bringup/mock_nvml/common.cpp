@@ -1,6 +1,7 @@
 // The functions that old and new drivers both have.
 #include <cstdio>
 #include <string_view>
+#include <utility>
 
 #include "bringup/mock_nvml/card.hpp"
 
@@ -13,6 +14,10 @@ Card the_instance;
 int give_text(const char* text, char* result, unsigned size) {
   std::snprintf(result, size, "%s", text);
   return kSuccess;
+}
+
+int give_link(const Card* card, unsigned value, unsigned* result) {
+  return card->hides_links ? kNotSupported : give(value, result);
 }
 
 }  // namespace
@@ -73,6 +78,46 @@ int nvmlDeviceGetRemappedRows(Card* card, unsigned* corrected, unsigned* uncorre
   *uncorrectable = card->uncorrectable_rows;
   *pending = card->remap_pending;
   return give(card->remap_failed, failed);
+}
+
+int nvmlDeviceGetCurrPcieLinkGeneration(Card* card, unsigned* generation) {
+  return give_link(card, card->pcie_generation, generation);
+}
+
+int nvmlDeviceGetCurrPcieLinkWidth(Card* card, unsigned* lanes) {
+  return give_link(card, card->pcie_width, lanes);
+}
+
+int nvmlDeviceGetMaxPcieLinkGeneration(Card* card, unsigned* generation) {
+  return give_link(card, 5, generation);
+}
+
+int nvmlDeviceGetMaxPcieLinkWidth(Card* card, unsigned* lanes) {
+  return give_link(card, card->max_pcie_width, lanes);
+}
+
+int nvmlDeviceGetPcieReplayCounter(Card* card, unsigned* count) {
+  return give_link(card, card->pcie_replays, count);
+}
+
+int nvmlDeviceGetNvLinkState(Card* card, unsigned link, unsigned* active) {
+  return link < card->nvlinks ? give_link(card, ~card->nvlinks_down >> link & 1U, active) : kInvalidArgument;
+}
+
+int nvmlEventSetCreate(Card** set) { return give(&the_card, set); }
+
+int nvmlEventSetFree(Card* set) { return give(false, &set->records_xids); }
+
+int nvmlDeviceRegisterEvents(Card* card, unsigned long long types, Card* set) {
+  return card->hides_links ? kNotSupported : give(types == 8, &set->records_xids);
+}
+
+// The event is a device, a type, its data and two instances.
+int nvmlEventSetWait_v2(Card* set, unsigned long long* event, unsigned /*milliseconds*/) {
+  if (!set->records_xids || set->next_xid == 0) return kTimeout;
+  event[1] = 8;
+  event[3] = ~0ULL;
+  return give(std::exchange(set->next_xid, 0), &event[2]);
 }
 
 }  // extern "C"

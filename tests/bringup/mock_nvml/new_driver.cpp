@@ -23,6 +23,14 @@ int nvmlDeviceGetRepairStatus(Card* card, unsigned* words) {
   return give(card->tpc_repair, &words[2]);
 }
 
+int nvmlDeviceGetGpuFabricInfoV(Card* card, unsigned* words) {
+  if (words[0] != 0x02000024) return kVersionMismatch;
+  if (card->hides_links) return kNotSupported;
+  words[5] = card->fabric_status;
+  words[7] = card->fabric_state | 0xDEAD00;  // one byte, and padding
+  return give(card->fabric_health, &words[8]);
+}
+
 int nvmlDeviceGetCurrentClocksEventReasons(Card* card, unsigned long long* reasons) {
   return give(card->reasons, reasons);
 }

@@ -220,12 +220,22 @@ class CaseRun {
     if (!open.running()) return;
     if (&open == baseline() && spec_.tolerance && spec_.tolerance->against == Against::cublaslt)
       checker_->keep_as_baseline(sequence);
+    if (session_.options.on_passed) session_.options.on_passed(passed_work(sequence));
     if (!timed_) return;
     now_running_(sequence.kernel);
     std::vector<Launch> launches = sequence.rotation(*memory_, rotation_.copies);
     if (open.row.role == Row::Role::plugin) launches = audited(std::move(launches));
     open.timings.push_back({session_.timer.record_for(sequence.kernel, launches, kGraphUs)});
     open.sequences.back().follow_latest_graph();
+  }
+
+  [[nodiscard]] PassedWork passed_work(const LaunchSequence& sequence) const {
+    PassedWork work{sequence.rotation(*memory_, 1).front()};
+    for (const std::string& name : sequence.steps.back()->facts().writes) {
+      work.results.emplace_back(memory_->tensors().data(name),
+                                round_up(memory_->layout().regions.at(name).bytes(), 16));
+    }
+    return work;
   }
 
   void record(PendingRow& open, const LaunchSequence& sequence, const Finding& finding) {

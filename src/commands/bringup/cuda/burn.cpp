@@ -5,7 +5,6 @@
 
 #include "base/core/errors.hpp"
 #include "base/os/clock.hpp"
-#include "bench/contenders/cublaslt/library.hpp"
 #include "commands/bringup/attribution.hpp"
 
 namespace fp8bench::bringup {
@@ -25,7 +24,10 @@ T* filled(std::vector<DeviceBuffer>& owner, std::size_t count, int byte = 0) {
 }  // namespace
 
 Burn::Burn(const BurnPlan& plan, const std::vector<BurnData>& data, std::optional<int> injected_sm)
-    : plan_(plan), data_(data), out_(plan.problem.m() * plan.problem.n() * sizeof(float)) {
+    : plan_(plan),
+      data_(data),
+      injected_sm_(injected_sm),
+      out_(plan.problem.m() * plan.problem.n() * sizeof(float)) {
   const std::size_t tiles = plan.tiles();
   const int slots = 2 * plan.device.sm_count + 1;  // SM ids may have gaps
   tally_ = {.slots = slots,
@@ -34,33 +36,42 @@ Burn::Burn(const BurnPlan& plan, const std::vector<BurnData>& data, std::optiona
             .wrong = filled<std::uint32_t>(tally_memory_, tiles * slots),
             .first_of_tile = filled<FirstMismatch>(tally_memory_, tiles),
             .mismatches = filled<unsigned long long>(tally_memory_, 1)};
-  make_launches(injected_sm);
+  if (plan.kind == BurnKind::portable) {
+    GemmBuffers buffers = data.front().buffers();
+    buffers.out = out_.data();
+    library_ = CublasLt().offer({{plan.problem, buffers}});
+    if (!library_.gemm) throw CannotRun("cuBLASLt cannot run the burn: " + library_.refusal);
+  }
+  read_inputs_from({});
   // The first launches load their kernels, which must not be timed.
   time_batch_s(2, Checking::on, [] {});
   time_batch_s(2, Checking::on, [] {});
 }
 
-void Burn::make_launches(std::optional<int> injected_sm) {
+void Burn::read_inputs_from(const std::vector<const std::uint8_t*>& copies) {
+  checked_.clear();
+  unchecked_.clear();
   const auto buffers_of = [&](std::size_t launch, const GemmProbe& probe) {
-    GemmBuffers buffers = data_[launch % kBurnSeeds].buffers();
+    const std::size_t set = launch % kBurnSeeds;
+    GemmBuffers buffers = data_[set].buffers();
+    if (!copies.empty()) {
+      buffers.x = copies[2 * set];
+      buffers.w = copies[2 * set + 1];
+    }
     buffers.out = out_.data();
     buffers.probe = probe;
     return buffers;
   };
-  CublasLtOffer library;
-  if (plan_.kind == BurnKind::portable) {
-    library = CublasLt().offer({{plan_.problem, buffers_of(0, {})}});
-    if (!library.gemm) throw CannotRun("cuBLASLt cannot run the burn: " + library.refusal);
-  }
   const auto append = [&](std::vector<Launch>& cycle, const GemmProbe& probe) {
     const LaunchOptions options{plan_.device, /*dependent_launch=*/false};
     cycle.push_back(gemm_launch(plan_.variant, plan_.problem, buffers_of(cycle.size(), probe), options));
     if (plan_.kind == BurnKind::portable)
-      cycle.push_back(library.gemm->bind(library.gemm->suggested().front(), {buffers_of(cycle.size(), {})}));
+      cycle.push_back(
+          library_.gemm->bind(library_.gemm->suggested().front(), {buffers_of(cycle.size(), {})}));
   };
   for (int pass = 0; pass < kBurnSeeds * plan_.device.sm_count; ++pass) {
     append(checked_,
-           {tally_.tile_sm, rotation_of_pass(pass, plan_.device.sm_count), injected_sm.value_or(-1)});
+           {tally_.tile_sm, rotation_of_pass(pass, plan_.device.sm_count), injected_sm_.value_or(-1)});
   }
   for (int seed = 0; seed < kBurnSeeds; ++seed) append(unchecked_, {});
 }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "bench/contenders/cublaslt/library.hpp"
 #include "bench/device/cuda/resources.hpp"
 #include "commands/bringup/burn_plan.hpp"
 #include "commands/bringup/cuda/burn_kernels.hpp"
@@ -13,7 +14,7 @@
 
 namespace fp8bench::bringup {
 
-// One seed's inputs, and the output that the model gives for them.
+// One set of inputs, and the output that the model gives for them.
 struct BurnData {
   DeviceBuffer x;
   DeviceBuffer w;
@@ -25,10 +26,10 @@ struct BurnData {
   }
 };
 
-BurnData make_burn_data(const BurnPlan& plan, int seed);
+BurnData make_burn_data(const BurnPlan& plan, std::int64_t seed);
 
 // Repeats a sample of `data.expected` on the host, so that the GPU does not grade itself.
-KnownAnswer verify_on_host(const BurnPlan& plan, const BurnData& data, int seed);
+KnownAnswer verify_on_host(const BurnPlan& plan, const BurnData& data, int set);
 
 class Burn {
  public:
@@ -41,16 +42,20 @@ class Burn {
   // called about ten times a second, with the GPU at work.
   double run(double seconds, Checking checking, const std::function<void()>& while_busy);
 
+  // From now on, x and w of each set in turn are read from these copies. Without any, `data` is read.
+  void read_inputs_from(const std::vector<const std::uint8_t*>& copies);
+
   // Of all checked passes so far.
   [[nodiscard]] Corruption corruption() const;
 
  private:
-  void make_launches(std::optional<int> injected_sm);
   void enqueue_pass(Checking checking);
   double time_batch_s(int passes, Checking checking, const std::function<void()>& while_busy);
 
   BurnPlan plan_;
   const std::vector<BurnData>& data_;
+  std::optional<int> injected_sm_;
+  CublasLtOffer library_;  // of the portable kind
   DeviceBuffer out_;
   std::vector<DeviceBuffer> tally_memory_;
   DeviceTally tally_{};

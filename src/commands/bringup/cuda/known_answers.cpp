@@ -64,7 +64,7 @@ KnownAnswer test_conversion(const Gpu& gpu, const DeviceBuffer& codes, WideType 
 }
 
 // Between them they reach each of our GEMM kernels, both formats, both accumulations and every scaling.
-std::vector<Case> gemm_cases() {
+std::vector<Case> gemm_cases(std::int64_t seed) {
   const auto gemm = [](std::int64_t m, std::int64_t n, std::int64_t k, Granularity granularity) {
     return Case{.m = m,
                 .n = n,
@@ -81,13 +81,16 @@ std::vector<Case> gemm_cases() {
   cases[0].format = Fp8Format::e5m2;
   cases[1].dtype = WideType::fp16;
   cases[1].accumulate = Accumulate::fast;
-  for (Case& spec : cases) spec.id = case_id(spec);
+  for (Case& spec : cases) {
+    spec.id = case_id(spec);
+    spec.seed = seed;
+  }
   return cases;
 }
 
 }  // namespace
 
-void test_known_answers(const Gpu& gpu, const std::function<void(KnownAnswer)>& take) {
+void test_known_answers(const Gpu& gpu, std::int64_t seed, const std::function<void(KnownAnswer)>& take) {
   const DeviceBuffer codes = every_code(gpu);
   for (const WideType wide : {WideType::bf16, WideType::fp16}) {
     for (const Fp8Format format : {Fp8Format::e4m3, Fp8Format::e5m2}) {
@@ -96,7 +99,7 @@ void test_known_answers(const Gpu& gpu, const std::function<void(KnownAnswer)>& 
   }
   const std::unique_ptr<Runner> runner =
       make_runner(gpu, {.depth = RunDepth::checked, .contenders_of = choose_contenders({gpu.limits})});
-  for (const Case& spec : gemm_cases()) {
+  for (const Case& spec : gemm_cases(seed)) {
     const Verdict verdict = runner->run(spec, [](const std::string&) {}, {}).at(0).verdict;
     take({spec.id, verdict.status, verdict.accuracy ? verdict.accuracy->checked : 0, verdict.reason});
   }

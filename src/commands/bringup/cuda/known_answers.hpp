@@ -9,6 +9,6 @@
 namespace fp8bench::bringup {
 
 // `gpu` is the current one. `take` receives each answer as it comes.
-void test_known_answers(const Gpu& gpu, const std::function<void(KnownAnswer)>& take);
+void test_known_answers(const Gpu& gpu, std::int64_t seed, const std::function<void(KnownAnswer)>& take);
 
 }  // namespace fp8bench::bringup

@@ -4,9 +4,14 @@
 
 namespace fp8bench::bringup {
 
-void examine_gpu(GpuRecord& /*record*/, double /*duration_s*/, std::optional<int> /*injected_sm*/,
-                 const Publish& /*publish*/) {
-  throw CannotRun("this program was built without the CUDA Toolkit");
+constexpr const char* kNoToolkit = "this program was built without the CUDA Toolkit";
+
+void examine_gpu(GpuRecord& /*record*/, const TestSettings& /*settings*/, const Publish& /*publish*/) {
+  throw CannotRun(kNoToolkit);
+}
+
+void copy_between_gpus(std::vector<GpuRecord>& /*gpus*/, std::int64_t /*seed*/) {
+  throw CannotRun(kNoToolkit);
 }
 
 }  // namespace fp8bench::bringup
