@@ -17,7 +17,7 @@ Words values_of(const std::string& report, const std::string& key) {
   const std::string opening = "\"" + key + "\": ";
   for (std::size_t at = report.find(opening); at != std::string::npos; at = report.find(opening, at)) {
     at += opening.size();
-    values.push_back(report.substr(at, report.find_first_of(",\n", at) - at));
+    values.push_back(report.substr(at, report.find_first_of(",}\n", at) - at));
   }
   return values;
 }
@@ -49,8 +49,7 @@ TEST(Bringup, RefusesBadSharesSeedsAndFaults) {
                                                {"--inject", "memory=lots", "is not a number of bytes"},
                                                {"--inject", "17", "sm=17 or memory=60GB"},
                                                {"--expect-model", " ", "some words of a GPU's name"}}) {
-    const Outcome outcome = run_program({"bringup", flag + "=" + value},
-                                        kNoGpu);  // NOLINT(performance-inefficient-string-concatenation)
+    const Outcome outcome = run_program({"bringup", flag, value}, kNoGpu);
     EXPECT_EQ(outcome.exit_code, 2) << value;
     EXPECT_PRED2(contains, outcome.err, cause);
   }

@@ -162,10 +162,6 @@ __global__ __launch_bounds__(Config::kThreads, Config::kMaxBlocksPerSm) void low
     if (role == Role::x && arguments.k_splits > 1) reduction.set_up();
     set_up_loader(arguments, ring, role);
   }
-  if constexpr (Config::kMx) {
-    if (role == Role::w_scales) MxLoader<Config, false>(arguments, ring).ask_for_head(work);
-    if (role == Role::x_scales) MxLoader<Config, true>(arguments, ring).ask_for_head(work);
-  }
   __syncthreads();
   if (arguments.k_splits > 1 && !Config::kMixed) ptx::cluster_arrive_relaxed();
   if (role != Role::math) {

@@ -26,23 +26,20 @@ class MxLoader {
         words_(ring.shared() + arguments.schedule.shared.vectors + (kIsX ? 0 : kAhead * Config::kTileM * 4) +
                lane_ * 4) {}
 
-  // Before the barriers are set up. Once the copy engine has begun, a request queues behind a ring of stages.
-  __device__ void ask_for_head(const Work& work) {
-    find_rows(work);
-    if constexpr (kIsX) {
-#pragma unroll
-      for (const std::uint8_t* row : rows_)
-        ptx::prefetch_line(row + int64_t{work.k_begin} * source().per_k_block);
-    } else {
-      ask(work.k_begin, work.k_end, source().per_k_block);
-    }
-  }
-
   __device__ void load(const Work& work, bool /*last*/) {
-    find_rows(work);
+    const MxSource& source = kIsX ? arguments_.x_mx : arguments_.w_mx;
+    const int last_row = (kIsX ? arguments_.m : arguments_.n) - 1;
+    const auto* scales = reinterpret_cast<const std::uint8_t*>(kIsX ? arguments_.buffers.x_scales
+                                                                    : arguments_.buffers.w_scales) +
+                         Config::batch() * source.per_batch;
+#pragma unroll
+    for (int turn = 0; turn < kTurns; ++turn) {
+      const int row = (kIsX ? work.m : work.n) + turn * 32 + lane_ / 16 * 16 + lane_ % 16 / 2 + lane_ % 2 * 8;
+      rows_[turn] = scales + source.index.of_row(min(row, last_row) >> source.row_shift);
+    }
     if constexpr (kIsX) ptx::wait_for_previous_kernel();
 #pragma unroll 1
-    for (int ahead = 0; ahead < kAhead; ++ahead) ask(work.k_begin + ahead, work.k_end, source().per_k_block);
+    for (int ahead = 0; ahead < kAhead; ++ahead) ask(work.k_begin + ahead, work.k_end, source.per_k_block);
 #pragma unroll 1
     for (int k_block = work.k_begin; k_block < work.k_end; ++k_block) {
       ptx::wait_for_copies<kAhead - 1>();
@@ -51,7 +48,7 @@ class MxLoader {
       __syncwarp();
       ptx::barrier_arrive_if(lane_ < kArrivingLanes, ring_.full(ring_.stage()));
       ring_.advance();
-      ask(k_block + kAhead, work.k_end, source().per_k_block);
+      ask(k_block + kAhead, work.k_end, source.per_k_block);
     }
   }
 
@@ -61,20 +58,6 @@ class MxLoader {
   static constexpr int kRows = kIsX ? Config::kTileM : Config::kTileN;
   static constexpr int kTurns = ceil_div(kRows, 32);
   static constexpr int kAhead = Stage::kMxWordsAhead;
-
-  [[nodiscard]] __device__ const MxSource& source() const { return kIsX ? arguments_.x_mx : arguments_.w_mx; }
-
-  __device__ void find_rows(const Work& work) {
-    const int last_row = (kIsX ? arguments_.m : arguments_.n) - 1;
-    const auto* scales = reinterpret_cast<const std::uint8_t*>(kIsX ? arguments_.buffers.x_scales
-                                                                    : arguments_.buffers.w_scales) +
-                         Config::batch() * source().per_batch;
-#pragma unroll
-    for (int turn = 0; turn < kTurns; ++turn) {
-      const int row = (kIsX ? work.m : work.n) + turn * 32 + lane_ / 16 * 16 + lane_ % 16 / 2 + lane_ % 2 * 8;
-      rows_[turn] = scales + source().index.of_row(min(row, last_row) >> source().row_shift);
-    }
-  }
 
   [[nodiscard]] __device__ bool has_row(int turn) const {
     return kRows % 32 == 0 || turn * 32 + lane_ < kRows;

@@ -25,7 +25,8 @@ void TestedMemory::sweep() {
 std::vector<const std::uint8_t*> TestedMemory::lodge(const std::vector<const DeviceBuffer*>& originals) {
   evict();
   std::int64_t room = 0;
-  for (const DeviceBuffer* original : originals) room += round_up(original->bytes(), kPageBytes);
+  for (const DeviceBuffer* original : originals)
+    room += round_up(static_cast<std::int64_t>(original->bytes()), kPageBytes);
   if (room > bytes()) return {};
   if (unvisited_.empty()) {
     for (std::int64_t place = 0; place + room <= bytes(); place += room) unvisited_.push_back(place);
