@@ -19,7 +19,7 @@ void claim_op(Claim& claim, Text text, Text where) {
 }
 
 void claim_transposed(Claim& claim, Text text, Text where) {
-  const std::vector<std::string> names{"w", "x_scale", "w_scale", "scale", "none"};
+  const std::vector<std::string> names{"w", "x_scale", "w_scale", "scale", "x", "input", "scale_t", "none"};
   claim.transposed.emplace();
   for (const Text name : split(text, ",")) claim.transposed->insert(names[parse_name(name, names, where)]);
   claim.transposed->erase("none");

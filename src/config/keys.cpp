@@ -432,7 +432,7 @@ std::vector<Key> file_keys() {
                              }}},
       {.name = "transposed",
        .help =
-           "Which of w, x_scale, w_scale and scale are saved transposed, where shapes leave it open; or none",
+           "Which of x, w, input and the scales are saved transposed, where shapes leave it open; or none",
        .type = Type::names,
        .claim = ClaimRow{.of_all_ops = true, .read = claim_transposed}},
       {.name = "ignore",

@@ -3,7 +3,7 @@ fp8bench_library(numerics PRECOMPILE DEPENDS fp8bench_os fp8bench_unfused
     backend/host_backend.cpp backend/operands.cpp backend/weighted_backend.cpp
     judge/claim.cpp judge/diagnosis.cpp judge/equal_scales.cpp judge/expectations.cpp judge/fused_judge.cpp judge/fused_ways.cpp judge/scale_floor.cpp
     judge/gemm_errors.cpp judge/gemm_judge.cpp judge/gemm_matcher.cpp judge/gemm_search.cpp judge/grouped_judge.cpp
-    judge/mx_scales.cpp judge/quantize_judge.cpp judge/round_trip.cpp judge/rules.cpp
+    judge/mx_scales.cpp judge/quantize_judge.cpp judge/round_trip.cpp judge/rules.cpp judge/training.cpp
     causes/block_faults.cpp causes/block_gains.cpp causes/excerpt.cpp causes/gemm_causes.cpp
     causes/quantize_causes.cpp causes/replay.cpp causes/scale_faults.cpp causes/sum_faults.cpp
     causes/term_faults.cpp

@@ -34,6 +34,23 @@ inline TensorMap edited(TensorMap tensors, const std::string& name, const Edit& 
   return tensors;
 }
 
+// What lies outside the tensor is filled with NaN.
+inline OwnedTensor rearranged(const OwnedTensor& tensor, int64_t rows, int64_t columns, bool transposes) {
+  OwnedTensor result = filled(tensor.dtype, {rows, columns}, 0xFF);
+  const int64_t width = std::ssize(result.bytes) / (rows * columns);
+  for (int64_t at = 0; at < rows * columns; ++at) {
+    const int64_t row = transposes ? at % columns : at / columns;
+    const int64_t column = transposes ? at / columns : at % columns;
+    if (row >= tensor.shape[0] || column >= tensor.shape[1]) continue;
+    std::copy_n(&tensor.bytes[(row * tensor.shape[1] + column) * width], width, &result.bytes[at * width]);
+  }
+  return result;
+}
+
+inline OwnedTensor turned(const OwnedTensor& tensor) {
+  return rearranged(tensor, tensor.shape[1], tensor.shape[0], true);
+}
+
 inline TensorMap with(TensorMap tensors, const std::string& name, const OwnedTensor& tensor) {
   tensors[name] = tensor;
   return tensors;

@@ -113,7 +113,7 @@ void sum_in_bf16(Imitation& kernel, Dice& dice) {
     });
   }
   fill(kernel.out,
-       [&](int64_t row, int64_t column) { return sum.view.at(row, column) + factors.addend(column); });
+       [&](int64_t row, int64_t column) { return sum.view.at(row, column) + factors.addend(row, column); });
 }
 
 const PlantedFault kPlantedFaults[] = {

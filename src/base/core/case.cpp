@@ -39,7 +39,7 @@ Granularity granularity_of(const Scaling& scaling, Element scale_type) {
     return Granularity::mx;
   if (!scaling.varies_by_column()) return scaling.varies_by_row() ? Granularity::row : Granularity::tensor;
   if (!scaling.varies_by_row()) return Granularity::column;
-  return scaling.is_group() ? Granularity::group : Granularity::block;
+  return scaling.is_group() || scaling.columns == 1 ? Granularity::group : Granularity::block;
 }
 
 QuantizeProblem x_problem(const Case& spec) {

@@ -110,9 +110,11 @@ void name_other_order(Verdict& verdict, const Reading& reading, const Claim& cla
           name_of(layout));
       return;
     }
-    const bool has_values = std::count(other.transposed.begin(), other.transposed.end(), "w") > 0;
+    const auto has = [&](const char* name) { return std::ranges::count(other.transposed, name) > 0; };
     if (verdict.accuracy->cause.empty())
-      verdict.accuracy->cause = has_values ? "w_transposed" : "scales_transposed";
+      verdict.accuracy->cause = has("w")       ? "w_transposed"
+                                : has("input") ? "input_transposed"
+                                               : "scales_transposed";
     const std::string names = other.transposed.empty() ? "none" : joined(other.transposed, ",");
     verdict.reason +=
         fmt::format("; the result is right with --transposed {}, if that is how it was saved", names);

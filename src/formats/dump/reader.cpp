@@ -10,14 +10,25 @@
 #include "formats/weights/views.hpp"
 
 namespace fp8bench {
+namespace {
+
+Matrix matrix_of_extent(const Tensor& tensor, Extent extent, const std::string& because_of) {
+  if (Extent{tensor.rows(), tensor.columns()} == extent) return matrix_of(tensor);
+  throw InputError(fmt::format("{} must be [{}, {}], to go with {}", tensor.describe(), extent.rows,
+                               extent.columns, because_of));
+}
+
+}  // namespace
 
 Matrix DumpReader::wide(const std::string& name, int64_t rows, int64_t columns,
                         const std::string& because_of) {
   const Tensor& tensor = take(name);
   if (!tensor.wide_type()) throw InputError(tensor.describe() + " must be BF16, F16 or F32");
-  if (tensor.rows() == rows && tensor.columns() == columns) return matrix_of(tensor);
-  throw InputError(
-      fmt::format("{} must be [{}, {}], to go with {}", tensor.describe(), rows, columns, because_of));
+  return matrix_of_extent(tensor, {rows, columns}, because_of);
+}
+
+Matrix DumpReader::fp8(const std::string& name, Extent extent, const std::string& because_of) {
+  return matrix_of_extent(fp8(name), extent, because_of);
 }
 
 OwnedMatrix DumpReader::integers(const std::string& name, int64_t rows, int64_t columns,

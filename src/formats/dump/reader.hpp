@@ -35,8 +35,9 @@ class DumpReader {
   [[nodiscard]] std::size_t rank(std::string_view name) const {
     return has(name) ? file_.find(name)->shape.size() : 0;
   }
-  // The shapes of these two follow from the tensors that `because_of` describes.
+  // The shapes of these three follow from the tensors that `because_of` describes.
   Matrix wide(const std::string& name, int64_t rows, int64_t columns, const std::string& because_of);
+  Matrix fp8(const std::string& name, Extent extent, const std::string& because_of);
   OwnedMatrix integers(const std::string& name, int64_t rows, int64_t columns, const std::string& because_of);
   const Tensor& fp8(const std::string& name);
   const Tensor& scales(const std::string& name);

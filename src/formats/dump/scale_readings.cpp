@@ -86,6 +86,18 @@ class ScaleReader {
     return {found};
   }
 
+  // As DeepGEMM's weight gradient takes them.
+  [[nodiscard]] ScaleReadings groups_down_columns() const {
+    constexpr Scaling kDown{kScaleBlock, 1};
+    const Extent grid = kDown.grid(matrix_.extent());
+    if (!options_.down_columns || !allows(Granularity::group) || is_packed() ||
+        scales_.shape != std::vector{grid.rows, grid.columns})
+      return {};
+    StoredOperand found = reading(kDown, false, false);
+    found.notes = {scales_.describe() + " was read as the scales of groups of 128 down the columns"};
+    return {found};
+  }
+
   [[nodiscard]] InputError refusal(bool claimed_transposed) const {
     std::vector<std::string> shapes;
     for (const Granularity granularity : options_.allowed) {
@@ -165,6 +177,11 @@ class ScaleReader {
     if (options_.values_transposed) {
       found.transposed.push_back(values_.name);
       found.notes.push_back(values_.describe() + " was read transposed");
+    }
+    if (options_.values_transposed && !transposed && grid.rows == grid.columns && grid.rows > 1) {
+      found.notes.push_back(fmt::format(
+          "{0} was not read transposed with it. If it lies as {1} does, claim --transposed {1},{2}",
+          scales_.describe(), values_.name, scales_.name));
     }
     std::vector<std::string> ways;
     if (transposed) {
@@ -258,6 +275,9 @@ std::vector<ScaleReadings> read_scales(Backend& home, const Tensor& values, cons
     const bool is_likelier = !first.empty() && !first.front().transposed.empty() && !reader.is_square();
     first.insert(is_likelier ? first.begin() : first.end(), down.front());
   }
+  // On a square it would also excuse a kernel that groups along the wrong axis, so nothing else may fit.
+  if (const ScaleReadings down = reader.groups_down_columns(); orders.empty() && !down.empty())
+    orders.push_back(down);
   if (orders.empty()) throw reader.refusal(claimed_transposed);
   return orders;
 }

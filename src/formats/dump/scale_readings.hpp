@@ -27,7 +27,7 @@ using ScaleReadings = std::vector<StoredOperand>;
 struct ScaleOptions {
   std::vector<Granularity> allowed;  // what the operation knows, or the one granularity that is claimed
   bool any_group_size = false;
-  bool down_columns = false;  // MXFP8's groups may also run down the columns
+  bool down_columns = false;  // groups may also run down the columns
   bool values_transposed = false;
   // Set to "expert" or "batch" where those are the first dimension of both tensors. A lone scale serves them
   // all.

@@ -59,11 +59,11 @@ struct Expected {
     const int64_t index = window.index(row, column);
     if (exact != nullptr && !std::isfinite(exact[index])) return static_cast<float>(exact[index]);
     const bool rounds = before_bias != Element::fp32;
-    const float addend = rounds ? -0.0F : factors.addend(column);
+    const float addend = rounds ? -0.0F : factors.addend(row, column);
     const float value = factors.block_scaled() ? totals[index] + addend
                                                : order.apply(totals[index], factors.x.scale_at(row, 0),
                                                              factors.w.scale_at(column, 0), addend);
-    return rounds ? round_to(before_bias, value) + factors.addend(column) : value;
+    return rounds ? round_to(before_bias, value) + factors.addend(row, column) : value;
   }
 };
 
@@ -100,6 +100,8 @@ struct GemmSurvey {
         comparison.needs(Version::model) ? planes.model(arithmetic.order, before_bias, row, column) : 0;
     const double found = value(comparison.found, model, row, column);
     double expected = value(comparison.expected, model, row, column);
+    if (!is_wide(type) && expected != found)  // an FP8 output saturates
+      expected = smaller<double>(larger<double>(expected, -largest_of(type)), largest_of(type));
     if (is_equality) expected = round_to(type, static_cast<float>(expected));
 
     const bool has_sizes = planes.spreads != nullptr;
@@ -108,7 +110,7 @@ struct GemmSurvey {
     const double slack = slack_for(spread, magnitude);
     double rounding = half_ulp(type, static_cast<float>(found));
     if (arithmetic.late_bias)
-      rounding += half_ulp(type, static_cast<float>(expected - planes.factors.addend(column)));
+      rounding += half_ulp(type, static_cast<float>(expected - planes.factors.addend(row, column)));
     if (facts.count(expected, found)) {
       facts.spread_squares += spread * spread;
       facts.half_ulp_squares += rounding * rounding;
@@ -121,7 +123,7 @@ struct GemmSurvey {
 
     const bool unwritten = results.poisoned && comparison.test != GemmComparison::Test::limit &&
                            std::isnan(found) && results.result.code(row, column) == wide_poison(type);
-    if (unwritten || !passes(expected, found, slack, rounding, column)) {
+    if (unwritten || !passes(expected, found, slack, rounding, row, column)) {
       facts.misses.add({row, column, expected, found}, unwritten, tiles);
     }
   }
@@ -147,13 +149,13 @@ struct GemmSurvey {
   }
 
   [[nodiscard]] FP8BENCH_HOST_DEVICE bool passes(double expected, double found, double slack, double rounding,
-                                                 int64_t column) const {
+                                                 int64_t row, int64_t column) const {
     if (comparison.test == GemmComparison::Test::limit) return !comparison.limit.exceeded(expected, found);
     if (found == expected || (std::isnan(found) && std::isnan(expected))) return true;
     if (comparison.test == GemmComparison::Test::equal || !std::isfinite(expected)) return false;
     if (comparison.arithmetic.late_bias) {
       const Element type = results.result.type;
-      const float bias = planes.factors.addend(column);
+      const float bias = planes.factors.addend(row, column);
       const auto stored = [&](double product) {
         return round_to(type, round_to(type, static_cast<float>(product)) + bias);
       };

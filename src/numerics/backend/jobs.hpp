@@ -36,4 +36,8 @@ OwnedMatrix pick(Backend& backend, const Matrix& from, const Lattice& rows, cons
 
 Quantizer quantizer_of(const QuantizeProblem& problem);
 
+inline float only_value(Backend& backend, const Matrix& scalar) {
+  return pick(backend, scalar, Lattice::only(0), Lattice::only(0)).view.at(0, 0);
+}
+
 }  // namespace fp8bench

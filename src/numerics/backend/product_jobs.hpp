@@ -42,7 +42,8 @@ constexpr bool contains(const Matrix& matrix, int64_t row, int64_t column) {
 struct Factors {
   ScaledMatrix x;
   ScaledMatrix w;
-  Matrix bias;  // without data where there is none
+  Matrix bias;  // these two are without data where there is none
+  Matrix c;
 
   [[nodiscard]] constexpr int64_t k() const { return x.values.columns; }
   [[nodiscard]] constexpr bool block_scaled() const {
@@ -52,9 +53,11 @@ struct Factors {
   // The stretch of K after which `precise` promotes, and scales that change along K do.
   [[nodiscard]] constexpr int part_length() const { return is_mx() ? kMxGroup : kPromotionLength; }
   // Adding -0 changes no value, not even the sign of a zero.
-  [[nodiscard]] FP8BENCH_HOST_DEVICE float addend(int64_t column) const {
-    return bias.data == nullptr ? -0.0F : bias.at(0, column);
+  [[nodiscard]] FP8BENCH_HOST_DEVICE float addend(int64_t row, int64_t column) const {
+    return (bias.data == nullptr ? -0.0F : bias.at(0, column)) +
+           (c.data == nullptr ? -0.0F : c.at(row, column));
   }
+  [[nodiscard]] constexpr bool has_addend() const { return bias.data != nullptr || c.data != nullptr; }
 };
 
 // Gives the fp32 totals, before the bias and before any scales that hold for all of K. With folded scales,
@@ -258,7 +261,7 @@ struct ExactProduct {
       const int j = place % kSide;
       if (!window.reaches(corner.row + i, corner.column + j)) continue;
       const int64_t index = window.index(corner.row + i, corner.column + j);
-      const float addend = factors.addend(corner.column + j);
+      const float addend = factors.addend(corner.row + i, corner.column + j);
       sums[index] = copy.sum[i][j] + addend;
       if (spreads == nullptr) continue;
       const double most = largest_of(Element::fp32);

@@ -37,7 +37,7 @@ GemmInputs SmallGemm::inputs() const {
                         dense_matrix(rows.scales.data(), Element::fp32, rows.values.rows, scale_blocks),
                         block_scaled ? Scaling{1, block_length} : kPerRow};
   };
-  return {view(x), view(w), bias};
+  return {.x = view(x), .w = view(w), .bias = bias, .c = c};
 }
 
 std::vector<Outputs> SmallGemm::parts(int64_t length, const std::optional<TensorCore>& core,
@@ -79,6 +79,7 @@ GemmExcerpt::GemmExcerpt(Backend& backend, const GemmInputs& inputs, const Matri
   gemm_.x = take(backend, inputs.x, places.rows, x_);
   gemm_.w = take(backend, inputs.w, places.columns, w_);
   if (inputs.bias) gemm_.bias = take_columns(backend, *inputs.bias, {0});
+  if (inputs.c) gemm_.c = take_columns(backend, *inputs.c, x_.indices);
   found_ = take_columns(backend, out, x_.indices);
   measure();
   predict(fast_splits);
@@ -169,7 +170,8 @@ void GemmExcerpt::predict(const std::vector<int>& fast_splits) {
 
 Outputs GemmExcerpt::exact_product(const SmallGemm& other) const {
   const Window window = other.window();
-  const int64_t whole_blocks = std::min(other.k(), gemm_.k()) / gemm_.block_length;
+  const int64_t whole_blocks =
+      other.has_formats_of(gemm_) ? std::min(other.k(), gemm_.k()) / gemm_.block_length : 0;
   const std::vector<Outputs> rest = other.parts(gemm_.block_length, {}, whole_blocks * gemm_.block_length);
   Outputs sums(window.size());
   for (int64_t at = 0; at < window.size(); ++at) {
@@ -181,7 +183,7 @@ Outputs GemmExcerpt::exact_product(const SmallGemm& other) const {
       sums[at] += sum * other.scale(other.x, row, block * gemm_.block_length) *
                   other.scale(other.w, column, block * gemm_.block_length);
     }
-    sums[at] += other.addend(column);
+    sums[at] += other.addend(row, column);
   }
   return sums;
 }

@@ -23,15 +23,22 @@ struct SmallGemm {
   ScaledRows x;
   ScaledRows w;
   std::optional<Matrix> bias;
+  std::optional<Matrix> c;
   bool block_scaled = false;
   int64_t scale_blocks = 1;
   int64_t block_length = kScaleBlock;  // of K, which a scale covers and `precise` sums at once
 
   [[nodiscard]] Window window() const { return {0, 0, x.values.rows, w.values.rows}; }
   [[nodiscard]] int64_t k() const { return x.values.columns; }
-  [[nodiscard]] float addend(int64_t column) const { return bias ? bias->at(0, column) : 0; }
+  [[nodiscard]] float addend(int64_t row, int64_t column) const {
+    return (bias ? bias->at(0, column) : 0) + (c ? c->at(row, column) : 0);
+  }
   [[nodiscard]] float scale(const ScaledRows& operand, int64_t row, int64_t at_k) const {
     return operand.scales[row * scale_blocks + (block_scaled ? at_k / block_length : 0)];
+  }
+
+  [[nodiscard]] bool has_formats_of(const SmallGemm& other) const {
+    return x.values.type == other.x.values.type && w.values.type == other.w.values.type;
   }
 
   // They last as long as this does.
@@ -86,7 +93,7 @@ class GemmExcerpt {
   [[nodiscard]] const std::vector<Outputs>& right_results() const { return right_results_; }
   // Exact, and unscaled.
   [[nodiscard]] const std::vector<Outputs>& block_sums() const { return block_sums_; }
-  // Of the same values as gemm()'s, with any scales, bias and length of K.
+  // Of the same bytes as gemm()'s, with any formats, scales, addends and length of K.
   [[nodiscard]] Outputs exact_product(const SmallGemm& other) const;
 
  private:

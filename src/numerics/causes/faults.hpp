@@ -7,6 +7,9 @@ namespace fp8bench {
 
 // term_faults.cpp: terms that are left out of the sum, or do not belong in it.
 Reproduction replay_missing_bias(const GemmExcerpt& excerpt);
+Reproduction replay_overwritten_c(const GemmExcerpt& excerpt);
+Reproduction replay_second_addition(const GemmExcerpt& excerpt);
+Reproduction replay_other_format(const GemmExcerpt& excerpt);
 Reproduction replay_dropped_tail(const GemmExcerpt& excerpt);
 Reproduction replay_unmasked_tail(const GemmExcerpt& excerpt);
 

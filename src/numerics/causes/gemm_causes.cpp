@@ -14,20 +14,16 @@ struct KnownFault {
   bool can_be_tiny = false;  // and so hide even inside the bound for `precise` sums
 };
 
-// The closest match is named, and of equal ones the first. A gain leads because it claims the least: other
-// faults can amount to one, and must then give the bits. The last may rest on a corner of the result.
+// The closest match is named, and of equal ones the first. A gain comes early because it claims the least:
+// other faults can amount to one, and must then give the bits. The last may rest on a corner of the result.
 constexpr KnownFault kKnownFaults[] = {
-    {"gain", replay_gain},
-    {"fast_accumulation", replay_fast_accumulation},
-    {"bias_missing", replay_missing_bias, true},
-    {"k_tail_dropped", replay_dropped_tail, true},
-    {"k_tail_unmasked", replay_unmasked_tail, true},
-    {"scale_layout", replay_other_layout},
-    {"scales_transposed", replay_transposed_scales},
-    {"scale_zero_byte", replay_zero_byte},
-    {"scales_rounded", replay_rounded_scales},
-    {"k_block_scale", replay_other_blocks_scale},
-    {"narrow_sum", replay_narrow_sum},
+    {"added_twice", replay_second_addition},         {"gain", replay_gain},
+    {"fast_accumulation", replay_fast_accumulation}, {"bias_missing", replay_missing_bias, true},
+    {"c_overwritten", replay_overwritten_c, true},   {"format_misread", replay_other_format},
+    {"k_tail_dropped", replay_dropped_tail, true},   {"k_tail_unmasked", replay_unmasked_tail, true},
+    {"scale_layout", replay_other_layout},           {"scales_transposed", replay_transposed_scales},
+    {"scale_zero_byte", replay_zero_byte},           {"scales_rounded", replay_rounded_scales},
+    {"k_block_scale", replay_other_blocks_scale},    {"narrow_sum", replay_narrow_sum},
     {"scales_exchanged", replay_exchanged_scales},
 };
 

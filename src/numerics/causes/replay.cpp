@@ -84,7 +84,8 @@ Match match_of(const GemmExcerpt& excerpt, const SmallGemm& gemm) {
 
 bool is_alike(const SmallGemm& a, const SmallGemm& b) {
   return a.window() == b.window() && a.k() == b.k() && a.bias.has_value() == b.bias.has_value() &&
-         a.x.scales == b.x.scales && a.w.scales == b.w.scales;
+         a.c.has_value() == b.c.has_value() && a.has_formats_of(b) && a.x.scales == b.x.scales &&
+         a.w.scales == b.w.scales;
 }
 
 std::vector<Prospect> best_prospects(const GemmExcerpt& excerpt, const std::vector<Guess>& guesses) {

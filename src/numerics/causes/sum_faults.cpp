@@ -17,7 +17,9 @@ constexpr int64_t kEnoughOutputs = 8;
 std::optional<double> common_factor(const GemmExcerpt& excerpt, const Outputs& right, bool of_bias) {
   constexpr double kSummingError = 0x1p-9;  // in spreads, of kernels that are not the model
   const Matrix& found = excerpt.found();
-  const auto bias_at = [&](int64_t at) { return of_bias ? 0 : excerpt.gemm().addend(at % found.columns); };
+  const auto bias_at = [&](int64_t at) {
+    return of_bias ? 0 : excerpt.gemm().addend(at / found.columns, at % found.columns);
+  };
   double products = 0;
   double squares = 0;
   for (int64_t at = 0; at < found.size(); ++at) {
@@ -88,7 +90,7 @@ double narrow_output(const SmallGemm& gemm, const std::vector<Outputs>& parts, c
     sum = cut(how.narrowing.sum, sum + cut(how.narrowing.term, term));
     term = 0;
   }
-  return (how.scales_last ? sum * scale(0) : sum) + gemm.addend(column);
+  return (how.scales_last ? sum * scale(0) : sum) + gemm.addend(row, column);
 }
 
 // The last bit of an fp32 product, which differs between kernels, now and then decides a rounding. So a few

@@ -39,22 +39,53 @@ SmallGemm with_length(SmallGemm gemm, int64_t k) {
   return gemm;
 }
 
-}  // namespace
-
-Reproduction replay_missing_bias(const GemmExcerpt& excerpt) {
+Reproduction replay_without(const GemmExcerpt& excerpt, std::optional<Matrix> SmallGemm::*addend,
+                            const char* sentence) {
   SmallGemm gemm = excerpt.gemm();
-  gemm.bias.reset();
-  Reproduction found = replay(excerpt, {{"the bias was left out", gemm}});
-  // A small bias is also lost where it is added after the rounding, which is no fault.
+  (gemm.*addend).reset();
+  Reproduction found = replay(excerpt, {{sentence, gemm}});
+  // A small addend is also lost where it is added after the rounding, which is no fault.
   const Matrix& out = excerpt.found();
   int64_t would_show = 0;
   for (int64_t at = 0; at < out.size(); ++at) {
-    const float value = out.at(0, at);
-    if (std::isfinite(value) && round_to(out.type, value + excerpt.gemm().addend(at % out.columns)) != value)
-      ++would_show;
+    const int64_t row = at / out.columns, column = at % out.columns;
+    const float value = out.at(row, column),
+                missing = excerpt.gemm().addend(row, column) - gemm.addend(row, column);
+    if (std::isfinite(value) && round_to(out.type, value + missing) != value) ++would_show;
   }
   found.witnesses = std::min(found.witnesses, would_show);
   return found;
+}
+
+}  // namespace
+
+Reproduction replay_missing_bias(const GemmExcerpt& excerpt) {
+  return replay_without(excerpt, &SmallGemm::bias, "the bias was left out");
+}
+
+Reproduction replay_overwritten_c(const GemmExcerpt& excerpt) {
+  return replay_without(excerpt, &SmallGemm::c, "`c` was overwritten, and not added to");
+}
+
+Reproduction replay_second_addition(const GemmExcerpt& excerpt) {
+  if (!excerpt.gemm().c) return {};
+  Guess guess{"the product was added to `c` twice", excerpt.gemm()};
+  for (float& scale : guess.gemm.x.scales) scale *= 2;
+  return replay(excerpt, {guess});
+}
+
+Reproduction replay_other_format(const GemmExcerpt& excerpt) {
+  std::vector<Guess> guesses;
+  for (const auto& [operand, name] : {std::pair{&SmallGemm::x, "x"}, {&SmallGemm::w, "w"}}) {
+    SmallGemm gemm = excerpt.gemm();
+    Element& type = (gemm.*operand).values.type;
+    const bool is_e5m2 = type == Element::e5m2;
+    type = is_e5m2 ? Element::e4m3 : Element::e5m2;
+    guesses.push_back({fmt::format("{} is {}, but its bytes were read as {}", name, is_e5m2 ? "e5m2" : "e4m3",
+                                   is_e5m2 ? "e4m3" : "e5m2"),
+                       gemm});
+  }
+  return replay(excerpt, guesses);
 }
 
 Reproduction replay_dropped_tail(const GemmExcerpt& excerpt) {

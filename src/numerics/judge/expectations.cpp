@@ -50,7 +50,9 @@ Number* numbers(const Memory& memory) {
 
 }  // namespace
 
-Factors factors_of(const GemmInputs& inputs) { return {inputs.x, inputs.w, inputs.bias.value_or(Matrix{})}; }
+Factors factors_of(const GemmInputs& inputs) {
+  return {inputs.x, inputs.w, inputs.bias.value_or(Matrix{}), inputs.c.value_or(Matrix{})};
+}
 
 Expectations::Expectations(Backend& backend, const GemmInputs& inputs)
     : backend_(&backend), inputs_(inputs), factors_(factors_of(inputs)) {}
@@ -217,6 +219,7 @@ void GemmSample::observe(const GemmResults& whole) {
 GemmInputs GemmSample::copy_inputs(const GemmInputs& inputs) {
   GemmInputs copy{copy_rows(inputs.x, rows_), copy_rows(inputs.w, columns_)};
   if (inputs.bias) copy.bias = keep(pick(*backend_, *inputs.bias, Lattice::only(0), columns_));
+  if (inputs.c) copy.c = keep(pick(*backend_, *inputs.c, rows_, columns_));
   if (inputs.wide_x) copy.wide_x = copy_rows({*inputs.wide_x}, rows_).values;
   if (inputs.wide_w) copy.wide_w = copy_rows({*inputs.wide_w}, columns_).values;
   return copy;

@@ -102,17 +102,19 @@ class GemmJudge::State {
     const std::string_view type = name_of(wide_type_of(matcher_.results().result.type));
     GemmInputs unbiased = inputs();
     unbiased.bias.reset();
+    unbiased.c.reset();
+    const char* addend = inputs().c ? "`c`" : "bias";
     comparison.arithmetic.late_bias = false;
     if (matcher_.claim().origin == Origin::file &&
         Expectations(backend(), unbiased).compare(matcher_.results(), comparison).right()) {
       return leave_undecided(
           verdict,
-          fmt::format("undecided: the result has no trace of the bias, which was left out, or else "
-                      "added after the rounding to {} and lost. Check with zero-mean data or a larger bias",
-                      type));
+          fmt::format("undecided: the result has no trace of the {1}, which was left out, or else "
+                      "added after the rounding to {0} and lost. Check with zero-mean data or a larger {1}",
+                      type, addend));
     }
     verdict.notes.push_back(
-        fmt::format("the result is rounded twice: the bias was added after the rounding to {}", type));
+        fmt::format("the result is rounded twice: the {} was added after the rounding to {}", addend, type));
   }
 
   void look_inside_bound(Verdict& verdict, const Attempt& best) {

@@ -22,6 +22,7 @@ struct GemmInputs {
   // no quantization error.
   std::optional<Matrix> wide_x;
   std::optional<Matrix> wide_w;
+  std::optional<Matrix> c;  // M x N. It is added as the bias is, and to that first.
 };
 
 // Without the wide values.

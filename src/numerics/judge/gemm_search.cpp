@@ -14,7 +14,7 @@ std::vector<ScaleOrder> usual_orders(const Factors& factors) {
   for (const bool fused : {true, false}) {
     for (const First first : {First::scales, First::w_scale, First::x_scale})
       orders.push_back({first, fused});
-    if (!factors.block_scaled() && factors.bias.data == nullptr) break;  // there is no addition to fuse
+    if (!factors.block_scaled() && !factors.has_addend()) break;  // there is no addition to fuse
   }
   return orders;
 }
@@ -107,7 +107,7 @@ GemmComparison model_comparison(Match match, const Arithmetic& arithmetic) {
 }
 
 bool can_add_bias_late(const Factors& factors, Element out) {
-  return factors.bias.data != nullptr && out != Element::fp32;
+  return factors.has_addend() && bytes_of(out) == 2;
 }
 
 Arithmetic usual_arithmetic(const TensorCore& core, Accumulate accumulate, const Factors& factors) {

@@ -7,12 +7,12 @@ namespace {
 class Gemm : public Operation {
  public:
   Gemm()
-      : Operation(
-            {.name = "gemm",
-             .parameters = {"x", "w", "x_scale", "w_scale", "bias", "out"},
-             .keys = product_keys(),
-             .claims = kProductClaims,
-             .dump_tensors = "x [M,K], w [N,K], x_scale, w_scale, out [M,N], and optionally bias [N]"}) {}
+      : Operation({.name = "gemm",
+                   .parameters = {"x", "w", "x_scale", "w_scale", "bias", "out"},
+                   .keys = product_keys(),
+                   .claims = kProductClaims,
+                   .dump_tensors = "x [M,K], w [N,K], x_scale, w_scale, out [M,N], and optionally bias [N], "
+                                   "c [M,N] and out_scale"}) {}
 
   [[nodiscard]] std::string settle(Draft& draft) const override { return settle_product(draft, true); }
 

@@ -1,6 +1,8 @@
 #include <utility>
 
 #include "formats/weights/case_data.hpp"
+#include "numerics/backend/jobs.hpp"
+#include "numerics/judge/training.hpp"
 #include "numerics/sample/sample.hpp"
 #include "ops/gemm/gemm.hpp"
 
@@ -53,7 +55,7 @@ ExpertOperand GemmStep::batch_of(const Fp8Operand& operand, const Tensors& tenso
 GemmInputs GemmStep::dense_inputs(const Tensors& tensors) const {
   const ExpertOperand x = batch_of(x_, tensors, 0);
   const ExpertOperand w = batch_of(w_, tensors, 0);
-  return {x.quantized, w.quantized, tensors.find(bias_name()), x.wide, w.wide};
+  return {x.quantized, w.quantized, tensors.find(bias_name()), x.wide, w.wide, tensors.find("c")};
 }
 
 GroupedInputs GemmStep::inputs(const std::vector<ExpertRun>& runs, const Tensors& tensors) const {
@@ -132,6 +134,16 @@ Step::Judge GemmStep::judge(Backend& backend, const Tensors& tensors) const {
   const auto showing_it_the_result = [out = tensors[link_.result]](const auto& judge) -> Judge {
     return [=](const Claim& claim) { return judge->judge(out, claim); };
   };
+  if (tensors.has("out_scale")) {
+    const float out_scale = only_value(backend, tensors["out_scale"]);
+    std::vector<Memory> memory;
+    const GemmInputs inputs = in_units_of_output(backend, dense_inputs(tensors), out_scale, memory);
+    return [judge = showing_it_the_result(std::make_shared<GemmJudge>(backend, inputs)), memory,
+            out_scale](Claim claim) {
+      if (claim.tolerance && claim.tolerance->atol) *claim.tolerance->atol /= out_scale;
+      return judge(claim);
+    };
+  }
   if (kind_.part.empty())
     return showing_it_the_result(std::make_shared<GemmJudge>(backend, dense_inputs(tensors)));
   return showing_it_the_result(

@@ -22,11 +22,13 @@ bool has_lost_its_signs(Backend& home, const Tensors& tensors) {
 class Quantize : public TensorOperation {
  public:
   Quantize()
-      : TensorOperation({.name = "quantize",
-                         .parameters = {"input", "quantized", "scale"},
-                         .keys = kTensorKeys,
-                         .claims = {"recipe", "scale", "scale_format", "input_tolerance"},
-                         .dump_tensors = "input, quantized, scale, and optionally scale_ub"}) {}
+      : TensorOperation(
+            {.name = "quantize",
+             .parameters = {"input", "quantized", "scale"},
+             .keys = kTensorKeys,
+             .claims = {"recipe", "scale", "scale_format", "input_tolerance"},
+             .dump_tensors =
+                 "input, quantized, scale, and optionally scale_ub, amax, quantized_t and scale_t"}) {}
 
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
     const Fp8Operand x{"x", tensor_problem(spec), Source::tensor};

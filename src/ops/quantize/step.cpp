@@ -3,6 +3,8 @@
 #include "base/core/names.hpp"
 #include "formats/weights/case_data.hpp"
 #include "numerics/backend/jobs.hpp"
+#include "numerics/judge/training.hpp"
+#include "numerics/model/slices.hpp"
 #include "numerics/sample/sample.hpp"
 #include "ops/quantize/quantize.hpp"
 
@@ -34,9 +36,16 @@ void QuantizeStep::poison(Backend& backend, const Tensors& tensors) const {
 }
 
 Step::Judge QuantizeStep::judge(Backend& backend, const Tensors& tensors) const {
-  return [&backend, input = tensors[x_.wide()], result = x_.scaled(tensors),
-          cap = tensors.find("scale_ub")](const Claim& claim) {
-    return judge_quantize(backend, input, result, with_scale_ub(claim, backend, cap));
+  return [&backend, tensors, input = tensors[x_.wide()], result = x_.scaled(tensors)](const Claim& known) {
+    const Claim claim = with_scale_ub(known, backend, tensors.find("scale_ub"));
+    Verdict verdict = judge_quantize(backend, input, result, claim);
+    if (verdict.status == Status::pass && tensors.has("quantized_t")) {
+      add_second_copy(verdict, judge_quantize(backend, transposed(input),
+                                              tensors.scaled("quantized_t", "scale_t"), claim));
+    }
+    if (verdict.status == Status::pass && tensors.has("amax"))
+      judge_recorded_amax(verdict, backend, input, tensors["amax"]);
+    return verdict;
   };
 }
 
@@ -77,7 +86,7 @@ std::vector<StepOffer> converter_offers(const std::vector<Offer<QuantizeVariant>
 }
 
 Claim with_scale_ub(Claim claim, Backend& backend, const std::optional<Matrix>& scale_ub) {
-  if (scale_ub) claim.scale_ub = pick(backend, *scale_ub, Lattice::only(0), Lattice::only(0)).view.at(0, 0);
+  if (scale_ub) claim.scale_ub = only_value(backend, *scale_ub);
   return claim;
 }
 
