@@ -11,7 +11,8 @@ import triton.language as tl
 
 VARIANT = f"triton-{triton.__version__}"
 CONFIGS = [
-    triton.Config({"BM": m, "BN": n}, num_warps=warps) for m, n, warps in [(16, 32, 4), (64, 64, 4), (128, 128, 8)]
+    triton.Config({"BM": m, "BN": n}, num_warps=warps)
+    for m, n, warps in [(16, 32, 4), (64, 64, 4), (128, 128, 8)]
 ]
 
 
@@ -58,7 +59,9 @@ def gemm(
     if any(case.get(key) != value for key, value in taken.items()) or case["bias"] or k % 128:
         raise NotImplementedError("it takes e4m3 with plain MXFP8 scales, whole blocks of K, and no bias")
     if not all(each.is_contiguous() and 0 < each.numel() < 2**31 for each in (x, w, out)):
-        raise NotImplementedError("it takes dense tensors that are neither empty nor too large for 32-bit offsets")
+        raise NotImplementedError(
+            "it takes dense tensors that are neither empty nor too large for 32-bit offsets"
+        )
     mx_gemm[lambda tile: (triton.cdiv(m, tile["BM"]), triton.cdiv(n, tile["BN"]))](
         x, w, x_scale.view(torch.uint8), w_scale.view(torch.uint8), out, m, n, k
     )
