@@ -11,6 +11,7 @@
 #include "commands/bringup/present_parts.hpp"
 #include "commands/bringup/rating.hpp"
 #include "commands/bringup/speed.hpp"
+#include "report/render/columns.hpp"
 
 namespace fp8bench::bringup {
 namespace {
@@ -71,8 +72,8 @@ Table results_table(const NodeReport& report, bool for_csv) {
                           number(sustained(gpu.series.temperature_c))};
     const Corruption found = gpu.corruption.value_or(Corruption{});
     row.push_back(number(found.sms_covered, 0, fmt::format("/{}", gpu.inventory.sm_count)));
-    row.push_back(number(static_cast<double>(found.passes)));
-    row.push_back(gpu.corruption ? number(static_cast<double>(found.mismatches)) : Cell{});
+    row.push_back(whole_cell(found.passes));
+    row.push_back(gpu.corruption ? whole_cell(found.mismatches) : Cell{});
     if (for_csv) {
       row.insert(row.end(), {{report.node},
                              {gpu.inventory.name},
@@ -96,7 +97,7 @@ Table reach_table(const NodeReport& report) {
     for (const LoadResult& load : gpu.loads) passes += static_cast<double>(load.passes);
     table.rows.push_back({{label_of(report, gpu)},
                           number(static_cast<double>(gpu.memory_tested_bytes.value_or(0)) / 1e9, 1),
-                          number(static_cast<double>(gpu.memory.value_or(MemoryTest{}).sweeps)),
+                          whole_cell(gpu.memory.value_or(MemoryTest{}).sweeps),
                           number(passes),
                           {describe_pcie(links)},
                           number(links.to_host_gbps),

@@ -59,7 +59,7 @@ struct BringupFlags {
 
 struct Request {
   std::string node;
-  TestSettings settings{.duration_s = kDurationS, .memory_share = kMemoryShare};
+  TestSettings settings{.memory_share = kMemoryShare};
   double watchdog_s = kWatchdogS;
   std::vector<std::string> selectors;
   std::optional<int> expected_gpus;
@@ -168,7 +168,7 @@ class Session {
                status_.show(progress_text(report_, request_.settings.duration_s));
                save_if_due();
              }});
-    // One process must open every GPU, which takes about a second for each.
+    // One process must open every GPU, which is too slow for a quick run.
     if (!request_.quick && caught_signal() == 0) {
       status_.show("copying between the GPUs");
       supervise_peer_copies(report_, 2 * start_up_s);
