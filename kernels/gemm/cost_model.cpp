@@ -183,7 +183,7 @@ class Estimate {
     // SMs that wait for the same weights hold each other up.
     const double crowding =
         fit_.rereading_start + fit_.crowding * busy_sms_ / sms_ * std::min(k_blocks_ / 64, 1.0);
-    constexpr double kMxScalesUs = 1.5;  // measured against the same tile with row scales
+    constexpr double kMxScalesUs = 1.5;  // an estimate, over the same tile with row scales
     return launch + (promotion_ == Promotion::mx ? kMxScalesUs : 0) +
            (variant_.cluster_m > 1 ? fit_.multicast_start : 0) + (rereads_w() ? crowding : 0);
   }

@@ -43,7 +43,8 @@ require "$image" '^[[:alnum:]][[:alnum:]._/:@-]*$'
 require "$claim" "$dns_name"
 require "$duration" '^([1-9][0-9]{0,6})(s|m|h)$'
 declare -A unit=([s]=1 [m]=60 [h]=3600)
-# Judging and sweeping the memory add up to a fifth, and a pod may wait for its image and its GPUs.
+# Checking results and sweeping the memory can make a run a fifth longer.
+# A pod may also wait for its image and its GPUs.
 deadline=$((BASH_REMATCH[1] * ${unit[${BASH_REMATCH[2]}]} * 5 / 4 + 1800))
 arguments=$(printf '\\n\\1- %s' "--duration=$duration" "${flags[@]}")
 # A folder of its own, so that an old report cannot stand in for a node that is silent now.

@@ -29,7 +29,7 @@ fit_time_limit() {
     local -A unit=([ms]=0.001 [s]=1 [min]=60 [m]=60 [h]=3600)
     seconds=$(LC_ALL=C awk "BEGIN { print int(${BASH_REMATCH[1]} * ${unit[${BASH_REMATCH[2]:-s}]}) }")
   fi
-  # Judging and sweeping the memory add up to a fifth.
+  # Checking results and sweeping the memory can make a run a fifth longer.
   minutes=$((seconds * 5 / 4 / 60 + 10))
   # Anyone may lower a limit, but only an operator may raise it.
   scontrol update "JobId=$SLURM_JOB_ID" "TimeLimit=$minutes" 2>/dev/null && return

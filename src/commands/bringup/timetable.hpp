@@ -25,7 +25,7 @@ class Timetable {
            burnt_s >= (static_cast<double>(done) + kPlaceInRound) * burn_s_ / static_cast<double>(rounds_);
   }
 
-  // The burn gets new inputs about once a minute, which takes a second.
+  // The burn gets new inputs about once a minute.
   static bool renews_data(std::int64_t interlude) { return interlude > 0 && interlude % 3 == 0; }
 
   // Values lie in memory for this many seconds before they are checked.

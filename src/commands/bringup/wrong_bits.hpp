@@ -1,4 +1,4 @@
-// Judges the values that a GPU computed, kept and copied, and says where a wrong one came from.
+// Judges the values that a GPU computed or kept in its memory, and says where a wrong one came from.
 #pragma once
 
 #include <vector>
