@@ -149,6 +149,11 @@ class Supervisor {
 
 }  // namespace
 
+std::int64_t workers_on(const GpuRecord& gpu, const NodeReport& report) {
+  return std::ranges::count(report.gpus, gpu.inventory.index,
+                            [](const GpuRecord& other) { return other.inventory.index; });
+}
+
 void choose_gpus(const GpuList& list, const std::vector<std::string>& selectors, NodeReport& report) {
   std::vector<std::string> usable;
   for (const Gpu& gpu : list.gpus) {
@@ -168,11 +173,7 @@ void choose_gpus(const GpuList& list, const std::vector<std::string>& selectors,
     report.gpus.clear();
     report.why_no_gpu = error.what();
   }
-  for (GpuRecord& gpu : report.gpus) {
-    gpu.shared = std::count_if(report.gpus.begin(), report.gpus.end(), [&](const GpuRecord& other) {
-                   return other.inventory.index == gpu.inventory.index;
-                 }) > 1;
-  }
+  for (GpuRecord& gpu : report.gpus) gpu.shared = workers_on(gpu, report) > 1;
 }
 
 void discover_gpus(const std::vector<std::string>& selectors, double time_limit_s, NodeReport& report) {

@@ -16,6 +16,9 @@ namespace fp8bench::bringup {
 // without any, every GPU with FP8 is taken.
 void choose_gpus(const GpuList& list, const std::vector<std::string>& selectors, NodeReport& report);
 
+// A card that was selected several times has as many workers.
+std::int64_t workers_on(const GpuRecord& gpu, const NodeReport& report);
+
 // Runs choose_gpus() on the GPUs of this machine, in a worker.
 void discover_gpus(const std::vector<std::string>& selectors, double time_limit_s, NodeReport& report);
 

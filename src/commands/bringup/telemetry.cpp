@@ -83,7 +83,7 @@ LinkWatch::LinkWatch(const NvmlDevice& device, GpuRecord& record)
   links_.max_pcie_generation = most.generation;
   links_.max_pcie_width = most.width;
   links_.nvlinks = device.active_nvlinks();
-  links_.fabric = device.fabric();
+  links_.fabric = device.fabric();  // stays if the worker dies before finish()
   if (events_) links_.xids.emplace();
 }
 

@@ -184,8 +184,7 @@ class Session {
 
   [[nodiscard]] TestSettings settings_for(const GpuRecord& gpu) const {
     TestSettings settings = request_.settings;
-    settings.memory_share /= static_cast<double>(std::ranges::count_if(
-        report_.gpus, [&](const GpuRecord& other) { return other.inventory.index == gpu.inventory.index; }));
+    settings.memory_share /= static_cast<double>(workers_on(gpu, report_));
     return settings;
   }
 

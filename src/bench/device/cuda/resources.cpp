@@ -57,6 +57,23 @@ Event make_event() {
   return Event(event);
 }
 
+double seconds_between(const Event& start, const Event& stop, const char* doing) {
+  cuda_check(cudaEventSynchronize(stop.get()), doing);
+  float milliseconds = 0;
+  cuda_check(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()), doing);
+  return milliseconds / 1e3;
+}
+
+double timed_seconds(const Launch& launch, cudaStream_t stream, const std::function<void()>& while_busy,
+                     const char* doing) {
+  const Event start = make_event(), stop = make_event();
+  cuda_check(cudaEventRecord(start.get(), stream), doing);
+  launch(stream);
+  cuda_check(cudaEventRecord(stop.get(), stream), doing);
+  while_busy();
+  return seconds_between(start, stop, doing);
+}
+
 Graph capture_graph(const Launch& launch, cudaStream_t stream) {
   return capture_graph({launch}, false, stream).graph;
 }

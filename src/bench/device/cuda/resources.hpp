@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <type_traits>
@@ -33,6 +34,11 @@ using Graph = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
 // A blocking stream: work on the default stream, such as cudaMemcpy, waits for it, and the other way round.
 Stream make_stream();
 Event make_event();
+// Waits for `stop`. Both events have been recorded.
+double seconds_between(const Event& start, const Event& stop, const char* doing);
+// The GPU's time for what `launch` enqueues. `while_busy` runs before the wait.
+double timed_seconds(const Launch& launch, cudaStream_t stream, const std::function<void()>& while_busy,
+                     const char* doing);
 // Records what `launch` enqueues, ready to be replayed with cudaGraphLaunch.
 Graph capture_graph(const Launch& launch, cudaStream_t stream);
 

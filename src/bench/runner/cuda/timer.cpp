@@ -106,11 +106,9 @@ void Timer::enqueue_sample(const Replay& replay, std::size_t slot) {
 
 void Timer::collect_sample(const Replay& replay, std::size_t slot, Samples& samples) {
   cuda_check(cudaEventSynchronize(slots_[slot].done.get()), "timing a kernel");
-  float ms = 0;
-  cuda_check(cudaEventElapsedTime(&ms, slots_[slot].start.get(), slots_[slot].stop.get()),
-             "reading a sample");
-  samples.launch_us.push_back(1e3 * ms / replay.launches);
-  samples.total_s += 1e-3 * ms;
+  const double seconds = seconds_between(slots_[slot].start, slots_[slot].stop, "reading a sample");
+  samples.launch_us.push_back(1e6 * seconds / replay.launches);
+  samples.total_s += seconds;
 
   const ClockStamp before = stamps(slot)[0];
   const ClockStamp after = stamps(slot)[1];

@@ -87,15 +87,10 @@ void Burn::enqueue_pass(Checking checking) {
 }
 
 double Burn::time_batch_s(int passes, Checking checking, const std::function<void()>& while_busy) {
-  constexpr const char* kDoing = "running the burn";
-  cuda_check(cudaEventRecord(start_.get(), stream_.get()), kDoing);
-  for (int pass = 0; pass < passes; ++pass) enqueue_pass(checking);
-  cuda_check(cudaEventRecord(stop_.get(), stream_.get()), kDoing);
-  while_busy();
-  cuda_check(cudaEventSynchronize(stop_.get()), kDoing);
-  float milliseconds = 0;
-  cuda_check(cudaEventElapsedTime(&milliseconds, start_.get(), stop_.get()), kDoing);
-  const double seconds = milliseconds / 1e3;
+  const auto batch = [&](cudaStream_t /*own*/) {
+    for (int pass = 0; pass < passes; ++pass) enqueue_pass(checking);
+  };
+  const double seconds = timed_seconds(batch, stream_.get(), while_busy, "running the burn");
   pass_s_ = seconds / passes;
   return seconds;
 }

@@ -63,8 +63,6 @@ class Burn {
   std::vector<Launch> checked_;
   std::vector<Launch> unchecked_;
   Stream stream_ = make_stream();
-  Event start_ = make_event();
-  Event stop_ = make_event();
   std::int64_t passes_ = 0;
   std::int64_t checked_passes_ = 0;
   double pass_s_ = 0;  // the latest estimate

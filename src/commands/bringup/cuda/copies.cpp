@@ -22,15 +22,11 @@ void timed_copy(
     void* to, const void* from, std::optional<double>& best,
     const std::function<void()>& while_busy = [] {}) {
   constexpr const char* kDoing = "copying over a link";
-  const Event start = make_event(), stop = make_event();
-  cuda_check(cudaEventRecord(start.get()), kDoing);
-  cuda_check(cudaMemcpyAsync(to, from, kCopyBytes, cudaMemcpyDefault), kDoing);
-  cuda_check(cudaEventRecord(stop.get()), kDoing);
-  while_busy();
-  cuda_check(cudaEventSynchronize(stop.get()), kDoing);
-  float milliseconds = 0;
-  cuda_check(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()), kDoing);
-  best = std::max(best.value_or(0), std::round(kCopyBytes / (1e5 * milliseconds)) / 10);
+  const auto copy = [&](cudaStream_t stream) {
+    cuda_check(cudaMemcpyAsync(to, from, kCopyBytes, cudaMemcpyDefault, stream), kDoing);
+  };
+  const double seconds = timed_seconds(copy, nullptr, while_busy, kDoing);
+  best = std::max(best.value_or(0), std::round(kCopyBytes / (1e8 * seconds)) / 10);
 }
 
 void erase(const TestedMemory& memory) {

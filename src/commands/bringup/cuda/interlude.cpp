@@ -30,8 +30,7 @@ std::optional<int> trace(Repeater& repeater, int sm_count) {
   constexpr double kLongestS = 1;
   const double end_s = steady_seconds() + kLongestS;
   return find_sm_by_exclusion(
-      sm_count,
-      [&](const std::vector<bool>& held) { return repeater.is_wrong_without(held).value_or(false); },
+      sm_count, [&](const std::vector<bool>& held) { return repeater.is_wrong_without(held); },
       [&] { return steady_seconds() < end_s; });
 }
 

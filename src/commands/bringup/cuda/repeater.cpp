@@ -55,7 +55,7 @@ std::int64_t Repeater::take_mismatches() {
   return static_cast<std::int64_t>(count);
 }
 
-std::optional<bool> Repeater::is_wrong_without(const std::vector<bool>& held) {
+bool Repeater::is_wrong_without(const std::vector<bool>& held) {
   constexpr const char* kDoing = "keeping a load off some SMs";
   void* pinned = nullptr;
   cuda_check(cudaMallocHost(&pinned, sizeof(HoldSignals)), kDoing);
@@ -71,8 +71,7 @@ std::optional<bool> Repeater::is_wrong_without(const std::vector<bool>& held) {
   cuda_check(cudaStreamSynchronize(stream_.get()), kDoing);
   signals->released = 1;
   cuda_check(cudaStreamSynchronize(holding.get()), kDoing);
-  const bool wrong = take_mismatches() > 0;
-  return signals->expired == 0 ? std::optional(wrong) : std::nullopt;
+  return take_mismatches() > 0 && signals->expired == 0;
 }
 
 }  // namespace fp8bench::bringup

@@ -22,8 +22,8 @@ class Repeater {
   // Of 16 bytes each, since the last call.
   std::int64_t take_mismatches();
 
-  // Whether a batch is wrong while the marked SMs are kept out of it. Nothing where it could not run so.
-  std::optional<bool> is_wrong_without(const std::vector<bool>& held);
+  // Whether a batch is wrong while the marked SMs are kept out of it. False if it could not run so.
+  bool is_wrong_without(const std::vector<bool>& held);
 
  private:
   void enqueue_batch();
