@@ -1,6 +1,6 @@
 # fp8bench_planning is plain C++: problems, the catalog and the planners. fp8bench_kernels holds the CUDA code.
 add_library(fp8bench_planning
-  STATIC refusals.cpp fused/plan.cpp gemm/cost_model.cpp gemm/offers.cpp gemm/portable/plan.cpp
+  STATIC refusals.cpp cast/plan.cpp fused/plan.cpp gemm/cost_model.cpp gemm/offers.cpp gemm/portable/plan.cpp
     gemm/schedule.cpp grouped/offers.cpp moe/plan.cpp quantize/plan.cpp routing/offers.cpp)
 target_include_directories(fp8bench_planning PUBLIC ${PROJECT_SOURCE_DIR})
 
@@ -14,7 +14,7 @@ endif()
 # `wgmma` exists on sm_90a alone.
 add_library(fp8bench_hopper
   STATIC gemm/hopper/host.cu gemm/hopper/launcher.cu gemm/hopper/low_latency.cu gemm/hopper/persistent.cu
-    gemm/hopper/tensor_core_load.cu grouped/hopper/launcher.cu grouped/hopper/tall.cu grouped/hopper/wide.cu
+    gemm/hopper/persistent_e5m2.cu gemm/hopper/tensor_core_load.cu grouped/hopper/launcher.cu grouped/hopper/tall.cu grouped/hopper/wide.cu
     moe/kernel.cu)
 target_link_libraries(fp8bench_hopper PUBLIC fp8bench_planning fp8bench_unfused)
 target_compile_options(fp8bench_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a -Xptxas=-v)
@@ -29,7 +29,8 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL "Debug")  # whose bounded barrier waits cost re
 endif()
 
 add_library(fp8bench_portable
-  STATIC memory_read.cu fused/fused.cu gemm/launch.cu quantize/dequantize.cu quantize/quantize.cu
-    gemm/mx/fold.cu gemm/mx/widen.cu gemm/portable/portable.cu routing/combine.cu routing/dispatch.cu)
+  STATIC memory_read.cu cast/cast.cu fused/fused.cu gemm/launch.cu quantize/dequantize.cu quantize/quantize.cu
+    gemm/mx/fold.cu gemm/mx/widen.cu gemm/portable/portable.cu gemm/realign.cu
+    routing/combine.cu routing/dispatch.cu)
 target_link_libraries(fp8bench_portable PUBLIC fp8bench_hopper)
 target_link_libraries(fp8bench_kernels INTERFACE fp8bench_portable)

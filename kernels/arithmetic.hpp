@@ -31,6 +31,7 @@ enum class MxScales : std::uint8_t {
 // The runs' sums are added in order, to the first. The output is then, rounded once to its type:
 //   total * (x_scale * w_scale), or with a bias fma(total, x_scale * w_scale, bias);
 //   with block scales, total or total + bias.
+// A `c` is first added to the bias. An FP8 output is multiplied by 1 / out_scale before it is rounded.
 struct GemmArithmetic {
   Instruction instruction = Instruction::native;
   int k_splits = 1;

@@ -39,6 +39,8 @@ struct GemmVariant {
   int shape_index = 0;  // in kTileShapes, or for the portable kernel in kPortableShapes
   GemmArithmetic arithmetic;
   std::size_t workspace_bytes = 0;
+  bool realigns =
+      false;  // it first copies both operands, and all else here describes the product of the copies
 
   // It first restates MXFP8 operands, and the members above describe the GEMM that follows.
   [[nodiscard]] bool restates() const { return arithmetic.mx_scales != MxScales::promoted; }

@@ -13,11 +13,19 @@ struct Grid {
   int shared_bytes = 0;
   int cluster_blocks = 1;  // along x
   bool dependent = false;  // the kernel must call ptx::wait_for_previous_kernel()
+  bool resident = false;   // its blocks wait for each other, so the driver must start them all or none
 };
 
 // Whether launches made with these options may overlap the previous kernel.
 inline bool launches_dependently(const LaunchOptions& options) {
   return options.dependent_launch && options.device.sm >= 90;
+}
+
+// For a launch's later kernels, which overlap its own first one, whatever that may do with the previous
+// launch.
+inline Grid overlapping(Grid grid, const LaunchOptions& options) {
+  grid.dependent = launches_dependently({options.device});
+  return grid;
 }
 
 // Call once, outside any capture, for a kernel that takes more than 48 KiB of shared memory.
@@ -30,11 +38,15 @@ void allow_shared_bytes(void (*kernel)(Parameters...), int bytes) {
 template <class... Parameters, class... Arguments>
 void enqueue(void (*kernel)(Parameters...), const Grid& grid, cudaStream_t stream,
              const Arguments&... arguments) {
-  cudaLaunchAttribute attributes[2] = {};
+  cudaLaunchAttribute attributes[3] = {};
   unsigned count = 0;
   if (grid.dependent) {
     attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
     attributes[count++].val.programmaticStreamSerializationAllowed = 1;
+  }
+  if (grid.resident) {
+    attributes[count].id = cudaLaunchAttributeCooperative;
+    attributes[count++].val.cooperative = 1;
   }
   if (grid.cluster_blocks > 1) {
     attributes[count].id = cudaLaunchAttributeClusterDimension;

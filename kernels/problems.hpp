@@ -20,6 +20,7 @@ struct QuantizeProblem {
   ScaleFormat scale_format = ScaleFormat::fp32;
   Recipe recipe = Recipe::standard;
   bool static_scale = false;  // per tensor only: the scale is read and used as it is, not written
+  bool records_amax = false;  // with a static scale only: the input's largest magnitude is written too
 
   [[nodiscard]] constexpr Fp8Format format() const { return fp8_format_of(fp8.type); }
   [[nodiscard]] constexpr WideType scale_type() const { return wide_type_of(fp8.scale_type); }
@@ -38,10 +39,12 @@ struct QuantizeBuffers {
   std::uint8_t* fp8 = nullptr;
   void* scales = nullptr;
   void* workspace = nullptr;  // the variant's workspace_bytes, zeroed once before the first launch
+  float* amax = nullptr;
 };
 
-// out[M,N] = x[M,K] * w[N,K]^T + bias[N], for each batch. Our kernels take FP8 operands whose scales are per
-// tensor or row, or per group on x and per block on w, or else MXFP8's. Libraries also take 16-bit ones.
+// out[M,N] = x[M,K] * w[N,K]^T + bias[N] + c[M,N], for each batch. Our kernels take FP8 operands whose scales
+// are per tensor or row, or per group on x and per group or block on w, or else MXFP8's. Libraries also take
+// 16-bit ones. An FP8 output has one scale, which is given, and it saturates.
 struct Product {
   Operand x;
   Operand w;
@@ -49,6 +52,7 @@ struct Product {
   Accumulate accumulate = Accumulate::precise;
   bool bias = false;
   bool batch_invariant = false;  // a row's bits must not depend on M
+  bool adds = false;             // it has a `c`
 
   [[nodiscard]] constexpr int64_t m() const { return x.rows; }
   [[nodiscard]] constexpr int64_t n() const { return w.rows; }
@@ -58,11 +62,20 @@ struct Product {
   [[nodiscard]] constexpr bool is_fp8() const { return !is_wide(x.type); }
   [[nodiscard]] constexpr bool block_scaled() const { return w.scaling.varies_by_column(); }
   [[nodiscard]] constexpr bool is_mx() const { return x.is_mx() && w.is_mx(); }
+  [[nodiscard]] constexpr int e5m2_operands() const {
+    return (x.type == Element::e5m2 ? 1 : 0) + (w.type == Element::e5m2 ? 1 : 0);
+  }
   [[nodiscard]] constexpr bool aligned() const { return x.aligned && w.aligned && out.aligned; }
+  [[nodiscard]] constexpr bool has_fp8_output() const { return !is_wide(out.type); }
+  // What only a dense GEMM can have: groups on w, a `c`, or an FP8 output.
+  [[nodiscard]] constexpr bool is_for_training() const {
+    return w.scaling == kPerGroup || adds || has_fp8_output();
+  }
+  // Of an output that is not FP8.
   [[nodiscard]] constexpr WideType out_type() const { return wide_type_of(out.type); }
-  // An fp32 output takes a bf16 bias, as in cuBLASLt.
+  // An fp32 or FP8 output takes a bf16 bias, as in cuBLASLt.
   [[nodiscard]] constexpr WideType bias_type() const {
-    return out_type() == WideType::fp32 ? WideType::bf16 : out_type();
+    return out.type == Element::fp16 ? WideType::fp16 : WideType::bf16;
   }
 };
 
@@ -70,17 +83,22 @@ constexpr Operand bias_of(const Product& product) {
   return operand_of(element_of(product.bias_type()), product.w.batches, product.n());
 }
 
-// These two lay scales that change along K as cuBLASLt and our Hopper kernels both want them: those of x by
-// columns and those of w by rows, each padded to a multiple of four. MXFP8's lie by rows on both sides.
-constexpr Operand as_gemm_w(Operand w) {
-  if (w.scaling.varies_by_column()) w.scale_strides = {round_up(w.grid().columns, 4), 1};
-  return w;
+// It lies like the output, and has its type. Beside an FP8 output it is bf16.
+constexpr Operand c_of(const Product& product) {
+  Operand c = product.out;
+  if (product.has_fp8_output()) c.type = Element::bf16;
+  return c;
 }
 
-constexpr Operand as_gemm_x(Operand x) {
-  if (x.is_mx()) return as_gemm_w(x);
-  if (x.scaling.varies_by_column()) x.scale_strides = {1, round_up(x.grid().rows, 4)};
-  return x;
+// Lays scales that change along K as cuBLASLt and our Hopper kernels both want them: groups by columns and
+// blocks by rows, each padded to a multiple of four. MXFP8's lie by rows.
+constexpr Operand as_factor(Operand operand) {
+  if (!operand.scaling.varies_by_column()) return operand;
+  const Extent grid = operand.grid();
+  operand.scale_strides = operand.scaling.is_group() && !operand.is_mx()
+                              ? Strides{1, round_up(grid.rows, 4)}
+                              : Strides{round_up(grid.columns, 4), 1};
+  return operand;
 }
 
 // The product of these operands as they lie, with `padding` unused elements after each row of the output.
@@ -106,6 +124,8 @@ struct GemmBuffers {
   const void* bias = nullptr;
   void* out = nullptr;
   GemmProbe probe;
+  const void* c = nullptr;  // it may be `out` itself
+  const float* out_scale = nullptr;
 };
 
 }  // namespace fp8bench

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "kernels/gemm/realign.hpp"
+
 namespace fp8bench {
 namespace {
 
@@ -39,13 +41,14 @@ std::string_view gemm_scales_refusal(const Product& product) {
   const Operand& x = product.x;
   const Operand& w = product.w;
   const bool blocks = x.scaling == kPerGroup && w.scaling == kPerBlock;
-  if (!blocks && !(applies_after_the_sum(x.scaling) && applies_after_the_sum(w.scaling)))
-    return "scales must be per tensor or row, or per group on x and per block on w, or else MXFP8's";
+  const bool groups = x.scaling == kPerGroup && w.scaling == kPerGroup;
+  if (!blocks && !groups && !(applies_after_the_sum(x.scaling) && applies_after_the_sum(w.scaling)))
+    return "scales must be per tensor or row, or per group on x and per group or block on w, or else MXFP8's";
   if (x.scale_type != Element::fp32 || w.scale_type != Element::fp32) return "scales must be fp32";
   const bool x_fits = x.scaling.is_tensor() || x.scale_strides.row == 1;
   const bool w_fits = w.scaling.is_tensor() || (blocks ? w.scale_strides.column : w.scale_strides.row) == 1;
   if (!x_fits || !w_fits)
-    return "the scales of neighbouring rows of x, and of w along K, must lie side by side";
+    return "the scales of neighbouring rows, and those of blocks along K, must lie side by side";
   if (x.batches > 1 && !blocks && x.scale_strides.batch != (x.scaling.is_row() ? x.rows : 0))
     return "the batches of x must share a tensor scale, or have their row scales one after the other";
   return {};
@@ -70,29 +73,32 @@ std::string_view gemm_problem_refusal(const Product& problem, const DeviceLimits
   if (problem.w.columns != problem.k() || problem.out.extent() != Extent{problem.m(), problem.n()} ||
       problem.out.batches != problem.x.batches)
     return "the sizes of x, w and the output do not agree";
+  if (problem.out.type == Element::e4m3fnuz) return "the output cannot be e4m3fnuz";
+  if (problem.is_for_training() && problem.w.batches != 1)
+    return "batches and experts take no groups on w, no `c` and no FP8 output";
   const std::string_view of_scales = gemm_scales_refusal(problem);
   return of_scales.empty() ? layout_refusal({problem.x, problem.w, problem.out}) : of_scales;
 }
 
-std::string_view wgmma_refusal(const Product& problem, int64_t tiles, bool any_format,
+std::string_view wgmma_refusal(const Product& problem, int64_t tiles, int e5m2_operands,
                                const DeviceLimits& device) {
   // Keeps the kernels' 32-bit coordinates and tile counts far from overflow.
   constexpr int64_t kMaxCount = int64_t{1} << 30;
   if (device.sm != 90) return "it needs sm_90";
   if (problem.m() == 0 || problem.n() == 0 || problem.k() == 0)
     return "the copy engine cannot address an empty matrix";
-  if (!problem.aligned() ||
-      (problem.x.strides.row | problem.w.strides.row) * bytes_of(problem.x.type) % 16 != 0) {
+  if (!has_aligned_rows(problem.x) || !has_aligned_rows(problem.w)) {
     return "the copy engine needs rows that start at multiples of 16 bytes";
   }
-  if (problem.x.scaling == kPerGroup && problem.x.scale_strides.column % 4 != 0)
-    return "the copy engine needs columns of x's scales that start at multiples of 16 bytes";
+  for (const Operand& operand : {problem.x, problem.w}) {
+    if (operand.scaling == kPerGroup && operand.scale_strides.column % 4 != 0)
+      return "the copy engine needs columns of groups' scales that start at multiples of 16 bytes";
+  }
   if (std::max({problem.x.batches * problem.m(), problem.w.batches * problem.n(), problem.k_bytes(), tiles}) >
       kMaxCount)
     return "the problem is too large for its 32-bit coordinates";
-  if (!any_format && (problem.x.type != Element::e4m3 || problem.w.type != Element::e4m3)) {
-    return "it is compiled for e4m3 only";
-  }
+  if (problem.e5m2_operands() > e5m2_operands)
+    return e5m2_operands == 0 ? "it is compiled for e4m3 only" : "it is not compiled for e5m2 times e5m2";
   return {};
 }
 
@@ -126,6 +132,7 @@ std::string_view quantize_problem_refusal(const QuantizeProblem& problem, const 
   if (problem.static_scale && !problem.fp8.scaling.is_tensor()) {
     return "a static scale must be per tensor";
   }
+  if (problem.records_amax && !problem.static_scale) return "only a static scale records an amax";
   return scales_lie_apart(problem.fp8.grid(), problem.fp8.scale_strides)
              ? ""
              : "the scales' strides would put two in one place";

@@ -108,8 +108,7 @@ std::vector<Offer<QuantizeVariant>> fused_offers(const FusedProblem& problem, co
                          static_cast<double>(problem.result.fp8.columns) / kVectorElements;
   const bool few =
       vectors <= (problem.producer == Producer::swiglu ? 8 : 2) * device.sm_count * quantizer::kMaxThreads;
-  const std::size_t workspace_bytes =
-      measures_first(problem.result) ? 3 * sizeof(float) : 0;  // see AmaxTable
+  const std::size_t workspace_bytes = measures_first(problem.result) ? quantizer::amax_table_bytes(1) : 0;
   std::vector<Offer<QuantizeVariant>> offers;
   for (const Holding& holding : {kMeeting, few ? kSpread : kHeld, few ? kHeld : kSpread, kLooped}) {
     offers.push_back({{std::string(holding.name),

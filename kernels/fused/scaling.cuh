@@ -1,8 +1,9 @@
 // From a block's values to their scales, for both fused kernels.
 #pragma once
 
-#include "kernels/fused/meeting.cuh"
+#include "kernels/fused/plan.hpp"
 #include "kernels/fused/values.cuh"
+#include "kernels/quantize/meeting.cuh"
 #include "kernels/quantize/recipe.cuh"
 
 namespace fp8bench::fused {
@@ -190,7 +191,9 @@ class RowScaling {
   [[nodiscard]] __device__ bool is_weighted() const {
     return !kPlain && arguments_.buffers.row_weights != nullptr && task_.rows > 0;
   }
-  [[nodiscard]] __device__ Meeting meeting() const { return Meeting(arguments_.buffers.result.workspace); }
+  [[nodiscard]] __device__ quantizer::Meeting<kMostMeetingBlocks> meeting() const {
+    return quantizer::Meeting<kMostMeetingBlocks>(arguments_.buffers.result.workspace);
+  }
 
   [[nodiscard]] __device__ float take_of_tensor(float scale) const {
     if (!task_.static_scale && blockIdx.x == 0 && threadIdx.x == 0) *scales_ = scale;

@@ -55,6 +55,10 @@ class Estimate {
   [[nodiscard]] int max_blocks_per_sm() const {
     return tile_.max_blocks_per_sm(promotion_, problem_.x.batches > 1);
   }
+  // That each output moves.
+  [[nodiscard]] int output_bytes() const {
+    return bytes_of(problem_.out.type) + (problem_.adds ? bytes_of(c_of(problem_).type) : 0);
+  }
   [[nodiscard]] bool rereads_w() const { return !schedule_.stream_w; }
   // How much faster than the H100's the memory is. The H200's 0.44 is the most that was raced.
   [[nodiscard]] double memory_lead() const { return std::clamp(memory_speed_ - 1, 0.0, 0.5); }
@@ -136,6 +140,10 @@ class Estimate {
                                              : (promotes() ? fit_.promoting_change : fit_.fast_change) +
                                                    outputs_ / fit_.changed_outputs_per_cycle;
     if (schedule_.tiles_per_sm == 1) return epilogue;
+    // A general output is stored at once, and only a partner's main loop can hide that.
+    constexpr double kStoredBytesPerCycle = 32;
+    if (!has_packed_output(problem_) && !tile_.pingpong())
+      return epilogue + outputs_ * output_bytes() / kStoredBytesPerCycle;
     return epilogue + (tile_.warpgroups() == 1 ? fit_.lone_warpgroup_change : 0) +
            (tile_.n % kStripColumns != 0 ? fit_.partial_strip_change : 0) +
            (tile_.holds_strips(promotion_) ? 0 : fit_.unheld_strips_change);
@@ -143,9 +151,8 @@ class Estimate {
 
   [[nodiscard]] double memory_us() const {
     const auto m = static_cast<double>(problem_.m()), n = static_cast<double>(problem_.n());
-    const double bytes =
-        static_cast<double>(problem_.x.batches) *
-        ((m + n) * static_cast<double>(problem_.k_bytes()) + m * n * bytes_of(problem_.out_type()));
+    const double bytes = static_cast<double>(problem_.x.batches) *
+                         ((m + n) * static_cast<double>(problem_.k_bytes()) + m * n * output_bytes());
     // Reads are slower where some SMs, or pairs of them, have more tiles than others.
     const auto excess = [](double tiles) { return tiles > 1 ? std::ceil(tiles) / tiles - 1 : 0; };
     const double of_sms = tile_.swapped() ? excess(tiles_ / usable_sms_) : 0,

@@ -3,6 +3,7 @@
 #include "kernels/gemm/hopper/launcher.hpp"
 #include "kernels/gemm/mx/restated.hpp"
 #include "kernels/gemm/portable/portable.hpp"
+#include "kernels/gemm/realign.hpp"
 #include "kernels/grouped/hopper/arguments.cuh"
 #include "kernels/refusals.hpp"
 
@@ -59,6 +60,17 @@ Launch widen(const Product& problem, GemmBuffers& buffers, void* workspace, cons
       one(problem.x, buffers.x, buffers.x_scales, base + widened_bytes(problem.w), within_launch(options)));
 }
 
+// Likewise for the aligned copies. What follows them in the workspace is the GEMM's own.
+Launch realign(const Product& problem, GemmBuffers& buffers, void*& workspace, const LaunchOptions& options) {
+  const auto one = [&](const Operand& operand, const std::uint8_t*& values, const LaunchOptions& own) {
+    auto* to = static_cast<std::uint8_t*>(workspace);
+    workspace = to + realigned_bytes(operand);
+    return realign_launch(operand, std::exchange(values, to), to, own);
+  };
+  const Launch of_w = one(problem.w, buffers.w, options);
+  return in_turn(of_w, one(problem.x, buffers.x, within_launch(options)));
+}
+
 Launch hopper_launch(const GemmVariant& variant, const Product& problem, const GemmBuffers& buffers,
                      const LaunchOptions& options) {
   return hopper::launch(variant, schedule_for(variant, problem, options.device), problem, buffers, options);
@@ -73,8 +85,13 @@ Launch gemm_launch(const GemmVariant& variant, const Product& problem, const Gem
     throw not_offered(variant.name, "it needs a workspace");
   if (variant.kernel == GemmKernel::portable)
     return portable_gemm_launch(variant, problem, buffers, options, workspace);
-  if (!variant.restates()) return hopper_launch(variant, problem, buffers, options);
   GemmBuffers own = buffers;
+  if (variant.realigns) {
+    const Launch copies = realign(problem, own, workspace, options);
+    return in_turn(copies, gemm_launch(after_realigning(variant), realigned(problem), own,
+                                       within_launch(options), workspace));
+  }
+  if (!variant.restates()) return hopper_launch(variant, problem, buffers, options);
   const Launch first = variant.folds()   ? fold_x(problem.x, own, workspace, 0, options)
                        : variant.mixes() ? widen_x(problem.x, own, workspace, options)
                                          : widen(problem, own, workspace, options);

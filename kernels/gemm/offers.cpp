@@ -5,6 +5,7 @@
 #include "kernels/gemm/cost_model.hpp"
 #include "kernels/gemm/mx/restated.hpp"
 #include "kernels/gemm/portable/portable.hpp"
+#include "kernels/gemm/realign.hpp"
 #include "kernels/gemm/schedule.hpp"
 #include "kernels/gemm/tiles.hpp"
 #include "kernels/refusals.hpp"
@@ -62,14 +63,17 @@ std::string_view hopper_refusal(const GemmVariant& variant, const Product& probl
   const TileShape& tile = kTileShapes[variant.shape_index];
   const int splits = variant.arithmetic.k_splits;
   const int64_t tiles = ceil_div(problem.m(), tile.m) * ceil_div(problem.n(), tile.n) * splits;
-  const std::string_view of_any_tile =
-      wgmma_refusal(problem, tiles, tile.any_format || !problem.is_fp8(), device);
+  const std::string_view of_any_tile = wgmma_refusal(problem, tiles, tile.e5m2_operands, device);
   if (!of_any_tile.empty()) return of_any_tile;
   if (is_wide(problem.w.type) && !tile.takes_bf16()) return "it is not compiled for bf16";
   if (problem.is_mx() && !tile.takes_mx()) return "it is not compiled for MXFP8";
+  if (promotion_of(problem) == Promotion::grouped && !tile.takes_groups())
+    return "it is not compiled for groups on w";
+  if (tile.packed_only() && !has_packed_output(problem))
+    return "it writes only bf16 or fp16, without `c`, in rows of a multiple of 16 bytes";
   if (tile.fast_only() && promotion_of(problem) != Promotion::none) return "it needs fast accumulation";
   if (splits > 1 && problem.batch_invariant) return "it splits K, which batch_invariant forbids";
-  if (problem.block_scaled() && problem.w.scale_strides.row % 4 != 0)
+  if (problem.block_scaled() && problem.w.scaling != kPerGroup && problem.w.scale_strides.row % 4 != 0)
     return "the copy engine needs rows of w's scales that start at multiples of 16 bytes";
   if (splits > problem.k_blocks()) return "K has fewer blocks of 128 than it has splits";
   return "";
@@ -78,6 +82,10 @@ std::string_view hopper_refusal(const GemmVariant& variant, const Product& probl
 std::string_view refusal_of(const GemmVariant& variant, const Product& problem, const DeviceLimits& device) {
   const std::string_view of_every_variant = gemm_problem_refusal(problem, device);
   if (!of_every_variant.empty()) return of_every_variant;
+  if (variant.realigns) {
+    if (has_aligned_rows(problem.x) && has_aligned_rows(problem.w)) return "the rows are aligned as they are";
+    return refusal_of(after_realigning(variant), realigned(problem), device);
+  }
   if (const std::string_view of_batches = batches_refusal(variant, problem); !of_batches.empty())
     return of_batches;
   if (variant.kernel == GemmKernel::portable) return portable_refusal(variant, problem);
@@ -90,7 +98,12 @@ std::string_view refusal_of(const GemmVariant& variant, const Product& problem, 
 
 double cost_of(const GemmVariant& variant, const Product& problem, const DeviceLimits& device) {
   constexpr double kBytesPerUs = 2.8e6, kFoldStartUs = 1.5, kWidenStartUs = 4;
-  if (variant.kernel == GemmKernel::portable) return std::numeric_limits<double>::max();  // the last resort
+  constexpr double kLastResort = std::numeric_limits<double>::max() / 2;
+  if (variant.kernel == GemmKernel::portable) return kLastResort;
+  // Only for the smallest problems do two more launches cost more than the portable kernel loses.
+  constexpr int64_t kSmallProduct = 1 << 20;
+  if (variant.realigns)
+    return problem.m() * problem.w.size() < kSmallProduct && problem.k_blocks() <= 2 ? 2 * kLastResort : 0;
   if (!variant.restates()) return estimated_time_us(variant, problem, device);
   const bool x_alone = variant.folds() || variant.mixes();
   const auto bytes =
@@ -135,13 +148,7 @@ GemmVariant restating(MxScales how, const Product& problem, const DeviceLimits& 
   return ranked(variants, problem, device).front().variant;
 }
 
-}  // namespace
-
-std::string gemm_refusal(const GemmVariant& variant, const Product& problem, const DeviceLimits& device) {
-  return std::string(refusal_of(variant, problem, device));
-}
-
-std::vector<Offer<GemmVariant>> gemm_offers(const Product& problem, const DeviceLimits& device) {
+std::vector<GemmVariant> variants_for_aligned_rows(const Product& problem, const DeviceLimits& device) {
   std::vector<GemmVariant> variants = hopper_variants(/*mixes=*/false);
   if (problem.is_mx()) {
     for (GemmVariant& variant : variants) variant.arithmetic.sums = Accumulate::precise;
@@ -152,6 +159,33 @@ std::vector<Offer<GemmVariant>> gemm_offers(const Product& problem, const Device
   }
   for (const MxScales how : {MxScales::folded, MxScales::in_core})
     variants.push_back(restating(how, problem, device));
+  return variants;
+}
+
+// Likewise for those that could follow the copies. Folded weights are prepared beforehand, and not from a
+// copy.
+GemmVariant realigning(const Product& problem, const DeviceLimits& device) {
+  GemmVariant best{.kernel = GemmKernel::persistent};
+  if (!has_aligned_rows(problem.x) || !has_aligned_rows(problem.w)) {
+    std::vector<GemmVariant> variants = variants_for_aligned_rows(realigned(problem), device);
+    std::erase_if(variants, [](const GemmVariant& variant) { return variant.folds(); });
+    best = ranked(variants, realigned(problem), device).front().variant;
+    best.workspace_bytes += realigned_bytes(problem.w) + realigned_bytes(problem.x);
+  }
+  best.name = "realigned";
+  best.realigns = true;
+  return best;
+}
+
+}  // namespace
+
+std::string gemm_refusal(const GemmVariant& variant, const Product& problem, const DeviceLimits& device) {
+  return std::string(refusal_of(variant, problem, device));
+}
+
+std::vector<Offer<GemmVariant>> gemm_offers(const Product& problem, const DeviceLimits& device) {
+  std::vector<GemmVariant> variants = variants_for_aligned_rows(problem, device);
+  variants.push_back(realigning(problem, device));
   for (GemmVariant& variant : portable_variants(problem, device)) variants.push_back(std::move(variant));
   return ranked(variants, problem, device);
 }

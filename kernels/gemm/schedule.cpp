@@ -36,7 +36,7 @@ bool needs_neighbours(const TileShape& tile, int k_blocks, const DeviceLimits& d
 int band_for_l2(const Product& problem, int tile_rows, const DeviceLimits& device) {
   constexpr int kLow = 512, kSquare = 2048, kHigh = 4096;
   const int64_t low_bytes =
-      (problem.n() + kLow) * problem.k_bytes() + kLow * problem.n() * bytes_of(problem.out_type());
+      (problem.n() + kLow) * problem.k_bytes() + kLow * problem.n() * bytes_of(problem.out.type);
   if (low_bytes <= device.l2_bytes / 2) return kLow / tile_rows;
   return (kHigh * problem.k_bytes() <= device.l2_bytes / 8 ? kHigh : kSquare) / tile_rows;
 }

@@ -19,7 +19,8 @@ struct Stage {
   static constexpr int kMxWordsAhead = 8;
   static constexpr int kMxGroups = kTileK / kMxGroup;
 
-  [[nodiscard]] constexpr bool scaled() const { return promotion == Promotion::scaled; }
+  [[nodiscard]] constexpr bool grouped() const { return promotion == Promotion::grouped; }
+  [[nodiscard]] constexpr bool scaled() const { return promotion == Promotion::scaled || grouped(); }
   [[nodiscard]] constexpr bool mx() const { return promotion == Promotion::mx; }
   // A K block of bf16 comes as two boxes.
   [[nodiscard]] constexpr int x_boxes() const { return promotion == Promotion::mixed ? 2 : 1; }
@@ -36,13 +37,14 @@ struct Stage {
   }
   [[nodiscard]] constexpr int scale_bytes() const {
     if (mx()) return w_scale_offset() + tile.n * kMxGroups * 4;
-    return scaled() ? w_scale_offset() + kBoxAlignment : 0;
+    return scaled() ? w_scale_offset() + round_up(w_scale_bytes(), kBoxAlignment) : 0;
   }
-  // A swapped tile has many scales to read, and the arrival that gives their stage back may overtake the
-  // last. So each lap of the ring has its own.
-  [[nodiscard]] constexpr int scale_copies() const { return tile.swapped() && !mx() ? 2 : 1; }
+  // A swapped or grouped tile has many scales to read, and its stage may be given back before the last. So
+  // each lap of the ring has its own.
+  [[nodiscard]] constexpr int scale_copies() const { return (tile.swapped() && !mx()) || grouped() ? 2 : 1; }
   // What the copy engine delivers.
   [[nodiscard]] constexpr int w_scale_bytes() const {
+    if (grouped()) return tile.n * 4;
     return scaled() ? w_scale_rows() * kWScaleColumns * 4 : 0;
   }
 };

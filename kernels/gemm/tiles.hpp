@@ -12,14 +12,24 @@ enum class Promotion : std::uint8_t {
   none,
   plain,
   scaled,
+  grouped,  // as `scaled`, but each row of w has scales of its own
   mx,
   mixed,  // as `none`, but x is bf16, and w is MXFP8 that becomes bf16 on its way to the tensor core
 };
 
 constexpr Promotion promotion_of(const Product& problem) {
   if (problem.block_scaled() && !problem.is_fp8()) return Promotion::mixed;
-  if (problem.block_scaled()) return problem.is_mx() ? Promotion::mx : Promotion::scaled;
+  if (problem.is_mx()) return Promotion::mx;
+  if (problem.block_scaled()) return problem.w.scaling.is_group() ? Promotion::grouped : Promotion::scaled;
   return problem.accumulate == Accumulate::fast ? Promotion::none : Promotion::plain;
+}
+
+// The kernels are fastest for a 16-bit output without a `c`, whose rows start and end at multiples of 16
+// bytes.
+constexpr bool has_packed_output(const Product& problem) {
+  const Operand& out = problem.out;
+  return bytes_of(out.type) == 2 && !problem.adds && out.aligned && out.columns % 8 == 0 &&
+         out.strides.row % 8 == 0;
 }
 
 inline constexpr int kWarpgroupThreads = 128;
@@ -37,7 +47,7 @@ struct TileShape {
   Teamwork teamwork;
   int m;
   int n;
-  bool any_format = false;  // also compiled for e5m2 operands
+  int e5m2_operands = 0;  // the most that it is compiled for
 
   [[nodiscard]] constexpr bool swapped() const { return teamwork == Teamwork::swapped; }
   [[nodiscard]] constexpr bool pingpong() const { return teamwork == Teamwork::pingpong; }
@@ -58,7 +68,13 @@ struct TileShape {
   [[nodiscard]] constexpr int parts() const { return width() > 192 ? 2 : 1; }
   // Whether the main loop leaves registers for some of the last tile's output, until it can be sent.
   [[nodiscard]] constexpr bool holds_strips(Promotion promotion) const {
-    return promotion == Promotion::none || n <= (promotion == Promotion::mx ? 64 : 224);
+    const bool has_many_scales = promotion == Promotion::mx || promotion == Promotion::grouped;
+    return promotion == Promotion::none || n <= (has_many_scales ? 64 : 224);
+  }
+  // Weight gradients, which have groups on both operands, are seldom small.
+  [[nodiscard]] constexpr bool takes_groups() const {
+    if (swapped()) return n == 64 && (m == 16 || m == 64);
+    return !pingpong() && (m == 64 ? n == 64 : n == 64 || (n >= 128 && n <= 192 && n != 144));
   }
   // MXFP8's main loop keeps two parts beside the sums.
   [[nodiscard]] constexpr bool takes_mx() const {
@@ -71,6 +87,8 @@ struct TileShape {
   [[nodiscard]] constexpr bool mixed_only() const { return swapped() && n > kWgmmaRows; }
   // No registers are left for promotion.
   [[nodiscard]] constexpr bool fast_only() const { return pingpong(); }
+  // Nor for writing any output but a packed one.
+  [[nodiscard]] constexpr bool packed_only() const { return pingpong() && n > 160; }
   // Small matrices come in batches. The grouped kernel serves those with more rows.
   [[nodiscard]] constexpr bool takes_batches() const { return m <= 64 && (n == 64 || n == 128); }
   // Narrower tiles move too little through L2 for a multicast to pay.
@@ -82,6 +100,7 @@ struct TileShape {
   [[nodiscard]] constexpr bool crowds(bool batched) const { return batched && swapped() && m <= 16; }
   [[nodiscard]] constexpr int max_blocks_per_sm(Promotion promotion, bool batched = false) const {
     if (promotion == Promotion::mx) return !swapped() || m > 64 ? 1 : m > 32 ? 2 : 3;
+    if (promotion == Promotion::grouped && swapped()) return m > 16 ? 2 : 3;
     if (promotion == Promotion::mixed) return mixed_only() || m > 64 ? 1 : 2;
     if (crowds(batched)) return 8;
     return !swapped() || m > 96 ? 1 : m > 32 ? 2 : 4;
@@ -98,35 +117,35 @@ struct TileShape {
 inline constexpr std::array kTileShapes{
     TileShape{Teamwork::shared_tile, 64, 32},
     TileShape{Teamwork::shared_tile, 64, 48},
-    TileShape{Teamwork::shared_tile, 64, 64},
+    TileShape{Teamwork::shared_tile, 64, 64, 1},
     TileShape{Teamwork::shared_tile, 64, 96},
     TileShape{Teamwork::shared_tile, 64, 112},
-    TileShape{Teamwork::shared_tile, 64, 128},
+    TileShape{Teamwork::shared_tile, 64, 128, 1},
     TileShape{Teamwork::shared_tile, 128, 32},
     TileShape{Teamwork::shared_tile, 128, 48},
-    TileShape{Teamwork::shared_tile, 128, 64},
+    TileShape{Teamwork::shared_tile, 128, 64, 1},
     TileShape{Teamwork::shared_tile, 128, 80},
     TileShape{Teamwork::shared_tile, 128, 96},
     TileShape{Teamwork::shared_tile, 128, 112},
-    TileShape{Teamwork::shared_tile, 128, 128, true},
+    TileShape{Teamwork::shared_tile, 128, 128, 2},
     TileShape{Teamwork::shared_tile, 128, 144},
     TileShape{Teamwork::shared_tile, 128, 160},
-    TileShape{Teamwork::shared_tile, 128, 176},
-    TileShape{Teamwork::shared_tile, 128, 192},
+    TileShape{Teamwork::shared_tile, 128, 176, 1},
+    TileShape{Teamwork::shared_tile, 128, 192, 1},
     TileShape{Teamwork::shared_tile, 128, 224},
     TileShape{Teamwork::shared_tile, 128, 240},
-    TileShape{Teamwork::shared_tile, 128, 256},
+    TileShape{Teamwork::shared_tile, 128, 256, 1},
     TileShape{Teamwork::pingpong, 128, 112},
-    TileShape{Teamwork::pingpong, 128, 128},
+    TileShape{Teamwork::pingpong, 128, 128, 1},
     TileShape{Teamwork::pingpong, 128, 144},
-    TileShape{Teamwork::pingpong, 128, 160},
-    TileShape{Teamwork::pingpong, 128, 176},
-    TileShape{Teamwork::pingpong, 128, 192},
-    TileShape{Teamwork::swapped, 16, 64, true},
-    TileShape{Teamwork::swapped, 32, 64},
-    TileShape{Teamwork::swapped, 64, 64},
+    TileShape{Teamwork::pingpong, 128, 160, 1},
+    TileShape{Teamwork::pingpong, 128, 176, 1},
+    TileShape{Teamwork::pingpong, 128, 192, 1},
+    TileShape{Teamwork::swapped, 16, 64, 2},
+    TileShape{Teamwork::swapped, 32, 64, 1},
+    TileShape{Teamwork::swapped, 64, 64, 1},
     TileShape{Teamwork::swapped, 96, 64},
-    TileShape{Teamwork::swapped, 128, 64},
+    TileShape{Teamwork::swapped, 128, 64, 1},
     TileShape{Teamwork::swapped, 64, 128},
     TileShape{Teamwork::swapped, 128, 128},
     TileShape{Teamwork::swapped, 192, 128},

@@ -63,6 +63,7 @@ std::string_view refusal_of(const GroupedVariant& variant, const GroupedProblem&
   const Product& gemm = problem.gemm;
   const std::string_view of_any_gemm = gemm_problem_refusal(gemm, device);
   if (!of_any_gemm.empty()) return of_any_gemm;
+  if (gemm.is_for_training()) return "it takes no groups on w, no `c` and no FP8 output";
   if (gemm.w.batches < 1 || gemm.w.batches > kMaxExperts)
     return "w must have from 1 to 1024 experts or batches";
   if (gemm.x.batches != (problem.layout == ExpertLayout::masked ? gemm.w.batches : 1))
@@ -80,10 +81,9 @@ std::string_view refusal_of(const GroupedVariant& variant, const GroupedProblem&
     return "it takes MXFP8 only once that is folded";
   }
   if (gemm.out_type() == WideType::fp32) return "it writes bf16 or fp16 only";
-  if (gemm.n() % 8 != 0 || gemm.out.strides.row % 8 != 0)
+  if (!gemm.out.aligned || gemm.n() % 8 != 0 || gemm.out.strides.row % 8 != 0)
     return "it needs output rows of a multiple of 16 bytes";
-  return wgmma_refusal(gemm, (problem.rows() / kWideTile.rows + problem.experts()) * tiles_across, false,
-                       device);
+  return wgmma_refusal(gemm, (problem.rows() / kWideTile.rows + problem.experts()) * tiles_across, 0, device);
 }
 
 std::string_view gating_refusal(const GatedProblem& problem) {

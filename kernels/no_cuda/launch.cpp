@@ -1,4 +1,5 @@
 // Without the CUDA Toolkit, kernels can be planned but not launched.
+#include "kernels/cast/catalog.hpp"
 #include "kernels/fused/catalog.hpp"
 #include "kernels/gemm/mx/fold.hpp"
 #include "kernels/grouped/catalog.hpp"
@@ -9,6 +10,11 @@ namespace fp8bench {
 
 Launch gemm_launch(const GemmVariant& /*variant*/, const Product& /*problem*/, const GemmBuffers& /*buffers*/,
                    const LaunchOptions& /*options*/, void* /*workspace*/) {
+  throw CudaError("this build has no GPU support");
+}
+
+Launch cast_launch(const CastProblem& /*problem*/, const CastBuffers& /*buffers*/,
+                   const LaunchOptions& /*options*/) {
   throw CudaError("this build has no GPU support");
 }
 

@@ -16,6 +16,17 @@ __device__ inline bool arrives_last(unsigned* counter, unsigned arrivals) {
   return before == arrivals - 1;
 }
 
+// Whoever acquires the new count sees what this block did before a barrier.
+__device__ inline void count_and_release(unsigned* counter) {
+  asm volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory");
+}
+
+__device__ inline unsigned load_acquiring(const unsigned* counter) {
+  unsigned count;
+  asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(count) : "l"(counter) : "memory");
+  return count;
+}
+
 // Each word of these is seen whole by all blocks, and soon. They order no other memory.
 __device__ inline void store_relaxed(void* to, const std::uint32_t (&words)[1]) {
   asm volatile("st.relaxed.gpu.global.b32 [%0], %1;" ::"l"(to), "r"(words[0]));

@@ -62,6 +62,18 @@ __device__ inline void prefetch_line(const void* address) {
 }
 
 // `wanted` is a predicate, so the caller's code has no branch.
+template <int kBytes>
+__device__ void store_low_bytes_if(bool wanted, void* to, std::uint32_t word) {
+#define FP8BENCH_STORE_IF(type)                                                                              \
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global." type " [%1], %2; }" ::"r"(int{wanted}), \
+               "l"(to), "r"(word)                                                                            \
+               : "memory")
+  if constexpr (kBytes == 1) FP8BENCH_STORE_IF("b8");
+  if constexpr (kBytes == 2) FP8BENCH_STORE_IF("b16");
+  if constexpr (kBytes == 4) FP8BENCH_STORE_IF("b32");
+#undef FP8BENCH_STORE_IF
+}
+
 __device__ inline void store_pair_if(bool wanted, void* to, uint2 words) {
   asm volatile(
       "{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global.v2.b32 [%1], {%2, %3}; }" ::"r"(int{wanted}),

@@ -18,4 +18,12 @@ __device__ inline std::uint64_t timer_ns() {
   return ns;
 }
 
+// The compiler keeps each call where it is.
+__device__ inline int lane_id() {
+  int lane;
+  asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
+  __builtin_assume(lane >= 0 && lane < 32);
+  return lane;
+}
+
 }  // namespace fp8bench::ptx

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/quantize/recipe.cuh"
+#include "kernels/quantize/recorded_amax.cuh"
 
 namespace fp8bench::quantizer {
 
@@ -48,16 +49,16 @@ __global__ void __maxnreg__(kRegisters) quantize_groups(const Arguments argument
 
 template <WideType kWide>
 __global__ void __maxnreg__(kRegisters)
-    quantize_by_given_scale(const Arguments arguments, const ScaleRule rule) {
+    quantize_by_given_scale(const Arguments arguments, const ScaleRule rule, const AmaxRecord record) {
   const Strand<kWide> strand(arguments, arguments.plan.tiling.corner(blockIdx.x));
   Words<4> vectors[kThreadVectors];
   strand.take_turn_in_stream();
   strand.load(vectors);
 
-  const float scale = load_wide(arguments.plan.problem.scale_type(), arguments.scales, 0);
-  const float factor = __frcp_rn(scale);
   Encoding encoding = rule.encoding();
-  encoding.apply = scale == 0.0F ? Apply::erase : Apply::multiply;
+  const float factor =
+      given_factor(load_wide(arguments.plan.problem.scale_type(), arguments.scales, 0), encoding);
+  if (record.wanted()) record.add(amax_of_block(amax_of<kWide>(vectors)));
   encode_strand(strand, vectors, encoding, [&](int) { return SameFactor{factor}; });
 }
 

@@ -5,13 +5,14 @@
 #include <initializer_list>
 #include <stdexcept>
 
+#include "kernels/knob.hpp"
 #include "kernels/refusals.hpp"
 
 namespace fp8bench {
 namespace quantizer {
 namespace {
 
-enum class Family : std::uint8_t { one_pass, two_pass, dequantize };
+enum class Family : std::uint8_t { one_pass, two_pass, resident, strips, dequantize };
 
 struct Variant {
   std::string_view name;
@@ -22,6 +23,8 @@ struct Variant {
 constexpr Variant kOnePass = {"one-pass", Family::one_pass};
 constexpr Variant kTwoPass = {"two-pass", Family::two_pass};
 constexpr Variant kTwoPassStreaming = {"two-pass-streaming", Family::two_pass, true};
+constexpr Variant kResident = {"resident", Family::resident};
+constexpr Variant kStrips = {"strips", Family::strips, true};
 constexpr Variant kDequantize = {"dequantize", Family::dequantize};
 
 constexpr int kWarp = 32;
@@ -115,12 +118,33 @@ Method method_of(Family family, const QuantizeProblem& problem) {
   const bool columns = problem.fp8.scaling.is_column();
   if (family == Family::dequantize) return columns ? Method::dequantize_columns : Method::dequantize;
   if (family == Family::two_pass) return columns ? Method::two_pass_columns : Method::two_pass;
+  if (family == Family::resident) return Method::resident;
+  if (family == Family::strips) return Method::strips;
   if (problem.static_scale) return Method::given_scale;
   return problem.fp8.scaling.is_group() ? Method::groups : Method::held;
 }
 
-Tiling tiling_of(Method method, const QuantizeProblem& problem) {
+int resident_blocks(const DeviceLimits& device) { return std::min(device.sm_count, kMostResidentBlocks); }
+
+// Gives every SM as many tiles, where there are enough.
+Tiling tile_for_sms(const QuantizeProblem& problem, const DeviceLimits& device) {
+  const int64_t share = ceil_div(row_vectors(problem), int64_t{kThreadVectors} * resident_blocks(device));
+  const auto lanes = std::max(
+      static_cast<int>(round_up(ceil_div(share, ceil_div(share, kMaxThreads)), kWarp)), kBlockThreads);
+  return tile(problem, lanes, lanes, Direction::along);
+}
+
+// A strip should take a small part of L2, but memory serves wide rows best.
+Tiling tile_in_strips(const QuantizeProblem& problem, const DeviceLimits& device) {
+  int lanes = warp_lanes(row_vectors(problem));
+  while (lanes > 8 && problem.fp8.rows * lanes * kVectorBytes > device.l2_bytes / 5) lanes /= 2;
+  return tile(problem, kBlockThreads, knob("LANES", lanes), Direction::down);
+}
+
+Tiling tiling_of(Method method, const QuantizeProblem& problem, const DeviceLimits& device) {
   switch (method) {
+    case Method::resident: return tile_for_sms(problem, device);
+    case Method::strips: return tile_in_strips(problem, device);
     case Method::held: return tile_to_hold(problem);
     case Method::two_pass_columns:
     case Method::dequantize_columns: return tile_down_columns(problem);
@@ -135,6 +159,11 @@ std::string_view pass_refusal(Family family, const QuantizeProblem& problem) {
     return one_pass ? "" : "no thread block holds all the elements that share a scale";
   }
   const bool measures_a_tensor = problem.fp8.scaling.is_tensor() && !problem.static_scale;
+  if (family == Family::strips) return problem.fp8.scaling.is_column() ? "" : "it is for column scales";
+  if (family == Family::resident)
+    return measures_a_tensor && problem.fp8.rows == 1
+               ? ""
+               : "it is for a dynamic scale of a tensor without padding";
   return !one_pass || measures_a_tensor ? "" : "one pass is enough for these scales";
 }
 
@@ -144,26 +173,44 @@ std::string_view refusal(const Variant& variant, const QuantizeProblem& whole, c
                                                 : quantize_problem_refusal(whole, device);
   if (!of_every_variant.empty()) return of_every_variant;
   const QuantizeProblem problem = flattened(whole);
-  const Tiling tiling = tiling_of(method_of(variant.family, problem), problem);
+  const Tiling tiling = tiling_of(method_of(variant.family, problem), problem, device);
+  const int64_t most_tiles = kMaxGridBlocks / (variant.family == Family::strips ? 8 : 1);
   if (ceil_div(problem.fp8.rows, tiling.tile_rows) * ceil_div(problem.fp8.columns, tiling.tile_columns) >
-      kMaxGridBlocks) {
+      most_tiles) {
     return "the problem has more tiles than a grid has blocks";
   }
   return pass_refusal(variant.family, problem);
 }
 
-Plan plan_of(const Variant& variant, const QuantizeProblem& whole) {
+void plan_residents(Plan& plan, const DeviceLimits& device) {
+  const int tile_bytes = plan.tiling.threads * kThreadVectors * kVectorBytes;
+  plan.rounds = static_cast<int>(ceil_div(plan.tiling.tiles(), resident_blocks(device)));
+  plan.kept_rounds = std::min(plan.rounds - 1, resident_shared_bytes(device) / tile_bytes);
+  plan.streaming = knob("STREAM", 1) && plan.kept_rounds == plan.rounds - 1;
+  plan.workspace_bytes = kMostResidentBlocks * sizeof(std::uint64_t);
+}
+
+// The lag is a whole strip, and as many more teams as are at work at one time.
+void plan_strips(Plan& plan, const DeviceLimits& device) {
+  plan.rounds = knob("ROUNDS", 2);
+  plan.lag = static_cast<int>(plan.teams_per_strip()) + device.sm_count * knob("LAG", 6) / (plan.rounds + 1);
+  plan.workspace_bytes = (plan.problem.fp8.columns + plan.tiling.tiles_across) * sizeof(unsigned);
+}
+
+Plan plan_of(const Variant& variant, const QuantizeProblem& whole, const DeviceLimits& device) {
   const QuantizeProblem problem = flattened(whole);
   const Method method = method_of(variant.family, problem);
-  Plan plan{problem, method, variant.streaming, tiling_of(method, problem), scale_grid(problem)};
+  Plan plan{problem, method, variant.streaming, tiling_of(method, problem, device), scale_grid(problem)};
   if (method == Method::two_pass_columns) {
     // Longer blocks issue fewer atomics, but a few thousand blocks are needed to keep a GPU evenly busy.
     constexpr unsigned kEnoughBlocks = 2048;
     plan.rounds = static_cast<int>(std::clamp(plan.tiling.tiles() / kEnoughBlocks, 1U, 4U));
   }
-  if (variant.family == Family::two_pass) {  // see AmaxTable
-    plan.workspace_bytes = (1 + 2 * plan.scales.shape.rows * plan.scales.shape.columns) * sizeof(float);
-  }
+  if (variant.family == Family::two_pass)
+    plan.workspace_bytes = amax_table_bytes(plan.scales.shape.rows * plan.scales.shape.columns);
+  if (method == Method::resident) plan_residents(plan, device);
+  if (method == Method::strips) plan_strips(plan, device);
+  if (problem.records_amax) plan.workspace_bytes = sizeof(float);
   return plan;
 }
 
@@ -173,7 +220,7 @@ Plan plan_named(std::initializer_list<Variant> variants, std::string_view name,
   for (const Variant& variant : variants) {
     if (variant.name != name) continue;
     reason = refusal(variant, problem, device);
-    if (reason.empty()) return plan_of(variant, problem);
+    if (reason.empty()) return plan_of(variant, problem, device);
   }
   throw not_offered(name, reason);
 }
@@ -186,7 +233,7 @@ std::vector<Offer<QuantizeVariant>> offers_of(std::initializer_list<Variant> var
     for (const Variant& variant : variants) {
       const std::string_view reason = refusal(variant, problem, device);
       if (reason.empty() != able) continue;
-      const std::size_t workspace_bytes = able ? plan_of(variant, problem).workspace_bytes : 0;
+      const std::size_t workspace_bytes = able ? plan_of(variant, problem, device).workspace_bytes : 0;
       offers.push_back({{std::string(variant.name), workspace_bytes}, std::string(reason)});
     }
   }
@@ -196,7 +243,7 @@ std::vector<Offer<QuantizeVariant>> offers_of(std::initializer_list<Variant> var
 }  // namespace
 
 Plan plan_quantize(std::string_view variant, const QuantizeProblem& problem, const DeviceLimits& device) {
-  return plan_named({kOnePass, kTwoPass, kTwoPassStreaming}, variant, problem, device);
+  return plan_named({kOnePass, kTwoPass, kTwoPassStreaming, kResident, kStrips}, variant, problem, device);
 }
 
 Plan plan_dequantize(std::string_view variant, const QuantizeProblem& problem, const DeviceLimits& device) {
@@ -211,8 +258,8 @@ std::vector<Offer<QuantizeVariant>> quantize_offers(const QuantizeProblem& probl
   // Streaming keeps the output from pushing unread input out of L2, which pays only if L2 can hold the input.
   const double elements = static_cast<double>(problem.fp8.rows) * static_cast<double>(problem.fp8.columns);
   const bool fits_in_l2 = elements * bytes_of(problem.wide) <= static_cast<double>(device.l2_bytes);
-  return fits_in_l2 ? offers_of({kOnePass, kTwoPassStreaming, kTwoPass}, problem, device)
-                    : offers_of({kOnePass, kTwoPass, kTwoPassStreaming}, problem, device);
+  return fits_in_l2 ? offers_of({kOnePass, kResident, kTwoPassStreaming, kTwoPass, kStrips}, problem, device)
+                    : offers_of({kOnePass, kStrips, kTwoPass, kTwoPassStreaming, kResident}, problem, device);
 }
 
 std::vector<Offer<QuantizeVariant>> dequantize_offers(const QuantizeProblem& problem,

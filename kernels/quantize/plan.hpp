@@ -14,6 +14,16 @@ inline constexpr int kThreadVectors = 4;
 inline constexpr int kMaxThreads = 1024;
 inline constexpr int kBlockThreads = 256;  // where the scales leave a choice
 
+inline constexpr int kMostResidentBlocks = 192;
+
+// That a resident block may keep tiles in.
+constexpr int resident_shared_bytes(const DeviceLimits& device) {
+  return device.shared_bytes_per_block - 1024;
+}
+
+// See AmaxTable.
+constexpr std::size_t amax_table_bytes(int64_t slots) { return (1 + 2 * slots) * sizeof(float); }
+
 constexpr int vector_elements(WideType wide) { return kVectorBytes / bytes_of(wide); }
 
 struct Position {
@@ -67,6 +77,8 @@ enum class Method : std::uint8_t {
   groups,            // likewise, with each of a thread's vectors in another group
   two_pass,          // a tensor or long row is read once for its amax, and once more
   two_pass_columns,  // likewise, with an amax per column
+  resident,          // a tensor stays in the SMs while their blocks exchange amaxes
+  strips,            // columns are measured and converted a strip at a time, in one kernel
   dequantize,
   dequantize_columns,
 };
@@ -77,8 +89,14 @@ struct Plan {
   bool streaming = false;  // the second pass tells L2 to evict its input and output first
   Tiling tiling;           // has no tiles where there is nothing to write
   ScaleGrid scales;
-  int rounds = 1;  // tiles, one below the other, per block of the first pass over columns
+  int rounds = 1;       // tiles of each block that measures columns, or that is resident
+  int kept_rounds = 0;  // of a resident block, in shared memory
+  int lag = 0;          // teams between the measuring of a strip's tile and its converting
   std::size_t workspace_bytes = 0;
+
+  [[nodiscard]] constexpr unsigned teams_per_strip() const {
+    return (tiling.tiles_down + rounds - 1) / rounds;
+  }
 };
 
 // Both throw std::invalid_argument unless the catalog offers `variant` for `problem` on `device`.

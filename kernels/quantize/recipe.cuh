@@ -226,6 +226,17 @@ __device__ void encode_strand(const Strand<kWide>& strand, Words<4> (&vectors)[k
   strand.store(bytes);
 }
 
+// What a static scale multiplies by. Where that is zero, it changes the encoding instead.
+__device__ inline float given_factor(float scale, Encoding& encoding) {
+  encoding.apply = scale == 0.0F ? Apply::erase : Apply::multiply;
+  return __frcp_rn(scale);
+}
+
+__device__ inline void store_scale(Element type, void* scales, int64_t index, float scale) {
+  if (type != Element::e8m0) return store_wide(wide_type_of(type), scales, index, scale);
+  static_cast<std::uint8_t*>(scales)[index] = byte_of_scale(scale);
+}
+
 // The scale that a thread writes, if any: that of the element at `position`.
 class ScaleSlot {
  public:
@@ -238,11 +249,7 @@ class ScaleSlot {
   }
 
   __device__ void store(float scale) const {
-    if (index_ < 0) return;
-    const QuantizeProblem& problem = arguments_.plan.problem;
-    if (problem.fp8.scale_type != Element::e8m0)
-      return store_wide(problem.scale_type(), arguments_.scales, index_, scale);
-    static_cast<std::uint8_t*>(arguments_.scales)[index_] = byte_of_scale(scale);
+    if (index_ >= 0) store_scale(arguments_.plan.problem.fp8.scale_type, arguments_.scales, index_, scale);
   }
 
  private:

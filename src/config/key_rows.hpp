@@ -93,6 +93,8 @@ Key claimed(Key key, ClaimRow row = {}) {
   row.read = [](Claim& claim, std::string_view text, std::string_view where) {
     if constexpr (std::is_enum_v<T>) {
       claim.*Member = parse_choice<T>(text, where);
+    } else if constexpr (std::is_same_v<T, bool>) {
+      claim.*Member = parse_bool(text, where);
     } else {
       claim.*Member = static_cast<float>(parse_number(text, where));
     }

@@ -280,7 +280,7 @@ std::vector<Key> arithmetic_keys() {
               {.name = "weight_granularity",
                .help = "The same for w; by default, the granularity",
                .of_some_ops = true,
-               .choices = {"tensor", "row", "block", "mx", "mx-block"},
+               .choices = {"tensor", "row", "group", "block", "mx", "mx-block"},
                .implied = [](const Case& spec) -> Field { return to_value(spec.granularity); },
                .set = [](Draft& draft,
                          Value value) { draft.weight_granularity = from_value<Granularity>(value); }}),
@@ -329,6 +329,30 @@ std::vector<Key> arithmetic_keys() {
       member<&Case::batch_invariant>({.name = "batch_invariant",
                                       .help = "Never split K, so that a row's bits do not depend on M",
                                       .of_some_ops = true}),
+  };
+}
+
+std::vector<Key> training_keys() {
+  return {
+      claimed<&Claim::add>(member<&Case::add>(
+          {.name = "add", .help = "Add the product to the tensor c", .of_some_ops = true})),
+      claimed<&Claim::out_format>(
+          {.name = "out_format",
+           .help = "FP8 format of the output, which otherwise has the dtype",
+           .type = Type::choice,
+           .of_some_ops = true,
+           .choices = {"e4m3", "e5m2"},
+           .get =
+               [](const Case& spec) { return spec.out_format ? Field(to_value(*spec.out_format)) : Field(); },
+           .set = [](Draft& draft, Value value) { draft.spec.out_format = from_value<Fp8Format>(value); }}),
+      claimed<&Claim::transpose>(
+          member<&Case::transpose>({.name = "transpose",
+                                    .help = "Quantize the input's transpose: not at all, only that, or both",
+                                    .of_some_ops = true})),
+      claimed<&Claim::record_amax>(
+          member<&Case::record_amax>({.name = "record_amax",
+                                      .help = "With a static scale, also write the input's largest magnitude",
+                                      .of_some_ops = true})),
   };
 }
 
@@ -515,8 +539,8 @@ std::string Key::flag() const {
 const std::vector<Key>& all_keys() {
   static const std::vector<Key> kKeys = [] {
     std::vector<Key> keys;
-    for (const auto part : {shape_keys, workload_keys, expert_keys, fusion_keys, arithmetic_keys, test_keys,
-                            file_keys, top_keys}) {
+    for (const auto part : {shape_keys, workload_keys, expert_keys, fusion_keys, arithmetic_keys,
+                            training_keys, test_keys, file_keys, top_keys}) {
       for (Key& key : part()) keys.push_back(std::move(key));
     }
     return keys;

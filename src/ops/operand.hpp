@@ -41,7 +41,8 @@ struct Fp8Operand {
   [[nodiscard]] Fp8Operand as_folded() const { return {name + "_folded", {folded(problem.fp8)}}; }
   [[nodiscard]] std::string scale() const { return name + scale_suffix; }
   [[nodiscard]] QuantizeBuffers buffers(const Tensors& tensors) const {
-    return {tensors.data(wide()), tensors.data(name), tensors.data(scale())};
+    return {tensors.data(wide()), tensors.data(name), tensors.data(scale()), nullptr,
+            problem.records_amax ? tensors.data<float>("amax") : nullptr};
   }
   [[nodiscard]] ScaledMatrix scaled(const Tensors& tensors, int64_t batch = 0) const {
     return tensors.scaled(name, scale(), batch);

@@ -67,6 +67,44 @@ void add_gemms(const std::vector<Shape>& shapes, ScaleModes modes, std::vector<C
   }
 }
 
+// Groups on both operands, and every kind of scales with a `c` or an FP8 output.
+void add_training_gemms(const std::vector<Shape>& shapes, std::vector<Case>& cases) {
+  constexpr ScaleMode kGroups{group, group, Accumulate::precise};
+  constexpr std::array kModes{kGroups,        kScaleModes[0], kGroups, kScaleModes[1],
+                              kScaleModes[2], kMxModes[0],    kGroups};
+  const std::size_t first = cases.size();
+  add_gemms(shapes, kModes, cases);
+  for (std::size_t turn = first; turn < cases.size(); ++turn) {
+    Case& spec = cases[turn];
+    const std::size_t formats = turn % 11;
+    spec.format = formats == 1 || formats == 5 || formats == 8 ? Fp8Format::e5m2 : Fp8Format::e4m3;
+    spec.weight_format = formats == 3 || formats == 8 ? Fp8Format::e5m2 : Fp8Format::e4m3;
+    spec.add = turn % 5 < 3;
+    if (turn % 5 == 2 || turn % 5 == 3) spec.out_format = static_cast<Fp8Format>(turn % 13 % 2);
+  }
+}
+
+void add_casts(const std::vector<Shape>& shapes, std::vector<Case>& cases) {
+  for (const Shape& shape : shapes) {
+    for (const Granularity granularity :
+         {tensor, tensor, tensor, row, group, group, block, mx, mx, mx_block, row}) {
+      const std::size_t turn = cases.size();
+      Case spec = for_all_variants(quantizer_case("quantize", shape.m, shape.k, granularity), shape, turn);
+      spec.transpose = turn % 2 == 0 ? Transpose::both : Transpose::only;
+      spec.format = static_cast<Fp8Format>(turn % 7 % (is_mx(granularity) ? 2 : 3));
+      spec.data = turn % 5 < 2 ? Data::hazards : Data::outliers;
+      if (granularity == group) spec.group_size = kScaleBlock >> turn % 13 % 3;
+      if (granularity == mx && turn % 4 < 2) spec.scale_layout = ScaleLayout::tiled;
+      if (granularity == row && turn % 4 == 0) spec.recipe = Recipe::vllm;
+      if (granularity == tensor && turn % 3 > 0) spec.scale_source = ScaleSource::calibrated;
+      spec.record_amax = spec.scale_source == ScaleSource::calibrated && turn % 17 < 12;
+      cases.push_back(spec);
+      spec.transpose = Transpose::none;
+      if (spec.record_amax) cases.push_back(spec);
+    }
+  }
+}
+
 // bf16, so that the Hopper kernel takes them. tests/bench/cuda/experts_test.cpp has the edges.
 void add_experts(const std::vector<int64_t>& group_sizes, int64_t n, int64_t k, std::vector<Case>& cases) {
   for (const ScaleModes modes : {kUsualModes, ScaleModes(kMxModes)}) {
@@ -206,6 +244,23 @@ std::vector<Case> edge_cases() {
              {0, 0, 64},
              {4, 0, 0}},
             cases);
+  add_training_gemms({{7, 200, 1040},
+                      {16, 129, 400},
+                      {33, 520, 1168, 16, 16},
+                      {300, 392, 1040},
+                      {131, 67, 257, 3, 1},
+                      {140, 264, 656, 4},
+                      {9, 24, 0}},
+                     cases);
+  add_casts({{1, 0, 1},
+             {33, 0, 17},
+             {128, 0, 128},
+             {130, 0, 1076},
+             {265, 0, 368, 5, 1},
+             {272, 0, 512, 16, 16},
+             {0, 0, 64},
+             {4, 0, 0}},
+            cases);
   add_experts({0, 1, 16, 17, 32, 33, 192, 193, 0}, 264, 400, cases);
   return cases;
 }
@@ -217,6 +272,8 @@ std::vector<Case> small_cases() {
   add_mx_quantizers({{3, 0, 1160}}, cases);
   add_quantizers({{9, 0, 256}, {3, 0, 17}}, cases);
   add_fused({{3, 0, 1160}, {2, 0, 64}}, cases);
+  add_training_gemms({{7, 72, 1040, 0, 4}}, cases);
+  add_casts({{144, 0, 136}}, cases);
   add_experts({3, 0, 20, 70}, 136, 784, cases);
   return cases;
 }
@@ -228,6 +285,12 @@ std::vector<Case> large_cases() {
   add_mx_quantizers({{2100, 0, 4104}}, cases);
   add_quantizers({{2100, 0, 4104}}, cases);
   add_fused({{2100, 0, 4104}, {128, 0, 14336}, {100, 0, 7168}}, cases);
+  add_training_gemms({{2100, 3336, 400}}, cases);
+  add_gemms({{1500, 1800, 401}}, kUsualModes.first(1), cases);
+  add_casts({{2100, 0, 4112}}, cases);
+  // The first is more than the SMs hold, and the second has many strips of several teams.
+  for (const auto& [m, granularity] : {std::pair{5000, tensor}, {9001, column}})
+    cases.push_back(for_all_variants(quantizer_case("quantize", m, 4104, granularity), {}, 0));
   add_experts({1500, 7, 0, 900}, 4104, 400, cases);
   return cases;
 }

@@ -7,8 +7,8 @@ namespace fp8bench::test {
 
 inline Product dense_product(int64_t m, int64_t n, int64_t k, Scaling of_x = {}, Scaling of_w = {},
                              WideType out_type = WideType::bf16) {
-  return product_of(as_gemm_x(operand_of(Element::e4m3, m, k, of_x)),
-                    as_gemm_w(operand_of(Element::e4m3, n, k, of_w)), out_type);
+  return product_of(as_factor(operand_of(Element::e4m3, m, k, of_x)),
+                    as_factor(operand_of(Element::e4m3, n, k, of_w)), out_type);
 }
 
 inline QuantizeProblem dense_problem(int64_t rows, int64_t columns, Scaling scaling,

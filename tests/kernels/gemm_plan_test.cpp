@@ -240,7 +240,7 @@ TEST(GemmPlanner, GivesE5m2AKernelThatIsCompiledForIt) {
     problem.w.type = Element::e5m2;
     const GemmVariant variant = planned(problem);
     EXPECT_TRUE(variant.arithmetic.instruction == Instruction::native &&
-                kTileShapes[variant.shape_index].any_format);
+                kTileShapes[variant.shape_index].e5m2_operands > 0);
   }
 }
 

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "kernels/gemm/hopper/arguments.hpp"
+#include "kernels/gemm/hopper/arguments.cuh"
 
 namespace fp8bench::hopper {
 
@@ -25,6 +25,7 @@ struct Config {
   static constexpr bool kPairs = kShape.promotes_in_pairs(kPromotion) && !kShape.crowds(kBatchedOf);
   static constexpr bool kSwapped = kShape.swapped();
   static constexpr bool kScaled = kStage.scaled();
+  static constexpr bool kGrouped = kStage.grouped();
   static constexpr bool kMx = kStage.mx();
   static constexpr bool kMixed = kPromotion == Promotion::mixed;
   static constexpr bool kScalesAtEnd = !kScaled && !kMx && !is_wide(kXFormat);  // by tensor or row
@@ -49,6 +50,7 @@ struct Config {
   static constexpr int kWScaleBytes = kStage.w_scale_bytes();
   static constexpr int kStripsPerWarp = strips_per_warp(kShape);
   static constexpr bool kHoldsStrips = kShape.holds_strips(kPromotion);
+  static constexpr bool kTakesGeneral = !kShape.packed_only();
   static constexpr bool kMulticasts = kShape.multicasts();
   static constexpr int kMaxStages = kStage.max_stages();
 
@@ -61,6 +63,10 @@ Kernel with_promotion(Promotion promotion) {
   if constexpr (kTileShapes[kIndex].takes_mx()) {
     if (promotion == Promotion::mx)
       return Family::template kernel<Config<kIndex, Promotion::mx, kX, kW, kBatched>>();
+  }
+  if constexpr (kTileShapes[kIndex].takes_groups() && !kBatched) {
+    if (promotion == Promotion::grouped)
+      return Family::template kernel<Config<kIndex, Promotion::grouped, kX, kW>>();
   }
   if constexpr (!kTileShapes[kIndex].fast_only()) {
     if (promotion == Promotion::plain)
@@ -86,22 +92,37 @@ Kernel with_formats(const Product& problem) {
     if constexpr (kTileShapes[kIndex].takes_batches()) {
       if (problem.x.batches > 1) return with_promotion<Family, kIndex, e4m3, e4m3, true>(promotion);
     }
-    if constexpr (kTileShapes[kIndex].any_format) {
-      const bool x_wide = problem.x.type == Element::e5m2, w_wide = problem.w.type == Element::e5m2;
-      if (x_wide && w_wide) return with_promotion<Family, kIndex, e5m2, e5m2>(promotion);
-      if (x_wide) return with_promotion<Family, kIndex, e5m2, e4m3>(promotion);
-      if (w_wide) return with_promotion<Family, kIndex, e4m3, e5m2>(promotion);
-    }
     return with_promotion<Family, kIndex, e4m3, e4m3>(promotion);
   } else {
     return nullptr;
   }
 }
 
-template <class Family>
+template <class Family, int kIndex>
+Kernel with_e5m2(const Product& problem) {
+  using enum Element;
+  constexpr TileShape kTile = kTileShapes[kIndex];
+  const Promotion promotion = promotion_of(problem);
+  if constexpr (kTile.kernel() == Family::kKind && kTile.e5m2_operands == 2) {
+    if (problem.e5m2_operands() == 2) return with_promotion<Family, kIndex, e5m2, e5m2>(promotion);
+  }
+  if constexpr (kTile.kernel() == Family::kKind && kTile.e5m2_operands > 0) {
+    return problem.x.type == e5m2 ? with_promotion<Family, kIndex, e5m2, e4m3>(promotion)
+                                  : with_promotion<Family, kIndex, e4m3, e5m2>(promotion);
+  } else {
+    return nullptr;
+  }
+}
+
+// The kernels with an e5m2 operand are found apart from the others, so that the two sets can compile at once.
+template <class Family, bool kE5m2>
 Kernel find_kernel(int shape_index, const Product& problem) {
   return [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    return std::array{&with_formats<Family, kIndex>...}[shape_index](problem);
+    if constexpr (kE5m2) {
+      return std::array{&with_e5m2<Family, kIndex>...}[shape_index](problem);
+    } else {
+      return std::array{&with_formats<Family, kIndex>...}[shape_index](problem);
+    }
   }
   (std::make_integer_sequence<int, kTileShapes.size()>{});
 }

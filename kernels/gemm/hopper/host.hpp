@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/enqueue.cuh"
-#include "kernels/gemm/hopper/arguments.hpp"
+#include "kernels/gemm/hopper/arguments.cuh"
 
 namespace fp8bench::hopper {
 

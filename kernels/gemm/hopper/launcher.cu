@@ -11,6 +11,21 @@ MxSource mx_source(const Operand& operand) {
           operand.scaling.row_shift()};
 }
 
+CUtensorMap w_scale_map(const TileShape& tile, const Product& problem, const float* scales) {
+  const Strides& strides = problem.w.scale_strides;
+  if (problem.w.scaling.is_group())
+    return tensor_map({scales, 4, problem.k_blocks(), strides.column, strides.column}, 1, tile.n, false);
+  return tensor_map(
+      {scales, 4, problem.w.batches * ceil_div(problem.n(), kScaleBlock), problem.k_blocks(), strides.row},
+      Stage{tile, Promotion::scaled}.w_scale_rows(), Stage::kWScaleColumns, false);
+}
+
+Kernel kernel_for(const GemmVariant& variant, const Product& problem) {
+  if (variant.kernel == GemmKernel::low_latency) return low_latency_kernel_for(variant.shape_index, problem);
+  return (problem.e5m2_operands() > 0 ? persistent_e5m2_kernel_for : persistent_kernel_for)(
+      variant.shape_index, problem);
+}
+
 void add_maps(const TileShape& tile, const Product& problem, Arguments& arguments) {
   const GemmBuffers& buffers = arguments.buffers;
   const int64_t batches = problem.x.batches;
@@ -23,15 +38,12 @@ void add_maps(const TileShape& tile, const Product& problem, Arguments& argument
   } else if (problem.block_scaled()) {
     const int64_t padded_m = problem.x.scale_strides.column;
     const Matrix x_scales{buffers.x_scales, 4, batches * problem.k_blocks(), padded_m, padded_m};
-    const Matrix w_scales{buffers.w_scales, 4, batches * ceil_div(problem.n(), kScaleBlock),
-                          problem.k_blocks(), problem.w.scale_strides.row};
     const auto x_scale_box = static_cast<int>(std::min<int64_t>(tile.m, padded_m));
     arguments.x_scale_bytes = x_scale_box * 4;
     arguments.x_scale_map = tensor_map(x_scales, 1, x_scale_box, false);
-    arguments.w_scale_map =
-        tensor_map(w_scales, Stage{tile, Promotion::scaled}.w_scale_rows(), Stage::kWScaleColumns, false);
+    arguments.w_scale_map = w_scale_map(tile, problem, buffers.w_scales);
   }
-  if (!tile.swapped() && !arguments.by_element) {
+  if (!tile.swapped() && !arguments.general) {
     const Matrix out{buffers.out, 2, problem.m(), problem.n(), problem.out.strides.row};
     arguments.strip_map = tensor_map(out, kStripRows, kStripColumns, true);
     if (const int rest = tile.n % kStripColumns)
@@ -60,9 +72,9 @@ Launch launch(const GemmVariant& variant, const Schedule& schedule, const Produc
       .x_scale_per_row = problem.x.scaling.is_row(),
       .w_scale_per_row = problem.w.scaling.is_row(),
       .probed = buffers.probe.tile_sm != nullptr || buffers.probe.faulty_sm >= 0,
-      .by_element =
-          problem.out_type() == WideType::fp32 || problem.n() % 8 != 0 || problem.out.strides.row % 8 != 0,
+      .general = !has_packed_output(problem),
       .w_scales_per_batch = static_cast<int>(problem.w.scale_strides.batch),
+      .output = {problem, buffers},
   };
   if (!problem.bias) arguments.buffers.bias = nullptr;
   for (int split = 0; split <= arguments.k_splits; ++split) {
@@ -71,8 +83,7 @@ Launch launch(const GemmVariant& variant, const Schedule& schedule, const Produc
   const TileShape& tile = kTileShapes[variant.shape_index];
   add_maps(tile, problem, arguments);
 
-  const Kernel kernel =
-      (tile.swapped() ? low_latency_kernel_for : persistent_kernel_for)(variant.shape_index, problem);
+  const Kernel kernel = kernel_for(variant, problem);
   allow_all_shared_memory(kernel, options.device);
   Grid grid{.threads = tile.threads(promotion_of(problem)),
             .shared_bytes = schedule.shared.bytes,

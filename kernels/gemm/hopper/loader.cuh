@@ -107,6 +107,8 @@ class Loader {
       if constexpr (Config::kScaled && kIsX) {
         ptx::load_box(arguments_.x_scale_map, work.m, Config::batch() * arguments_.k_blocks + k_block,
                       ring_.scales(), full);
+      } else if constexpr (Config::kGrouped) {
+        ptx::load_box(arguments_.w_scale_map, work.n, k_block, ring_.scales() + Config::kWScaleOffset, full);
       } else if constexpr (Config::kScaled) {
         ptx::load_box(
             arguments_.w_scale_map, k_block & -Stage::kWScaleColumns,

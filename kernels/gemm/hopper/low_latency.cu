@@ -48,9 +48,9 @@ class Writer {
   }
 
   __device__ void write(int turn, Sums& sums) const {
-    scale(turn, sums);
     const int row = row_ + turn * kGroups * step_;
-    if (arguments_.by_element) return write_elements(row, sums);
+    if (arguments_.general) return write_elements(turn, row, sums);
+    scale(turn, sums);
     uint32_t packed[2 * kGroups];
     pack(arguments_.out_type, sums, packed);
     std::uint16_t* corner =
@@ -75,19 +75,32 @@ class Writer {
     }
   }
 
-  __device__ void write_elements(int first_row, Sums& sums) const {
+  __device__ void write_elements(int turn, int first_row, Sums& sums) const {
+    const Output& output = arguments_.output;
+    const float factor = output.factor();
+    const int lane = held_by_lane(seat_.lane);  // so that nothing here is worked out before the main loop
 #pragma unroll 1
-    for (int group = 0; group < kGroups; ++group) {
+    for (int pair = 0; pair < 2 * kGroups; ++pair) {
+      const int group = pair / 2, half = pair % 2;
+      const int row = first_row + group * step_ + lane % 4 * 2, column = column_ + lane / 4 + half * 8;
+      const Places places{first_of_row<Config>(arguments_, row) + column, arguments_.out_stride,
+                          column < arguments_.n ? row_end_ - row : 0};
+      float values[2];
+      output.load_c(values, places);
 #pragma unroll
-      for (int index = 0; index < 4; ++index) {
-        const int row = first_row + group * step_ + seat_.column + index % 2;
-        const int column = column_ + seat_.lane / 4 + index / 2 * 8;
-        if (row < row_end_ && column < arguments_.n)
-          store_wide(arguments_.out_type, arguments_.buffers.out,
-                     first_of_row<Config>(arguments_, row) + column, sums[index]);
+      for (int index = 0; index < 2; ++index) {
+        const float addend =
+            bias_value(arguments_, half == 0 ? bias_bits_[0] : bias_bits_[1]) + values[index];
+        if constexpr (Config::kScalesAtEnd) {
+          const float x_scale = __shfl_sync(~0U, x_scales_[turn], group * 8 + lane % 4 * 2 + index);
+          values[index] = fmaf(sums[index], x_scale * (half == 0 ? w_scales_.x : w_scales_.y), addend);
+        } else {
+          values[index] = sums[index] + addend;
+        }
       }
+      output.store(values, factor, places);
 #pragma unroll
-      for (int index = 4; index < 4 * kGroups; ++index) sums[index - 4] = sums[index];
+      for (int index = 2; index < 4 * kGroups; ++index) sums[index - 2] = sums[index];
     }
   }
 
@@ -125,10 +138,11 @@ __device__ void compute_tile(const Arguments& arguments, const Ring<Config>& rin
           work, sums, [] {}, [] {});
     }
   };
-  // MXFP8's main loops have no registers to spare, and their writer only a bias to fetch.
-  if constexpr (Config::kMx || Config::kMixed) multiply();
+  // These main loops have no registers to spare, and their writer only a bias to fetch.
+  constexpr bool kMultipliesFirst = Config::kMx || Config::kMixed || Config::kGrouped;
+  if constexpr (kMultipliesFirst) multiply();
   const Writer<Config> writer(arguments, seat, work);
-  if constexpr (!Config::kMx && !Config::kMixed) multiply();
+  if constexpr (!kMultipliesFirst) multiply();
   if (split) {
     ptx::cluster_wait();  // every inbox has been set up
     reduction.exchange(sums[0]);
@@ -189,7 +203,8 @@ struct Family {
 }  // namespace
 
 Kernel low_latency_kernel_for(int shape_index, const Product& problem) {
-  return find_kernel<Family>(shape_index, problem);
+  return (problem.e5m2_operands() > 0 ? find_kernel<Family, true> : find_kernel<Family, false>)(shape_index,
+                                                                                                problem);
 }
 
 }  // namespace fp8bench::hopper

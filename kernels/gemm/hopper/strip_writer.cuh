@@ -8,7 +8,7 @@
 #pragma once
 
 #include "kernels/gemm/hopper/direct_stores.cuh"
-#include "kernels/gemm/hopper/ring.cuh"
+#include "kernels/gemm/hopper/tile_scaling.cuh"
 #include "kernels/ptx/async_copy.cuh"
 #include "kernels/ptx/tma.cuh"
 #include "kernels/wide.cuh"
@@ -19,41 +19,26 @@ template <class Config>
 class StripWriter {
  public:
   using Sums = float[Config::kSums];
+  static constexpr bool kGeneral = false;
 
   __device__ StripWriter(const Arguments& arguments, uint32_t shared, const Seat& seat)
-      : arguments_(arguments),
-        seat_(seat),
-        strips_(shared + arguments.schedule.shared.results +
-                seat.warp * Config::kStripsPerWarp * kStripBytes) {}
+      : arguments_(arguments), seat_(seat), strips_(strips_of<Config>(arguments, shared, seat)) {}
 
-  // Call flush() first. `kPlain` promises that the output is not written by element.
-  template <bool kPlain>
-  __device__ void take(const Work& work, const Sums& sums) {
-    ptx::wait_for_copies<0>();  // the head's words may land in the strips
-    row_ = work.m + seat_.first_row;
-    column_ = work.n;
-    if (!kPlain && arguments_.by_element) write_elements(sums);
-    pack(arguments_.out_type, sums, packed_);
+  __device__ void start_tile(const Work& /*work*/) {}
+
+  // Call flush() first.
+  __device__ void write(const Work& work, const TileScaling<Config>& scaling, Sums& sums, bool last) {
+    scaling.apply(sums, [&] {
+      ptx::wait_for_copies<0>();  // the head's words may land in the strips
+      row_ = work.m + seat_.first_row;
+      column_ = work.n;
+      pack(arguments_.out_type, sums, packed_);
+    });
+    start_sending(last);
   }
 
-  // Follows take().
-  __device__ void start_sending(bool last) {
-    if (arguments_.by_element || row_ >= arguments_.m) return;
-    if (Config::kBatched || (!Config::kPingpong && last)) {
-      std::uint16_t* corner = static_cast<std::uint16_t*>(arguments_.buffers.out) +
-                              first_of_row<Config>(arguments_, row_) + column_;
-      const Patch patch{corner, arguments_.out_stride, arguments_.m - row_, arguments_.n - column_};
-      store_upright(patch, seat_.lane, packed_);
-    } else if constexpr (Config::kPingpong) {
-      send_all();  // the tensor core is not waiting for this warpgroup
-    } else {
-      stage_first();
-      next_step_ = kFirstStep;
-      wait_calls_ = 1;
-    }
-  }
-
-  __device__ void send_if_due() {
+  // During the next tile's main loop.
+  __device__ void meanwhile() {
     if (--wait_calls_ == 0) [[unlikely]] {
       take_step();
       wait_calls_ = next_step_ < kStrips ? arguments_.schedule.strip_interval : 0;
@@ -86,6 +71,22 @@ class StripWriter {
     return std::min(int{kStripColumns}, Config::kTileN - strip * kStripColumns);
   }
   [[nodiscard]] __device__ uint32_t buffer_of(int strip) const { return strips_ + strip % 2 * kStripBytes; }
+
+  __device__ void start_sending(bool last) {
+    if (row_ >= arguments_.m) return;
+    if (Config::kBatched || (!Config::kPingpong && last)) {
+      std::uint16_t* corner = static_cast<std::uint16_t*>(arguments_.buffers.out) +
+                              first_of_row<Config>(arguments_, row_) + column_;
+      const Patch patch{corner, arguments_.out_stride, arguments_.m - row_, arguments_.n - column_};
+      store_upright(patch, seat_.lane, packed_);
+    } else if constexpr (Config::kPingpong) {
+      send_all();  // the tensor core is not waiting for this warpgroup
+    } else {
+      stage_first();
+      next_step_ = kFirstStep;
+      wait_calls_ = 1;
+    }
+  }
 
   template <int kStrip = 0>
   __device__ void send_all() const {
@@ -146,34 +147,6 @@ class StripWriter {
     }
   }
 
-  // For fp32, and rows that the copy engine cannot address: 32 columns at a time, a lane to a column.
-  __device__ void write_elements(const Sums& sums) const {
-    const int rows = min(kStripRows, arguments_.m - row_);
-    const auto address = [&](int strip_row, int column) {
-      return strips_ + (strip_row * 32 + (column ^ (strip_row % 4 * 8))) * 4;
-    };
-#pragma unroll
-    for (int first = 0; first < Config::kTileN; first += 32) {
-      const int columns = min(32, Config::kTileN - first);
-      __syncwarp();
-#pragma unroll
-      for (int column = 0; column < columns; column += 8) {
-        const float* four = sums + (first + column) / 2;
-        ptx::store_float2(address(seat_.lane / 4, column + seat_.column), four[0], four[1]);
-        ptx::store_float2(address(seat_.lane / 4 + 8, column + seat_.column), four[2], four[3]);
-      }
-      __syncwarp();
-      const int column = column_ + first + seat_.lane;
-      if (seat_.lane >= columns || column >= arguments_.n) continue;
-#pragma unroll 1
-      for (int strip_row = 0; strip_row < rows; ++strip_row) {
-        store_wide(arguments_.out_type, arguments_.buffers.out,
-                   first_of_row<Config>(arguments_, row_ + strip_row) + column,
-                   ptx::load_float(address(strip_row, seat_.lane)));
-      }
-    }
-  }
-
   const Arguments& arguments_;
   const Seat& seat_;
   uint32_t strips_;
@@ -181,7 +154,7 @@ class StripWriter {
   int row_ = 0;
   int column_ = 0;
   int next_step_ = kStrips;
-  int wait_calls_ = 0;  // of send_if_due(), until the next step; 0 or less where there is none
+  int wait_calls_ = 0;  // of meanwhile(), until the next step; 0 or less where there is none
 };
 
 }  // namespace fp8bench::hopper

@@ -2,7 +2,7 @@
 // stored.
 #pragma once
 
-#include "kernels/gemm/hopper/arguments.hpp"
+#include "kernels/gemm/hopper/arguments.cuh"
 #include "kernels/wide.cuh"
 
 namespace fp8bench::hopper {

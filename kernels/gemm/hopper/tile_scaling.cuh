@@ -1,8 +1,6 @@
 // Applies scales and bias to a slab of the persistent kernel's sums.
 #pragma once
 
-#include <type_traits>
-
 #include "kernels/gemm/hopper/ring.cuh"
 #include "kernels/gemm/hopper/tile_inputs.cuh"
 
@@ -14,8 +12,8 @@ class TileScaling {
  public:
   using Sums = float[Config::kSums];
 
-  __device__ TileScaling(const Arguments& arguments, const Seat& seat, const Work& work)
-      : arguments_(arguments), seat_(seat), first_column_(work.n) {
+  __device__ TileScaling(const Arguments& arguments, uint32_t shared, const Seat& seat, const Work& work)
+      : arguments_(arguments), shared_(shared), seat_(seat), first_column_(work.n) {
     if constexpr (Config::kScalesAtEnd) {
       x_scales_ = {load_x_scale(arguments, work.m + seat.row, Config::batch()),
                    load_x_scale(arguments, work.m + seat.row + 8, Config::batch())};
@@ -25,43 +23,48 @@ class TileScaling {
     }
   }
 
-  // Scales the sums, and then calls `finish(plain)`. Each branch has its own call, since joining them first
-  // would cost more registers than there are. `plain` is std::true_type where there is no bias and not
-  // `irregular`.
+  // Scales the sums, and then calls `finish()`. Each branch has its own call, since joining them first would
+  // cost more registers than there are.
   template <class Finish>
-  __device__ void apply(uint32_t shared, Sums& sums, bool irregular, Finish finish) const {
+  __device__ void apply(Sums& sums, Finish finish) const {
     const bool biased = arguments_.buffers.bias != nullptr;
     if constexpr (!Config::kScalesAtEnd) {
       if (biased) add_bias(sums, [](int /*column*/) { return float4{1, 1, 1, 1}; });
-      finish(std::false_type{});
-    } else if (biased || irregular || arguments_.w_scale_per_row) {
-      const uint32_t w_scales = share_w_scales(shared) + seat_.column * 4;
+      finish();
+    } else if (biased || arguments_.w_scale_per_row) {
+      const uint32_t w_scales = share_w_scales() + seat_.column * 4;
       const auto scales = [&](int column) { return products(ptx::load_float2(w_scales + column * 4)); };
-      if (biased || irregular) {
+      if (biased) {
         add_bias(sums, scales);
-        finish(std::false_type{});
+        finish();
       } else {
         multiply(sums, scales);
-        finish(std::true_type{});
+        finish();
       }
     } else {
       multiply(sums, [&](int /*column*/) { return products(w_scales_); });
-      finish(std::true_type{});
+      finish();
     }
   }
 
- private:
-  // The pair of columns whose scales this thread fetches for its warpgroup.
-  static __device__ int own_column() { return static_cast<int>(threadIdx.x % kWarpgroupThreads) * 2; }
-
-  __device__ uint32_t share_w_scales(uint32_t shared) const {
+  // From all of a warpgroup. Returns where the scales of the tile's columns then are.
+  __device__ uint32_t share_w_scales() const {
     const uint32_t vector =
-        shared + arguments_.schedule.shared.vectors + seat_.warpgroup() * Config::kTileN * 4;
+        shared_ + arguments_.schedule.shared.vectors + seat_.warpgroup() * Config::kTileN * 4;
     ptx::sync_threads(1 + seat_.warpgroup(), kWarpgroupThreads);  // the last tile's scales have been read
     if (own_column() < Config::kTileN) ptx::store_float2(vector + own_column() * 4, w_scales_.x, w_scales_.y);
     ptx::sync_threads(1 + seat_.warpgroup(), kWarpgroupThreads);
     return vector;
   }
+
+  // From all of a warp, whose rows must all be among its upper 8, or all among the lower.
+  [[nodiscard]] __device__ float x_scale(int row) const {
+    return Config::kScalesAtEnd ? __shfl_sync(~0U, row < 8 ? x_scales_.x : x_scales_.y, 4 * row) : 1;
+  }
+
+ private:
+  // The pair of columns whose scales this thread fetches for its warpgroup.
+  static __device__ int own_column() { return static_cast<int>(threadIdx.x % kWarpgroupThreads) * 2; }
 
   [[nodiscard]] __device__ float4 products(float2 w) const {
     return {x_scales_.x * w.x, x_scales_.x * w.y, x_scales_.y * w.x, x_scales_.y * w.y};
@@ -105,6 +108,7 @@ class TileScaling {
   }
 
   const Arguments& arguments_;
+  uint32_t shared_;
   const Seat& seat_;
   int first_column_;
   float2 x_scales_;

@@ -24,22 +24,6 @@ __device__ void share_sums(Shared<Shape>& shared, const Sums& sums) {
   }
 }
 
-// Stores the first `count` values at `to`, with one access where it can.
-__device__ inline void store_values(WideType type, char* to, const float (&values)[kLaneColumns], int count) {
-  const auto address = reinterpret_cast<std::uintptr_t>(to);
-  if (count < kLaneColumns || (address & (kLaneColumns * bytes_of(type) - 1)) != 0) {
-#pragma unroll
-    for (int i = 0; i < kLaneColumns; ++i) {
-      if (i < count) store_wide(type, to, i, values[i]);
-    }
-  } else if (type == WideType::fp32) {
-    *reinterpret_cast<float4*>(to) = {values[0], values[1], values[2], values[3]};
-  } else {
-    *reinterpret_cast<uint2*>(to) = {pack_pair(type, values[0], values[1]),
-                                     pack_pair(type, values[2], values[3])};
-  }
-}
-
 // Where they do not apply, a scale is 1 and a bias is -0, which leave every sum as it is.
 template <class Shape>
 __device__ void write_tile(const Arguments& arguments, Corner corner, const Shared<Shape>& shared) {
@@ -66,17 +50,26 @@ __device__ void write_tile(const Arguments& arguments, Corner corner, const Shar
                     : -0.0F;
   }
 
-  const int64_t row_bytes = problem.out.strides.row * bytes_of(problem.out_type());
-  char* to = static_cast<char*>(buffers.out) + m * row_bytes + n * bytes_of(problem.out_type());
+  const Output& output = arguments.output;
+  const float factor = output.factor();
 #pragma unroll 1
   for (int first = 0; first < rows; first += 32 / kRowLanes) {
     const int row = first + lane() / kRowLanes;
+    const Places places{(m + row) * problem.out.strides.row + n, 1, row < rows ? columns : 0};
+    float values[kLaneColumns];
+    output.load_c(values, places);
     const float x_scale = __shfl_sync(~0U, x_scale_of_lane, row);
     const float4 four = *reinterpret_cast<const float4*>(&shared.sums[warp() * kWarpRows + row][column]);
-    float values[kLaneColumns] = {four.x, four.y, four.z, four.w};
+    const float sums[kLaneColumns] = {four.x, four.y, four.z, four.w};
 #pragma unroll
-    for (int i = 0; i < kLaneColumns; ++i) values[i] = fmaf(values[i], x_scale * w_scales[i], biases[i]);
-    store_values(problem.out_type(), to + row * row_bytes, values, row < rows ? columns : 0);
+    for (int i = 0; i < kLaneColumns; ++i)
+      values[i] = fmaf(sums[i], x_scale * w_scales[i], biases[i] + values[i]);
+    if (output.in_fours()) {
+      const float4 all[] = {{values[0], values[1], values[2], values[3]}};
+      output.store(all, factor, places);
+    } else {
+      output.store(values, factor, places);
+    }
   }
 }
 
@@ -92,7 +85,7 @@ __device__ void apply_probe(const Arguments& arguments, Corner corner) {
   }
   if (sm == probe.faulty_sm) {
     const int64_t element = corner.m * arguments.problem.out.strides.row + corner.n;
-    static_cast<std::uint8_t*>(arguments.buffers.out)[element * bytes_of(arguments.problem.out_type())] ^= 1;
+    static_cast<std::uint8_t*>(arguments.buffers.out)[element * bytes_of(arguments.problem.out.type)] ^= 1;
   }
 }
 

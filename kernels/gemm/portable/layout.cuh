@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "kernels/gemm/output.cuh"
 #include "kernels/gemm/portable/portable.hpp"
 #include "kernels/gemm/tile_order.hpp"
 #include "kernels/grouped/scale_steps.hpp"
@@ -29,6 +30,7 @@ struct Shape {
 struct Arguments {
   Product problem;
   GemmBuffers buffers;
+  Output output;
   TileOrder order;
   ScaleSteps scales;
   bool promotes = true;
@@ -56,7 +58,7 @@ struct alignas(128) Stage {
   std::uint8_t w[Shape::kN * kTileK];
   // For each row: a word of MXFP8's scales, or else a block scale, which is 1 where there is none.
   float x_scales[Shape::kM];
-  float w_scales[Shape::kN];  // the first block scale serves all
+  float w_scales[Shape::kN];  // with blocks, the first serves all
 };
 
 template <class Shape>

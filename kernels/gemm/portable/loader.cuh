@@ -85,8 +85,9 @@ struct ScaleSource {
   }
 };
 
-// Loads a run's K blocks in turn. Past its end it commits empty groups, so groups always count K blocks.
-template <class Shape, bool kMx>
+// Loads a run's K blocks in turn. Past its end it commits empty groups, so groups always count K blocks. With
+// `kRowsOfW`, each row of w has scales of its own in each K block.
+template <class Shape, bool kRowsOfW>
 class Loader {
  public:
   __device__ Loader(const Arguments& arguments, Corner corner, int k_begin, int k_end, Shared<Shape>& shared)
@@ -109,7 +110,7 @@ class Loader {
   __device__ void load_next(Stage<Shape>& stage) {
     if (k_left_ > 0) {
       copy_operands(stage);
-      if (kMx || problem_.block_scaled()) copy_scales(stage);
+      if (kRowsOfW || problem_.block_scaled()) copy_scales(stage);
     }
     ptx::commit_copies();
     x_.next += kTileK;
@@ -121,7 +122,11 @@ class Loader {
   __device__ void find_scales(const Arguments& arguments, Corner corner) {
     const GemmBuffers& buffers = arguments.buffers;
     const int64_t row = min(corner.m + threadIdx.x, corner.m_end - 1);
-    if constexpr (kMx) {
+    if (kRowsOfW && !problem_.is_mx()) {
+      x_scale_ = ScaleSource::of_blocks(buffers.x_scales + row, problem_.x.scale_strides.column);
+      w_scale_ = ScaleSource::of_blocks(buffers.w_scales + min(corner.n + threadIdx.x, problem_.n() - 1),
+                                        problem_.w.scale_strides.column);
+    } else if constexpr (kRowsOfW) {
       const int batch = problem_.x.batches > 1 ? corner.expert : 0;
       x_scale_ = ScaleSource::of_mx(problem_.x, buffers.x_scales, batch, row - batch * problem_.m());
       w_scale_ = ScaleSource::of_mx(problem_.w, buffers.w_scales, corner.expert,
@@ -150,7 +155,7 @@ class Loader {
   }
 
   __device__ void copy_scales(Stage<Shape>& stage) {
-    constexpr unsigned kWRows = kMx ? Shape::kN : 1;
+    constexpr unsigned kWRows = kRowsOfW ? Shape::kN : 1;
     ptx::copy_4_async_if(Shape::kThreads == Shape::kM || threadIdx.x < Shape::kM,
                          ptx::shared_address(stage.x_scales + threadIdx.x), x_scale_.next);
     ptx::copy_4_async_if(Shape::kThreads == kWRows || threadIdx.x < kWRows,

@@ -29,8 +29,8 @@ __device__ Corner corner_of_block(const Arguments& arguments) {
 }
 
 // Leaves the tile's sums in shared memory. The loader is kStages - 1 blocks ahead.
-template <class Shape, bool kMx, class Sums>
-__device__ void sum_tile(Sums&& sums, int k_blocks, Loader<Shape, kMx>& loader, Shared<Shape>& shared) {
+template <class Shape, bool kRowsOfW, class Sums>
+__device__ void sum_tile(Sums&& sums, int k_blocks, Loader<Shape, kRowsOfW>& loader, Shared<Shape>& shared) {
   int reading = 0;
   int refilling = Shape::kStages - 1;
 #pragma unroll 1
@@ -47,8 +47,8 @@ __device__ void sum_tile(Sums&& sums, int k_blocks, Loader<Shape, kMx>& loader, 
   __syncthreads();
 }
 
-// MXFP8 has kernels of its own, since its scales' addresses would cost the others registers.
-template <class Shape, bool kMx, Fp8Format kX, Fp8Format kW>
+// Scales for each row of w have kernels of their own, since their addresses would cost the others registers.
+template <class Shape, bool kRowsOfW, Fp8Format kX, Fp8Format kW>
 __global__ __launch_bounds__(Shape::kThreads) void mma_sync_gemm(const Arguments arguments) {
   static_assert(sizeof(Shared<Shape>) == Shape::kSharedBytes);
   extern __shared__ __align__(128) std::uint8_t dynamic_shared[];
@@ -66,14 +66,19 @@ __global__ __launch_bounds__(Shape::kThreads) void mma_sync_gemm(const Arguments
   };
   const int k_begin = Shape::kFlat ? k_of_run(blockIdx.y) : 0;
   const int k_end = Shape::kFlat ? k_of_run(blockIdx.y + 1) : static_cast<int>(problem.k());
-  Loader<Shape, kMx> loader(arguments, corner, k_begin, k_end, shared);
+  Loader<Shape, kRowsOfW> loader(arguments, corner, k_begin, k_end, shared);
 #pragma unroll 1
   for (int k_block = 0; k_block < Shape::kStages - 1; ++k_block) loader.load_next(shared.stages[k_block]);
 
   const int k_blocks = ceil_div(k_end - k_begin, kTileK);
   const auto rows = static_cast<int>(min(corner.m_end - corner.m, int64_t{Shape::kM}));
-  if constexpr (kMx) {
-    sum_tile(MxSums<Shape, kX, kW>{{}, rows, ceil_div(k_end - k_begin, kMxGroup)}, k_blocks, loader, shared);
+  if constexpr (kRowsOfW) {
+    if (problem.is_mx()) {
+      sum_tile(MxSums<Shape, kX, kW>{{}, rows, ceil_div(k_end - k_begin, kMxGroup)}, k_blocks, loader,
+               shared);
+    } else {
+      sum_tile(PromotedSums<Shape, kX, kW, true>{{}, rows}, k_blocks, loader, shared);
+    }
   } else if (Shape::kFlat || !ptx::kMmaSumsInFp32 || arguments.promotes) {
     sum_tile(PromotedSums<Shape, kX, kW>{{}, rows}, k_blocks, loader, shared);
   } else {
@@ -88,19 +93,19 @@ __global__ __launch_bounds__(Shape::kThreads) void mma_sync_gemm(const Arguments
 
 using Kernel = void (*)(Arguments);
 
-template <class Shape, bool kMx>
+template <class Shape, bool kRowsOfW>
 Kernel kernel_for_formats(const Product& problem) {
   using enum Fp8Format;
   const bool w_wide = problem.w.type == Element::e5m2;
   if (problem.x.type == Element::e5m2)
-    return w_wide ? mma_sync_gemm<Shape, kMx, e5m2, e5m2> : mma_sync_gemm<Shape, kMx, e5m2, e4m3>;
-  return w_wide ? mma_sync_gemm<Shape, kMx, e4m3, e5m2> : mma_sync_gemm<Shape, kMx, e4m3, e4m3>;
+    return w_wide ? mma_sync_gemm<Shape, kRowsOfW, e5m2, e5m2> : mma_sync_gemm<Shape, kRowsOfW, e5m2, e4m3>;
+  return w_wide ? mma_sync_gemm<Shape, kRowsOfW, e4m3, e5m2> : mma_sync_gemm<Shape, kRowsOfW, e4m3, e4m3>;
 }
 
 template <class Shape>
 Kernel kernel_for(const Product& problem) {
-  return problem.is_mx() ? kernel_for_formats<Shape, true>(problem)
-                         : kernel_for_formats<Shape, false>(problem);
+  return problem.is_mx() || problem.w.scaling == kPerGroup ? kernel_for_formats<Shape, true>(problem)
+                                                           : kernel_for_formats<Shape, false>(problem);
 }
 
 Launch launch(int shape_index, const GemmArithmetic& arithmetic, Arguments arguments, int64_t tiles_down,
@@ -113,6 +118,7 @@ Launch launch(int shape_index, const GemmArithmetic& arithmetic, Arguments argum
   constexpr int64_t kBandTiles = 8;
   arguments.order = TileOrder(static_cast<int>(tiles_down), static_cast<int>(ceil_div(problem.n(), shape.n)),
                               static_cast<int>(std::min(tiles_down, kBandTiles)));
+  arguments.output = {problem, arguments.buffers};
   arguments.promotes = arithmetic.sums == Accumulate::precise;
   const int64_t tiles = arguments.order.count();
   int& rotation = arguments.buffers.probe.rotation;

@@ -75,7 +75,7 @@ struct RunningSums : WarpSums<Shape, kX, kW, 256 / Shape::kWarps> {
 
 // A quarter of the tile's columns, to which each K block's product is added with its scales. The shape is
 // narrow because the weights of a whole K block must stay in registers.
-template <class Shape, Fp8Format kX, Fp8Format kW>
+template <class Shape, Fp8Format kX, Fp8Format kW, bool kGrouped = false>
 struct PromotedSums : WarpSums<Shape, kX, kW, Shape::kN / 4> {
   using Base = WarpSums<Shape, kX, kW, Shape::kN / 4>;
 
@@ -99,13 +99,14 @@ struct PromotedSums : WarpSums<Shape, kX, kW, Shape::kN / 4> {
 
   __device__ void promote(const typename Base::Strip& parts, const Stage<Shape>& stage, int strip) {
     const int row = first_scale + strip * 16;
-    const float scales[2] = {stage.x_scales[row] * stage.w_scales[0],
-                             stage.x_scales[row + 8] * stage.w_scales[0]};
+    const float x_scales[2] = {stage.x_scales[row], stage.x_scales[row + 8]};
+    const float* w_scales = stage.w_scales + (kGrouped ? Base::first_column() + lane() % 4 * 2 : 0);
     typename Base::Strip& sums = this->strips[strip];
 #pragma unroll
     for (int j = 0; j < Base::kFragments; ++j) {
 #pragma unroll
-      for (int i = 0; i < 4; ++i) sums[j][i] = fmaf(parts[j][i], scales[i / 2], sums[j][i]);
+      for (int i = 0; i < 4; ++i)
+        sums[j][i] = fmaf(parts[j][i], x_scales[i / 2] * w_scales[kGrouped ? 8 * j + i % 2 : 0], sums[j][i]);
     }
   }
 };

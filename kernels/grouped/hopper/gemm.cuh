@@ -1,7 +1,7 @@
 // A grouped product and a tile of it, as every Hopper kernel that multiplies one sees them.
 #pragma once
 
-#include "kernels/gemm/hopper/arguments.hpp"
+#include "kernels/gemm/hopper/arguments.cuh"
 #include "kernels/grouped/scale_steps.hpp"
 #include "kernels/grouped/tile.hpp"
 

@@ -47,13 +47,13 @@ QuantizeProblem x_problem(const Case& spec) {
   const Granularity granularity =
       spec.granularity == Granularity::block ? Granularity::group : spec.granularity;
   QuantizeProblem problem = operand_problem(spec, spec.m, spec.format, granularity);
-  problem.fp8 = as_gemm_x(problem.fp8);
+  problem.fp8 = as_factor(problem.fp8);
   return problem;
 }
 
 QuantizeProblem w_problem(const Case& spec) {
   QuantizeProblem problem = operand_problem(spec, spec.n, spec.weight_format, spec.weight_granularity);
-  problem.fp8 = as_gemm_w(problem.fp8);
+  problem.fp8 = as_factor(problem.fp8);
   return problem;
 }
 
@@ -63,6 +63,8 @@ Product product_of(const Case& spec, const Operand& x, const Operand& w) {
   product.accumulate = product.block_scaled() && !product.is_mx() ? Accumulate::precise : spec.accumulate;
   product.bias = spec.bias;
   product.batch_invariant = spec.batch_invariant;
+  product.adds = spec.add;
+  if (spec.out_format) product.out.type = element_of(*spec.out_format);
   return product;
 }
 
@@ -71,6 +73,7 @@ Product product_of(const Case& spec) { return product_of(spec, x_problem(spec).f
 QuantizeProblem tensor_problem(const Case& spec) {
   QuantizeProblem problem = operand_problem(spec, spec.m, spec.format, spec.granularity);
   if (spec.recipe == Recipe::tensorrt_llm) problem.fp8.scale_type = element_of(spec.dtype);
+  problem.records_amax = spec.record_amax;
   return problem;
 }
 

@@ -45,6 +45,9 @@ enum class Data : std::uint8_t {
 enum class ScaleSource : std::uint8_t { dynamic, calibrated, given };
 enum class Against : std::uint8_t { dequantized, input, cublaslt };
 
+// Which copies a quantizer writes: the one that lies as its input does, that of the transpose, or both.
+enum class Transpose : std::uint8_t { none, only, both };
+
 // How tokens pick their experts.
 enum class Routing : std::uint8_t { uniform, balanced, skewed };
 
@@ -123,6 +126,10 @@ struct Case {
   Accumulate accumulate = Accumulate::precise;
   bool bias = false;
   bool batch_invariant = false;
+  bool add = false;                     // gemm: the product is added to `c`
+  std::optional<Fp8Format> out_format;  // gemm: absent where the output has the `dtype`
+  Transpose transpose = Transpose::none;
+  bool record_amax = false;
   Data data = Data::normal;
   std::uint64_t seed = 0;
   int64_t row_padding = 0;     // unused elements after each row of every matrix

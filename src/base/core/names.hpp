@@ -108,6 +108,10 @@ constexpr auto names_of(Activation /*tag*/) {
   return named<Activation>(
       {{silu, "silu"}, {gpt_oss, "gpt-oss"}, {gelu, "gelu"}, {gelu_tanh, "gelu-tanh"}, {relu2, "relu2"}});
 }
+constexpr auto names_of(Transpose /*tag*/) {
+  using enum Transpose;
+  return named<Transpose>({{none, "none"}, {only, "only"}, {both, "both"}});
+}
 constexpr auto names_of(Norm /*tag*/) {
   using enum Norm;
   return named<Norm>({{rms, "rms"}, {gemma, "gemma"}});

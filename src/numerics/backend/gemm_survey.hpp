@@ -63,7 +63,7 @@ struct Expected {
     const float value = factors.block_scaled() ? totals[index] + addend
                                                : order.apply(totals[index], factors.x.scale_at(row, 0),
                                                              factors.w.scale_at(column, 0), addend);
-    return rounds ? round_to(before_bias, value) + factors.addend(row, column) : value;
+    return rounds ? round_to(before_bias, value) + factors.addend(row, column) : value * factors.out_factor;
   }
 };
 

@@ -82,8 +82,13 @@ void fold(Backend& backend, const ScaledMatrix& from, const ScaledMatrix& to) {
 }
 
 void poison_quantized(Backend& backend, const QuantizeProblem& problem, const QuantizeBuffers& buffers) {
-  write_quantized(backend, problem, view_of(problem.wide_operand(), buffers.wide),
-                  scaled_view_of(problem.fp8, buffers.fp8, buffers.scales), true);
+  poison_quantized(backend, problem, view_of(problem.wide_operand(), buffers.wide),
+                   scaled_view_of(problem.fp8, buffers.fp8, buffers.scales));
+}
+
+void poison_quantized(Backend& backend, const QuantizeProblem& problem, const Matrix& input,
+                      const ScaledMatrix& result) {
+  write_quantized(backend, problem, input, result, true);
 }
 
 void dequantize(Backend& backend, const ScaledMatrix& from, const Matrix& to) {

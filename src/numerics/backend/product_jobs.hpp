@@ -44,6 +44,7 @@ struct Factors {
   ScaledMatrix w;
   Matrix bias;  // these two are without data where there is none
   Matrix c;
+  float out_factor = 1;
 
   [[nodiscard]] constexpr int64_t k() const { return x.values.columns; }
   [[nodiscard]] constexpr bool block_scaled() const {
@@ -262,11 +263,12 @@ struct ExactProduct {
       if (!window.reaches(corner.row + i, corner.column + j)) continue;
       const int64_t index = window.index(corner.row + i, corner.column + j);
       const float addend = factors.addend(corner.row + i, corner.column + j);
-      sums[index] = copy.sum[i][j] + addend;
+      sums[index] = (copy.sum[i][j] + addend) * factors.out_factor;
       if (spreads == nullptr) continue;
       const double most = largest_of(Element::fp32);
-      spreads[index] = static_cast<float>(smaller(most, sqrt(copy.squares[i][j])));
-      magnitudes[index] = static_cast<float>(smaller(most, copy.magnitude[i][j] + fabsf(addend)));
+      spreads[index] = static_cast<float>(smaller(most, sqrt(copy.squares[i][j]) * factors.out_factor));
+      magnitudes[index] =
+          static_cast<float>(smaller(most, (copy.magnitude[i][j] + fabsf(addend)) * factors.out_factor));
     }
   }
 };

@@ -1,4 +1,5 @@
 #include "numerics/causes/excerpt.hpp"
+#include "numerics/judge/training.hpp"
 
 #include <algorithm>
 
@@ -70,9 +71,11 @@ Places Places::over(const Window& window, int64_t outputs, int64_t longest_side)
   return {spread(window.top, window.rows, rows), spread(window.left, window.columns, columns)};
 }
 
-GemmExcerpt::GemmExcerpt(Backend& backend, const GemmInputs& inputs, const Matrix& out, const Claim& claim,
+GemmExcerpt::GemmExcerpt(Backend& backend, const GemmInputs& whole, const Matrix& out, const Claim& claim,
                          const Places& places, const std::vector<int>& fast_splits)
     : claim_(claim) {
+  std::vector<Memory> restated;
+  const GemmInputs inputs = without_out_factor(backend, whole, restated);
   gemm_.block_scaled = factors_of(inputs).block_scaled();
   gemm_.block_length = factors_of(inputs).part_length();
   gemm_.scale_blocks = gemm_.block_scaled ? ceil_div(inputs.x.values.columns, gemm_.block_length) : 1;

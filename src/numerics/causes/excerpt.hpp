@@ -79,7 +79,7 @@ class GemmExcerpt {
   };
 
   // `fast_splits` are those to have among the right results.
-  GemmExcerpt(Backend& backend, const GemmInputs& inputs, const Matrix& out, const Claim& claim,
+  GemmExcerpt(Backend& backend, const GemmInputs& whole, const Matrix& out, const Claim& claim,
               const Places& places, const std::vector<int>& fast_splits);
 
   [[nodiscard]] const Claim& claim() const { return claim_; }

@@ -43,6 +43,10 @@ struct Claim {
   std::optional<Norm> norm;
   std::optional<RouterWeight> router_weight;
   std::optional<float> epsilon;
+  std::optional<bool> add;
+  std::optional<Fp8Format> out_format;
+  std::optional<Transpose> transpose;
+  std::optional<bool> record_amax;
   std::optional<float> input_tolerance;  // a quantizer computed its input itself, to this relative error
   std::optional<float> scale_ub;         // a quantizer's cap on amax
 

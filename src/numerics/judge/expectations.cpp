@@ -40,7 +40,8 @@ double all_spread_squares(const Factors& factors) {
     return sums;
   };
   const std::vector<double> of_x = column_squares(factors.x), of_w = column_squares(factors.w);
-  return std::inner_product(of_x.begin(), of_x.end(), of_w.begin(), 0.0);
+  return std::inner_product(of_x.begin(), of_x.end(), of_w.begin(), 0.0) * factors.out_factor *
+         factors.out_factor;
 }
 
 template <class Number>
@@ -51,7 +52,7 @@ Number* numbers(const Memory& memory) {
 }  // namespace
 
 Factors factors_of(const GemmInputs& inputs) {
-  return {inputs.x, inputs.w, inputs.bias.value_or(Matrix{}), inputs.c.value_or(Matrix{})};
+  return {inputs.x, inputs.w, inputs.bias.value_or(Matrix{}), inputs.c.value_or(Matrix{}), inputs.out_factor};
 }
 
 Expectations::Expectations(Backend& backend, const GemmInputs& inputs)
@@ -218,6 +219,7 @@ void GemmSample::observe(const GemmResults& whole) {
 
 GemmInputs GemmSample::copy_inputs(const GemmInputs& inputs) {
   GemmInputs copy{copy_rows(inputs.x, rows_), copy_rows(inputs.w, columns_)};
+  copy.out_factor = inputs.out_factor;
   if (inputs.bias) copy.bias = keep(pick(*backend_, *inputs.bias, Lattice::only(0), columns_));
   if (inputs.c) copy.c = keep(pick(*backend_, *inputs.c, rows_, columns_));
   if (inputs.wide_x) copy.wide_x = copy_rows({*inputs.wide_x}, rows_).values;

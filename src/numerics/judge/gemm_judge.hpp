@@ -23,6 +23,7 @@ struct GemmInputs {
   std::optional<Matrix> wide_x;
   std::optional<Matrix> wide_w;
   std::optional<Matrix> c;  // M x N. It is added as the bias is, and to that first.
+  float out_factor = 1;  // takes the result to the units of an FP8 output, as the last step before rounding
 };
 
 // Without the wide values.

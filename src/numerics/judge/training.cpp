@@ -3,29 +3,46 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "numerics/backend/jobs.hpp"
+#include "numerics/judge/expectations.hpp"
 #include "numerics/judge/rules.hpp"
 
 namespace fp8bench {
 
-GemmInputs in_units_of_output(Backend& backend, GemmInputs inputs, float out_scale,
-                              std::vector<Memory>& memory) {
+GemmInputs without_out_factor(Backend& backend, GemmInputs inputs, std::vector<Memory>& memory) {
+  if (inputs.out_factor == 1) return inputs;
   const OwnedMatrix factor = allocate_matrix(backend, Element::fp32, 1, 1);
-  const float reciprocal = 1 / out_scale;
-  backend.copy(factor.memory.get(), &reciprocal, sizeof reciprocal);
-  const auto divide = [&](Matrix& matrix) {
-    const OwnedMatrix quotient = allocate_matrix(backend, Element::fp32, matrix.rows, matrix.columns);
-    dequantize(backend, {matrix, factor.view}, quotient.view);
-    memory.push_back(quotient.memory);
-    matrix = quotient.view;
+  backend.copy(factor.memory.get(), &inputs.out_factor, sizeof inputs.out_factor);
+  inputs.out_factor = 1;
+  const auto multiply = [&](Matrix& matrix) {
+    const OwnedMatrix product = allocate_matrix(backend, Element::fp32, matrix.rows, matrix.columns);
+    dequantize(backend, {matrix, factor.view}, product.view);
+    memory.push_back(product.memory);
+    matrix = product.view;
   };
   memory.push_back(factor.memory);
-  divide(inputs.x.scales);
-  for (std::optional<Matrix>* part : {&inputs.bias, &inputs.c, &inputs.wide_x}) {
-    if (*part) divide(**part);
+  multiply(inputs.x.scales);
+  for (std::optional<Matrix>* part : {&inputs.bias, &inputs.c}) {
+    if (*part) multiply(**part);
   }
   return inputs;
+}
+
+float calibrated_out_scale(Backend& backend, const GemmInputs& inputs, Element format) {
+  constexpr int64_t kSide = 16;
+  constexpr float kHeadroom = 2.5F;
+  GemmSample sample(backend, inputs, Lattice::over(inputs.x.values.rows, kSide),
+                    Lattice::over(inputs.w.values.rows, kSide));
+  const Extent extent = sample.expectations().extent();
+  std::vector<double> sums(extent.rows * extent.columns);
+  host_backend().run(
+      {ExactProduct{sample.expectations().factors(), {0, 0, extent.rows, extent.columns}, sums.data()}});
+  double amax = 0;
+  for (const double sum : sums) amax = std::isfinite(sum) ? std::max(amax, std::abs(sum)) : amax;
+  const auto scale = static_cast<float>(std::min(kHeadroom * amax / largest_of(format), 0x1p100));
+  return scale > 0x1p-100F ? scale : 1;
 }
 
 void add_second_copy(Verdict& verdict, const Verdict& second) {

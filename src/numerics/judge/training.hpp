@@ -7,9 +7,12 @@
 
 namespace fp8bench {
 
-// The product that an FP8 output stores: the real one over `out_scale`. It lasts as long as `memory`.
-GemmInputs in_units_of_output(Backend& backend, GemmInputs inputs, float out_scale,
-                              std::vector<Memory>& memory);
+// Nearly the same product, with the factor moved into x's scales and the addends. It lasts as long as
+// `memory`.
+GemmInputs without_out_factor(Backend& backend, GemmInputs inputs, std::vector<Memory>& memory);
+
+// An `out_scale` under which few outputs saturate, from a sample of them.
+float calibrated_out_scale(Backend& backend, const GemmInputs& inputs, Element format);
 
 // Adds the verdict on a quantizer's second, transposed copy to that on its first, which has passed.
 void add_second_copy(Verdict& verdict, const Verdict& second);

@@ -20,7 +20,7 @@ struct ProductKind {
 
 class GemmStep : public Step {
  public:
-  // Adds w, "bias" and the result. The pipeline has `x` already.
+  // Adds w, "bias", "c", "out_scale" and the result. The pipeline has `x` already.
   GemmStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Fp8Operand w, Link link = {},
            ProductKind kind = {});
 
@@ -58,6 +58,8 @@ class GemmStep : public Step {
   [[nodiscard]] ExpertOperand batch_of(const Fp8Operand& operand, const Tensors& tensors,
                                        int64_t batch) const;
   [[nodiscard]] GemmInputs dense_inputs(const Tensors& tensors) const;
+  void add_epilogue(Pipeline& pipeline) const;
+  void fill_c(Backend& backend, const Matrix& c) const;
   [[nodiscard]] int64_t real_row_count() const;
   [[nodiscard]] double idle_bytes() const;
 
@@ -68,6 +70,9 @@ class GemmStep : public Step {
   Link link_;
   ProductKind kind_;
 };
+
+// Adds "c" and "out_scale", where the tensors have those.
+GemmInputs with_epilogue(Backend& backend, GemmInputs inputs, const Tensors& tensors);
 
 // Points `buffers` at the form of w that a kernel with this arithmetic reads.
 void take_prepared_weights(GemmBuffers& buffers, const GemmArithmetic& arithmetic, const Fp8Operand& w,

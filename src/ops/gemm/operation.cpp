@@ -4,12 +4,18 @@
 namespace fp8bench {
 namespace {
 
+std::vector<std::string_view> gemm_keys() {
+  std::vector<std::string_view> keys = product_keys();
+  keys.insert(keys.end(), {"add", "out_format"});
+  return keys;
+}
+
 class Gemm : public Operation {
  public:
   Gemm()
       : Operation({.name = "gemm",
-                   .parameters = {"x", "w", "x_scale", "w_scale", "bias", "out"},
-                   .keys = product_keys(),
+                   .parameters = {"x", "w", "x_scale", "w_scale", "bias", "c", "out_scale", "out"},
+                   .keys = gemm_keys(),
                    .claims = kProductClaims,
                    .dump_tensors = "x [M,K], w [N,K], x_scale, w_scale, out [M,N], and optionally bias [N], "
                                    "c [M,N] and out_scale"}) {}
@@ -32,7 +38,7 @@ class Gemm : public Operation {
                                          {GemmKernel::portable, "portable"}}) {
       families.push_back({family, family + std::string(" GEMM")});
       for (const Offer<GemmVariant>& offer : gemm_offers(Product{}, {})) {
-        if (offer.variant.kernel == kernel && !offer.variant.restates())
+        if (offer.variant.kernel == kernel && !offer.variant.restates() && !offer.variant.realigns)
           families.back().variants.push_back(offer.variant.name);
       }
     }
@@ -40,6 +46,7 @@ class Gemm : public Operation {
     for (const Offer<GemmVariant>& offer : gemm_offers(Product{}, {})) {
       if (offer.variant.restates()) families.back().variants.push_back(offer.variant.name);
     }
+    families.push_back({"realigned", "Unaligned rows, copied for one of those", {"realigned"}});
     return families;
   }
 

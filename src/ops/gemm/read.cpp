@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include "base/core/errors.hpp"
+#include "base/core/names.hpp"
 #include "numerics/backend/jobs.hpp"
-#include "numerics/judge/training.hpp"
 #include "ops/gemm/gemm.hpp"
 #include "ops/gemm/stored.hpp"
 
@@ -30,13 +30,20 @@ std::vector<bool> w_orders(const Tensor& x, int64_t k, const Tensor& w, const Cl
                                          x.describe()));
 }
 
-GemmInputs inputs_of(Backend& home, const Tensors& tensors, std::vector<Memory>& memory) {
-  const GemmInputs inputs{.x = Fp8Operand{"x"}.scaled(tensors),
-                          .w = Fp8Operand{"w"}.scaled(tensors),
-                          .bias = tensors.find("bias"),
-                          .c = tensors.find("c")};
-  if (!tensors.has("out_scale")) return inputs;
-  return in_units_of_output(home, inputs, only_value(home, tensors["out_scale"]), memory);
+GemmInputs inputs_of(Backend& home, const Tensors& tensors) {
+  return with_epilogue(
+      home, {Fp8Operand{"x"}.scaled(tensors), Fp8Operand{"w"}.scaled(tensors), tensors.find("bias")},
+      tensors);
+}
+
+void require_claimed_epilogue(const DumpReader& dump, const Matrix& out, const Claim& claim) {
+  if (claim.add && *claim.add != dump.has("c")) {
+    throw InputError(*claim.add
+                         ? "`add` is claimed, but there is no tensor `c` with the values that were added to"
+                         : "there is a tensor `c`, but `add` is claimed to be false");
+  }
+  if (claim.out_format && element_of(*claim.out_format) != out.type)
+    throw InputError(fmt::format("`out` is not {}, as `out_format` claims", name_of(*claim.out_format)));
 }
 
 // "out", and whatever else goes into it beside the operands.
@@ -89,11 +96,14 @@ std::vector<Reading> read_product(DumpReader& dump, const Claim& claim) {
   const Tensors epilogue = read_epilogue(
       dump, {x_transposed ? x.columns() : x.rows(), w_transposed.front() ? w.columns() : w.rows()}, x, w);
   const Matrix out = epilogue["out"];
+  require_claimed_epilogue(dump, out, claim);
 
   std::vector<StoredOrder> orders = stored_orders(dump, x_transposed, w_transposed, out, claim);
   for (StoredOrder& order : orders) {
     for (Reading& reading : order.readings) {
       reading.spec.bias = epilogue.has("bias");
+      reading.spec.add = epilogue.has("c");
+      if (!is_wide(out.type)) reading.spec.out_format = fp8_format_of(out.type);
       reading.tensors.bound.insert(epilogue.bound.begin(), epilogue.bound.end());
     }
   }
@@ -102,9 +112,8 @@ std::vector<Reading> read_product(DumpReader& dump, const Claim& claim) {
     for (auto order = orders.begin() + 1; order != orders.end(); ++order) {
       const Tensors& other = order->readings.front().tensors;
       const auto explains = [=, &home = dump.home(), own = reading.tensors] {
-        std::vector<Memory> memory;
-        return is_right_on_sample(home, inputs_of(home, other, memory), out, claim) &&
-               !is_right_on_sample(home, inputs_of(home, own, memory), out, claim);
+        return is_right_on_sample(home, inputs_of(home, other), out, claim) &&
+               !is_right_on_sample(home, inputs_of(home, own), out, claim);
       };
       reading.other_orders.push_back({order->transposed, other, explains});
     }

@@ -25,11 +25,14 @@ std::string product_conflict(const Case& spec, bool scale_serves_w) {
   if (spec.format == Fp8Format::e4m3fnuz || spec.weight_format == Fp8Format::e4m3fnuz) {
     return "format e4m3fnuz is for quantize and dequantize only; a GEMM takes e4m3 or e5m2";
   }
-  if (!is_block && !is_mx(spec.granularity) && !pairs_freely(spec.granularity)) {
-    return fmt::format(
-        "granularity {} is for quantize and dequantize only; a GEMM takes tensor, row, block or mx",
-        name_of(spec.granularity));
-  }
+  if (spec.granularity == Granularity::column)
+    return "granularity column is for quantize and dequantize only; a GEMM takes tensor, row, group, block "
+           "or mx";
+  const bool is_group = spec.granularity == Granularity::group;
+  if (is_group && spec.op != "gemm" && spec.op != "linear")
+    return fmt::format("granularity group puts groups on w too, which {} does not take; say block", spec.op);
+  if (is_group != (spec.weight_granularity == Granularity::group))
+    return "weight_granularity group goes with granularity group, and no other does";
   if (is_mx(spec.granularity) != is_mx(spec.weight_granularity))
     return "granularity mx goes with weight_granularity mx or mx-block, and no other does";
   if (is_block != (spec.weight_granularity == Granularity::block)) {
@@ -63,6 +66,8 @@ std::string settle_product(Draft& draft, bool scale_serves_w) {
       draft.granularity.value_or(Granularity::group) == Granularity::group) {
     draft.granularity = Granularity::block;
   }
+  if (draft.weight_granularity == Granularity::group)
+    draft.granularity = draft.granularity.value_or(Granularity::group);
   // Beside MXFP8 weights, x has groups of 32.
   if (draft.granularity == Granularity::mx_block)
     draft.weight_granularity = draft.weight_granularity.value_or(Granularity::mx_block);
@@ -73,8 +78,11 @@ std::string settle_product(Draft& draft, bool scale_serves_w) {
   if (!spec.shape.empty() && spec.shape.size() != 3) return "the `shapes` of a GEMM are [M,N,K]";
   spec.shape.clear();
 
-  if (spec.granularity == Granularity::block && spec.accumulate == Accumulate::fast)
-    draft.only_for_plugins = "with granularity block, only plug-ins have accumulate fast";
+  if ((spec.granularity == Granularity::block || spec.granularity == Granularity::group) &&
+      spec.accumulate == Accumulate::fast)
+    draft.only_for_plugins =
+        fmt::format("with granularity {}, only plug-ins have accumulate fast", name_of(spec.granularity));
+  spec.group_size = kScaleBlock;
   std::string conflict = product_conflict(spec, scale_serves_w);
   // With blocks, the recipe is the one for x's groups, and w's blocks use the same formula.
   for (const Granularity given : {spec.granularity, spec.weight_granularity}) {

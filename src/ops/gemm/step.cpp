@@ -1,3 +1,5 @@
+#include <bit>
+#include <cmath>
 #include <utility>
 
 #include "formats/weights/case_data.hpp"
@@ -19,8 +21,36 @@ GemmStep::GemmStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Fp8Operan
   add_operand(pipeline, spec, w_, Use::input);
   if (folding_refusal(problem_).empty()) add_folded(pipeline, w_);
   if (spec.bias) add_bias(pipeline, spec, w_, bias_name(), bias_of(problem_), kind_.part.empty() ? 1 : 2);
+  add_epilogue(pipeline);
   add_output(pipeline, spec, problem_.out, link_);
   pipeline.tensors.back().rank = x_.rank;
+}
+
+// `c` is an input that stays as it is, so that every launch gives the same result.
+void GemmStep::add_epilogue(Pipeline& pipeline) const {
+  const auto step = std::make_shared<GemmStep>(*this);
+  if (problem_.adds) {
+    const auto fill = [step](Backend& backend, const Tensors& tensors, auto& /*notes*/) {
+      step->fill_c(backend, tensors["c"]);
+    };
+    pipeline.tensors.push_back(
+        {.name = "c", .operand = c_of(problem_), .base_offset = spec_.base_offset, .fill = fill});
+  }
+  if (!problem_.has_fp8_output()) return;
+  const auto calibrate = [step](Backend& backend, const Tensors& tensors, auto& /*notes*/) {
+    const float scale = calibrated_out_scale(backend, step->dense_inputs(tensors), step->problem_.out.type);
+    backend.copy(tensors.data("out_scale"), &scale, sizeof scale);
+  };
+  pipeline.tensors.push_back(
+      {.name = "out_scale", .operand = operand_of(Element::fp32, 1, 1), .fill = calibrate});
+}
+
+// It is about as large as a product of normal values, so that the loss of either shows.
+void GemmStep::fill_c(Backend& backend, const Matrix& c) const {
+  DataSource source = data_source(spec_, Input::bias, w_.problem);
+  source.seed = ~source.seed;
+  source.gain = static_cast<float>(std::bit_floor(static_cast<std::uint64_t>(std::sqrt(spec_.k)) + 1));
+  generate(backend, source, c);
 }
 
 GemmStep GemmStep::unquantized(Pipeline& pipeline) const {
@@ -43,7 +73,9 @@ GemmBuffers GemmStep::buffers(const Tensors& tensors) const {
           .x_scales = tensors.data<float>(x_.scale()),
           .w_scales = tensors.data<float>(w_.scale()),
           .bias = tensors.data(bias_name()),
-          .out = tensors.data(link_.result)};
+          .out = tensors.data(link_.result),
+          .c = tensors.data("c"),
+          .out_scale = tensors.data<float>("out_scale")};
 }
 
 // The error of quantizing is measured for a whole layer, and not for its steps.
@@ -103,6 +135,8 @@ StepFacts GemmStep::facts() const {
                   .idle_bytes = idle_bytes()};
   if (problem_.is_fp8()) facts.reads.insert(facts.reads.end(), {x_.scale(), w_.scale()});
   if (spec_.bias) facts.reads.push_back(bias_name());
+  if (problem_.adds) facts.reads.emplace_back("c");
+  if (problem_.has_fp8_output()) facts.reads.emplace_back("out_scale");
   if (!kind_.counts.empty()) facts.reads.push_back(kind_.counts);
   if (!link_.in_layer()) return facts;
   facts.kernel = link_.title;
@@ -134,18 +168,14 @@ Step::Judge GemmStep::judge(Backend& backend, const Tensors& tensors) const {
   const auto showing_it_the_result = [out = tensors[link_.result]](const auto& judge) -> Judge {
     return [=](const Claim& claim) { return judge->judge(out, claim); };
   };
-  if (tensors.has("out_scale")) {
-    const float out_scale = only_value(backend, tensors["out_scale"]);
-    std::vector<Memory> memory;
-    const GemmInputs inputs = in_units_of_output(backend, dense_inputs(tensors), out_scale, memory);
-    return [judge = showing_it_the_result(std::make_shared<GemmJudge>(backend, inputs)), memory,
-            out_scale](Claim claim) {
-      if (claim.tolerance && claim.tolerance->atol) *claim.tolerance->atol /= out_scale;
+  if (kind_.part.empty()) {
+    const GemmInputs inputs = with_epilogue(backend, dense_inputs(tensors), tensors);
+    return [judge = showing_it_the_result(std::make_shared<GemmJudge>(backend, inputs)),
+            factor = inputs.out_factor](Claim claim) {
+      if (claim.tolerance && claim.tolerance->atol) *claim.tolerance->atol *= factor;
       return judge(claim);
     };
   }
-  if (kind_.part.empty())
-    return showing_it_the_result(std::make_shared<GemmJudge>(backend, dense_inputs(tensors)));
   return showing_it_the_result(
       std::make_shared<GroupedJudge>(backend, inputs(runs(backend, tensors), tensors)));
 }
@@ -175,12 +205,30 @@ Sample GemmStep::sample(const TensorCore& core) const {
   x_.bind(sample.tensors, rows.x);
   w_.bind(sample.tensors, rows.w);
   if (spec.bias) sample.tensors.bind("bias", rows.bias);
-  const GemmInputs inputs = dense->dense_inputs(sample.tensors);
+  if (problem_.adds) {
+    sample.tensors.bind("c", allocate_matrix(host_backend(), c_of(problem_).type,
+                                             rows.x.quantized.values.rows, rows.w.quantized.values.rows));
+    fill_c(host_backend(), sample.tensors["c"]);
+  }
+  if (problem_.has_fp8_output()) {
+    const OwnedMatrix scale = allocate_matrix(host_backend(), Element::fp32, 1, 1);
+    scale.view.set(
+        0, 0, calibrated_out_scale(host_backend(), dense->dense_inputs(sample.tensors), problem_.out.type));
+    sample.tensors.bind("out_scale", scale);
+  }
+  const GemmInputs inputs =
+      with_epilogue(host_backend(), dense->dense_inputs(sample.tensors), sample.tensors);
   const OwnedMatrix out =
       allocate_matrix(host_backend(), problem_.out.type, inputs.x.values.rows, inputs.w.values.rows);
   model_gemm(host_backend(), inputs, spec.accumulate, 1, out.view, core);
   sample.tensors.bind(link_.result, out);
   return sample;
+}
+
+GemmInputs with_epilogue(Backend& backend, GemmInputs inputs, const Tensors& tensors) {
+  inputs.c = tensors.find("c");
+  if (tensors.has("out_scale")) inputs.out_factor = 1 / only_value(backend, tensors["out_scale"]);
+  return inputs;
 }
 
 void take_prepared_weights(GemmBuffers& buffers, const GemmArithmetic& arithmetic, const Fp8Operand& w,

@@ -1,1 +1,1 @@
-target_sources(fp8bench_ops PRIVATE operation.cpp read.cpp rules.cpp step.cpp)
+target_sources(fp8bench_ops PRIVATE cast.cpp operation.cpp read.cpp rules.cpp step.cpp)

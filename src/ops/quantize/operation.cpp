@@ -1,4 +1,5 @@
 // quantize: one tensor to FP8 and scales.
+#include "kernels/cast/catalog.hpp"
 #include "numerics/backend/jobs.hpp"
 #include "ops/quantize/quantize.hpp"
 
@@ -24,8 +25,8 @@ class Quantize : public TensorOperation {
   Quantize()
       : TensorOperation(
             {.name = "quantize",
-             .parameters = {"input", "quantized", "scale"},
-             .keys = kTensorKeys,
+             .parameters = {"input", "quantized", "scale", "quantized_t", "scale_t", "amax"},
+             .keys = {"group_size", "sample", "transpose", "record_amax"},
              .claims = {"recipe", "scale", "scale_format", "input_tolerance"},
              .dump_tensors =
                  "input, quantized, scale, and optionally scale_ub, amax, quantized_t and scale_t"}) {}
@@ -33,8 +34,27 @@ class Quantize : public TensorOperation {
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
     const Fp8Operand x{"x", tensor_problem(spec), Source::tensor};
     Pipeline pipeline;
-    pipeline.steps = {std::make_shared<QuantizeStep>(pipeline, spec, x, Use::output)};
+    pipeline.steps = {spec.transpose == Transpose::none
+                          ? std::make_shared<QuantizeStep>(pipeline, spec, x, Use::output)
+                          : std::make_shared<CastStep>(pipeline, spec, x)};
     return pipeline;
+  }
+
+  [[nodiscard]] std::string settle(Draft& draft) const override {
+    const std::string conflict = TensorOperation::settle(draft);
+    const Case& spec = draft.spec;
+    if (spec.record_amax && spec.scale_source == ScaleSource::dynamic)
+      return "record_amax needs a static or numeric scale";
+    if (spec.transpose != Transpose::none && spec.granularity == Granularity::column)
+      return "transpose takes no granularity column; with row, the transposed copy has a scale for each of "
+             "the input's columns";
+    return conflict;
+  }
+
+  [[nodiscard]] std::vector<KernelFamily> kernels() const override {
+    std::vector<KernelFamily> families = TensorOperation::kernels();
+    families.front().variants.push_back(cast_offers({}, {}).front().variant.name);
+    return families;
   }
 
   [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claim& claim) const override {

@@ -21,10 +21,33 @@ class QuantizeStep : public Step {
   [[nodiscard]] Claim claim(Claim known) const override;
   [[nodiscard]] Sample sample(const TensorCore& core) const override;
 
+ protected:
+  [[nodiscard]] const Case& spec() const { return spec_; }
+
  private:
   Case spec_;
   Fp8Operand x_;
   bool is_result_;
+};
+
+// For a case with `transpose`.
+class CastStep : public QuantizeStep {
+ public:
+  CastStep(Pipeline& pipeline, const Case& spec, const Fp8Operand& x);
+
+  [[nodiscard]] StepFacts facts() const override;
+  [[nodiscard]] std::vector<StepOffer> own_offers(const LaunchOptions& options) const override;
+  void poison(Backend& backend, const Tensors& tensors) const override;
+  [[nodiscard]] Judge judge(Backend& backend, const Tensors& tensors) const override;
+  [[nodiscard]] Claim claim(Claim known) const override;
+  [[nodiscard]] Sample sample(const TensorCore& core) const override;
+
+ private:
+  [[nodiscard]] bool writes_plain() const { return spec().transpose == Transpose::both; }
+  [[nodiscard]] bool shares_scale() const { return x().problem.fp8.scaling.is_tensor(); }
+  [[nodiscard]] std::string turned_scale() const { return shares_scale() ? x().scale() : turned_.scale(); }
+
+  Fp8Operand turned_;
 };
 
 // An operation on a tensor of any rank, whose last dimension is K. Its one step gives its kernels.

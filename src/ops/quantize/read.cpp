@@ -35,7 +35,8 @@ std::vector<ScaleReadings> scale_pairings(DumpReader& dump, const Tensor& quanti
 bool is_turned(const DumpReader& dump, const Tensor& quantized, const Claim& claim) {
   return dump.rank("input") >= 2 && dump.rows("input") == quantized.columns() &&
          dump.columns("input") == quantized.rows() &&
-         (quantized.rows() != quantized.columns() || claim.is_transposed("input"));
+         (quantized.rows() != quantized.columns() || claim.is_transposed("input") ||
+          claim.transpose == Transpose::only);
 }
 
 // It has the first copy's kind of scales. A tensor's scale may be saved only once.
@@ -57,6 +58,15 @@ void read_second_copy(DumpReader& dump, const Claim& claim, std::vector<Reading>
       reading.other_orders.push_back({order->front().transposed, other.tensors});
     }
   }
+}
+
+void require_claimed_copies(const DumpReader& dump, Transpose found, const Claim& claim) {
+  if (claim.transpose && *claim.transpose != found) {
+    throw InputError(fmt::format("`transpose` is claimed to be {}, but the tensors are those of {}",
+                                 name_of(*claim.transpose), name_of(found)));
+  }
+  if (claim.record_amax.value_or(false) && !dump.has("amax"))
+    throw InputError("`record_amax` is claimed, but there is no tensor `amax`");
 }
 
 // Shapes cannot tell whether a square was cast transposed.
@@ -130,6 +140,11 @@ std::vector<Reading> read_tensor(DumpReader& dump, const Claim& claim, const std
     take("input");
   }
   const bool has_input = wide.has("input");
+  require_claimed_copies(dump,
+                         dump.has("quantized_t") ? Transpose::both
+                         : turned                ? Transpose::only
+                                                 : Transpose::none,
+                         claim);
   if (has_input && dump.has("amax"))
     wide.bind("amax", dump.wide("amax", 1, 1, "its being the input's largest magnitude"));
   std::vector<Reading> readings = read_quantized(

@@ -13,11 +13,14 @@ namespace fp8bench {
 QuantizeStep::QuantizeStep(Pipeline& pipeline, const Case& spec, Fp8Operand x, Use use)
     : spec_(spec), x_(std::move(x)), is_result_(use == Use::output) {
   add_operand(pipeline, spec, x_, use);
+  if (x_.problem.records_amax)
+    pipeline.tensors.push_back({"amax", operand_of(Element::fp32, 1, 1), use, "the amax"});
 }
 
 StepFacts QuantizeStep::facts() const {
   StepFacts facts{"quantizer", "quantizing " + x_.name, {x_.wide()}, {x_.name}};
   (x_.problem.static_scale ? facts.reads : facts.writes).push_back(x_.scale());
+  if (x_.problem.records_amax) facts.writes.emplace_back("amax");
   facts.op = "quantize";
   facts.aliases = {{"input", x_.wide()}, {"quantized", x_.name}, {"scale", x_.scale()}};
   const Scaling& scaling = x_.problem.fp8.scaling;
@@ -75,7 +78,9 @@ std::vector<StepOffer> converter_offers(const std::vector<Offer<QuantizeVariant>
   for (const Offer<QuantizeVariant>& offer : catalog) {
     const auto bind = [=](const Tensors& tensors, void* workspace) {
       return launch(offer.variant, x.problem,
-                    {tensors.data(wide), tensors.data(x.name), tensors.data(x.scale()), workspace}, options);
+                    {tensors.data(wide), tensors.data(x.name), tensors.data(x.scale()), workspace,
+                     tensors.data<float>("amax")},
+                    options);
     };
     offers.push_back({.variant = offer.variant.name,
                       .refusal = offer.refusal,

@@ -6,6 +6,7 @@
 #include "bench/contenders/cublaslt/per_expert.hpp"
 #include "bench/contenders/cublaslt/rules.hpp"
 #include "bench/contenders/cublaslt/scales.hpp"
+#include "numerics/backend/jobs.hpp"
 #include "numerics/backend/operands.hpp"
 #include "ops/gemm/gemm.hpp"
 
@@ -43,6 +44,16 @@ void add_tiled_scales(const Fp8Operand& operand, const Operand& tiled, Pipeline&
                               .fill = fill});
 }
 
+constexpr const char* kOutFactor = "out_factor";
+
+void add_out_factor(Pipeline& pipeline) {
+  const auto fill = [](Backend& backend, const Tensors& tensors, auto& /*notes*/) {
+    const float factor = 1 / only_value(backend, tensors["out_scale"]);
+    backend.copy(tensors.data(kOutFactor), &factor, sizeof factor);
+  };
+  pipeline.tensors.push_back({.name = kOutFactor, .operand = operand_of(Element::fp32, 1, 1), .fill = fill});
+}
+
 void make_room(const GemmStep& gemm, Pipeline& pipeline) {
   if (can_be_mx(gemm)) {
     const Product tiled = as_tiled_mx(gemm.problem());
@@ -51,6 +62,8 @@ void make_room(const GemmStep& gemm, Pipeline& pipeline) {
   }
   pipeline.tensor(gemm.x().name).spare_rows = pipeline.tensor(gemm.link().result).spare_rows =
       restate_for_cublaslt(gemm.problem()).m() - gemm.problem().m();
+  if (gemm.problem().adds) pipeline.tensor("c").spare_rows = pipeline.tensor(gemm.x().name).spare_rows;
+  if (gemm.problem().has_fp8_output() && !pipeline.has(kOutFactor)) add_out_factor(pipeline);
   const Fp8Operand* operand = repeated_operand(gemm);
   if (operand == nullptr || pipeline.has(repeated_name(*operand))) return;
   const int64_t rows = operand->problem.fp8.batches * operand->problem.fp8.rows;
@@ -64,6 +77,7 @@ void make_room(const GemmStep& gemm, Pipeline& pipeline) {
 
 GemmBuffers buffers_for_cublaslt(const GemmStep& gemm, const Tensors& tensors, bool as_mx) {
   GemmBuffers buffers = gemm.buffers(tensors);
+  buffers.out_scale = tensors.data<float>(kOutFactor);
   if (as_mx && tensors.has(tiled_name(gemm.x())))
     buffers.x_scales = tensors.data<float>(tiled_name(gemm.x()));
   if (as_mx && tensors.has(tiled_name(gemm.w())))

@@ -37,7 +37,8 @@ struct CublasLtOffer {
 class CublasLt {
  public:
   // Problems are taken as they are: both operands have the same kind of scales, block scales need M and N to
-  // be multiples of 4, and MXFP8's are tiled. Several are the groups of one launch, and differ only in M.
+  // be multiples of 4, and MXFP8's are tiled. An `out_scale` is the reciprocal of ours. Several are the
+  // groups of one launch, and differ only in M.
   CublasLtOffer offer(const std::vector<CublasLtCall>& groups);
 
   struct Context;

@@ -30,8 +30,8 @@ Product restate_for_cublaslt(Product problem) {
 Product with_rows(Product problem, int64_t rows) {
   problem.x.rows = problem.out.rows = rows;
   problem.x.batches = problem.w.batches = problem.out.batches = 1;
-  problem.x = as_gemm_x(problem.x);
-  problem.w = as_gemm_w(problem.w);
+  problem.x = as_factor(problem.x);
+  problem.w = as_factor(problem.w);
   return problem;
 }
 
@@ -40,6 +40,8 @@ std::string cublaslt_refusal(const Product& problem, bool grouped) {
   if (problem.x.type == Element::e5m2 && problem.w.type == Element::e5m2) {
     return "cuBLASLt does not multiply e5m2 by e5m2";
   }
+  if (problem.has_fp8_output() && !problem.is_fp8())
+    return "cuBLASLt makes an FP8 output only from FP8 operands";
   if (problem.is_mx() && problem.k() % kMxGroup != 0)
     return "with MXFP8, cuBLASLt needs K to be a multiple of 32";
   if (problem.block_scaled() && !grouped && problem.m() % 4 != 0)

@@ -27,11 +27,14 @@ std::string problem_key(const Product& problem) {
   const std::string operands = problem.is_fp8() ? fmt::format("{}_{}_{}", scaled(problem.x),
                                                               scaled(problem.w), name_of(problem.accumulate))
                                                 : std::string(name_of(wide_type_of(problem.x.type)));
-  return fmt::format("{}{}x{}x{}_{}_{}_strides-{}-{}-{}{}{}{}",
-                     problem.x.batches == 1 ? "" : fmt::format("{}x", problem.x.batches), problem.m(),
-                     problem.n(), problem.k(), operands, name_of(problem.out_type()), problem.x.strides.row,
-                     problem.w.strides.row, problem.out.strides.row, problem.bias ? "_bias" : "",
-                     problem.batch_invariant ? "_unsplit" : "", problem.aligned() ? "" : "_unaligned");
+  return fmt::format(
+      "{}{}x{}x{}_{}_{}_strides-{}-{}-{}{}{}{}{}",
+      problem.x.batches == 1 ? "" : fmt::format("{}x", problem.x.batches), problem.m(), problem.n(),
+      problem.k(), operands,
+      problem.has_fp8_output() ? name_of(fp8_format_of(problem.out.type)) : name_of(problem.out_type()),
+      problem.x.strides.row, problem.w.strides.row, problem.out.strides.row, problem.bias ? "_bias" : "",
+      problem.adds ? "_add" : "", problem.batch_invariant ? "_unsplit" : "",
+      problem.aligned() ? "" : "_unaligned");
 }
 
 std::filesystem::path user_cache_folder() {

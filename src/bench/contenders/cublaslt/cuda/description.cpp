@@ -49,9 +49,7 @@ Shared<cublasLtMatrixLayout_t> grouped_layout(const std::vector<CublasLtCall>& c
   return {created, [arrays](cublasLtMatrixLayout_t layout) { lt().MatrixLayoutDestroy(layout); }};
 }
 
-Shared<cublasLtMatrixLayout_t> make_layout(const std::vector<CublasLtCall>& calls, Operand Product::*which) {
-  if (calls.size() > 1) return grouped_layout(calls, which);
-  const Operand& operand = calls.front().problem.*which;
+Shared<cublasLtMatrixLayout_t> layout_of(const Operand& operand) {
   cublasLtMatrixLayout_t created = nullptr;
   check(lt().MatrixLayoutCreate(&created, data_type(operand.type), operand.columns, operand.rows,
                                 operand.strides.row),
@@ -64,6 +62,10 @@ Shared<cublasLtMatrixLayout_t> make_layout(const std::vector<CublasLtCall>& call
   set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<std::int32_t>(operand.batches));
   set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, operand.strides.batch);
   return layout;
+}
+
+Shared<cublasLtMatrixLayout_t> make_layout(const std::vector<CublasLtCall>& calls, Operand Product::*which) {
+  return calls.size() > 1 ? grouped_layout(calls, which) : layout_of(calls.front().problem.*which);
 }
 
 // The largest power of two, up to 256, that divides the address.
@@ -95,7 +97,8 @@ Description::Description(const std::vector<CublasLtCall>& calls)
       groups(static_cast<int>(calls.size())),
       w(make_layout(calls, &Product::w)),
       x(make_layout(calls, &Product::x)),
-      out(make_layout(calls, &Product::out)) {
+      out(make_layout(calls, &Product::out)),
+      c(problem.has_fp8_output() ? layout_of(c_of(problem)) : out) {
   int64_t rows = 0;
   for (const CublasLtCall& call : calls) rows += call.problem.m();
   problem.x.rows = problem.out.rows = ceil_div(rows, groups);
@@ -126,8 +129,10 @@ Operation::Operation(const Description& gemm, const std::vector<GemmBuffers>& gr
         memory.emplace_back(on_gpu(std::vector(kOneAndZero.begin(), kOneAndZero.end()))).get());
     set(CUBLASLT_MATMUL_DESC_POINTER_MODE, CUBLASLT_POINTER_MODE_DEVICE);
   }
-  zero = one + 1;
   const Product& problem = gemm.problem;
+  beta = problem.adds ? one : one + 1;
+  if (!problem.adds) buffers.c = problem.has_fp8_output() ? nullptr : buffers.out;
+  if (problem.has_fp8_output()) set(CUBLASLT_MATMUL_DESC_D_SCALE_POINTER, buffers.out_scale);
   set(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
   set(CUBLASLT_MATMUL_DESC_TRANSB, CUBLAS_OP_N);
   if (problem.is_fp8()) {

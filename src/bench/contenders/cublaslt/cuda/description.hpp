@@ -28,6 +28,7 @@ struct Description {
   Shared<cublasLtMatrixLayout_t> w;
   Shared<cublasLtMatrixLayout_t> x;
   Shared<cublasLtMatrixLayout_t> out;
+  Shared<cublasLtMatrixLayout_t> c;
 };
 
 // The operation holds the pointers to scales and bias, so each set of buffers has its own.
@@ -37,7 +38,7 @@ struct Operation {
   Shared<cublasLtMatmulDesc_t> handle;
   GemmBuffers buffers;  // for groups, arrays of pointers on the GPU
   const float* one;
-  const float* zero;
+  const float* beta;
   std::vector<std::shared_ptr<const void>> memory;
 };
 

@@ -102,7 +102,7 @@ class DescribedGemm : public CublasLtGemm {
     std::array<cublasLtMatmulHeuristicResult_t, kCandidatesAsked> results{};
     int count = 0;
     const cublasStatus_t status = lt().MatmulAlgoGetHeuristic(
-        handle(), operation_.handle.get(), gemm_.w.get(), gemm_.x.get(), gemm_.out.get(), gemm_.out.get(),
+        handle(), operation_.handle.get(), gemm_.w.get(), gemm_.x.get(), gemm_.c.get(), gemm_.out.get(),
         make_preference(gemm_, example).get(), kCandidatesAsked, results.data(), &count);
     // The library gives either status for a combination that it lacks.
     if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE)
@@ -122,8 +122,8 @@ class DescribedGemm : public CublasLtGemm {
     std::array<int, kMostAlgorithms> ids{};
     int count = 0;
     lt().MatmulAlgoGetIds(handle(), CUBLAS_COMPUTE_32F, CUDA_R_32F, data_type(gemm_.problem.w.type),
-                          data_type(gemm_.problem.x.type), out_type(), out_type(), kMostAlgorithms,
-                          ids.data(), &count);
+                          data_type(gemm_.problem.x.type), c_type(), out_type(), kMostAlgorithms, ids.data(),
+                          &count);
     std::vector<CublasLtFamily> families;
     for (const int id : std::span(ids).first(count)) {
       const std::optional<cublasLtMatmulAlgo_t> algorithm = initial(id);
@@ -141,7 +141,7 @@ class DescribedGemm : public CublasLtGemm {
     cublasLtMatmulHeuristicResult_t result{};
     return algorithm && may_use(config) &&
            lt().MatmulAlgoCheck(handle(), operation_.handle.get(), gemm_.w.get(), gemm_.x.get(),
-                                gemm_.out.get(), gemm_.out.get(), &*algorithm,
+                                gemm_.c.get(), gemm_.out.get(), &*algorithm,
                                 &result) == CUBLAS_STATUS_SUCCESS &&
            result.workspaceSize <= kWorkspaceBytes;
   }
@@ -154,7 +154,7 @@ class DescribedGemm : public CublasLtGemm {
             operation = cublaslt::Operation(gemm_, groups)](cudaStream_t stream) {
       const GemmBuffers& buffers = operation.buffers;
       check(lt().Matmul(context->handle.get(), operation.handle.get(), operation.one, buffers.w, gemm.w.get(),
-                        buffers.x, gemm.x.get(), operation.zero, buffers.out, gemm.out.get(), buffers.out,
+                        buffers.x, gemm.x.get(), operation.beta, buffers.c, gemm.c.get(), buffers.out,
                         gemm.out.get(), &algorithm, context->workspace.data(), kWorkspaceBytes, stream),
             "launching a GEMM");
     };
@@ -162,6 +162,7 @@ class DescribedGemm : public CublasLtGemm {
 
  private:
   [[nodiscard]] cublasLtHandle_t handle() const { return context_->handle.get(); }
+  [[nodiscard]] cudaDataType c_type() const { return data_type(c_of(gemm_.problem).type); }
   [[nodiscard]] cudaDataType out_type() const { return data_type(gemm_.problem.out.type); }
 
   [[nodiscard]] bool may_use(const CublasLtConfig& config) const {
@@ -174,7 +175,7 @@ class DescribedGemm : public CublasLtGemm {
     cublasLtMatmulAlgo_t algorithm{};
     const cublasStatus_t status =
         lt().MatmulAlgoInit(handle(), CUBLAS_COMPUTE_32F, CUDA_R_32F, data_type(gemm_.problem.w.type),
-                            data_type(gemm_.problem.x.type), out_type(), out_type(), id, &algorithm);
+                            data_type(gemm_.problem.x.type), c_type(), out_type(), id, &algorithm);
     return status == CUBLAS_STATUS_SUCCESS ? std::optional(algorithm) : std::nullopt;
   }
 

@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include "kernels/gemm/output.cuh"
 #include "kernels/gemm/schedule.hpp"
 #include "kernels/scale_index.hpp"
 
@@ -56,23 +57,25 @@ struct Arguments {
   bool x_scale_per_row;
   bool w_scale_per_row;
   bool probed;
-  bool by_element;  // the output is fp32, or its rows do not start and end at multiples of 16 bytes
+  bool general;  // the output is written through `output`, and not in packed strips
   int split_begins[kMaxKSplits + 1];
   int w_scales_per_batch;  // of tensor and row scales
   int mx_groups;           // in a row
+  Output output;
   MxSource x_mx;
   MxSource w_mx;
   OperandMaps x_maps;
   OperandMaps w_maps;
   CUtensorMap x_scale_map;  // block scales only
   CUtensorMap w_scale_map;
-  CUtensorMap strip_map;       // the output, unless `by_element`
+  CUtensorMap strip_map;       // the output, unless it is `general`
   CUtensorMap last_strip_map;  // the same, for what is left of a tile after its whole strips
 };
 
 using Kernel = void (*)(Head, Arguments);
 
 Kernel persistent_kernel_for(int shape_index, const Product& problem);
+Kernel persistent_e5m2_kernel_for(int shape_index, const Product& problem);
 Kernel low_latency_kernel_for(int shape_index, const Product& problem);
 
 }  // namespace fp8bench::hopper

@@ -2,15 +2,15 @@
 // once.
 #pragma once
 
-#include "kernels/fused/plan.hpp"
 #include "kernels/quantize/amax.cuh"
 
-namespace fp8bench::fused {
+namespace fp8bench::quantizer {
 
 // A block's slot holds its amax beside the count of launches so far, so a replayed graph needs no memset.
+template <int kMostBlocks>
 class Meeting {
  public:
-  __device__ explicit Meeting(void* workspace) : slots_(static_cast<volatile std::uint64_t*>(workspace)) {}
+  __host__ __device__ explicit Meeting(void* workspace) : slots_(static_cast<volatile std::uint64_t*>(workspace)) {}
 
   // The count of this launch.
   [[nodiscard]] __device__ unsigned turn() const {
@@ -18,14 +18,14 @@ class Meeting {
   }
 
   // Every block calls this once.
-  __device__ void tell(unsigned turn, quantizer::Amax amax) const {
+  __device__ void tell(unsigned turn, Amax amax) const {
     if (threadIdx.x == 0) slots_[blockIdx.x] = std::uint64_t{turn} << 32 | amax;
   }
 
   // From every thread of a block. Only the first warp's `turn` counts.
-  [[nodiscard]] __device__ quantizer::Amax largest(unsigned turn, quantizer::Amax own) const {
-    constexpr int kSlotsPerLane = kMostMeetingBlocks / 32;
-    __shared__ quantizer::Amax found;
+  [[nodiscard]] __device__ Amax largest(unsigned turn, Amax own) const {
+    constexpr int kSlotsPerLane = kMostBlocks / 32;
+    __shared__ Amax found;
     if (threadIdx.x < 32) {
       for (bool all_told = false; !all_told;) {
         all_told = true;
@@ -35,7 +35,7 @@ class Meeting {
           const std::uint64_t slot =
               block < gridDim.x && block != blockIdx.x ? slots_[block] : std::uint64_t{turn} << 32;
           all_told = all_told && slot >> 32 == turn;
-          if (slot >> 32 == turn) own = max(own, static_cast<quantizer::Amax>(slot));
+          if (slot >> 32 == turn) own = max(own, static_cast<Amax>(slot));
         }
       }
       own = __reduce_max_sync(~0U, own);
@@ -49,4 +49,4 @@ class Meeting {
   volatile std::uint64_t* slots_;
 };
 
-}  // namespace fp8bench::fused
+}  // namespace fp8bench::quantizer

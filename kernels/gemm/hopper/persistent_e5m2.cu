@@ -1,0 +1,9 @@
+#include "kernels/gemm/hopper/persistent.cuh"
+
+namespace fp8bench::hopper {
+
+Kernel persistent_e5m2_kernel_for(int shape_index, const Product& problem) {
+  return find_kernel<persistent::Family, true>(shape_index, problem);
+}
+
+}  // namespace fp8bench::hopper
