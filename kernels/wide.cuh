@@ -17,6 +17,11 @@ __device__ inline float2 unpack_pair(WideType type, std::uint32_t pair) {
   return type == WideType::bf16 ? ptx::from_bf16x2(pair) : ptx::from_fp16x2(pair);
 }
 
+// `type` is e4m3 or e5m2.
+__device__ inline std::uint16_t to_fp8x2(Element type, float low, float high) {
+  return type == Element::e4m3 ? ptx::to_e4m3x2(low, high) : ptx::to_e5m2x2(low, high);
+}
+
 __device__ inline float round_to(WideType type, float value) {
   return type == WideType::fp32 ? value : unpack_pair(type, pack_pair(type, value, 0.0F)).x;
 }

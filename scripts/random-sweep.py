@@ -16,6 +16,7 @@ from typing import Any
 
 Sweep = dict[str, Any]
 WORST = 8
+LONG_US = 15
 
 
 def size(dice: random.Random, least: int, most: int, multiple: int = 1) -> int:
@@ -118,6 +119,11 @@ def print_worst(report: Sweep) -> None:
     print(f"Of {len(raced)} cases beside cuBLASLt, the least speedups alone:")
     for row in raced[:WORST]:
         print(f"  {row['speedup_alone']:.2f}  {row['time_alone_us']['median']:8.1f} us  {row['id']}")
+    # A short launch is mostly latency, which no roofline counts.
+    others = [row for row in ours if "speedup_alone" not in row and row["time_alone_us"]["median"] > LONG_US]
+    print(f"Of {len(others)} other cases over {LONG_US} us, the least shares of the roofline:")
+    for row in sorted(others, key=lambda row: row.get("roofline_share", 1))[:WORST]:
+        print(f"  {row.get('roofline_share', 1):.2f}  {row['time_alone_us']['median']:8.1f} us  {row['id']}")
 
 
 if __name__ == "__main__":

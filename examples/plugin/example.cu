@@ -86,9 +86,14 @@ void offer(const fp8bench_call* call, const fp8bench_device* /*device*/, fp8benc
     return fp8bench_attribute_named(call, key)->text == text;
   };
   const auto size = [&](const char* key) { return fp8bench_attribute_named(call, key)->number; };
+  const auto has = [&](const char* tensor) { return fp8bench_tensor_named(call, tensor) != nullptr; };
+  const bool is_transposing =
+      fp8bench_attribute_named(call, "transpose") != nullptr && !is("transpose", "none");
   answer->variant = is_gemm(call) ? "warp_per_output" : "warp_per_row";
   if (!is("dtype", "bf16") || !is("format", "e4m3") || (is_gemm(call) && !is("weight_format", "e4m3"))) {
     answer->refusal = "it takes only bf16 and e4m3";
+  } else if (has("c") || has("out_scale") || is_transposing) {
+    answer->refusal = "it has no `c`, no FP8 output and no transposed copy";
   } else if (is_gemm(call)) {
     if (std::string_view(fp8bench_tensor_named(call, "x_scale")->type) != "fp32")
       answer->refusal = "it takes only fp32 scales";

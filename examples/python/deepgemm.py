@@ -16,6 +16,8 @@ def require_supported(case: dict[str, Any]) -> None:
     types = (case["format"], case["weight_format"], case["dtype"])
     if case["granularity"] != "block" or types != ("e4m3", "e4m3", "bf16") or case.get("bias"):
         raise NotImplementedError("it takes e4m3 with block scales, a bf16 output and no bias")
+    if case.get("add") or "out_format" in case:
+        raise NotImplementedError("it has no `c` and no FP8 output")
     if case["n"] % 8 or any(case[key] % 16 for key in ("k", "row_padding", "base_offset")):
         raise NotImplementedError("it needs rows that are aligned to 16 bytes")
 

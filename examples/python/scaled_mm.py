@@ -36,6 +36,8 @@ def gemm(
     block = case["granularity"] == "block"
     if any(case[key] % 16 for key in ("n", "k", "row_padding", "base_offset")):
         raise NotImplementedError("PyTorch needs rows that are aligned to 16 bytes")
+    if case.get("add") or "out_format" in case:
+        raise NotImplementedError("it has no `c` and no FP8 output")
     if x.dtype == w.dtype == torch.float8_e5m2:
         raise NotImplementedError("PyTorch has no e5m2 x e5m2")
     if bias is not None and (block or case["dtype"] == "fp32"):

@@ -77,6 +77,8 @@ def launch(
     m, n, k = case["m"], case["n"], case["k"]
     if case["granularity"] != "block" or case["bias"] or k % 128:
         raise NotImplementedError("it takes block scales, whole blocks of K, and no bias")
+    if case.get("add") or "out_format" in case:
+        raise NotImplementedError("it has no `c` and no FP8 output")
     if not all(0 < each.shape[0] * each.stride(0) < 2**31 for each in (x, w, out)) or k == 0:
         raise NotImplementedError("it takes no empty tensor, and none too large for 32-bit offsets")
     kernel[lambda tile: (triton.cdiv(m, tile["BM"]), triton.cdiv(n, tile["BN"]))](

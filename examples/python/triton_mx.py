@@ -58,6 +58,8 @@ def gemm(
     taken = {"weight_granularity": "mx", "scale_layout": "plain", "format": "e4m3", "weight_format": "e4m3"}
     if any(case.get(key) != value for key, value in taken.items()) or case["bias"] or k % 128:
         raise NotImplementedError("it takes e4m3 with plain MXFP8 scales, whole blocks of K, and no bias")
+    if case.get("add") or "out_format" in case:
+        raise NotImplementedError("it has no `c` and no FP8 output")
     if not all(each.is_contiguous() and 0 < each.numel() < 2**31 for each in (x, w, out)):
         raise NotImplementedError(
             "it takes dense tensors that are neither empty nor too large for 32-bit offsets"

@@ -41,6 +41,8 @@ def quantize_groups(
 def quantize(input: torch.Tensor, quantized: torch.Tensor, scale: torch.Tensor, case: dict[str, Any]) -> None:
     if (case["granularity"], case["recipe"], case["scale_format"]) != ("group", "default", "fp32"):
         raise NotImplementedError("it makes fp32 scales for groups, by the default recipe")
+    if case.get("transpose", "none") != "none":
+        raise NotImplementedError("it writes no transposed copy")
     if case["format"] == "e4m3fnuz":
         raise NotImplementedError("Triton has no e4m3fnuz on this GPU")
     m, k = input.shape

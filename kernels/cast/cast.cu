@@ -13,8 +13,11 @@ namespace {
 using namespace quantizer;
 
 constexpr int blocks_per_sm(WideType wide) { return wide == WideType::fp32 ? 3 : 5; }
-constexpr int kCells =
-    kSide / kMxGroup;  // along a side of the square, of the smallest blocks that share a scale
+
+// A cell is 32 elements of a line, which is the least that shares a scale. It holds their amax at first, and
+// then the bits of their Scale::factor.
+constexpr int kLineCells = kSide / kMxGroup;
+using Cells = uint4[2][kSide];
 
 struct Copy {
   std::uint8_t* values;
@@ -39,106 +42,166 @@ struct Arguments {
   AmaxRecord record;
 };
 
-// One thread's part of a square.
+// One thread's part of a square. It works on pieces, and in between it looks after the scales of one line.
 template <WideType kWide>
 class Caster {
  public:
-  __device__ Caster(const Arguments& arguments, unsigned square, std::uint8_t* shared)
+  __device__ Caster(const Arguments& arguments, unsigned square, std::uint8_t* shared, Cells& cells)
       : arguments_(arguments),
         corner_{int64_t{square / arguments.squares_across} * kSide,
                 int64_t{square % arguments.squares_across} * kSide},
-        square_(shared) {}
+        square_(shared),
+        cells_(cells) {}
 
   __device__ void load() const { square_.load(arguments_.input, corner_); }
 
-  [[nodiscard]] __device__ Amax amax_of_square() const {
-    Amax amax = 0;
-    visit<false>(
-        [&](Piece& piece, int /*line*/, Position /*place*/) { amax = max(amax, amax_of_piece(piece)); });
-    return amax_of_block(amax);
-  }
-
-  template <bool kDown>
-  __device__ void measure_lines(unsigned turn) const {
-    const Copy& copy = arguments_.copies[kDown];
-    visit<kDown>([&](Piece& piece, int /*line*/, Position place) {
-      const Amax amax = amax_of_lanes(amax_of_piece(piece), kLineLanes);
-      if (first() == 0 && place.row < copy.extent.rows)
-        arguments_.table.add(turn, copy.first_slot + place.row, amax, place.column == 0);
-    });
-  }
-
-  // From all threads. Blocks are squares, so both copies have the same ones.
-  __device__ void measure_blocks(Amax (&cells)[kCells][kCells]) const {
-    const int shift = arguments_.scaling.column_shift();
-    if (threadIdx.x < kCells * kCells) cells[0][threadIdx.x] = 0;
+  // From all threads. Returns the cells of this thread's line. One of the copies is enough for a tensor's
+  // amax.
+  [[nodiscard]] __device__ uint4 measure() const {
+    const bool has_rows = arguments_.writes_plain || arguments_.scaling.is_tensor(),
+               has_columns = !arguments_.scaling.is_tensor();
+    if (has_rows) measure_pieces<false>();
+    if (has_columns) measure_pieces<true>();
     __syncthreads();
-    visit<false>([&](Piece& piece, int line, Position /*place*/) {
-      atomicMax(&cells[line >> shift][first() >> shift], amax_of_piece(piece));
-    });
-    __syncthreads();
+    return (is_turned() ? has_columns : has_rows) ? own_cells() : uint4{};
   }
 
-  template <bool kDown>
-  __device__ void write(const ScaleRule& rule, const Amax (&cells)[kCells][kCells]) const {
-    const Copy& copy = arguments_.copies[kDown];
-    const Scaling& scaling = arguments_.scaling;
-    const int row_shift = scaling.row_shift(), column_shift = scaling.column_shift();
-    Encoding encoding = rule.encoding();
-    float factor =
-        arguments_.static_scale
-            ? given_factor(load_wide(wide_type_of(arguments_.scale_type), copy.scales, 0), encoding)
-            : 0;
-    visit<kDown>([&](Piece& piece, int line, Position place) {
-      if (!arguments_.static_scale) {
-        const Position cell{place.row >> row_shift, place.column >> column_shift};
-        const bool has_scale = cell.row < copy.grid.rows && cell.column < copy.grid.columns;
-        Amax amax = 0;
-        if (scaling.is_group()) {
-          amax = amax_of_lanes(amax_of_piece(piece), static_cast<int>(scaling.columns) / kPiece);
-        } else if (scaling.is_block()) {
-          amax = kDown ? cells[first() >> row_shift][line >> row_shift]
-                       : cells[line >> row_shift][first() >> row_shift];
-        } else if (has_scale) {
-          amax = arguments_.table.at(copy.first_slot + cell.row);
-        }
-        const Scale scale = rule.scale_for(amax);
-        if (has_scale && (place.row & (scaling.rows - 1)) == 0 && (place.column & (scaling.columns - 1)) == 0)
-          store_scale(arguments_.scale_type, copy.scales,
-                      copy.index.of_row(cell.row) + copy.index.of_column(cell.column), scale.stored);
-        factor = scale.factor;
-      }
-      store(copy, place, encoded(piece, factor, encoding));
-    });
-    if (copy.index.tiled) clear_padding(static_cast<std::uint8_t*>(copy.scales), copy.index, copy.grid);
-  }
-
- private:
-  using Piece = typename Square<kWide>::Piece;
-
-  // Of this thread's pieces, within their lines.
-  static __device__ int first() { return static_cast<int>(threadIdx.x % kLineLanes * kPiece); }
-
-  // Calls `each(piece, line, place)`, where `place` is the piece's in its copy.
-  template <bool kDown, class Each>
-  __device__ void visit(Each each) const {
-    const Position corner = kDown ? Position{corner_.column, corner_.row} : corner_;
-#pragma unroll 1
-    for (int line = threadIdx.x / kLineLanes; line < kSide; line += kThreads / kLineLanes) {
-      Piece piece;
-      square_.template read<kDown>(piece, line, first());
-      each(piece, line, Position{corner.row + line, corner.column + first()});
+  __device__ void add_to_table(unsigned turn, uint4 cells) const {
+    if (arguments_.scaling.is_tensor()) {
+      const Amax amax = amax_of_block(largest(cells));
+      if (threadIdx.x == 0) arguments_.table.add(turn, 0, amax, blockIdx.x == 0);
+    } else if (const Position line = own_line(); line.row < own_copy().extent.rows) {
+      arguments_.table.add(turn, own_copy().first_slot + line.row, largest(cells), line.column == 0);
     }
   }
 
-  static __device__ Amax amax_of_piece(const Piece& piece) {
-    Words<4> largest = piece[0];
-#pragma unroll
-    for (int vector = 1; vector < bytes_of(kWide); ++vector) widen_to<kWide>(largest, piece[vector]);
-    return amax_of<kWide>(largest);
+  // From all threads. Gives each cell the amax of all that shares its scale.
+  [[nodiscard]] __device__ uint4 spread(uint4 cells) const {
+    const Scaling& scaling = arguments_.scaling;
+    if (scaling.columns == kMxGroup) {
+      if (scaling.rows == 1) return cells;
+      const auto of_warp = [](Amax amax) { return __reduce_max_sync(~0U, amax); };
+      return {of_warp(cells.x), of_warp(cells.y), of_warp(cells.z), of_warp(cells.w)};
+    }
+    const Amax first = max(cells.x, cells.y), second = max(cells.z, cells.w);
+    if (scaling.columns == 2 * kMxGroup) return {first, first, second, second};
+    const Amax all = scaling.is_block() ? amax_of_block(max(first, second)) : max(first, second);
+    return {all, all, all, all};
   }
 
-  static __device__ Words<4> encoded(Piece& piece, float factor, Encoding encoding) {
+  [[nodiscard]] __device__ uint4 from_table() const {
+    const int64_t row = own_line().row >> arguments_.scaling.row_shift();
+    const Amax amax = row < own_copy().grid.rows ? arguments_.table.at(own_copy().first_slot + row) : 0;
+    return {amax, amax, amax, amax};
+  }
+
+  // Stores the scales of this thread's line, and leaves the factors in its cells.
+  __device__ void find_scales(const ScaleRule& rule, uint4 amaxes) const {
+    if (!is_turned() && !arguments_.writes_plain) return;
+    const Copy& copy = own_copy();
+    const Scaling& scaling = arguments_.scaling;
+    const Position line = own_line();
+    const int64_t row = line.row >> scaling.row_shift();
+    const bool stores = row < copy.grid.rows && (line.row & (scaling.rows - 1)) == 0;
+    const int64_t of_row = copy.index.of_row(row);
+    auto* cells = reinterpret_cast<std::uint32_t*>(&own_cells());
+    own_cells() = amaxes;
+    const int64_t first_column = line.column >> scaling.column_shift();
+    // MXFP8's four scales go as one word where they can, since L2 is slow to take parts of a sector.
+    auto* word = static_cast<std::uint8_t*>(copy.scales) + of_row + copy.index.of_column(first_column);
+    const bool in_word = arguments_.scale_type == Element::e8m0 && copy.index.of_column(1) == 1 &&
+                         first_column + kLineCells <= copy.grid.columns &&
+                         reinterpret_cast<std::uintptr_t>(word) % 4 == 0;
+    std::uint32_t bytes = 0;
+    float factor = 0;
+#pragma unroll 1
+    for (int cell = 0; cell < kLineCells; ++cell) {
+      const int64_t first = line.column + cell * kMxGroup, column = first >> scaling.column_shift();
+      const bool starts_scale = (first & (scaling.columns - 1)) == 0;
+      if (starts_scale || cell == 0) {
+        const Scale scale = rule.scale_for(cells[cell]);
+        if (stores && !in_word && starts_scale && column < copy.grid.columns)
+          store_scale(arguments_.scale_type, copy.scales, of_row + copy.index.of_column(column),
+                      scale.stored);
+        bytes |= byte_of_scale(scale.stored) << 8 * cell;
+        factor = scale.factor;
+      }
+      cells[cell] = __float_as_uint(factor);
+    }
+    if (stores && in_word) *reinterpret_cast<std::uint32_t*>(word) = bytes;
+  }
+
+  __device__ void take_given_scale(Encoding& encoding) const {
+    const float scale = load_wide(wide_type_of(arguments_.scale_type), arguments_.copies[1].scales, 0);
+    const std::uint32_t factor = __float_as_uint(given_factor(scale, encoding));
+    own_cells() = {factor, factor, factor, factor};
+  }
+
+  template <bool kDown>
+  __device__ void write(Encoding encoding) const {
+    const Copy& copy = arguments_.copies[kDown];
+    const Position corner = corner_of(kDown);
+    const auto within = [](int64_t count) { return static_cast<int>(min(count, int64_t{kSide})); };
+    const int lines = within(copy.extent.rows - corner.row),
+              count = within(copy.extent.columns - corner.column) - first();
+    std::uint8_t* to = copy.values + (corner.row + top()) * copy.stride + corner.column + first();
+    const auto write_lines = [&](Encoding known, auto store) {
+#pragma unroll 1
+      for (int line = top(); line < lines; line += kLinesAtOnce, to += kLinesAtOnce * copy.stride) {
+        Piece piece;
+        square_.template read<kDown>(piece, line, first());
+        store(encoded(piece, __uint_as_float(cell(kDown, line)), known));
+      }
+    };
+    const auto whole = [&](uint4 bytes) { *reinterpret_cast<uint4*>(to) = bytes; };
+    // The usual encodings have straight code.
+    const bool is_usual = copy.aligned && count + first() == kSide && encoding.apply == Apply::multiply;
+    if (is_usual && encoding.format == Fp8Format::e4m3) return write_lines({Fp8Format::e4m3}, whole);
+    if (is_usual && encoding.format == Fp8Format::e5m2) return write_lines({Fp8Format::e5m2}, whole);
+    write_lines(encoding, [&](uint4 bytes) { store_piece(to, bytes, count); });
+  }
+
+  static __device__ Amax largest(uint4 cells) { return max(max(cells.x, cells.y), max(cells.z, cells.w)); }
+
+ private:
+  using Piece = typename Square<kWide>::Piece;
+  static constexpr int kLinesAtOnce = kThreads / kLineLanes;
+  static_assert(kThreads == 2 * kSide, "a thread looks after one line of one copy");
+
+  // The line of this thread's first piece, and where in their lines its pieces begin.
+  static __device__ int top() { return static_cast<int>(threadIdx.x / kLineLanes); }
+  static __device__ int first() { return static_cast<int>(threadIdx.x % kLineLanes * kPiece); }
+  [[nodiscard]] __device__ std::uint32_t& cell(bool turned, int line) const {
+    return reinterpret_cast<std::uint32_t*>(&cells_[turned][line])[first() / kMxGroup];
+  }
+
+  [[nodiscard]] __device__ Position corner_of(bool turned) const {
+    return turned ? Position{corner_.column, corner_.row} : corner_;
+  }
+
+  static __device__ bool is_turned() { return threadIdx.x >= kSide; }
+  [[nodiscard]] __device__ const Copy& own_copy() const { return arguments_.copies[is_turned()]; }
+  [[nodiscard]] __device__ uint4& own_cells() const { return cells_[is_turned()][threadIdx.x % kSide]; }
+  // Where it begins in its copy.
+  [[nodiscard]] __device__ Position own_line() const {
+    const Position corner = corner_of(is_turned());
+    return {corner.row + threadIdx.x % kSide, corner.column};
+  }
+
+  template <bool kDown>
+  __device__ void measure_pieces() const {
+#pragma unroll
+    for (int line = top(), turn = 0; turn < kSide / kLinesAtOnce; ++turn, line += kLinesAtOnce) {
+      Piece piece;
+      square_.template read<kDown>(piece, line, first());
+#pragma unroll
+      for (int vector = 1; vector < bytes_of(kWide); ++vector) widen_to<kWide>(piece[0], piece[vector]);
+      const Amax own = amax_of<kWide>(piece[0]), both = max(own, __shfl_xor_sync(~0U, own, 1));
+      if (threadIdx.x % 2 == 0) cell(kDown, line) = both;
+    }
+  }
+
+  static __device__ uint4 encoded(Piece& piece, float factor, Encoding encoding) {
     constexpr int kWords = vector_elements(kWide) / 4;
     Words<4> bytes;
 #pragma unroll
@@ -147,39 +210,25 @@ class Caster {
 #pragma unroll
       for (int word = 0; word < kWords; ++word) bytes.word[vector * kWords + word] = piece[vector].word[word];
     }
-    return bytes;
-  }
-
-  static __device__ void store(const Copy& copy, Position place, const Words<4>& bytes) {
-    const int64_t count = place.row < copy.extent.rows ? copy.extent.columns - place.column : 0;
-    std::uint8_t* to = copy.values + place.row * copy.stride + place.column;
-    if (copy.aligned && count >= kPiece) {
-      *reinterpret_cast<uint4*>(to) = {bytes.word[0], bytes.word[1], bytes.word[2], bytes.word[3]};
-    } else if (count > 0) {
-      store_ragged(to, bytes, static_cast<int>(min(count, int64_t{kPiece})));
-    }
+    return {bytes.word[0], bytes.word[1], bytes.word[2], bytes.word[3]};
   }
 
   const Arguments& arguments_;
   Position corner_;
   Square<kWide> square_;
+  Cells& cells_;
 };
 
 template <WideType kWide>
 __global__ __launch_bounds__(kThreads, blocks_per_sm(kWide)) void measure_squares(
     const __grid_constant__ Arguments arguments) {
   extern __shared__ __align__(16) std::uint8_t shared[];
-  const Caster<kWide> caster(arguments, blockIdx.x, shared);
+  __shared__ Cells cells;
+  const Caster<kWide> caster(arguments, blockIdx.x, shared, cells);
   take_turn_in_stream();
   const unsigned turn = arguments.table.turn();
   caster.load();
-  if (arguments.scaling.is_tensor()) {
-    const Amax amax = caster.amax_of_square();
-    if (threadIdx.x == 0) arguments.table.add(turn, 0, amax, blockIdx.x == 0);
-    return;
-  }
-  if (arguments.writes_plain) caster.template measure_lines<false>(turn);
-  caster.template measure_lines<true>(turn);
+  caster.add_to_table(turn, caster.measure());
 }
 
 // After a first pass it goes backwards, since what was read last is still in L2.
@@ -187,16 +236,27 @@ template <WideType kWide>
 __global__ __launch_bounds__(kThreads, blocks_per_sm(kWide)) void cast_squares(
     const __grid_constant__ Arguments arguments, const ScaleRule rule) {
   extern __shared__ __align__(16) std::uint8_t shared[];
-  __shared__ Amax cells[kCells][kCells];
+  __shared__ Cells cells;
   const bool measured = !arguments.static_scale && !arguments.scaling.varies_by_column();
-  const Caster<kWide> caster(arguments, measured ? gridDim.x - 1 - blockIdx.x : blockIdx.x, shared);
+  const Caster<kWide> caster(arguments, measured ? gridDim.x - 1 - blockIdx.x : blockIdx.x, shared, cells);
   take_turn_in_stream();
   caster.load();
-  if (measured) arguments.table.end_turn();
-  if (arguments.record.wanted()) arguments.record.add(caster.amax_of_square());
-  if (arguments.scaling.is_block()) caster.measure_blocks(cells);
-  if (arguments.writes_plain) caster.template write<false>(rule, cells);
-  caster.template write<true>(rule, cells);
+  Encoding encoding = rule.encoding();
+  if (arguments.static_scale) {
+    if (arguments.record.wanted()) arguments.record.add(amax_of_block(caster.largest(caster.measure())));
+    caster.take_given_scale(encoding);
+  } else {
+    if (measured) arguments.table.end_turn();
+    caster.find_scales(rule, measured ? caster.from_table() : caster.spread(caster.measure()));
+  }
+  __syncthreads();
+  if (arguments.writes_plain) caster.template write<false>(encoding);
+  caster.template write<true>(encoding);
+#pragma unroll 1
+  for (int turned = arguments.writes_plain ? 0 : 1; turned < 2; ++turned) {
+    const Copy& copy = arguments.copies[turned];
+    if (copy.index.tiled) clear_padding(static_cast<std::uint8_t*>(copy.scales), copy.index, copy.grid);
+  }
 }
 
 bool starts_rows_at_vectors(const void* first, int64_t row_bytes) {

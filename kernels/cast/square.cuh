@@ -5,6 +5,7 @@
 #include "kernels/ptx/async_copy.cuh"
 #include "kernels/ptx/shared_memory.cuh"
 #include "kernels/quantize/amax.cuh"
+#include "kernels/shifted.cuh"
 
 namespace fp8bench::cast {
 
@@ -90,5 +91,25 @@ class Square {
 
   std::uint8_t* shared_;
 };
+
+// From all the lanes of a line, at any address. `count` is the bytes from this piece to the line's end. A
+// lane stores the aligned vector in which its piece begins, with the end of its neighbour's. Only what lies
+// at the two ends of a line goes by single bytes.
+__device__ inline void store_piece(std::uint8_t* to, uint4 own, int count) {
+  const unsigned lane = threadIdx.x % kLineLanes, lanes = 0xFFU << (threadIdx.x % 32 - lane);
+  const auto before = [&](std::uint32_t word) { return __shfl_up_sync(lanes, word, 1, kLineLanes); };
+  const uint4 previous{before(own.x), before(own.y), before(own.z), before(own.w)};
+  const int early = static_cast<int>(reinterpret_cast<std::uintptr_t>(to) % kPiece), head = kPiece - early;
+  const auto by_bytes = [](std::uint8_t* at, uint4 words, int bytes) {
+    if (bytes > 0) quantizer::store_ragged(at, Words<4>{words.x, words.y, words.z, words.w}, bytes);
+  };
+  if (count >= head && (early == 0 || lane > 0)) {
+    *reinterpret_cast<uint4*>(to - early) = early == 0 ? own : shifted(previous, own, head);
+  } else {
+    by_bytes(to, own, min(count, head));
+  }
+  if (early > 0 && count < kPiece + head)
+    by_bytes(to + head, shifted(own, {}, head), min(count, int{kPiece}) - head);
+}
 
 }  // namespace fp8bench::cast

@@ -100,6 +100,7 @@ class Estimate {
     const double slabs = all_alike ? mean_slabs() : tile_.warpgroups();
     if (promotion_ == Promotion::mx) return mx_block_cycles(slabs);
     if (promotion_ == Promotion::mixed) return mixed_block_cycles(slabs);
+    if (promotion_ == Promotion::grouped && !tile_.swapped()) return group_block_cycles(slabs);
     const int scale_step = tile_.swapped() ? 8 : std::gcd(width, kScaleBlock);
     const int scale_steps = promotion_ == Promotion::scaled ? width / scale_step : 0;
     const double tensor_core = 2 * slabs * width + fit_.tensor_core_per_scale_step * scale_steps;
@@ -122,6 +123,14 @@ class Estimate {
     constexpr double kPerColumn = 7.5, kPerSlab = 250, kLoneWait = 130;
     const double warpgroup = kPerColumn * tile_.width() + kPerSlab;
     return std::max(slabs * warpgroup, (warpgroup + kLoneWait) / resident());
+  }
+
+  // Each sum takes a multiplication and an FMA, and each column's scale a load, which the tensor core hardly
+  // hides.
+  [[nodiscard]] double group_block_cycles(double slabs) const {
+    constexpr double kPerColumn = 3.2, kPerSlab = 30, kLonePerColumn = 4.5, kLoneRoundTrip = 150;
+    return std::max(slabs * (kPerColumn * tile_.width() + kPerSlab),
+                    kLonePerColumn * tile_.width() + kLoneRoundTrip);
   }
 
   // A slab's cost is mostly that of widening w in registers, until the tile is wide enough for the tensor

@@ -96,14 +96,19 @@ std::string_view refusal_of(const GemmVariant& variant, const Product& problem, 
   return of_restating.empty() ? hopper_refusal(variant, restated(problem, variant), device) : of_restating;
 }
 
+// The portable kernel is as fast for the smallest problems, and for few rows that it can read by words.
+bool realigning_pays(const Product& problem) {
+  constexpr int64_t kSmallProduct = 1 << 20, kFewRows = 32;
+  if (problem.m() * problem.w.size() < kSmallProduct && problem.k_blocks() <= 2) return false;
+  const bool in_words = problem.aligned() && (problem.x.strides.row | problem.w.strides.row) % 4 == 0;
+  return !in_words || problem.m() > kFewRows || problem.w.batches > 1 || problem.batch_invariant;
+}
+
 double cost_of(const GemmVariant& variant, const Product& problem, const DeviceLimits& device) {
   constexpr double kBytesPerUs = 2.8e6, kFoldStartUs = 1.5, kWidenStartUs = 4;
   constexpr double kLastResort = std::numeric_limits<double>::max() / 2;
   if (variant.kernel == GemmKernel::portable) return kLastResort;
-  // Only for the smallest problems do two more launches cost more than the portable kernel loses.
-  constexpr int64_t kSmallProduct = 1 << 20;
-  if (variant.realigns)
-    return problem.m() * problem.w.size() < kSmallProduct && problem.k_blocks() <= 2 ? 2 * kLastResort : 0;
+  if (variant.realigns) return realigning_pays(problem) ? 0 : 2 * kLastResort;
   if (!variant.restates()) return estimated_time_us(variant, problem, device);
   const bool x_alone = variant.folds() || variant.mixes();
   const auto bytes =

@@ -25,23 +25,30 @@ class Output {
         scale_(problem.has_fp8_output() ? buffers.out_scale : nullptr),
         type_(problem.out.type),
         c_type_(wide_type_of(c_of(problem).type)),
-        in_fours_(problem.out.aligned && problem.n() % 4 == 0 && problem.out.strides.row % 4 == 0) {}
+        in_fours_(reinterpret_cast<std::uintptr_t>(out_) % 16 == 0 && problem.n() % 4 == 0 &&
+                  problem.out.strides.row % 4 == 0) {}
 
   // Whether rows consist of whole fours, each of which moves in one access.
   [[nodiscard]] __device__ bool in_fours() const { return in_fours_; }
+  [[nodiscard]] __device__ Element type() const { return type_; }
+  [[nodiscard]] __device__ char* at(int64_t index) const { return out_ + index * bytes_of(type_); }
   [[nodiscard]] __device__ bool adds() const { return c_ != nullptr; }
   [[nodiscard]] __device__ int c_bytes() const { return bytes_of(c_type_); }
   [[nodiscard]] __device__ const char* c_at(int64_t index) const { return c_ + index * c_bytes(); }
 
+  __device__ void prefetch_scale() const {
+    if (scale_ != nullptr) ptx::prefetch_sector(scale_);
+  }
+
   // What values are multiplied by on their way to FP8.
   [[nodiscard]] __device__ float factor() const { return scale_ == nullptr ? 1.0F : __frcp_rn(*scale_); }
 
-  // Single values or fours. Without a `c` they are -0, whose addition changes no value.
-  template <class Value, int kCount>
-  __device__ void load_c(Value (&values)[kCount], const Places& places) const {
+  // Without a `c` they are -0, whose addition changes no value.
+  template <int kCount>
+  __device__ void load_c(float (&values)[kCount], const Places& places) const {
     if (!adds()) {
 #pragma unroll
-      for (Value& value : values) clear(value);
+      for (float& value : values) value = -0.0F;
     } else if (c_type_ == WideType::fp32) {
       load_as<WideType::fp32>(values, places);
     } else {
@@ -50,6 +57,7 @@ class Output {
     }
   }
 
+  // Single values, or fours.
   template <class Value, int kCount>
   __device__ void store(const Value (&values)[kCount], float factor, const Places& places) const {
     const auto store_as = [&](Element known) {
@@ -72,41 +80,16 @@ class Output {
     }
   }
 
-  static __device__ void clear(float& value) { value = -0.0F; }
-  static __device__ void clear(float4& four) { four = {-0.0F, -0.0F, -0.0F, -0.0F}; }
-
   template <WideType kType, int kCount>
   __device__ void load_as(float (&values)[kCount], const Places& places) const {
     using Bits = std::conditional_t<kType == WideType::fp32, std::uint32_t, std::uint16_t>;
     Bits bits[kCount] = {};
     visit<kCount>(c_, sizeof(Bits), places, [&](int i, bool wanted, const char* from) {
-      if (wanted) bits[i] = __ldcs(reinterpret_cast<const Bits*>(from));
+      if (wanted) bits[i] = *reinterpret_cast<const Bits*>(from);
     });
 #pragma unroll
     for (int i = 0; i < kCount; ++i)
       values[i] = kType == WideType::fp32 ? __uint_as_float(bits[i]) : unpack_pair(kType, bits[i]).x;
-  }
-
-  template <WideType kType, int kCount>
-  __device__ void load_as(float4 (&fours)[kCount], const Places& places) const {
-    using Bits = std::conditional_t<kType == WideType::fp32, float4, uint2>;
-    Bits bits[kCount] = {};
-    visit<kCount>(c_, sizeof(Bits) / 4, places, [&](int i, bool wanted, const char* from) {
-      if (wanted) bits[i] = __ldcs(reinterpret_cast<const Bits*>(from));
-    });
-#pragma unroll
-    for (int i = 0; i < kCount; ++i) {
-      if constexpr (kType == WideType::fp32) {
-        fours[i] = bits[i];
-      } else {
-        const float2 low = unpack_pair(kType, bits[i].x), high = unpack_pair(kType, bits[i].y);
-        fours[i] = {low.x, low.y, high.x, high.y};
-      }
-    }
-  }
-
-  static __device__ std::uint16_t to_fp8x2(Element type, float low, float high) {
-    return type == Element::e4m3 ? ptx::to_e4m3x2(low, high) : ptx::to_e5m2x2(low, high);
   }
 
   static __device__ void store_if(bool wanted, Element type, char* to, float value, float factor) {

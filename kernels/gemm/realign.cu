@@ -2,6 +2,7 @@
 #include "kernels/enqueue.cuh"
 #include "kernels/gemm/realign.hpp"
 #include "kernels/quantize/strand.cuh"
+#include "kernels/shifted.cuh"
 
 namespace fp8bench {
 namespace {
@@ -21,18 +22,6 @@ struct Arguments {
   int64_t columns;
   int64_t pieces;  // of a row, each for a warp
 };
-
-// The 16 bytes that begin `shift` bytes into `low`.
-__device__ uint4 shifted(uint4 low, uint4 high, unsigned shift) {
-  std::uint32_t words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-#pragma unroll
-  for (int step = 2; step > 0; step /= 2) {
-#pragma unroll
-    for (int i = 0; i + step < 8; ++i) words[i] = (shift & 4 * step) != 0 ? words[i + step] : words[i];
-  }
-  const auto word = [&](int i) { return __funnelshift_r(words[i], words[i + 1], 8 * shift); };
-  return {word(0), word(1), word(2), word(3)};
-}
 
 // For the vectors at the two ends of the matrix, whose aligned ones reach past it.
 __device__ uint4 byte_by_byte(const std::uint8_t* from, int64_t bytes) {

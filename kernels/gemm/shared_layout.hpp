@@ -53,6 +53,7 @@ struct Stage {
 inline constexpr int kStripRows = 16;
 inline constexpr int kStripColumns = 64;
 inline constexpr int kStripBytes = kStripRows * kStripColumns * 2;
+inline constexpr int kFloatStripColumns = kStripColumns / 2;
 
 constexpr int strips_per_warp(const TileShape& tile) { return tile.n > kStripColumns ? 2 : 1; }
 

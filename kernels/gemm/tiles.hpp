@@ -24,12 +24,14 @@ constexpr Promotion promotion_of(const Product& problem) {
   return problem.accumulate == Accumulate::fast ? Promotion::none : Promotion::plain;
 }
 
-// The kernels are fastest for a 16-bit output without a `c`, whose rows start and end at multiples of 16
-// bytes.
+// Its rows start and end at multiples of 16 bytes.
+constexpr bool is_in_vectors(const Operand& out) {
+  return out.aligned && (out.columns | out.strides.row) * bytes_of(out.type) % 16 == 0;
+}
+
+// The kernels are fastest for such an output of 16 bits, without a `c`.
 constexpr bool has_packed_output(const Product& problem) {
-  const Operand& out = problem.out;
-  return bytes_of(out.type) == 2 && !problem.adds && out.aligned && out.columns % 8 == 0 &&
-         out.strides.row % 8 == 0;
+  return bytes_of(problem.out.type) == 2 && !problem.adds && is_in_vectors(problem.out);
 }
 
 inline constexpr int kWarpgroupThreads = 128;
@@ -88,7 +90,7 @@ struct TileShape {
   // No registers are left for promotion.
   [[nodiscard]] constexpr bool fast_only() const { return pingpong(); }
   // Nor for writing any output but a packed one.
-  [[nodiscard]] constexpr bool packed_only() const { return pingpong() && n > 160; }
+  [[nodiscard]] constexpr bool packed_only() const { return pingpong() && n > 176; }
   // Small matrices come in batches. The grouped kernel serves those with more rows.
   [[nodiscard]] constexpr bool takes_batches() const { return m <= 64 && (n == 64 || n == 128); }
   // Narrower tiles move too little through L2 for a multicast to pay.
@@ -99,7 +101,7 @@ struct TileShape {
   // from two K blocks in flight.
   [[nodiscard]] constexpr bool crowds(bool batched) const { return batched && swapped() && m <= 16; }
   [[nodiscard]] constexpr int max_blocks_per_sm(Promotion promotion, bool batched = false) const {
-    if (promotion == Promotion::mx) return !swapped() || m > 64 ? 1 : m > 32 ? 2 : 3;
+    if (promotion == Promotion::mx) return !swapped() || m > (batched ? 32 : 64) ? 1 : m > 32 ? 2 : 3;
     if (promotion == Promotion::grouped && swapped()) return m > 16 ? 2 : 3;
     if (promotion == Promotion::mixed) return mixed_only() || m > 64 ? 1 : 2;
     if (crowds(batched)) return 8;

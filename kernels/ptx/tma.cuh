@@ -45,6 +45,12 @@ __device__ inline void load_bytes(const void* from, int bytes, uint32_t to, uint
       : "memory");
 }
 
+// Brings the box to L2.
+__device__ inline void prefetch_box(const CUtensorMap& map, int column, int row) {
+  asm volatile("cp.async.bulk.prefetch.tensor.2d.L2.global [%0, {%1, %2}];" ::"l"(&map), "r"(column), "r"(row)
+               : "memory");
+}
+
 // Writes the box, and signals the barrier, at the same addresses in each block of the mask.
 __device__ inline void multicast_box(const CUtensorMap& map, int column, int row, uint32_t to,
                                      uint32_t barrier, std::uint16_t blocks) {

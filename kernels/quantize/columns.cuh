@@ -115,11 +115,10 @@ __global__ void __maxnreg__(kRegisters) quantize_strips(const Arguments argument
   }
   const Strand<kWide> strand(arguments, corner);
   Words<4> vectors[kThreadVectors];
-  if (threadIdx.x == 0) {
-    while (ptx::load_acquiring(&table.measured[strip]) < teams) {
-    }
+  strand.load_whole(vectors);
+  while (threadIdx.x == 0 && ptx::load_acquiring(&table.measured[strip]) < teams) {
   }
-  strand.load(vectors);
+  strand.load_rest(vectors);
   __syncthreads();
   encode_columns(arguments, rule, corner, strand, vectors,
                  [&](int64_t column) { return __ldcg(&table.amaxes[column]); });

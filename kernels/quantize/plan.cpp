@@ -137,7 +137,7 @@ Tiling tile_for_sms(const QuantizeProblem& problem, const DeviceLimits& device) 
 // A strip should take a small part of L2, but memory serves wide rows best.
 Tiling tile_in_strips(const QuantizeProblem& problem, const DeviceLimits& device) {
   int lanes = warp_lanes(row_vectors(problem));
-  while (lanes > 8 && problem.fp8.rows * lanes * kVectorBytes > device.l2_bytes / 5) lanes /= 2;
+  while (lanes > 8 && problem.fp8.rows * lanes * kVectorBytes > device.l2_bytes / 10) lanes /= 2;
   return tile(problem, kBlockThreads, knob("LANES", lanes), Direction::down);
 }
 
@@ -192,8 +192,8 @@ void plan_residents(Plan& plan, const DeviceLimits& device) {
 
 // The lag is a whole strip, and as many more teams as are at work at one time.
 void plan_strips(Plan& plan, const DeviceLimits& device) {
-  plan.rounds = knob("ROUNDS", 2);
-  plan.lag = static_cast<int>(plan.teams_per_strip()) + device.sm_count * knob("LAG", 6) / (plan.rounds + 1);
+  plan.rounds = knob("ROUNDS", 4);
+  plan.lag = static_cast<int>(plan.teams_per_strip()) + device.sm_count * knob("LAG", 8) / (plan.rounds + 1);
   plan.workspace_bytes = (plan.problem.fp8.columns + plan.tiling.tiles_across) * sizeof(unsigned);
 }
 

@@ -14,9 +14,8 @@ __global__ __launch_bounds__(kMaxThreads) void quantize_resident(const Arguments
                                                                  const ScaleRule rule) {
   extern __shared__ uint4 kept[];
   const Plan& plan = arguments.plan;
-  const auto strand_of = [&](int round) {
-    return Strand<kWide>(arguments, plan.tiling.corner(round * gridDim.x + blockIdx.x));
-  };
+  Strand<kWide> strand(arguments, {0, int64_t{blockIdx.x} * plan.tiling.tile_columns});
+  const int step = static_cast<int>(gridDim.x) * plan.tiling.tile_columns;
   const auto place_of = [&](int round, int vector) -> uint4& {
     return kept[(round * kThreadVectors + vector) * blockDim.x + threadIdx.x];
   };
@@ -27,7 +26,8 @@ __global__ __launch_bounds__(kMaxThreads) void quantize_resident(const Arguments
   Amax amax = 0;
 #pragma unroll 1
   for (int round = 0; round < plan.rounds; ++round) {
-    strand_of(round).load(vectors);
+    if (round > 0) strand.move(step);
+    strand.load(vectors);
     amax = max(amax, amax_of<kWide>(vectors));
     if (round >= plan.kept_rounds) continue;
 #pragma unroll
@@ -41,7 +41,6 @@ __global__ __launch_bounds__(kMaxThreads) void quantize_resident(const Arguments
 
 #pragma unroll 1
   for (int round = plan.rounds - 1; round >= 0; --round) {
-    const Strand<kWide> strand = strand_of(round);
     if (round < plan.kept_rounds) {
 #pragma unroll
       for (int i = 0; i < kThreadVectors; ++i) {
@@ -52,6 +51,7 @@ __global__ __launch_bounds__(kMaxThreads) void quantize_resident(const Arguments
       strand.load(vectors);
     }
     encode_strand(strand, vectors, rule.encoding(), [&](int) { return SameFactor{scale.factor}; });
+    strand.move(-step);
   }
 }
 

@@ -125,6 +125,15 @@ class Strand {
     whole_length_ = arguments.aligned && width_ == kElements ? length_ : 0;
   }
 
+  // Moves it along its row by a few million columns at most, where its vectors lie along that row.
+  __device__ void move(int columns) {
+    start_.column += columns;
+    wide_ += columns * bytes_of(kWide);
+    fp8_ += columns;
+    length_ = clamped(arguments_.plan.problem.fp8.columns - start_.column);
+    whole_length_ = arguments_.aligned && width_ == kElements ? length_ : 0;
+  }
+
   [[nodiscard]] __device__ Position position(int vector) const {
     const Tiling& tiling = arguments_.plan.tiling;
     return {start_.row + vector * tiling.row_step, start_.column + vector * tiling.column_step};

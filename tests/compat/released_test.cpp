@@ -86,6 +86,8 @@ struct Break {
 constexpr auto kBreaks = std::to_array<Break>(
     {{"gemm_tensor_fp32_fast_uniform", 3, "--accumulate fast"},
      {"1x8x8 --granularity block --accumulate fast", 0, "accumulate=fast"},
+     {"--op gemm --shapes 1x8x8 --granularity group", 0, "gemm/1x8x8/group"},
+     {"--op linear --shapes 1x8x8 --granularity group", 0, "linear/1x8x8/group"},
      {"--op mlp --shapes 1x128x128 --bias", 0, "bias=true"},
      {"moe_row.safetensors --activation gpt-oss", 1, "computed with activation silu"},
      {"mlp_row.safetensors --gate-layout up_first", 1, "other_gate_layout"},

@@ -19,12 +19,10 @@ testing::AssertionResult all_refuse(const std::vector<Offer<Variant>>& offers, c
   return testing::AssertionResult(!offers.empty());
 }
 
-TEST(GemmRefusals, OnlyFivePairsOfScalingsAreOffered) {
-  const std::vector<std::pair<Scaling, Scaling>> computable{{kPerTensor, kPerTensor},
-                                                            {kPerTensor, kPerRow},
-                                                            {kPerRow, kPerTensor},
-                                                            {kPerRow, kPerRow},
-                                                            {kPerGroup, kPerBlock}};
+TEST(GemmRefusals, OnlySixPairsOfScalingsAreOffered) {
+  const std::vector<std::pair<Scaling, Scaling>> computable{{kPerTensor, kPerTensor}, {kPerTensor, kPerRow},
+                                                            {kPerRow, kPerTensor},    {kPerRow, kPerRow},
+                                                            {kPerGroup, kPerGroup},   {kPerGroup, kPerBlock}};
   std::vector<std::pair<Scaling, Scaling>> offered;
   for (const Scaling of_x : {kPerTensor, kPerRow, kPerColumn, kPerGroup, kPerBlock}) {
     for (const Scaling of_w : {kPerTensor, kPerRow, kPerColumn, kPerGroup, kPerBlock}) {
@@ -58,7 +56,9 @@ TEST(GemmRefusals, CoverSizesStridesFormatsAndDevices) {
   }
   EXPECT_TRUE(all_refuse(gemm_offers(dense_product(32, 32, 32), {.sm = 86}), "sm_89"));
   auto too_many_tiles = gemm_offers(dense_product(kLargestSize, kLargestSize, 2048), {});
-  std::erase_if(too_many_tiles, [](const auto& offer) { return offer.refusal == "it is for MXFP8"; });
+  std::erase_if(too_many_tiles, [](const auto& offer) {
+    return offer.refusal == "it is for MXFP8" || offer.variant.realigns;
+  });
   EXPECT_TRUE(all_refuse(too_many_tiles, "the problem"));
 }
 

@@ -57,7 +57,8 @@ struct Arguments {
   bool x_scale_per_row;
   bool w_scale_per_row;
   bool probed;
-  bool general;  // the output is written through `output`, and not in packed strips
+  bool general;     // the output is written through `output`, and not in packed strips
+  bool by_element;  // its rows do not start and end at multiples of 16 bytes
   int split_begins[kMaxKSplits + 1];
   int w_scales_per_batch;  // of tensor and row scales
   int mx_groups;           // in a row
@@ -68,8 +69,9 @@ struct Arguments {
   OperandMaps w_maps;
   CUtensorMap x_scale_map;  // block scales only
   CUtensorMap w_scale_map;
-  CUtensorMap strip_map;       // the output, unless it is `general`
+  CUtensorMap strip_map;       // the output, where it is packed or fp32
   CUtensorMap last_strip_map;  // the same, for what is left of a tile after its whole strips
+  CUtensorMap c_map;           // for a warp's part of a tile, unless `by_element`
 };
 
 using Kernel = void (*)(Head, Arguments);

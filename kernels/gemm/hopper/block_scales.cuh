@@ -130,52 +130,35 @@ class ColumnScales {
   float w_scale_ = 0;
 };
 
-// With groups on both operands, each sum has a factor of its own. As many as there are registers for are
-// worked out while the tensor core is busy. The rest are read as they are needed, which may be after their
-// stage has been given back.
+// With groups on both operands, each sum has a factor of its own. There are no registers to hold those, so
+// the columns' scales are read as they are needed, which is after their stage has been given back.
 template <class Config>
 class GroupScales {
-  static constexpr int kSpareRegisters = Config::kMovesRegisters ? 208 - 2 * Config::kSums : 0;
-  static constexpr int kReady = std::min(Config::kWidth / 8, kSpareRegisters / 4);  // groups of 8 columns
-
  public:
   struct Factors {
     float2 rows;
     uint32_t columns;  // where this thread's first two scales are
-    alignas(16) float ready[4 * kReady + 1];
 
     [[nodiscard]] __device__ float4 at(int column) const {
-      const int group = column / 8;
-      if (group >= kReady) return read(column);
-      return {ready[4 * group], ready[4 * group + 1], ready[4 * group + 2], ready[4 * group + 3]};
-    }
-
-    [[nodiscard]] __device__ float4 read(int column) const {
       const float2 pair = ptx::load_float2(columns + column * 4);
       return {rows.x * pair.x, rows.x * pair.y, rows.y * pair.x, rows.y * pair.y};
     }
   };
 
   __device__ GroupScales(const Seat& seat, int /*skew*/)
-      : own_rows_(held_by_lane((Config::kSwapped ? Config::kWScaleOffset : 0) + seat.row * 4)),
-        own_columns_(held_by_lane((Config::kSwapped ? 0 : Config::kWScaleOffset) + seat.column * 4)) {}
+      : rows_(held_by_lane((Config::kSwapped ? Config::kWScaleOffset : 0) + seat.row * 4)),
+        columns_(held_by_lane((Config::kSwapped ? 0 : Config::kWScaleOffset) + seat.column * 4)) {}
 
   __device__ void start_tile(const Work& /*work*/) {}
   __device__ void load(uint32_t scales, int /*k_block*/) { scales_ = scales; }
 
   [[nodiscard]] __device__ Factors factors() const {
-    Factors factors{{ptx::load_float(scales_ + own_rows_), ptx::load_float(scales_ + own_rows_ + 8 * 4)},
-                    scales_ + own_columns_};
-#pragma unroll
-    for (int group = 0; group < kReady; ++group)
-      reinterpret_cast<float4&>(factors.ready[4 * group]) = factors.read(8 * group);
-    if constexpr (kReady > 0) ptx::pin(reinterpret_cast<float(&)[4 * kReady]>(factors.ready));
-    return factors;
+    return {{ptx::load_float(scales_ + rows_), ptx::load_float(scales_ + rows_ + 8 * 4)}, scales_ + columns_};
   }
 
  private:
-  uint32_t own_rows_;
-  uint32_t own_columns_;
+  uint32_t rows_;
+  uint32_t columns_;
   uint32_t scales_ = 0;
 };
 

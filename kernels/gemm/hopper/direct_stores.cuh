@@ -90,4 +90,39 @@ __device__ void store_upright(const Patch& patch, int lane, const uint32_t (&pac
   }
 }
 
+// Each word gets a row's pairs from two neighbouring groups of 8 columns. The upper and the lower row take
+// turns.
+template <int kSums>
+__device__ void pack_fp8(Element type, const float (&sums)[kSums], float factor,
+                         uint32_t (&packed)[kSums / 4]) {
+  const auto as = [&](Element known) {
+#pragma unroll
+    for (int word = 0; word < kSums / 4; ++word) {
+      const float* from = sums + word / 2 * 8 + word % 2 * 2;
+      packed[word] = ptx::join(to_fp8x2(known, from[0] * factor, from[1] * factor),
+                               to_fp8x2(known, from[4] * factor, from[5] * factor));
+    }
+  };
+  type == Element::e4m3 ? as(Element::e4m3) : as(Element::e5m2);
+}
+
+// As store_upright(), for such words.
+template <int kWords>
+__device__ void store_upright_fp8(char* corner, int64_t stride, int rows, int columns, int lane,
+                                  const uint32_t (&packed)[kWords]) {
+#pragma unroll
+  for (int half = 0; half < 2; ++half) {
+    const int row = lane / 4 + 8 * half, real_columns = row < rows ? min(columns, 8 * kWords) : 0;
+#pragma unroll
+    for (int word = 0; word < kWords; word += 8) {
+      const auto own = [&](int index) { return word + index < kWords ? packed[word + index + half] : 0; };
+      const uint4 pairs = transposed_in_fours(lane, {own(0), own(2), own(4), own(6)});
+      const int column = word * 8 + lane % 4 * 16;
+      ptx::store_four_if(column < real_columns, corner + row * stride + column,
+                         {__byte_perm(pairs.x, pairs.y, 0x5410), __byte_perm(pairs.z, pairs.w, 0x5410),
+                          __byte_perm(pairs.x, pairs.y, 0x7632), __byte_perm(pairs.z, pairs.w, 0x7632)});
+    }
+  }
+}
+
 }  // namespace fp8bench::hopper

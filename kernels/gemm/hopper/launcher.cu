@@ -43,12 +43,19 @@ void add_maps(const TileShape& tile, const Product& problem, Arguments& argument
     arguments.x_scale_map = tensor_map(x_scales, 1, x_scale_box, false);
     arguments.w_scale_map = w_scale_map(tile, problem, buffers.w_scales);
   }
-  if (!tile.swapped() && !arguments.general) {
-    const Matrix out{buffers.out, 2, problem.m(), problem.n(), problem.out.strides.row};
-    arguments.strip_map = tensor_map(out, kStripRows, kStripColumns, true);
-    if (const int rest = tile.n % kStripColumns)
-      arguments.last_strip_map = tensor_map(out, kStripRows, rest, false);
+  const int out_bytes = bytes_of(problem.out.type);
+  if (tile.swapped() || arguments.by_element) return;
+  if (problem.adds) {
+    const Matrix c{buffers.c, bytes_of(c_of(problem).type), problem.m(), problem.n(),
+                   problem.out.strides.row};
+    arguments.c_map = tensor_map(c, kStripRows, tile.n, false);
   }
+  if (out_bytes == 1) return;
+  const Matrix out{buffers.out, out_bytes, problem.m(), problem.n(), problem.out.strides.row};
+  const int strip_columns = out_bytes == 2 ? kStripColumns : kFloatStripColumns;
+  arguments.strip_map = tensor_map(out, kStripRows, strip_columns, true);
+  if (const int rest = tile.n % strip_columns)
+    arguments.last_strip_map = tensor_map(out, kStripRows, rest, false);
 }
 
 }  // namespace
@@ -73,6 +80,7 @@ Launch launch(const GemmVariant& variant, const Schedule& schedule, const Produc
       .w_scale_per_row = problem.w.scaling.is_row(),
       .probed = buffers.probe.tile_sm != nullptr || buffers.probe.faulty_sm >= 0,
       .general = !has_packed_output(problem),
+      .by_element = !is_in_vectors(problem.out),
       .w_scales_per_batch = static_cast<int>(problem.w.scale_strides.batch),
       .output = {problem, buffers},
   };

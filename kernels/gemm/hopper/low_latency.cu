@@ -11,6 +11,7 @@
 #include "kernels/gemm/hopper/multiplier.cuh"
 #include "kernels/gemm/hopper/reduction.cuh"
 #include "kernels/gemm/hopper/tile_inputs.cuh"
+#include "kernels/ptx/special_registers.cuh"
 
 namespace fp8bench::hopper {
 namespace {
@@ -45,6 +46,7 @@ class Writer {
     }
     bias_bits_[0] = load_bias_bits(arguments, column);
     bias_bits_[1] = load_bias_bits(arguments, column + 8);
+    if (!Config::kBatched && arguments.general) prefetch_output_inputs();
   }
 
   __device__ void write(int turn, Sums& sums) const {
@@ -75,32 +77,48 @@ class Writer {
     }
   }
 
+  // A lane to a token, of which this warp has 16 columns.
+  __device__ void prefetch_output_inputs() const {
+    const Output& output = arguments_.output;
+    output.prefetch_scale();
+    if (!output.adds() || column_ >= arguments_.n) return;
+#pragma unroll 1
+    for (int row = row_ + seat_.lane / 8 * step_ + seat_.lane % 8; row < row_end_; row += 4 * step_) {
+      const int64_t first = first_of_row<Config>(arguments_, row);
+      ptx::prefetch_sector(output.c_at(first + column_));
+      ptx::prefetch_sector(output.c_at(first + min(column_ + 15, arguments_.n - 1)));
+    }
+  }
+
+  // Each of a thread's four places in a group of sums goes through all the groups.
   __device__ void write_elements(int turn, int first_row, Sums& sums) const {
     const Output& output = arguments_.output;
     const float factor = output.factor();
-    const int lane = held_by_lane(seat_.lane);  // so that nothing here is worked out before the main loop
 #pragma unroll 1
-    for (int pair = 0; pair < 2 * kGroups; ++pair) {
-      const int group = pair / 2, half = pair % 2;
-      const int row = first_row + group * step_ + lane % 4 * 2, column = column_ + lane / 4 + half * 8;
-      const Places places{first_of_row<Config>(arguments_, row) + column, arguments_.out_stride,
-                          column < arguments_.n ? row_end_ - row : 0};
-      float values[2];
+    for (int place = 0; place < 4; ++place) {
+      const int lane = ptx::lane_id();  // anew, or all that follows from it would stay in registers
+      const int token = lane % 4 * 2 + place % 2, row = first_row + token,
+                column = column_ + lane / 4 + place / 2 * 8;
+      int count = 0;
+#pragma unroll
+      for (int group = 0; group < kGroups; ++group)
+        count += row + group * step_ < row_end_ && column < arguments_.n ? 1 : 0;
+      const Places places{first_of_row<Config>(arguments_, row) + column, step_ * arguments_.out_stride,
+                          count};
+      const float bias = bias_value(arguments_, place < 2 ? bias_bits_[0] : bias_bits_[1]);
+      float values[kGroups];
       output.load_c(values, places);
 #pragma unroll
-      for (int index = 0; index < 2; ++index) {
-        const float addend =
-            bias_value(arguments_, half == 0 ? bias_bits_[0] : bias_bits_[1]) + values[index];
-        if constexpr (Config::kScalesAtEnd) {
-          const float x_scale = __shfl_sync(~0U, x_scales_[turn], group * 8 + lane % 4 * 2 + index);
-          values[index] = fmaf(sums[index], x_scale * (half == 0 ? w_scales_.x : w_scales_.y), addend);
-        } else {
-          values[index] = sums[index] + addend;
-        }
+      for (int group = 0; group < kGroups; ++group) {
+        float scale = 1;
+        if constexpr (Config::kScalesAtEnd)
+          scale =
+              __shfl_sync(~0U, x_scales_[turn], group * 8 + token) * (place < 2 ? w_scales_.x : w_scales_.y);
+        values[group] = fmaf(sums[4 * group], scale, bias + values[group]);
       }
       output.store(values, factor, places);
 #pragma unroll
-      for (int index = 2; index < 4 * kGroups; ++index) sums[index - 2] = sums[index];
+      for (int index = 1; index < 4 * kGroups; ++index) sums[index - 1] = sums[index];
     }
   }
 
@@ -138,8 +156,8 @@ __device__ void compute_tile(const Arguments& arguments, const Ring<Config>& rin
           work, sums, [] {}, [] {});
     }
   };
-  // These main loops have no registers to spare, and their writer only a bias to fetch.
-  constexpr bool kMultipliesFirst = Config::kMx || Config::kMixed || Config::kGrouped;
+  // MXFP8's main loops have no registers to spare, and their writer seldom more than a bias to fetch.
+  constexpr bool kMultipliesFirst = Config::kMx || Config::kMixed;
   if constexpr (kMultipliesFirst) multiply();
   const Writer<Config> writer(arguments, seat, work);
   if constexpr (!kMultipliesFirst) multiply();

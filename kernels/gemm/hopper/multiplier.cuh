@@ -185,8 +185,6 @@ class Multiplier {
       promote(part, 0, factors, sums);
       issue(part, kPartColumns, false);
     }
-    // Groups have no branch of their own after their factors. This wait is one, and ends at once.
-    if constexpr (Config::kPromotion == Promotion::grouped) ring_.wait_until_full();
     const int stage = ring_.stage();
     const bool full = move_on(k_block + 1);
     ptx::wgmma_wait<0>();

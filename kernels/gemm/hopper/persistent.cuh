@@ -7,10 +7,10 @@
 #pragma once
 
 #include "kernels/gemm/hopper/config.cuh"
+#include "kernels/gemm/hopper/general_writer.cuh"
 #include "kernels/gemm/hopper/head.cuh"
 #include "kernels/gemm/hopper/loader.cuh"
 #include "kernels/gemm/hopper/multiplier.cuh"
-#include "kernels/gemm/hopper/row_writer.cuh"
 #include "kernels/gemm/hopper/strip_writer.cuh"
 #include "kernels/ptx/special_registers.cuh"
 
@@ -162,7 +162,7 @@ __global__ __launch_bounds__(Config::kThreads,
     if constexpr (Config::kMovesRegisters) ptx::grow_registers<kMathRegisters>();
     // Each writer has a main loop of its own, since the two together would need too many registers.
     Config::kTakesGeneral&& arguments.general
-        ? compute_tiles<Config, RowWriter<Config>>(arguments, ring, seat)
+        ? compute_tiles<Config, GeneralWriter<Config>>(arguments, ring, seat)
         : compute_tiles<Config, StripWriter<Config>>(arguments, ring, seat);
     ptx::wait_for_copies<0>();
   }

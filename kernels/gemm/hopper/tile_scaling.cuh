@@ -47,6 +47,17 @@ class TileScaling {
     }
   }
 
+  // Likewise, with `c.take(column)` added to the bias. `done(column)` follows each 8 columns.
+  template <class Addends, class Done>
+  __device__ void apply_adding(Sums& sums, Addends c, Done done) const {
+    const uint32_t w_scales = Config::kScalesAtEnd ? share_w_scales() + seat_.column * 4 : 0;
+    const auto scales = [&](int column) {
+      return Config::kScalesAtEnd ? products(ptx::load_float2(w_scales + column * 4)) : float4{1, 1, 1, 1};
+    };
+    add_bias(
+        sums, scales, [&](int column) { return c.take(column); }, done);
+  }
+
   // From all of a warpgroup. Returns where the scales of the tile's columns then are.
   __device__ uint32_t share_w_scales() const {
     const uint32_t vector =
@@ -84,9 +95,19 @@ class TileScaling {
     }
   }
 
-  // Each lane fetches one in 32 of the tile's biases, and the warp hands them round.
   template <class Scales>
   __device__ void add_bias(Sums& sums, Scales scales) const {
+    add_bias(
+        sums, scales,
+        [](int /*column*/) {
+          return float4{-0.0F, -0.0F, -0.0F, -0.0F};
+        },
+        [](int /*column*/) {});
+  }
+
+  // Each lane fetches one in 32 of the tile's biases, and the warp hands them round.
+  template <class Scales, class Addends, class Done>
+  __device__ void add_bias(Sums& sums, Scales scales, Addends addends, Done done) const {
     constexpr int kFetched = ceil_div(Config::kTileN, 32);
     float fetched[kFetched];
 #pragma unroll
@@ -98,12 +119,13 @@ class TileScaling {
     for (int column = 0; column < Config::kTileN; column += 8) {
       const float left = __shfl_sync(~0U, fetched[column / 32], column % 32 + seat_.column);
       const float right = __shfl_sync(~0U, fetched[column / 32], column % 32 + seat_.column + 1);
-      const float4 scale = scales(column);
+      const float4 scale = scales(column), c = addends(column);
       float* four = sums + column / 2;
-      four[0] = fmaf(four[0], scale.x, left);
-      four[1] = fmaf(four[1], scale.y, right);
-      four[2] = fmaf(four[2], scale.z, left);
-      four[3] = fmaf(four[3], scale.w, right);
+      four[0] = fmaf(four[0], scale.x, left + c.x);
+      four[1] = fmaf(four[1], scale.y, right + c.y);
+      four[2] = fmaf(four[2], scale.z, left + c.z);
+      four[3] = fmaf(four[3], scale.w, right + c.w);
+      done(column);
     }
   }
 

@@ -37,13 +37,14 @@ GemmVariant portable_variant(int shape_index, int splits, const Product& problem
   return variant;
 }
 
-// Flat tiles serve few rows, and problems whose large tiles would leave half of the SMs idle. K is split
+// Flat tiles serve few rows, and problems whose large tiles would leave 60% of the SMs idle. K is split
 // while all blocks are resident and each has enough of it to fill its stages. Past two blocks on an SM, a
 // further split must also lighten the busiest SM.
 GemmVariant suitable_variant(const Product& problem, const DeviceLimits& device) {
   const int large = large_portable_shape(device);
   const PortableShape& flat = kPortableShapes[kFlatShape];
-  const bool few = problem.m() <= flat.m || 2 * tiles_of(kPortableShapes[large], problem) <= device.sm_count;
+  const bool few =
+      problem.m() <= flat.m || 5 * tiles_of(kPortableShapes[large], problem) <= 2 * device.sm_count;
   if (!few || problem.batch_invariant) return portable_variant(large, 1, problem, device);
   int chosen = 1;
   const auto per_sm = [&](int splits) { return ceil_div(tiles_of(flat, problem) * splits, device.sm_count); };

@@ -152,7 +152,8 @@ QuantizeProblem w_problem(const Case& spec);
 // The product of such operands, or of the case's own two.
 Product product_of(const Case& spec, const Operand& x, const Operand& w);
 Product product_of(const Case& spec);
-// How a lone M x K tensor is, with dense, row-major scales.
+// How a lone M x K tensor is, with dense, row-major scales. A transposing cast lays those of groups as GEMMs
+// want them.
 QuantizeProblem tensor_problem(const Case& spec);
 
 enum class CacheState : std::uint8_t { cold, warm };

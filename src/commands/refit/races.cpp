@@ -38,7 +38,9 @@ Product problem_of(const Row& row) {
                      .dtype = choice_in<WideType>(row, "dtype"),
                      .granularity = choice_in<Granularity>(row, "granularity"),
                      .weight_granularity = choice_in<Granularity>(row, "weight_granularity"),
-                     .accumulate = choice_in<Accumulate>(row, "accumulate")});
+                     .accumulate = choice_in<Accumulate>(row, "accumulate"),
+                     .add = field_or(row.fields, "add", false),
+                     .out_format = from_name<Fp8Format>(text_field(row, "out_format"))});
 }
 
 // Empty where the row can enter a race. `offer` is null where the catalog lacks its variant.

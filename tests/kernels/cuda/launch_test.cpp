@@ -9,7 +9,7 @@ namespace fp8bench::test {
 namespace {
 
 TEST(KernelLaunch, RefusesAGemmThatIsNotOffered) {
-  const Product problem = dense_product(16, 128, 256, kPerGroup, kPerGroup);
+  const Product problem = dense_product(16, 128, 256, kPerBlock, kPerGroup);
   for (const auto& offer : gemm_offers(problem, {})) {
     EXPECT_THROW(gemm_launch(offer.variant, problem, {}, {}), std::invalid_argument) << offer.variant.name;
   }
