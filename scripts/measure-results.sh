@@ -43,7 +43,7 @@ at_cap=(--shapes '4096x4096x14336,4096x7168x16384' "${modes[@]}")
 ours=(--kernels fp8bench)
 some_tokens=(--m '64,4096')
 
-for config in decode prefill square batched quantize fused experts mxfp8 conformance/{lmdeploy,sglang,tensorrt-llm}; do
+for config in decode prefill square batched quantize fused experts mxfp8 training conformance/{lmdeploy,sglang,tensorrt-llm}; do
   report "$config" run "$config"
 done
 report example run --m 16,4096 --n 4096 --k 7168
@@ -60,6 +60,17 @@ report mxfp8-more run mxfp8 --nk 3840x7680,15360x3840 --m 4,48,512 --steady fals
 report mxfp8-quantize run --op quantize,swiglu_quantize,rmsnorm_quantize --m 128,16384 --k 7168 --granularity group,mx \
   --scale-layout plain,tiled "${ours[@]}" --steady false
 report probe probe
+gradients=4096x7168x4096,4096x14336x4096,6144x4096x4096,7168x2048x4096
+report training-gradients run --shapes $gradients --granularity group --dtype fp32 --add false,true
+report training-casts run --op quantize --shapes 4096x4096,16384x7168 --granularity tensor,row,group,block,mx \
+  --transpose only,both --steady false
+report corners run corners
+if wanted random; then
+  mkdir -p "$directory"
+  "$root/scripts/random-sweep.py" 3 >"$directory/random-config.json"
+  report random run "$directory/random-config.json" --max-time-s 0.02 --min-samples 10
+  rm "$directory/random-config.json"
+fi
 report deepgemm run --m 16,128,512,4096 --nk 2112x7168,24576x1536,32768x512,7168x16384,4096x7168,7168x2048 \
   --granularity block "${ours[@]}" --plugin "$plugins/deepgemm.py"
 report planner run "${race[@]}" --nk $gemma --m 3,48,200,1000

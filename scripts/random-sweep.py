@@ -71,8 +71,16 @@ def moe(dice: random.Random) -> Sweep:
 
 
 def tensor(dice: random.Random, granularities: list[str]) -> Sweep:
-    sweep = {"m": size(dice, 16, 32768), "k": size(dice, 512, 16384, 128), "granularity": dice.choice(granularities)}
-    return sweep | sometimes(dice, 0.2, dtype=dice.choice(["fp16", "fp32"])) | sometimes(dice, 0.2, format="e5m2")
+    sweep = {
+        "m": size(dice, 16, 32768),
+        "k": size(dice, 512, 16384, 128),
+        "granularity": dice.choice(granularities),
+    }
+    return (
+        sweep
+        | sometimes(dice, 0.2, dtype=dice.choice(["fp16", "fp32"]))
+        | sometimes(dice, 0.2, format="e5m2")
+    )
 
 
 def dequantize(dice: random.Random) -> Sweep:

@@ -42,7 +42,8 @@ struct CostConstants {
   double lead_needs_sms = 1.15;
   double lead_hides_change = 1.88;
 
-  // L2's rate, and that where the blocks that read the same data lie in different clusters.
+  // L2's rate, and that where the blocks that read the same data lie in different clusters, or have
+  // swapped tiles.
   double l2_gbps = 54300;
   double split_l2_gbps = 6420;
 

@@ -129,8 +129,9 @@ class Estimate {
   // hides.
   [[nodiscard]] double group_block_cycles(double slabs) const {
     constexpr double kPerColumn = 3.2, kPerSlab = 30, kLonePerColumn = 4.5, kLoneRoundTrip = 150;
-    return std::max(slabs * (kPerColumn * tile_.width() + kPerSlab),
-                    kLonePerColumn * tile_.width() + kLoneRoundTrip);
+    const double short_ring = schedule_.shared.stages < 4 ? 1.08 : 1;
+    return short_ring * std::max(slabs * (kPerColumn * tile_.width() + kPerSlab),
+                                 kLonePerColumn * tile_.width() + kLoneRoundTrip);
   }
 
   // A slab's cost is mostly that of widening w in registers, until the tile is wide enough for the tensor
@@ -152,7 +153,7 @@ class Estimate {
     // A general output is stored at once, and only a partner's main loop can hide that.
     constexpr double kStoredBytesPerCycle = 32;
     if (!has_packed_output(problem_) && !tile_.pingpong())
-      return epilogue + outputs_ * output_bytes() / kStoredBytesPerCycle;
+      return epilogue + outputs_ * std::max(bytes_of(problem_.out.type), 2) / kStoredBytesPerCycle;
     return epilogue + (tile_.warpgroups() == 1 ? fit_.lone_warpgroup_change : 0) +
            (tile_.n % kStripColumns != 0 ? fit_.partial_strip_change : 0) +
            (tile_.holds_strips(promotion_) ? 0 : fit_.unheld_strips_change);
@@ -176,7 +177,7 @@ class Estimate {
 
   [[nodiscard]] double l2_us() const {
     return tiles_ * k_blocks_ * kTileK * rows_from_l2() /
-           (1e3 * (splits_ > 1 ? fit_.split_l2_gbps : fit_.l2_gbps));
+           (1e3 * (splits_ > 1 || (tile_.swapped() && rereads_w()) ? fit_.split_l2_gbps : fit_.l2_gbps));
   }
 
   // The time in which the card's power would cover the launch.
@@ -208,7 +209,12 @@ class Estimate {
   [[nodiscard]] double finish_us() const {
     const double reduction = splits_ > 1 ? outputs_ / fit_.reduced_outputs_per_us : 0;
     const double unused_outputs = tile_.m * tile_.n - outputs_;
-    return reduction + outputs_ * (tile_.pingpong() ? 2 : 1) / fit_.sm_outputs_per_cycle / kCyclesPerUs +
+    constexpr double kByElementUs = 0.5;  // for each 32 tokens of a swapped tile
+    const double by_element = tile_.swapped() && !has_packed_output(problem_)
+                                  ? kByElementUs * std::ceil(x_rows_ / 32 / splits_)
+                                  : 0;
+    return reduction + by_element +
+           outputs_ * (tile_.pingpong() ? 2 : 1) / fit_.sm_outputs_per_cycle / kCyclesPerUs +
            busy_sms_ * outputs_ / splits_ / (1e3 * fit_.gpu_outputs_per_ns) +
            unused_outputs / fit_.unused_outputs_per_us;
   }

@@ -90,7 +90,9 @@ Schedule schedule_for(const GemmVariant& variant, const Product& problem, const 
   // Low-latency blocks should all be resident at once.
   const int blocks_per_sm = std::min(tiles_per_sm, tile.max_blocks_per_sm(promotion, batches > 1));
   const int room = device.shared_bytes_per_sm / blocks_per_sm - kReservedBytesPerBlock;
-  const auto layout = [&](int stages) { return shared_layout(tile, promotion, stages, one_tile, splits); };
+  const auto layout = [&](int stages) {
+    return shared_layout(tile, promotion, stages, one_tile, splits, problem.adds);
+  };
   int stages = Stage{tile, promotion}.max_stages();
   while (stages > kMinStages && layout(stages).bytes > room) --stages;
   if (one_tile) stages = std::min(stages, std::max(k_blocks, 2));
@@ -106,6 +108,7 @@ Schedule schedule_for(const GemmVariant& variant, const Product& problem, const 
       .strip_interval = std::max(1, k_blocks / 4),
       .head_bytes = head_bytes(tile, blocks_per_sm, splits, problem, device),
       .stream_w = stream_w,
+      .stream_out = problem.out.size() * bytes_of(problem.out.type) > device.l2_bytes,
       .in_pairs = stages >= (stream_w ? 1 : 2) * kMinStagesForPairs,
       .starts_early = stream_w || tiles_per_sm > 1 || splits > 1 || !needs_neighbours(tile, k_blocks, device),
   };

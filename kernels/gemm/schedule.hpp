@@ -16,7 +16,8 @@ struct Schedule {
   int strip_interval = 1;  // K blocks of the next tile between two strips of output
   int head_bytes = 0;     // of each of a block's rows of w, that it asks L2 for before all else; 0 to 2 units
   bool stream_w = false;  // one block reads each weight once, so it should leave L2 first
-  bool in_pairs = false;  // two K blocks are loaded together, which memory serves faster
+  bool stream_out = false;   // so should an fp32 output and a `c` that L2 cannot hold
+  bool in_pairs = false;     // two K blocks are loaded together, which memory serves faster
   bool starts_early = true;  // under dependent launch
 };
 

@@ -55,7 +55,10 @@ inline constexpr int kStripColumns = 64;
 inline constexpr int kStripBytes = kStripRows * kStripColumns * 2;
 inline constexpr int kFloatStripColumns = kStripColumns / 2;
 
-constexpr int strips_per_warp(const TileShape& tile) { return tile.n > kStripColumns ? 2 : 1; }
+// A `c` comes in through them too, and needs more.
+constexpr int strips_per_warp(const TileShape& tile, bool adds = false) {
+  return adds ? std::min(ceil_div(tile.n, kFloatStripColumns), 4) : tile.n > kStripColumns ? 2 : 1;
+}
 
 // A K split's inbox has room for what all the blocks hold of its share of the groups of 8 tokens.
 constexpr int inbox_bytes(const TileShape& tile, int k_splits) {
@@ -72,34 +75,36 @@ struct SharedLayout {
   int vectors = 0;   // the scales that the persistent kernel's epilogue applies, or MXFP8's on their way in
   int barriers = 0;  // a `full` and an `empty` barrier for each stage
   int inbox_barrier = 0;
-  int scrap = 0;  // where the words of head.cuh land, which nobody reads
+  int c_barriers = 0;  // one for each strip
+  int scrap = 0;       // where the words of head.cuh land, which nobody reads
   int scrap_per_warp = 0;
   int bytes = 0;
 };
 
 // A block that has only `one_tile` is done with its stages when it has strips, so these take their place.
-// The inbox of a mixed product does too, since its stages are large.
+// The inbox of a mixed product does too, since its stages are large. Strips for a `c` are filled sooner.
 constexpr SharedLayout shared_layout(const TileShape& tile, Promotion promotion, int stages, bool one_tile,
-                                     int k_splits) {
+                                     int k_splits, bool adds) {
+  const int strips = tile.swapped() ? 0 : tile.m / kStripRows * strips_per_warp(tile, adds);
   const Stage stage{tile, promotion};
   const int operand_bytes = stages * stage.operand_bytes();
-  const int result_bytes = tile.swapped() ? inbox_bytes(tile, k_splits)
-                                          : tile.m / kStripRows * strips_per_warp(tile) * kStripBytes;
+  const int result_bytes = tile.swapped() ? inbox_bytes(tile, k_splits) : strips * kStripBytes;
   const int vector_floats = stage.mx()                         ? Stage::kMxWordsAhead * (tile.m + tile.n)
                             : tile.swapped() || stage.scaled() ? 0
                                                                : tile.warpgroups() * tile.n;
-  const bool reuses_stages = (one_tile && !tile.swapped()) || promotion == Promotion::mixed;
+  const bool reuses_stages = (one_tile && !tile.swapped() && !adds) || promotion == Promotion::mixed;
   SharedLayout layout{.stages = stages, .results = reuses_stages ? 0 : operand_bytes};
   layout.scales = std::max(operand_bytes, layout.results + result_bytes);
   layout.vectors = layout.scales + stages * stage.scale_copies() * stage.scale_bytes();
   layout.barriers = layout.vectors + vector_floats * 4;
   layout.inbox_barrier = layout.barriers + stage.max_stages() * SharedLayout::kBarrierPairBytes;
-  layout.bytes = layout.inbox_barrier + 8;
+  layout.c_barriers = layout.inbox_barrier + 8;
+  layout.bytes = layout.c_barriers + (adds ? strips * 8 : 0);
   // A warp's own strips have no use yet, and the widest tiles leave no other room.
   const bool has_strips = !tile.swapped() && !one_tile;
   layout.scrap = has_strips ? layout.results : layout.bytes;
-  layout.scrap_per_warp =
-      has_strips ? strips_per_warp(tile) * kStripBytes : ceil_div(2 * tile.n, tile.math_threads()) * 32 * 4;
+  layout.scrap_per_warp = has_strips ? strips_per_warp(tile, adds) * kStripBytes
+                                     : ceil_div(2 * tile.n, tile.math_threads()) * 32 * 4;
   if (!has_strips) layout.bytes += tile.math_threads() / 32 * layout.scrap_per_warp;
   return layout;
 }

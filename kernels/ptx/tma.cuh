@@ -74,6 +74,15 @@ __device__ inline void store_box(const CUtensorMap& map, int column, int row, ui
       : "memory");
 }
 
+__device__ inline void store_box(const CUtensorMap& map, int column, int row, uint32_t from,
+                                 uint64_t policy) {
+  asm volatile(
+      "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group.L2::cache_hint [%0, {%1, %2}], [%3], %4;\n"
+      "cp.async.bulk.commit_group;" ::"l"(&map),
+      "r"(column), "r"(row), "r"(from), "l"(policy)
+      : "memory");
+}
+
 // Waits until all but this thread's last `kPending` stores have read their shared memory.
 template <int kPending>
 __device__ inline void wait_for_stores() {

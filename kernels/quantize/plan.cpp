@@ -5,7 +5,6 @@
 #include <initializer_list>
 #include <stdexcept>
 
-#include "kernels/knob.hpp"
 #include "kernels/refusals.hpp"
 
 namespace fp8bench {
@@ -138,7 +137,7 @@ Tiling tile_for_sms(const QuantizeProblem& problem, const DeviceLimits& device) 
 Tiling tile_in_strips(const QuantizeProblem& problem, const DeviceLimits& device) {
   int lanes = warp_lanes(row_vectors(problem));
   while (lanes > 8 && problem.fp8.rows * lanes * kVectorBytes > device.l2_bytes / 10) lanes /= 2;
-  return tile(problem, kBlockThreads, knob("LANES", lanes), Direction::down);
+  return tile(problem, kBlockThreads, lanes, Direction::down);
 }
 
 Tiling tiling_of(Method method, const QuantizeProblem& problem, const DeviceLimits& device) {
@@ -186,14 +185,15 @@ void plan_residents(Plan& plan, const DeviceLimits& device) {
   const int tile_bytes = plan.tiling.threads * kThreadVectors * kVectorBytes;
   plan.rounds = static_cast<int>(ceil_div(plan.tiling.tiles(), resident_blocks(device)));
   plan.kept_rounds = std::min(plan.rounds - 1, resident_shared_bytes(device) / tile_bytes);
-  plan.streaming = knob("STREAM", 1) && plan.kept_rounds == plan.rounds - 1;
+  plan.streaming = plan.kept_rounds == plan.rounds - 1;
   plan.workspace_bytes = kMostResidentBlocks * sizeof(std::uint64_t);
 }
 
 // The lag is a whole strip, and as many more teams as are at work at one time.
 void plan_strips(Plan& plan, const DeviceLimits& device) {
-  plan.rounds = knob("ROUNDS", 4);
-  plan.lag = static_cast<int>(plan.teams_per_strip()) + device.sm_count * knob("LAG", 8) / (plan.rounds + 1);
+  constexpr int kBlocksPerSm = 7;  // a few more than fit
+  plan.rounds = 2;
+  plan.lag = static_cast<int>(plan.teams_per_strip()) + kBlocksPerSm * device.sm_count / (plan.rounds + 1);
   plan.workspace_bytes = (plan.problem.fp8.columns + plan.tiling.tiles_across) * sizeof(unsigned);
 }
 
@@ -255,11 +255,18 @@ Plan plan_dequantize(std::string_view variant, const QuantizeProblem& problem, c
 std::vector<Offer<QuantizeVariant>> quantize_offers(const QuantizeProblem& problem,
                                                     const DeviceLimits& device) {
   using namespace quantizer;
+  const Operand& fp8 = problem.fp8;
+  const double of_l2 = static_cast<double>(fp8.rows) * static_cast<double>(fp8.columns) *
+                       bytes_of(problem.wide) / static_cast<double>(device.l2_bytes);
   // Streaming keeps the output from pushing unread input out of L2, which pays only if L2 can hold the input.
-  const double elements = static_cast<double>(problem.fp8.rows) * static_cast<double>(problem.fp8.columns);
-  const bool fits_in_l2 = elements * bytes_of(problem.wide) <= static_cast<double>(device.l2_bytes);
-  return fits_in_l2 ? offers_of({kOnePass, kResident, kTwoPassStreaming, kTwoPass, kStrips}, problem, device)
-                    : offers_of({kOnePass, kStrips, kTwoPass, kTwoPassStreaming, kResident}, problem, device);
+  // Strips pay where the second pass would miss L2, and resident blocks until they hold little of the input.
+  if (of_l2 <= 0.7)
+    return offers_of({kOnePass, kResident, kTwoPassStreaming, kTwoPass, kStrips}, problem, device);
+  if (of_l2 <= 1)
+    return offers_of({kOnePass, kResident, kStrips, kTwoPassStreaming, kTwoPass}, problem, device);
+  if (of_l2 <= 2.5)
+    return offers_of({kOnePass, kResident, kStrips, kTwoPass, kTwoPassStreaming}, problem, device);
+  return offers_of({kOnePass, kStrips, kTwoPass, kTwoPassStreaming, kResident}, problem, device);
 }
 
 std::vector<Offer<QuantizeVariant>> dequantize_offers(const QuantizeProblem& problem,

@@ -1,5 +1,4 @@
 // Picks the kernels that a plan names, and enqueues them.
-#include "kernels/knob.hpp"
 #include "kernels/quantize/columns.cuh"
 #include "kernels/quantize/one_pass.cuh"
 #include "kernels/quantize/resident.cuh"
@@ -47,7 +46,7 @@ Launch resident(const Arguments& arguments, void* workspace, const LaunchOptions
   Grid grid = grid_of(plan.tiling, options);
   grid.blocks = dim3(ceil_div(plan.tiling.tiles(), plan.rounds));
   grid.shared_bytes = plan.kept_rounds * grid.threads * kThreadVectors * kVectorBytes;
-  grid.resident = knob("COOP", 1);
+  grid.resident = true;
   allow_shared_bytes(quantize_resident<kWide>, resident_shared_bytes(options.device));
   const Meeting<kMostResidentBlocks> meeting(workspace);
   const ScaleRule rule(plan.problem);

@@ -6,9 +6,12 @@
 #include <functional>
 
 #include "base/core/errors.hpp"
+#include "base/os/files.hpp"
 #include "bringup/recorded.hpp"
+#include "commands/bringup/json.hpp"
 #include "commands/bringup/present.hpp"
 #include "commands/bringup/speed.hpp"
+#include "support/paths.hpp"
 #include "support/program.hpp"
 
 namespace fp8bench::bringup {
@@ -24,6 +27,14 @@ TEST(Rules, TheRecordedH100Passes) {
   apply_rules(report, recorded_baseline());
   EXPECT_EQ(grade_of(report), Grade::pass) << testing::PrintToString(reasons_of(report.gpus[0].checks));
   EXPECT_EQ(report.gpus[0].corruption->sms_covered, 132);
+  EXPECT_EQ(check_named(report.gpus[0].checks, "baseline_speed").status, pass);
+}
+
+TEST(Rules, ThePublishedH100MeetsAReleasedBaseline) {
+  const auto text_of = [](const char* path) { return read_file(test::source_path(path), 1 << 20); };
+  NodeReport report = node_from_json(text_of("results/h100/bringup.json"), "published");
+  apply_rules(report,
+              baseline_from({"released", text_of("tests/compat/inputs/reports/bringup.json"), "bringup"}));
   EXPECT_EQ(check_named(report.gpus[0].checks, "baseline_speed").status, pass);
 }
 

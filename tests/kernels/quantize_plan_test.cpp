@@ -55,7 +55,9 @@ TEST(QuantizePlan, ReadsTheInputOnceWhereABlockCanHoldWhatSharesAScale) {
       {dense_problem(16384, 7168, kPerBlock), Method::held},
       {dense_problem(262141, 128, kPerGroup), Method::groups},
       {dense_problem(4, 8192, kPerTensor), Method::held},
-      {dense_problem(5, 8192, kPerTensor), Method::two_pass},
+      {dense_problem(5, 8192, kPerTensor), Method::resident},
+      {dense_problem(16384, 7168, kPerTensor), Method::two_pass},
+      {dense_problem(16384, 7168, kPerColumn), Method::strips},
       {dense_problem(2, 3, kPerColumn), Method::two_pass_columns},
   };
   for (const auto& [problem, method] : expected)
@@ -73,10 +75,10 @@ TEST(QuantizePlan, StreamsWhereTheInputFitsInTheDevicesL2) {
   };
   constexpr int64_t kInputBytes = int64_t{4096} * 4096 * 2;
   for (const Scaling scaling : {kPerTensor, kPerColumn}) {
-    const QuantizeProblem problem = dense_problem(4096, 4096, scaling);
-    EXPECT_EQ(pick(problem, kInputBytes), "two-pass-streaming");
-    EXPECT_EQ(pick(problem, kInputBytes - 1), "two-pass");
-    EXPECT_EQ(pick(dense_problem(4096, 4096, scaling, WideType::fp32), kInputBytes), "two-pass");
+    QuantizeProblem problem = dense_problem(4096, 4096, scaling);
+    problem.wide_stride += 8;  // which resident blocks do not take
+    EXPECT_EQ(pick(problem, 2 * kInputBytes), "two-pass-streaming");
+    EXPECT_EQ(pick(problem, kInputBytes - 1), scaling.is_tensor() ? "two-pass" : "strips");
     EXPECT_TRUE(plan_quantize("two-pass-streaming", problem, {}).streaming);
     EXPECT_FALSE(plan_quantize("two-pass", problem, {}).streaming);
   }
@@ -111,6 +113,26 @@ TEST(QuantizePlan, EveryVectorHasOneThreadAndEveryBlockIsWholeWarps) {
       EXPECT_EQ(std::count(takers.begin(), takers.end(), 1), std::ssize(takers)) << describe(problem);
       EXPECT_TRUE(plan.tiling.threads % 32 == 0 && plan.tiling.threads <= kMaxThreads) << describe(problem);
     }
+  }
+}
+
+TEST(QuantizePlan, ResidentBlocksFitOnTheGpuAtOnce) {
+  for (const DeviceLimits device :
+       {DeviceLimits{}, DeviceLimits{.sm = 120, .sm_count = 20, .shared_bytes_per_block = 101376}}) {
+    for (const int64_t rows : {1, 77, 1000, 4096, 9999}) {
+      const Plan plan = plan_quantize("resident", dense_problem(rows, 4104, kPerTensor), device);
+      EXPECT_LE(ceil_div(plan.tiling.tiles(), plan.rounds), static_cast<unsigned>(device.sm_count)) << rows;
+      EXPECT_LT(plan.kept_rounds * plan.tiling.threads * kThreadVectors * kVectorBytes,
+                device.shared_bytes_per_block)
+          << rows;
+    }
+  }
+}
+
+TEST(QuantizePlan, AStripIsConvertedOnlyByBlocksThatStartAfterAllThatMeasureIt) {
+  for (const int64_t rows : {0, 1, 100, 16384, 1000000}) {
+    const Plan plan = plan_quantize("strips", dense_problem(rows, 4104, kPerColumn), {});
+    EXPECT_GE(plan.lag, static_cast<int>(plan.teams_per_strip())) << rows;
   }
 }
 

@@ -263,6 +263,17 @@ TEST_F(GpuPython, AnMxKernelPassesAndTheOthersDecline) {
   EXPECT_EQ(statuses(run_file("examples/python/scaled_mm.py", sweep)), "pass skip");
 }
 
+TEST_F(GpuPython, TrainingKernelsPassAndTheOthersDecline) {
+  const Words gradient{"--shapes", "128x256x512", "--granularity", "group,block",
+                       "--dtype",  "fp32",        "--add",         "true"};
+  EXPECT_EQ(statuses(run_file("examples/python/torch_training.py", gradient)), "pass skip");
+  EXPECT_EQ(statuses(run_file("examples/python/scaled_mm.py", gradient)), "skip skip");
+  const Words casts{"--op",          "quantize", "--shapes",    "256x384",
+                    "--granularity", "group",    "--transpose", "none,only,both"};
+  EXPECT_EQ(statuses(run_file("examples/python/torch_training.py", casts)), "pass pass pass");
+  EXPECT_EQ(statuses(run_file("examples/python/triton_quantize.py", casts)), "pass skip skip");
+}
+
 TEST_F(GpuPython, ARescaledAccumulatorPassesAsFast) {
   const Outcome outcome = run_file("examples/python/triton_gemm.py",
                                    {"--m", "20", "--n", "272", "--k", "4096", "--granularity", "block",

@@ -71,7 +71,7 @@ struct Arguments {
   CUtensorMap w_scale_map;
   CUtensorMap strip_map;       // the output, where it is packed or fp32
   CUtensorMap last_strip_map;  // the same, for what is left of a tile after its whole strips
-  CUtensorMap c_map;           // for a warp's part of a tile, unless `by_element`
+  CUtensorMap c_map;           // for strips too, unless `by_element`
 };
 
 using Kernel = void (*)(Head, Arguments);

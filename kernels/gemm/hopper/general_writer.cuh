@@ -2,6 +2,7 @@
 // that the copy engine cannot address. All of a tile leaves before the next one starts.
 #pragma once
 
+#include "kernels/gemm/hopper/addends.cuh"
 #include "kernels/gemm/hopper/direct_stores.cuh"
 #include "kernels/gemm/hopper/element_stores.cuh"
 #include "kernels/ptx/async_copy.cuh"
@@ -9,54 +10,8 @@
 
 namespace fp8bench::hopper {
 
-// A thread's part of `c`, as its sums lie. The loads run some strips ahead of their use.
-template <class Config, WideType kType>
-class Addends {
- public:
-  __device__ Addends(const Arguments& arguments, int row, int column)
-      : upper_(arguments.output.c_at(first_of_row<Config>(arguments, row) + column)),
-        lower_(upper_ + 8 * arguments.out_stride * bytes_of(kType)),
-        upper_columns_(row < arguments.m ? arguments.n - column : 0),
-        lower_columns_(row + 8 < arguments.m ? arguments.n - column : 0) {
-#pragma unroll
-    for (int column = 0; column < kAhead; column += 8) fetch(column);
-  }
-
-  // Call it for each 8 columns in turn.
-  __device__ float4 take(int column) {
-    const Pair(&pairs)[2] = pairs_[column / 8];
-    if (column + kAhead < Config::kTileN) fetch(column + kAhead);
-    if constexpr (kType == WideType::fp32) {
-      return {pairs[0].x, pairs[0].y, pairs[1].x, pairs[1].y};
-    } else {
-      const float2 upper = unpack_pair(kType, pairs[0]), lower = unpack_pair(kType, pairs[1]);
-      return {upper.x, upper.y, lower.x, lower.y};
-    }
-  }
-
- private:
-  using Pair = std::conditional_t<kType == WideType::fp32, float2, uint32_t>;
-  static constexpr int kSpareRegisters = std::min(200 - Config::kSlabs * Config::kSums, 64);
-  static constexpr int kAhead = std::min(kSpareRegisters / 4 * 8 * 4 / bytes_of(kType), int{Config::kTileN});
-
-  __device__ void fetch(int column) {
-    const auto load = [&](const char* row, int columns) {
-      return column < columns ? __ldcs(reinterpret_cast<const Pair*>(row + column * bytes_of(kType)))
-                              : Pair{};
-    };
-    pairs_[column / 8][0] = load(upper_, upper_columns_);
-    pairs_[column / 8][1] = load(lower_, lower_columns_);
-  }
-
-  const char* upper_;
-  const char* lower_;
-  int upper_columns_;
-  int lower_columns_;
-  Pair pairs_[Config::kTileN / 8][2];
-};
-
-// It has StripWriter's functions. Nothing is left to send during the next main loop, so that is when it asks
-// L2 for `c`. The warps do so at different times.
+// It has StripWriter's functions. Nothing is left to send during the next main loop, so that is when it
+// starts to fetch `c`. The warps do so at different times.
 template <class Config>
 class GeneralWriter {
  public:
@@ -64,20 +19,21 @@ class GeneralWriter {
   static constexpr bool kGeneral = true;
 
   __device__ GeneralWriter(const Arguments& arguments, uint32_t shared, const Seat& seat)
-      : arguments_(arguments), seat_(seat), strips_(strips_of<Config>(arguments, shared, seat)) {}
+      : arguments_(arguments), seat_(seat), c_(arguments, shared, seat) {}
 
+  // A ping-pong warpgroup calls this for both of its slabs.
   __device__ void start_tile(const Work& work) {
     output().prefetch_scale();
-    if (!output().adds() || arguments_.by_element) return;
+    if (Config::kBatched || !output().adds() || arguments_.by_element) return;
     row_ = work.m + seat_.first_row;
     column_ = work.n;
-    if constexpr (Config::kPingpong) return ask_for_c();
-    wait_calls_ = 1 + seat_.warp * arguments_.k_blocks / (Config::kWarpsPerTile + 2);
+    if constexpr (Config::kPingpong) return fetch_c();
+    wait_calls_ = 1 + (seat_.warp + 1) * arguments_.k_blocks / (Config::kWarpsPerTile + 3);
   }
 
   __device__ void meanwhile() {
     if (--wait_calls_ == 0) [[unlikely]]
-      ask_for_c();
+      fetch_c();
   }
 
   __device__ void flush() { wait_calls_ = 0; }
@@ -85,18 +41,13 @@ class GeneralWriter {
   __device__ void write(const Work& work, const TileScaling<Config>& scaling, Sums& sums, bool /*last*/) {
     ptx::wait_for_copies<0>();  // the head's words may land in the strips
     if (Config::kBatched || arguments_.by_element)
-      return ElementStores<Config>(arguments_, strips_, seat_, work, scaling).write(sums);
+      return ElementStores<Config>(arguments_, c_.first_buffer(), seat_, work, scaling).write(sums);
     row_ = work.m + seat_.first_row;
     column_ = work.n;
+    if (output().adds() && !has_c_) fetch_c();
+    has_c_ = false;
     const int lane = ptx::lane_id();
-    if (output().type() == Element::fp32) {
-      const auto send = [&](int column) { send_strip_if_whole(column, lane, sums); };
-      if (output().adds()) return scaling.apply_adding(sums, addends<WideType::fp32>(lane), send);
-      scaling.apply(sums, [] {});
-#pragma unroll
-      for (int column = 0; column < Config::kTileN; column += 8) send(column);
-      return;
-    }
+    if (output().type() == Element::fp32) return write_floats(scaling, sums, lane);
     const float factor = output().factor();
     const auto nothing = [](int /*column*/) {};
     if (!output().adds()) {
@@ -116,23 +67,44 @@ class GeneralWriter {
   [[nodiscard]] __device__ const Output& output() const { return arguments_.output; }
 
   template <WideType kType>
-  [[nodiscard]] __device__ Addends<Config, kType> addends(int lane) const {
-    return {arguments_, row_ + lane / 4, column_ + lane % 4 * 2};
+  [[nodiscard]] __device__ auto addends(int lane) {
+    return [this, lane](int column) { return c_.template take<kType>(column, lane); };
   }
 
-  __device__ void ask_for_c() const {
-    if (ptx::elect_one()) ptx::prefetch_box(arguments_.c_map, column_, row_);
-    __syncwarp();
+  __device__ void fetch_c() {
+    ptx::wait_for_copies<0>();
+    c_.start(row_, column_, has_c_);
+    has_c_ = true;
   }
 
-  // The fp32 sums are final up to and with the 8 from `column`.
-  __device__ void send_strip_if_whole(int column, int lane, const Sums& sums) const {
-    const int strip = column / kFloatStripColumns, first = strip * kFloatStripColumns;
-    const int columns = std::min(int{kFloatStripColumns}, Config::kTileN - first);
-    if (column + 8 != first + columns) return;
-    const uint32_t buffer = strips_ + strip % Config::kStripsPerWarp * kStripBytes;
-    // The buffer is free once the strip before the last has been read. A tile's last may have had either.
-    strip == 0 ? ptx::wait_for_stores<0>() : ptx::wait_for_stores<Config::kStripsPerWarp - 1>();
+  // A strip of the output takes the place of that of `c`.
+  __device__ void write_floats(const TileScaling<Config>& scaling, Sums& sums, int lane) {
+    constexpr int kBuffers = AddendStrips<Config>::kBuffers;
+    const auto ends_strip = [](int column) {
+      return (column + 8) % kFloatStripColumns == 0 || column + 8 == Config::kTileN;
+    };
+    if (output().adds()) {
+      return scaling.apply_adding(sums, addends<WideType::fp32>(lane), [&](int column) {
+        if (!ends_strip(column)) return;
+        const int strip = column / kFloatStripColumns, later = strip - 1 + kBuffers;
+        send_floats(strip, strip % kBuffers, lane, sums);
+        if (strip > 0 && later * kFloatStripColumns < Config::kTileN)
+          c_.load_later(later, row_, column_ + later * kFloatStripColumns);
+      });
+    }
+    scaling.apply(sums, [] {});
+#pragma unroll
+    for (int strip = 0; strip * kFloatStripColumns < Config::kTileN; ++strip) {
+      // The buffer is free once the strip before the last has been read. A tile's last may have had either.
+      strip == 0 ? ptx::wait_for_stores<0>() : ptx::wait_for_stores<Config::kStripsPerWarp - 1>();
+      send_floats(strip, strip % Config::kStripsPerWarp, lane, sums);
+    }
+  }
+
+  __device__ void send_floats(int strip, int buffer_index, int lane, const Sums& sums) const {
+    const int first = strip * kFloatStripColumns,
+              columns = std::min(int{kFloatStripColumns}, Config::kTileN - first);
+    const uint32_t buffer = c_.first_buffer() + buffer_index * kStripBytes;
     __syncwarp();
     const int row = lane / 4, swizzle = columns == kFloatStripColumns ? row : 0;  // as the tensor map has it
 #pragma unroll
@@ -146,7 +118,7 @@ class GeneralWriter {
     __syncwarp();
     if (ptx::elect_one())
       ptx::store_box(columns == kFloatStripColumns ? arguments_.strip_map : arguments_.last_strip_map,
-                     column_ + first, row_, buffer);
+                     column_ + first, row_, buffer, ptx::l2_policy(arguments_.schedule.stream_out));
   }
 
   __device__ void store_narrow(int lane, Sums& sums, float factor) const {
@@ -166,7 +138,8 @@ class GeneralWriter {
 
   const Arguments& arguments_;
   const Seat& seat_;
-  uint32_t strips_;
+  AddendStrips<Config> c_;
+  bool has_c_ = false;  // its first strips are in the buffers, or on their way
   int row_ = 0;
   int column_ = 0;
   int wait_calls_ = 0;

@@ -48,7 +48,7 @@ void add_maps(const TileShape& tile, const Product& problem, Arguments& argument
   if (problem.adds) {
     const Matrix c{buffers.c, bytes_of(c_of(problem).type), problem.m(), problem.n(),
                    problem.out.strides.row};
-    arguments.c_map = tensor_map(c, kStripRows, tile.n, false);
+    arguments.c_map = tensor_map(c, kStripRows, kStripColumns * 2 / c.element_bytes, true);
   }
   if (out_bytes == 1) return;
   const Matrix out{buffers.out, out_bytes, problem.m(), problem.n(), problem.out.strides.row};

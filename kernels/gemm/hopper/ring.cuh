@@ -181,10 +181,4 @@ struct Seat {
   [[nodiscard]] __device__ int warpgroup() const { return warp / 4; }
 };
 
-// The shared memory through which a warp of the persistent kernel passes its output.
-template <class Config>
-__device__ uint32_t strips_of(const Arguments& arguments, uint32_t shared, const Seat& seat) {
-  return shared + arguments.schedule.shared.results + seat.warp * Config::kStripsPerWarp * kStripBytes;
-}
-
 }  // namespace fp8bench::hopper

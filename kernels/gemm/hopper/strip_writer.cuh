@@ -22,7 +22,10 @@ class StripWriter {
   static constexpr bool kGeneral = false;
 
   __device__ StripWriter(const Arguments& arguments, uint32_t shared, const Seat& seat)
-      : arguments_(arguments), seat_(seat), strips_(strips_of<Config>(arguments, shared, seat)) {}
+      : arguments_(arguments),
+        seat_(seat),
+        strips_(shared + arguments.schedule.shared.results +
+                seat.warp * Config::kStripsPerWarp * kStripBytes) {}
 
   __device__ void start_tile(const Work& /*work*/) {}
 

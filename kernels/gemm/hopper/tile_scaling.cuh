@@ -47,15 +47,14 @@ class TileScaling {
     }
   }
 
-  // Likewise, with `c.take(column)` added to the bias. `done(column)` follows each 8 columns.
+  // Likewise, with `c(column)` added to the bias. `done(column)` follows each 8 columns.
   template <class Addends, class Done>
   __device__ void apply_adding(Sums& sums, Addends c, Done done) const {
     const uint32_t w_scales = Config::kScalesAtEnd ? share_w_scales() + seat_.column * 4 : 0;
     const auto scales = [&](int column) {
       return Config::kScalesAtEnd ? products(ptx::load_float2(w_scales + column * 4)) : float4{1, 1, 1, 1};
     };
-    add_bias(
-        sums, scales, [&](int column) { return c.take(column); }, done);
+    add_bias(sums, scales, c, done);
   }
 
   // From all of a warpgroup. Returns where the scales of the tile's columns then are.
