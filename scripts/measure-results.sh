@@ -65,6 +65,7 @@ report training-gradients run --shapes $gradients --granularity group --dtype fp
 report training-casts run --op quantize --shapes 4096x4096,16384x7168 --granularity tensor,row,group,block,mx \
   --transpose only,both --steady false
 report corners run corners
+report training-add run --shapes 4096x4096x8192,4096x7168x2048 --accumulate precise,fast --dtype fp32 --add
 if wanted random; then
   mkdir -p "$directory"
   "$root/scripts/random-sweep.py" 3 >"$directory/random-config.json"

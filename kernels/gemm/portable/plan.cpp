@@ -37,14 +37,16 @@ GemmVariant portable_variant(int shape_index, int splits, const Product& problem
   return variant;
 }
 
-// Flat tiles serve few rows, and problems whose large tiles would leave 60% of the SMs idle. K is split
-// while all blocks are resident and each has enough of it to fill its stages. Past two blocks on an SM, a
-// further split must also lighten the busiest SM.
+// Flat tiles serve few rows, and problems of so few tiles that large ones would leave many SMs idle. K is
+// split while all blocks are resident and each has enough of it to fill its stages. Past two blocks on an SM,
+// a further split must also lighten the busiest SM.
 GemmVariant suitable_variant(const Product& problem, const DeviceLimits& device) {
   const int large = large_portable_shape(device);
   const PortableShape& flat = kPortableShapes[kFlatShape];
+  // A large tile with block scales is slower, so flat ones pay for longer.
+  const int flat_tiles_per_large = problem.block_scaled() ? 4 : 3;
   const bool few =
-      problem.m() <= flat.m || 5 * tiles_of(kPortableShapes[large], problem) <= 2 * device.sm_count;
+      problem.m() <= flat.m || tiles_of(flat, problem) <= int64_t{flat_tiles_per_large} * device.sm_count;
   if (!few || problem.batch_invariant) return portable_variant(large, 1, problem, device);
   int chosen = 1;
   const auto per_sm = [&](int splits) { return ceil_div(tiles_of(flat, problem) * splits, device.sm_count); };

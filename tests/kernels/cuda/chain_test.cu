@@ -106,7 +106,9 @@ TEST_F(GpuChain, EveryGemmHoldsBackTheNextKernel) {
       operand->scale_type = Element::e8m0;
       *operand = with_tiled_scales(*operand);
     }
-    for (const Product& problem : {chained_gemm(k), mx}) {
+    Product packed = chained_gemm(k);
+    packed.out.type = Element::bf16;
+    for (const Product& problem : {packed, mx, chained_gemm(k - 1)}) {
       GemmBuffers tensors = buffers(ones_, scratch_);
       if (problem.is_mx()) tensors.x_scales = tensors.w_scales = ones_.data<float>();
       for (const auto& [variant, refusal] : gemm_offers(problem, gpu_.limits)) {
