@@ -8,6 +8,7 @@ namespace fp8bench::bringup {
 namespace {
 
 constexpr const char* kRunning = "running a load";
+constexpr const char* kHolding = "keeping a load off some SMs";
 
 }  // namespace
 
@@ -55,22 +56,24 @@ std::int64_t Repeater::take_mismatches() {
   return static_cast<std::int64_t>(count);
 }
 
-bool Repeater::is_wrong_without(const std::vector<bool>& held) {
-  constexpr const char* kDoing = "keeping a load off some SMs";
+Repeater::Hold Repeater::make_hold() {
   void* pinned = nullptr;
-  cuda_check(cudaMallocHost(&pinned, sizeof(HoldSignals)), kDoing);
-  const Owned<void*, cudaFreeHost> owner(pinned);
-  auto* signals = new (pinned) HoldSignals{};
-  const DeviceBuffer arrivals(sizeof(unsigned));
-  upload(arrivals.data<unsigned>(), {0U});
-  const Stream holding = make_stream();
-  enqueue_hold(held, signals, arrivals.data<unsigned>(), device_, holding.get());
-  while (signals->placed == 0 && cudaStreamQuery(holding.get()) == cudaErrorNotReady) {
+  cuda_check(cudaMallocHost(&pinned, sizeof(HoldSignals)), kHolding);
+  return {Owned<void*, cudaFreeHost>(pinned), DeviceBuffer(sizeof(unsigned)), make_stream()};
+}
+
+bool Repeater::is_wrong_without(const std::vector<bool>& held) {
+  if (!hold_) hold_ = make_hold();
+  auto* signals = new (hold_->signals.get()) HoldSignals{};
+  cudaStream_t holding = hold_->stream.get();
+  upload(hold_->arrivals.data<unsigned>(), {0U});
+  enqueue_hold(held, signals, hold_->arrivals.data<unsigned>(), device_, holding);
+  while (signals->placed == 0 && cudaStreamQuery(holding) == cudaErrorNotReady) {
   }
   enqueue_batch();
-  cuda_check(cudaStreamSynchronize(stream_.get()), kDoing);
+  cuda_check(cudaStreamSynchronize(stream_.get()), kHolding);
   signals->released = 1;
-  cuda_check(cudaStreamSynchronize(holding.get()), kDoing);
+  cuda_check(cudaStreamSynchronize(holding), kHolding);
   return take_mismatches() > 0 && signals->expired == 0;
 }
 

@@ -26,6 +26,14 @@ class Repeater {
   bool is_wrong_without(const std::vector<bool>& held);
 
  private:
+  // Made once, since a trace has little time and the driver may take longer to allocate than a batch to run.
+  struct Hold {
+    Owned<void*, cudaFreeHost> signals;
+    DeviceBuffer arrivals;
+    Stream stream;
+  };
+
+  static Hold make_hold();
   void enqueue_batch();
 
   DeviceLimits device_;
@@ -33,6 +41,7 @@ class Repeater {
   DeviceBuffer mismatches_{sizeof(unsigned long long)};
   Stream stream_ = make_stream();
   Graph batch_;
+  std::optional<Hold> hold_;
 };
 
 }  // namespace fp8bench::bringup
