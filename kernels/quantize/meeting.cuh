@@ -10,7 +10,8 @@ namespace fp8bench::quantizer {
 template <int kMostBlocks>
 class Meeting {
  public:
-  __host__ __device__ explicit Meeting(void* workspace) : slots_(static_cast<volatile std::uint64_t*>(workspace)) {}
+  __host__ __device__ explicit Meeting(void* workspace)
+      : slots_(static_cast<volatile std::uint64_t*>(workspace)) {}
 
   // The count of this launch.
   [[nodiscard]] __device__ unsigned turn() const {

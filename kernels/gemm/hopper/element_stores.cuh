@@ -1,5 +1,5 @@
-// Finishes and stores a warp's 16 rows of a tile one element at a time, which takes any alignment. The sums pass
-// through the warp's strip, 32 columns at a time, so that a lane has a column.
+// Finishes and stores a warp's 16 rows of a tile one element at a time, which takes any alignment. The sums
+// pass through the warp's strip, 32 columns at a time, so that a lane has a column.
 #pragma once
 
 #include "kernels/gemm/hopper/tile_scaling.cuh"
@@ -58,16 +58,19 @@ class ElementStores {
   __device__ void write_column(int within, int lane, float factor) const {
     const int column = first_column_ + within;
     const int rows = within < Config::kTileN && column < arguments_.n ? arguments_.m - first_row_ : 0;
-    const float w_scale = Config::kScalesAtEnd ? ptx::load_float(w_scales_ + min(within, Config::kTileN - 1) * 4) : 1;
+    const float w_scale =
+        Config::kScalesAtEnd ? ptx::load_float(w_scales_ + min(within, Config::kTileN - 1) * 4) : 1;
     const float bias = bias_value(arguments_, load_bias_bits(arguments_, column));
 #pragma unroll 1
     for (int top = 0; top < kStripRows; top += kRowsAtOnce) {
-      const Places places{first_of_row<Config>(arguments_, first_row_ + top) + column, arguments_.out_stride, rows - top};
+      const Places places{first_of_row<Config>(arguments_, first_row_ + top) + column, arguments_.out_stride,
+                          rows - top};
       float values[kRowsAtOnce];
       arguments_.output.load_c(values, places);
 #pragma unroll
       for (int row = 0; row < kRowsAtOnce; ++row) {
-        values[row] = fmaf(ptx::load_float(address(top + row, lane)), scaling_.x_scale(top + row) * w_scale, bias + values[row]);
+        values[row] = fmaf(ptx::load_float(address(top + row, lane)), scaling_.x_scale(top + row) * w_scale,
+                           bias + values[row]);
       }
       arguments_.output.store(values, factor, places);
     }

@@ -41,7 +41,7 @@ class Quantize : public TensorOperation {
   }
 
   [[nodiscard]] std::string settle(Draft& draft) const override {
-    const std::string conflict = TensorOperation::settle(draft);
+    std::string conflict = TensorOperation::settle(draft);
     const Case& spec = draft.spec;
     if (spec.record_amax && spec.scale_source == ScaleSource::dynamic)
       return "record_amax needs a static or numeric scale";
