@@ -36,6 +36,7 @@ OwnedMatrix pick(Backend& backend, const Matrix& from, const Lattice& rows, cons
 
 Quantizer quantizer_of(const QuantizeProblem& problem);
 
+// The first element of a matrix in the backend's memory.
 inline float only_value(Backend& backend, const Matrix& scalar) {
   return pick(backend, scalar, Lattice::only(0), Lattice::only(0)).view.at(0, 0);
 }

@@ -1,11 +1,11 @@
 #include "numerics/causes/excerpt.hpp"
-#include "numerics/judge/training.hpp"
 
 #include <algorithm>
 
 #include "base/os/parallel.hpp"
 #include "numerics/backend/jobs.hpp"
 #include "numerics/judge/expectations.hpp"
+#include "numerics/judge/training.hpp"
 #include "numerics/model/slices.hpp"
 
 namespace fp8bench {

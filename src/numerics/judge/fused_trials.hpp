@@ -68,7 +68,7 @@ class WayTester {
     }
     const std::optional<float> given = claim_.given_scale(quantized_.scales.type);
     if (given && verdict.status == Status::pass) {
-      const float found = pick(backend_, quantized_.scales, Lattice::only(0), Lattice::only(0)).view.at(0, 0);
+      const float found = only_value(backend_, quantized_.scales);
       if (!identical(found, *given))
         fail(verdict, fmt::format("the static scale is {:.9g}, not {:.9g}", found, *given));
     }

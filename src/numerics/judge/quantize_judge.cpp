@@ -268,7 +268,7 @@ class QuantizeJudge {
   void check_given_scale(Verdict& verdict) {
     const std::optional<float> given = claim_.given_scale(result_.scales.type);
     if (!given) return;
-    const float found = pick(backend_, result_.scales, Lattice::only(0), Lattice::only(0)).view.at(0, 0);
+    const float found = only_value(backend_, result_.scales);
     if (identical(found, *given)) return;
     verdict.accuracy->match = Match::none;
     fail(verdict,
