@@ -55,7 +55,7 @@ class Estimate {
   [[nodiscard]] int max_blocks_per_sm() const {
     return tile_.max_blocks_per_sm(promotion_, problem_.x.batches > 1);
   }
-  // That each output moves.
+  // The bytes that memory moves for one element of the output.
   [[nodiscard]] int output_bytes() const {
     return bytes_of(problem_.out.type) + (problem_.adds ? bytes_of(c_of(problem_).type) : 0);
   }

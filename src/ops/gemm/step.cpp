@@ -45,7 +45,7 @@ void GemmStep::add_epilogue(Pipeline& pipeline) const {
       {.name = "out_scale", .operand = operand_of(Element::fp32, 1, 1), .fill = calibrate});
 }
 
-// It is about as large as a product of normal values, so that the loss of either shows.
+// `c` is about as large as a product of normal values, so a result that lacks either one fails.
 void GemmStep::fill_c(Backend& backend, const Matrix& c) const {
   DataSource source = data_source(spec_, Input::bias, w_.problem);
   source.seed = ~source.seed;
