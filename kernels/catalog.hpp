@@ -39,8 +39,9 @@ struct GemmVariant {
   int shape_index = 0;  // in kTileShapes, or for the portable kernel in kPortableShapes
   GemmArithmetic arithmetic;
   std::size_t workspace_bytes = 0;
-  bool realigns =
-      false;  // it first copies both operands, and all else here describes the product of the copies
+  std::size_t counter_bytes = 0;  // at the start of the workspace; the rest need not be zeroed
+  // It first copies both operands, and all else here describes the product of the copies.
+  bool realigns = false;
 
   // It first restates MXFP8 operands, and the members above describe the GEMM that follows.
   [[nodiscard]] bool restates() const { return arithmetic.mx_scales != MxScales::promoted; }

@@ -21,10 +21,9 @@ inline bool launches_dependently(const LaunchOptions& options) {
   return options.dependent_launch && options.device.sm >= 90;
 }
 
-// For a launch's later kernels, which overlap its own first one, whatever that may do with the previous
-// launch.
+// The grid of one of a launch's later kernels.
 inline Grid overlapping(Grid grid, const LaunchOptions& options) {
-  grid.dependent = launches_dependently({options.device});
+  grid.dependent = launches_dependently(within_launch(options));
   return grid;
 }
 

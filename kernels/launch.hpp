@@ -28,6 +28,12 @@ struct LaunchOptions {
   bool dependent_launch = true;
 };
 
+// A launch's later kernels overlap its own first one, whatever that may do with the previous launch.
+constexpr LaunchOptions within_launch(LaunchOptions options) {
+  options.dependent_launch = true;
+  return options;
+}
+
 // Each throws std::invalid_argument unless the catalog offers `variant` for `problem` on `options.device`.
 // The persistent and the portable GEMM honour `buffers.probe`. A workspace is zeroed once before the first
 // launch. A variant that folds takes w and its scales as fold_launch() has written them.

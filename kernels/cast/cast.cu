@@ -153,12 +153,20 @@ class Caster {
         store(encoded(piece, __uint_as_float(cell(kDown, line)), known));
       }
     };
-    const auto whole = [&](uint4 bytes) { *reinterpret_cast<uint4*>(to) = bytes; };
     // The usual encodings have straight code.
-    const bool is_usual = copy.aligned && count + first() == kSide && encoding.apply == Apply::multiply;
-    if (is_usual && encoding.format == Fp8Format::e4m3) return write_lines({Fp8Format::e4m3}, whole);
-    if (is_usual && encoding.format == Fp8Format::e5m2) return write_lines({Fp8Format::e5m2}, whole);
-    write_lines(encoding, [&](uint4 bytes) { store_piece(to, bytes, count); });
+    const bool is_whole = count + first() == kSide;
+    const auto write_usual = [&](auto store) {
+      encoding.format == Fp8Format::e4m3 ? write_lines({Fp8Format::e4m3}, store)
+                                         : write_lines({Fp8Format::e5m2}, store);
+    };
+    if (is_whole && encoding.apply == Apply::multiply && encoding.format != Fp8Format::e4m3fnuz) {
+      if (copy.aligned) return write_usual([&](uint4 bytes) { *reinterpret_cast<uint4*>(to) = bytes; });
+      return write_usual([&](uint4 bytes) { store_line(to, bytes); });
+    }
+    write_lines(encoding, [&](uint4 bytes) {
+      if (is_whole) return store_line(to, bytes);
+      store_ragged(to, Words<4>{bytes.x, bytes.y, bytes.z, bytes.w}, max(min(count, int{kPiece}), 0));
+    });
   }
 
   static __device__ Amax largest(uint4 cells) { return max(max(cells.x, cells.y), max(cells.z, cells.w)); }
@@ -295,9 +303,10 @@ Launch launch(const CastProblem& problem, const CastBuffers& buffers, const Laun
   allow_shared_bytes(measure_squares<kWide>, grid.shared_bytes);
   allow_shared_bytes(cast_squares<kWide>, grid.shared_bytes);
   const ScaleRule rule(plain);
+  const Grid second = slots > 0 ? overlapping(grid, options) : grid;
   return [=](cudaStream_t stream) {
     if (slots > 0) enqueue(measure_squares<kWide>, grid, stream, arguments);
-    enqueue(cast_squares<kWide>, slots > 0 ? overlapping(grid, options) : grid, stream, arguments, rule);
+    enqueue(cast_squares<kWide>, second, stream, arguments, rule);
     arguments.record.publish(options, stream);
   };
 }

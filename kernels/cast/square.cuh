@@ -92,24 +92,25 @@ class Square {
   std::uint8_t* shared_;
 };
 
-// From all the lanes of a line, at any address. `count` is the bytes from this piece to the line's end. A
-// lane stores the aligned vector in which its piece begins, with the end of its neighbour's. Only what lies
-// at the two ends of a line goes by single bytes.
-__device__ inline void store_piece(std::uint8_t* to, uint4 own, int count) {
+// From all the lanes of a whole line, at any address. A lane stores the aligned vector in which its piece
+// begins, with the end of its neighbour's. The first lane's has the line's two ends, which all lanes store by
+// single bytes.
+__device__ inline void store_line(std::uint8_t* to, uint4 own) {
   const unsigned lane = threadIdx.x % kLineLanes, lanes = 0xFFU << (threadIdx.x % 32 - lane);
-  const auto before = [&](std::uint32_t word) { return __shfl_up_sync(lanes, word, 1, kLineLanes); };
-  const uint4 previous{before(own.x), before(own.y), before(own.z), before(own.w)};
-  const int early = static_cast<int>(reinterpret_cast<std::uintptr_t>(to) % kPiece), head = kPiece - early;
-  const auto by_bytes = [](std::uint8_t* at, uint4 words, int bytes) {
-    if (bytes > 0) quantizer::store_ragged(at, Words<4>{words.x, words.y, words.z, words.w}, bytes);
+  const auto of_lane = [&](uint4 words, unsigned from) {
+    const auto one = [&](std::uint32_t word) { return __shfl_sync(lanes, word, from, kLineLanes); };
+    return uint4{one(words.x), one(words.y), one(words.z), one(words.w)};
   };
-  if (count >= head && (early == 0 || lane > 0)) {
-    *reinterpret_cast<uint4*>(to - early) = early == 0 ? own : shifted(previous, own, head);
-  } else {
-    by_bytes(to, own, min(count, head));
-  }
-  if (early > 0 && count < kPiece + head)
-    by_bytes(to + head, shifted(own, {}, head), min(count, int{kPiece}) - head);
+  const unsigned early = reinterpret_cast<std::uintptr_t>(to) % kPiece;
+  const uint4 previous = of_lane(own, lane + kLineLanes - 1);
+  const uint4 vector = early == 0 ? own : shifted(previous, own, kPiece - early), ends = of_lane(vector, 0);
+  if (lane > 0) *reinterpret_cast<uint4*>(to - early) = vector;
+  std::uint8_t* first = to - early - lane * kPiece;
+  const auto store_byte = [&](unsigned byte, std::uint32_t low, std::uint32_t high) {
+    first[byte < early ? byte + kSide : byte] = static_cast<std::uint8_t>(__byte_perm(low, high, lane));
+  };
+  store_byte(lane, ends.x, ends.y);
+  store_byte(lane + kLineLanes, ends.z, ends.w);
 }
 
 }  // namespace fp8bench::cast

@@ -65,6 +65,13 @@ class LoopedRow {
 
  private:
   __device__ void load(const void* from, int64_t first, int step, int64_t column, Four& values) const {
+    const float* four = static_cast<const float*>(from) + first + column;
+    if (type_ == WideType::fp32 && step == 1 && column + kCount <= columns_ &&
+        reinterpret_cast<std::uintptr_t>(four) % sizeof(float4) == 0) {
+      const float4 all = *reinterpret_cast<const float4*>(four);
+      values[0] = all.x, values[1] = all.y, values[2] = all.z, values[3] = all.w;
+      return;
+    }
 #pragma unroll
     for (int i = 0; i < kCount; ++i)
       values[i] = column + i < columns_ ? load_wide(type_, from, first + (column + i) * step) : 0.0F;

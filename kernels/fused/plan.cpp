@@ -24,6 +24,8 @@ constexpr Holding kLooped{"fused-looped", 0};
 
 constexpr int kWarpThreads = 32;
 constexpr int kSegmentThreads = 128;
+constexpr int kSharingThreads = 512;
+constexpr int kManyRows = 256;
 
 bool needs_whole_rows(const FusedProblem& problem) {
   return problem.producer == Producer::rmsnorm || problem.result.fp8.scaling.is_row();
@@ -38,8 +40,11 @@ FusedProblem with_row_scales(FusedProblem problem) {
 Plan cover(int vectors, const FusedProblem& problem) {
   const int64_t row_vectors = std::max<int64_t>(ceil_div(problem.result.fp8.columns, kVectorElements), 1);
   const int64_t lanes = round_up(ceil_div(row_vectors, std::max(vectors, 1)), kWarpThreads);
+  // Where rows are many, several looping blocks share an SM, so that one loads while another reduces.
+  const int most =
+      vectors == 0 && problem.result.fp8.rows > kManyRows ? kSharingThreads : quantizer::kMaxThreads;
   if (vectors == 0 || needs_whole_rows(problem))
-    return {vectors, static_cast<int>(std::min<int64_t>(lanes, quantizer::kMaxThreads))};
+    return {vectors, static_cast<int>(std::min<int64_t>(lanes, most))};
   const int64_t segments = ceil_div(lanes, kSegmentThreads);
   const auto threads = static_cast<int>(round_up(ceil_div(lanes, segments), kWarpThreads));
   // Thousands of tiny blocks take longer to start than to run, and groups need no barrier.

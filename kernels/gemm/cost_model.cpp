@@ -128,8 +128,10 @@ class Estimate {
   // Each sum takes a multiplication and an FMA, and each column's scale a load, which the tensor core hardly
   // hides.
   [[nodiscard]] double group_block_cycles(double slabs) const {
-    constexpr double kPerColumn = 3.2, kPerSlab = 30, kLonePerColumn = 4.5, kLoneRoundTrip = 150;
+    constexpr double kPerColumn = 3.2, kPerSlab = 30;
+    constexpr double kLonePerColumn = 4.5, kPairedPerColumn = 2.7, kLoneRoundTrip = 150;
     const double short_ring = schedule_.shared.stages < 4 ? 1.08 : 1;
+    if (tile_.promotes_in_pairs(promotion_)) return kPairedPerColumn * tile_.width() + kLoneRoundTrip;
     return short_ring * std::max(slabs * (kPerColumn * tile_.width() + kPerSlab),
                                  kLonePerColumn * tile_.width() + kLoneRoundTrip);
   }

@@ -21,12 +21,6 @@ Launch in_turn(const Launch& first, const Launch& second) {
   };
 }
 
-// A launch's later kernels overlap its own first one, whatever that may do with the previous launch.
-LaunchOptions within_launch(LaunchOptions options) {
-  options.dependent_launch = true;
-  return options;
-}
-
 // Points `buffers` at the folded x.
 Launch fold_x(const Operand& x, GemmBuffers& buffers, void* workspace, std::size_t first_byte,
               const LaunchOptions& options) {

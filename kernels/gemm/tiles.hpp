@@ -73,10 +73,9 @@ struct TileShape {
     const bool has_many_scales = promotion == Promotion::mx || promotion == Promotion::grouped;
     return promotion == Promotion::none || n <= (has_many_scales ? 64 : 224);
   }
-  // Weight gradients, which have groups on both operands, are seldom small.
   [[nodiscard]] constexpr bool takes_groups() const {
-    if (swapped()) return n == 64 && (m == 16 || m == 64);
-    return !pingpong() && (m == 64 ? n == 64 : n == 64 || (n >= 128 && n <= 192 && n != 144));
+    if (swapped()) return n == 64 && m <= 64;
+    return !pingpong() && (m == 64 ? n <= 96 && n % 32 == 0 : n >= 64 && n <= 192 && n != 80 && n != 144);
   }
   // MXFP8's main loop keeps two parts beside the sums.
   [[nodiscard]] constexpr bool takes_mx() const {
@@ -117,24 +116,24 @@ struct TileShape {
 
 // clang-format off
 inline constexpr std::array kTileShapes{
-    TileShape{Teamwork::shared_tile, 64, 32},
+    TileShape{Teamwork::shared_tile, 64, 32, 1},
     TileShape{Teamwork::shared_tile, 64, 48},
     TileShape{Teamwork::shared_tile, 64, 64, 1},
-    TileShape{Teamwork::shared_tile, 64, 96},
+    TileShape{Teamwork::shared_tile, 64, 96, 1},
     TileShape{Teamwork::shared_tile, 64, 112},
     TileShape{Teamwork::shared_tile, 64, 128, 1},
     TileShape{Teamwork::shared_tile, 128, 32},
     TileShape{Teamwork::shared_tile, 128, 48},
     TileShape{Teamwork::shared_tile, 128, 64, 1},
     TileShape{Teamwork::shared_tile, 128, 80},
-    TileShape{Teamwork::shared_tile, 128, 96},
-    TileShape{Teamwork::shared_tile, 128, 112},
+    TileShape{Teamwork::shared_tile, 128, 96, 1},
+    TileShape{Teamwork::shared_tile, 128, 112, 1},
     TileShape{Teamwork::shared_tile, 128, 128, 2},
     TileShape{Teamwork::shared_tile, 128, 144},
-    TileShape{Teamwork::shared_tile, 128, 160},
+    TileShape{Teamwork::shared_tile, 128, 160, 1},
     TileShape{Teamwork::shared_tile, 128, 176, 1},
     TileShape{Teamwork::shared_tile, 128, 192, 1},
-    TileShape{Teamwork::shared_tile, 128, 224},
+    TileShape{Teamwork::shared_tile, 128, 224, 1},
     TileShape{Teamwork::shared_tile, 128, 240},
     TileShape{Teamwork::shared_tile, 128, 256, 1},
     TileShape{Teamwork::pingpong, 128, 112},

@@ -16,7 +16,7 @@ inline constexpr int kBlockThreads = 256;  // where the scales leave a choice
 
 inline constexpr int kMostResidentBlocks = 192;
 
-// That a resident block may keep tiles in.
+// The shared memory in which a resident block may keep tiles.
 constexpr int resident_shared_bytes(const DeviceLimits& device) {
   return device.shared_bytes_per_block - 1024;
 }

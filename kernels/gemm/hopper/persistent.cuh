@@ -161,9 +161,11 @@ __global__ __launch_bounds__(Config::kThreads,
   } else {
     if constexpr (Config::kMovesRegisters) ptx::grow_registers<kMathRegisters>();
     // Each writer has a main loop of its own, since the two together would need too many registers.
-    Config::kTakesGeneral&& arguments.general
-        ? compute_tiles<Config, GeneralWriter<Config>>(arguments, ring, seat)
-        : compute_tiles<Config, StripWriter<Config>>(arguments, ring, seat);
+    if (Config::kTakesGeneral && arguments.general) {
+      compute_tiles<Config, GeneralWriter<Config>>(arguments, ring, seat);
+    } else {
+      compute_tiles<Config, StripWriter<Config>>(arguments, ring, seat);
+    }
     ptx::wait_for_copies<0>();
   }
 }

@@ -7,6 +7,7 @@
 namespace fp8bench {
 namespace {
 
+constexpr int kLoneShape = 1;
 constexpr int kFlatShape = 2;
 constexpr std::array kPortableSplits{1, 2, 3, 4, 6, 8, 12, 16};
 
@@ -31,9 +32,10 @@ GemmVariant portable_variant(int shape_index, int splits, const Product& problem
                       .arithmetic = portable_arithmetic(shape_index, problem, device)};
   variant.arithmetic.k_splits = splits;
   const int64_t tiles = tiles_of(shape, problem);
-  if (splits > 1)
-    variant.workspace_bytes =
-        portable_counter_bytes(tiles) + sizeof(float) * tiles * splits * shape.m * shape.n;
+  if (splits > 1) {
+    variant.counter_bytes = portable_counter_bytes(tiles);
+    variant.workspace_bytes = variant.counter_bytes + sizeof(float) * tiles * splits * shape.m * shape.n;
+  }
   return variant;
 }
 
@@ -41,7 +43,8 @@ GemmVariant portable_variant(int shape_index, int splits, const Product& problem
 // split while all blocks are resident and each has enough of it to fill its stages. Past two blocks on an SM,
 // a further split must also lighten the busiest SM.
 GemmVariant suitable_variant(const Product& problem, const DeviceLimits& device) {
-  const int large = large_portable_shape(device);
+  const bool is_alone_on_its_sm = tiles_of(kPortableShapes[0], problem) <= device.sm_count;
+  const int large = is_alone_on_its_sm ? kLoneShape : large_portable_shape(device);
   const PortableShape& flat = kPortableShapes[kFlatShape];
   // A large tile with block scales is slower, so flat ones pay for longer.
   const int flat_tiles_per_large = problem.block_scaled() ? 4 : 3;
@@ -61,7 +64,7 @@ GemmVariant suitable_variant(const Product& problem, const DeviceLimits& device)
 }  // namespace
 
 int large_portable_shape(const DeviceLimits& device) {
-  return resident_blocks(kPortableShapes[0], device) > 1 ? 0 : 1;
+  return resident_blocks(kPortableShapes[0], device) > 1 ? 0 : kLoneShape;
 }
 
 // fp16's sums keep all of fp32's bits, so a large tile leaves them in the tensor core.

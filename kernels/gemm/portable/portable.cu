@@ -47,6 +47,24 @@ __device__ void sum_tile(Sums&& sums, int k_blocks, Loader<Shape, kRowsOfW>& loa
   __syncthreads();
 }
 
+// Picks the way of summing a run of `length` elements of K.
+template <Fp8Format kX, Fp8Format kW, class Shape, bool kRowsOfW>
+__device__ void sum_run(const Arguments& arguments, int rows, int length, Loader<Shape, kRowsOfW>& loader,
+                        Shared<Shape>& shared) {
+  const int k_blocks = ceil_div(length, kTileK);
+  if constexpr (kRowsOfW) {
+    if (arguments.problem.is_mx()) {
+      sum_tile(MxSums<Shape, kX, kW>{{}, rows, ceil_div(length, kMxGroup)}, k_blocks, loader, shared);
+    } else {
+      sum_tile(PromotedSums<Shape, kX, kW, true>{{}, rows}, k_blocks, loader, shared);
+    }
+  } else if (Shape::kFlat || !ptx::kMmaSumsInFp32 || arguments.promotes) {
+    sum_tile(PromotedSums<Shape, kX, kW>{{}, rows}, k_blocks, loader, shared);
+  } else {
+    sum_tile(RunningSums<Shape, kX, kW>{}, k_blocks, loader, shared);
+  }
+}
+
 // Scales for each row of w have kernels of their own, since their addresses would cost the others registers.
 template <class Shape, bool kRowsOfW, Fp8Format kX, Fp8Format kW>
 __global__ __launch_bounds__(Shape::kThreads) void mma_sync_gemm(const Arguments arguments) {
@@ -70,24 +88,16 @@ __global__ __launch_bounds__(Shape::kThreads) void mma_sync_gemm(const Arguments
 #pragma unroll 1
   for (int k_block = 0; k_block < Shape::kStages - 1; ++k_block) loader.load_next(shared.stages[k_block]);
 
-  const int k_blocks = ceil_div(k_end - k_begin, kTileK);
   const auto rows = static_cast<int>(min(corner.m_end - corner.m, int64_t{Shape::kM}));
-  if constexpr (kRowsOfW) {
-    if (problem.is_mx()) {
-      sum_tile(MxSums<Shape, kX, kW>{{}, rows, ceil_div(k_end - k_begin, kMxGroup)}, k_blocks, loader,
-               shared);
-    } else {
-      sum_tile(PromotedSums<Shape, kX, kW, true>{{}, rows}, k_blocks, loader, shared);
-    }
-  } else if (Shape::kFlat || !ptx::kMmaSumsInFp32 || arguments.promotes) {
-    sum_tile(PromotedSums<Shape, kX, kW>{{}, rows}, k_blocks, loader, shared);
-  } else {
-    sum_tile(RunningSums<Shape, kX, kW>{}, k_blocks, loader, shared);
-  }
   if constexpr (Shape::kFlat) {
+    const TileWriter<Shape> writer(arguments, corner);  // it has the registers to load its scales early
+    sum_run<kX, kW>(arguments, rows, k_end - k_begin, loader, shared);
     if (gridDim.y > 1 && !add_runs(arguments, rows, shared)) return;
+    writer.write(shared);
+  } else {
+    sum_run<kX, kW>(arguments, rows, k_end - k_begin, loader, shared);
+    TileWriter<Shape>(arguments, corner).write(shared);
   }
-  write_tile(arguments, corner, shared);
   if (threadIdx.x == 0) apply_probe<Shape>(arguments, corner);
 }
 

@@ -24,7 +24,7 @@ struct PortableShape {
   [[nodiscard]] constexpr int shared_bytes() const { return stages * (m + n) * (kTileK + 4); }
 };
 
-// Where an SM has room for only one block of a large tile, that block has twice the warps.
+// Where an SM gets only one block of a large tile, that block has twice the warps.
 inline constexpr std::array kPortableShapes{PortableShape{kPortableTileM, kPortableTileN, 4, 3},
                                             PortableShape{kPortableTileM, kPortableTileN, 8, 3},
                                             PortableShape{32, 64, 4, 5}};

@@ -77,10 +77,10 @@ std::vector<StepOffer> converter_offers(const std::vector<Offer<QuantizeVariant>
   offers.reserve(catalog.size());
   for (const Offer<QuantizeVariant>& offer : catalog) {
     const auto bind = [=](const Tensors& tensors, void* workspace) {
-      return launch(offer.variant, x.problem,
-                    {tensors.data(wide), tensors.data(x.name), tensors.data(x.scale()), workspace,
-                     tensors.data<float>("amax")},
-                    options);
+      QuantizeBuffers buffers = x.buffers(tensors);
+      buffers.wide = tensors.data(wide);
+      buffers.workspace = workspace;
+      return launch(offer.variant, x.problem, buffers, options);
     };
     offers.push_back({.variant = offer.variant.name,
                       .refusal = offer.refusal,
