@@ -27,7 +27,7 @@ std::int64_t pulse(Repeater& repeater, double seconds) {
 }
 
 std::optional<int> trace(Repeater& repeater, int sm_count) {
-  constexpr double kLongestS = 1;
+  constexpr double kLongestS = 3;
   const double end_s = steady_seconds() + kLongestS;
   return find_sm_by_exclusion(
       sm_count, [&](const std::vector<bool>& held) { return repeater.is_wrong_without(held); },

@@ -32,7 +32,8 @@ struct SmSet {
 };
 
 // One block for each SM. None leaves before all have arrived, or another could take its place.
-__global__ void hold(const SmSet held, HoldSignals* signals, unsigned* arrivals) {
+__global__ void hold(const SmSet held, HoldSignals* signals, HoldCounters* counters) {
+  unsigned* arrivals = &counters->arrivals;
   const std::uint64_t end_ns = ptx::timer_ns() + kLongestHoldNs;
   const auto wait_until = [&](const auto& done) {
     while (!done() && ptx::timer_ns() < end_ns) __nanosleep(2000);
@@ -42,7 +43,12 @@ __global__ void hold(const SmSet held, HoldSignals* signals, unsigned* arrivals)
   __threadfence_system();
   wait_until([&] { return atomicAdd(arrivals, 0U) == gridDim.x; });
   const int sm = ptx::sm_id() % kMostSms;
-  if ((held.words[sm / 32] >> sm % 32 & 1U) != 0) wait_until([&] { return signals->released != 0; });
+  if ((held.words[sm / 32] >> sm % 32 & 1U) == 0) return;
+  // One block listens to the host for all. Many that did so would slow the load tenfold.
+  if (atomicAdd(&counters->holders, 1U) > 0)
+    return wait_until([&] { return atomicAdd(&counters->released, 0U) != 0; });
+  wait_until([&] { return signals->released != 0; });
+  atomicExch(&counters->released, 1U);
 }
 
 // Launches one block on each SM that is free.
@@ -72,12 +78,12 @@ void enqueue_injection(std::uint8_t* result, int sm, const DeviceLimits& device,
   fill_sms(inject, device, stream, result, sm);
 }
 
-void enqueue_hold(const std::vector<bool>& held, HoldSignals* signals, unsigned* arrivals,
+void enqueue_hold(const std::vector<bool>& held, HoldSignals* signals, HoldCounters* counters,
                   const DeviceLimits& device, cudaStream_t stream) {
   SmSet set{};
   for (std::size_t sm = 0; sm < held.size() && sm < kMostSms; ++sm)
     set.words[sm / 32] |= unsigned{held[sm]} << sm % 32;
-  fill_sms(hold, device, stream, set, signals, arrivals);
+  fill_sms(hold, device, stream, set, signals, counters);
 }
 
 }  // namespace fp8bench::bringup

@@ -24,9 +24,16 @@ struct HoldSignals {
   volatile int expired;   // from the GPU: it let go unasked
 };
 
+// In the GPU's memory, and likewise zero.
+struct HoldCounters {
+  unsigned arrivals;
+  unsigned holders;
+  unsigned released;
+};
+
 // Takes all the shared memory of the SMs that `held` marks, so that no other block can start there. It lets
-// go after a fraction of a second in any case. `arrivals` is zero.
-void enqueue_hold(const std::vector<bool>& held, HoldSignals* signals, unsigned* arrivals,
+// go after a fraction of a second in any case.
+void enqueue_hold(const std::vector<bool>& held, HoldSignals* signals, HoldCounters* counters,
                   const DeviceLimits& device, cudaStream_t stream);
 
 }  // namespace fp8bench::bringup

@@ -59,15 +59,15 @@ std::int64_t Repeater::take_mismatches() {
 Repeater::Hold Repeater::make_hold() {
   void* pinned = nullptr;
   cuda_check(cudaMallocHost(&pinned, sizeof(HoldSignals)), kHolding);
-  return {Owned<void*, cudaFreeHost>(pinned), DeviceBuffer(sizeof(unsigned)), make_stream()};
+  return {Owned<void*, cudaFreeHost>(pinned), DeviceBuffer(sizeof(HoldCounters)), make_stream()};
 }
 
 bool Repeater::is_wrong_without(const std::vector<bool>& held) {
   if (!hold_) hold_ = make_hold();
   auto* signals = new (hold_->signals.get()) HoldSignals{};
   cudaStream_t holding = hold_->stream.get();
-  upload(hold_->arrivals.data<unsigned>(), {0U});
-  enqueue_hold(held, signals, hold_->arrivals.data<unsigned>(), device_, holding);
+  upload(hold_->counters.data<HoldCounters>(), {HoldCounters{}});
+  enqueue_hold(held, signals, hold_->counters.data<HoldCounters>(), device_, holding);
   while (signals->placed == 0 && cudaStreamQuery(holding) == cudaErrorNotReady) {
   }
   enqueue_batch();

@@ -29,7 +29,7 @@ class Repeater {
   // Made once, since a trace has little time and the driver may take longer to allocate than a batch to run.
   struct Hold {
     Owned<void*, cudaFreeHost> signals;
-    DeviceBuffer arrivals;
+    DeviceBuffer counters;
     Stream stream;
   };
 
