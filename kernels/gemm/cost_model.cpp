@@ -154,10 +154,10 @@ class Estimate {
     if (schedule_.tiles_per_sm == 1) return epilogue;
     // A general output is stored at once, and only a partner's main loop can hide that.
     constexpr double kStoredBytesPerCycle = 32;
+    const double lone = tile_.warpgroups() == 1 ? fit_.lone_warpgroup_change : 0;
     if (!has_packed_output(problem_) && !tile_.pingpong())
-      return epilogue + outputs_ * std::max(bytes_of(problem_.out.type), 2) / kStoredBytesPerCycle;
-    return epilogue + (tile_.warpgroups() == 1 ? fit_.lone_warpgroup_change : 0) +
-           (tile_.n % kStripColumns != 0 ? fit_.partial_strip_change : 0) +
+      return epilogue + lone + outputs_ * std::max(bytes_of(problem_.out.type), 2) / kStoredBytesPerCycle;
+    return epilogue + lone + (tile_.n % kStripColumns != 0 ? fit_.partial_strip_change : 0) +
            (tile_.holds_strips(promotion_) ? 0 : fit_.unheld_strips_change);
   }
 
