@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(fp8bench VERSION 0.1.0 LANGUAGES CXX)
+project(fp8bench VERSION 0.2.0 LANGUAGES CXX)
 
 option(FP8BENCH_CUDA "Build the GPU parts where the CUDA Toolkit is found" ON)
 option(FP8BENCH_REQUIRE_CUDA "Fail where the GPU parts would be left out" OFF)

@@ -2,6 +2,11 @@
 # folders are fixed and the tree can be moved.
 install(TARGETS fp8bench RUNTIME DESTINATION bin)
 install(DIRECTORY include/ DESTINATION include)
+install(TARGETS fp8bench_library EXPORT fp8bench LIBRARY DESTINATION lib)
+install(EXPORT fp8bench NAMESPACE fp8bench:: FILE fp8bench-config.cmake DESTINATION lib/cmake/fp8bench)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(fp8bench-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/fp8bench-config-version.cmake DESTINATION lib/cmake/fp8bench)
 install(DIRECTORY configs examples DESTINATION share/fp8bench PATTERN build EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY scripts/slurm scripts/kubernetes DESTINATION share/fp8bench USE_SOURCE_PERMISSIONS)
 install(DIRECTORY docs DESTINATION share/doc/fp8bench)
@@ -18,6 +23,7 @@ endforeach()
 # Each release of a distribution has another libfmt, so the program brings its own.
 get_target_property(fmt_type fmt::fmt TYPE)
 set_property(TARGET fp8bench APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib/fp8bench/python/fp8bench")
+set_property(TARGET fp8bench_library APPEND PROPERTY INSTALL_RPATH "$ORIGIN/fp8bench/python/fp8bench")
 set_property(TARGET fp8bench_hosted APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
 
 # Further arguments go to each install().

@@ -29,7 +29,7 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL "Debug")  # whose bounded barrier waits cost re
 endif()
 
 add_library(fp8bench_portable
-  STATIC memory_read.cu cast/cast.cu fused/fused.cu gemm/launch.cu quantize/dequantize.cu quantize/quantize.cu
+  STATIC copy.cu device.cu memory_read.cu cast/cast.cu fused/fused.cu gemm/launch.cu quantize/dequantize.cu quantize/quantize.cu
     gemm/mx/fold.cu gemm/mx/widen.cu gemm/portable/portable.cu gemm/realign.cu
     routing/combine.cu routing/dispatch.cu)
 target_link_libraries(fp8bench_portable PUBLIC fp8bench_hopper)

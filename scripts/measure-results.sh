@@ -68,7 +68,7 @@ report corners run corners
 report training-add run --shapes 4096x4096x8192,4096x7168x2048 --accumulate precise,fast --dtype fp32 --add
 if wanted random; then
   mkdir -p "$directory"
-  "$root/scripts/random-sweep.py" 3 >"$directory/random-config.json"
+  "$root/scripts/random-sweep.py" 4 >"$directory/random-config.json"
   report random run "$directory/random-config.json" --max-time-s 0.02 --min-samples 10
   rm "$directory/random-config.json"
 fi

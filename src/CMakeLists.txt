@@ -7,6 +7,7 @@ foreach(folder
     formats/tensors formats/weights formats/dump
     ops
     config
+    library
     report/record report/gate report/trend report/render
     bench/device bench/runner bench/contenders bench/ceilings bench/probe bench/sweep
     commands/check commands/advise commands/bringup commands/refit commands/cli

@@ -6,7 +6,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O0>")
 list(APPEND common_headers <gtest/gtest.h>)
 set(headers_from fp8bench_support)
 
-foreach(folder support os worker record gate trend render tensors numerics config check advise kernels ops
+foreach(folder support os worker record gate trend render tensors numerics config check advise kernels ops library
     bench contenders sweep plugins bringup cli refit compat)
   add_subdirectory(${folder})
 endforeach()

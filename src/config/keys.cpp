@@ -541,7 +541,10 @@ const std::vector<Key>& all_keys() {
     std::vector<Key> keys;
     for (const auto part : {shape_keys, workload_keys, expert_keys, fusion_keys, arithmetic_keys,
                             training_keys, test_keys, file_keys, top_keys}) {
-      for (Key& key : part()) keys.push_back(std::move(key));
+      for (Key& key : part()) {
+        key.defines_result = part == fusion_keys || part == arithmetic_keys || part == training_keys;
+        keys.push_back(std::move(key));
+      }
     }
     return keys;
   }();

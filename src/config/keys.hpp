@@ -59,6 +59,7 @@ struct Key {
   Role role = Role::axis;
   Type type = Type::integer;
   bool of_some_ops = false;                // those that list it in their keys()
+  bool defines_result = false;             // it says what is computed, and so the library takes it too
   std::string_view needs;                  // a key without which this one means nothing
   unsigned sizes = 0;                      // those that it gives
   std::vector<std::string_view> replaces;  // other keys whose values it gives

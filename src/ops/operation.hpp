@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ops/draft.hpp"
+#include "ops/described.hpp"
 #include "ops/reading.hpp"
 
 namespace fp8bench {
@@ -36,6 +36,8 @@ class Operation : public OperationNames {
   // Completes `draft.spec`, so that cases which do the same work are equal. Returns why the combination
   // cannot exist, or nothing where it can.
   [[nodiscard]] virtual std::string settle(Draft& draft) const = 0;
+  // Sets what a caller's tensors show of a case, before that is settled. Throws InputError.
+  virtual void fit(const Descriptions& given, Draft& draft) const = 0;
   [[nodiscard]] virtual Pipeline pipeline(const Case& spec) const = 0;
   // The ways to read a dump, the likeliest first; none if it is another operation's. Throws InputError where
   // a tensor is missing, is of the wrong type or shape, or contradicts the claim.

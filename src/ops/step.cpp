@@ -13,6 +13,14 @@ TensorSpec& Pipeline::tensor(const std::string& name) {
   return *found;
 }
 
+StepOffer Pipeline::picked_offer(const Step& step, const LaunchOptions& options) const {
+  if (shortcuts) {
+    const std::map<const Step*, StepOffer> offers = shortcuts(options);
+    if (offers.contains(&step)) return offers.at(&step);
+  }
+  return step.own_offers(options).front();
+}
+
 bool Pipeline::has(const std::string& name) const {
   return std::any_of(tensors.begin(), tensors.end(), [&](auto& it) { return it.name == name; });
 }

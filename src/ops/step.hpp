@@ -25,7 +25,8 @@ struct StepOffer {
   std::optional<GemmArithmetic> arithmetic;
   // Device memory for the kernel's own use: 256-byte aligned, and zeroed once before the first launch.
   std::size_t workspace_bytes = 0;
-  int64_t extra_rows = 0;  // that it writes after its results, within their spare rows
+  std::size_t scratch_bytes = 0;  // at the end of that, which need not be zeroed
+  int64_t extra_rows = 0;         // that it writes after its results, within their spare rows
   // Called once for each copy of the tensors, outside any capture. If it or its closure throws, the row is an
   // error and the other contenders go on.
   std::function<Launch(const Tensors&, void* workspace)> bind;
@@ -144,6 +145,8 @@ struct Pipeline {
 
   // The one that gives the case's result.
   [[nodiscard]] const std::shared_ptr<const Step>& final_step() const { return whole ? whole : steps.back(); }
+  // Our kernel for a step, where all the steps are ours.
+  [[nodiscard]] StepOffer picked_offer(const Step& step, const LaunchOptions& options) const;
   [[nodiscard]] TensorSpec& tensor(const std::string& name);
   [[nodiscard]] bool has(const std::string& name) const;
   [[nodiscard]] bool is_empty() const;

@@ -1,6 +1,6 @@
 # The Python package: the program as a library, and the modules around it. Building needs no Python.
 add_library(fp8bench_hosted MODULE calls.cpp entry.cpp)
-target_link_libraries(fp8bench_hosted PRIVATE fp8bench_cli)
+target_link_libraries(fp8bench_hosted PRIVATE fp8bench_cli fp8bench_entries)
 target_compile_options(fp8bench_hosted PRIVATE "$<$<CONFIG:Release>:-Og>")
 # PyTorch has a CUDA runtime and a JSON library of its own, with which ours must not mix.
 target_link_options(fp8bench_hosted PRIVATE LINKER:--no-undefined

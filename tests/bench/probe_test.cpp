@@ -5,6 +5,7 @@
 
 #include "base/core/errors.hpp"
 #include "bench/contenders/cublaslt/rules.hpp"
+#include "kernels/device.hpp"
 #include "numerics/judge/gemm_judge.hpp"
 
 namespace fp8bench::test {

@@ -34,7 +34,8 @@ check_tree() {
     done < <(grep -oP '\]\(\K[^)#: ]+(?=[)#])' "$page")
   done
   [[ -x $prefix/share/fp8bench/kubernetes/bringup.sh && -f $prefix/share/fp8bench/kubernetes/job.yaml ]]
-  "$cxx" -x c -std=c99 -pedantic -Wall -Werror -fsyntax-only "$prefix/include/fp8bench/plugin.h"
+  "$cxx" -x c -std=c99 -pedantic -Wall -Werror -fsyntax-only "$prefix/include/fp8bench/fp8bench.h"
+  [[ $(nm -D --defined-only "$prefix/lib/libfp8bench.so" | grep -vc ' fp8bench_') == 0 ]]
 }
 
 # `cmake --install` and CPack both rewrite the manifest, which may be all that records a real installation.
@@ -61,4 +62,10 @@ if [[ -n $nvcc ]]; then
   "$nvcc" -shared -Xcompiler -fPIC -arch=sm_90 -I "moved archive/include" example.cu -o libexample.so
   "moved archive/bin/fp8bench" run --device cpu --m 3 --n 5 --k 7 --plugin libexample.so |
     grep plugin:example >/dev/null
+
+  cmake -S "moved archive/share/fp8bench/examples/library" -B user -DCMAKE_PREFIX_PATH="$PWD/moved archive" \
+    -DCUDAToolkit_ROOT="${nvcc%/bin/*}" >/dev/null
+  cmake --build user >/dev/null
+  [[ $(CUDA_VISIBLE_DEVICES=-1 user/linear 2>&1 || true) == "planning: CUDA error while looking for a GPU"* ]]
+  [[ $(ldd user/linear) != *libfmt* || $(ldd user/linear) == *"moved archive/lib/fp8bench/python/fp8bench/libfmt"* ]]
 fi

@@ -14,5 +14,5 @@ export PYTHONDONTWRITEBYTECODE=1 PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 "${FP8BENCH_TORCH_PYTHON:-python3}" -m venv ${FP8BENCH_TORCH_PYTHON:+--system-site-packages} environment
 environment/bin/pip install --no-index --force-reinstall "$wheel"
 environment/bin/fp8bench run smoke -o smoke.html
-environment/bin/pip install ml_dtypes pytest safetensors torch
+environment/bin/pip install ml_dtypes pytest safetensors torch transformers
 environment/bin/pytest --quiet -p no:cacheprovider "$checkout/tests/python" "$checkout/examples/python/test_kernels.py"

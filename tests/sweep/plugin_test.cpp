@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <set>
 
-#include "bench/contenders/plugins/call.hpp"
+#include "config/call.hpp"
 #include "contenders/asked.hpp"
 #include "plugins.hpp"
 
@@ -195,6 +195,21 @@ TEST_F(GpuPlugin, TheExampleIsCheckedAndTimedInEveryOperation) {
   expect_strict_pass(outcome);
   // In `linear` it runs both stages, and its quantizer declines all but rows.
   EXPECT_EQ(statuses(outcome), "pass pass pass skip pass skip pass");
+}
+
+// These configs have padded rows, unaligned pointers and empty tensors in every operation.
+TEST_F(GpuPlugin, TheLibraryIsRightOnEveryEdge) {
+  for (const char* config : {"smoke", "edges", "training-edges", "mxfp8-edges"}) {
+    const Outcome outcome =
+        run_plugin(plugin_path("forwarding"), "", {config, "--once", "--kernels", "fp8bench"});
+    EXPECT_EQ(outcome.exit_code, 0) << config << ": " << outcome.err;
+    std::map<std::string, Status> ours;
+    for (const Row& row : report_from_json(outcome.out, "output").rows) {
+      EXPECT_EQ(name_of(row.verdict.status), name_of(ours.emplace(row.id, row.verdict.status).first->second))
+          << row.id << ": " << row.verdict.reason;
+    }
+    EXPECT_FALSE(ours.empty());
+  }
 }
 
 const Words kQuantizer{"--op", "quantize", "--m", "16,32", "--k", "256"};

@@ -73,7 +73,7 @@ Product product_of(const Case& spec) { return product_of(spec, x_problem(spec).f
 QuantizeProblem tensor_problem(const Case& spec) {
   QuantizeProblem problem = operand_problem(spec, spec.m, spec.format, spec.granularity);
   if (spec.recipe == Recipe::tensorrt_llm) problem.fp8.scale_type = element_of(spec.dtype);
-  if (spec.transpose != Transpose::none && spec.granularity == Granularity::group)
+  if (spec.scales_as_factor || (spec.transpose != Transpose::none && spec.granularity == Granularity::group))
     problem.fp8 = as_factor(problem.fp8);
   problem.records_amax = spec.record_amax;
   return problem;

@@ -100,6 +100,9 @@ struct Mixture {
   // The case's seed as it was planned. Under another, the experts exchange their counts, so that the
   // routing changes with the values and no tensor changes its shape.
   std::uint64_t planned_seed = 0;
+  // No key sets these. A caller of the library has an x of its own size, and may pick any expert.
+  std::optional<int64_t> rows_of_x;
+  bool picks_elsewhere = false;
 
   [[nodiscard]] int local_experts() const { return experts / ep; }
 };
@@ -122,6 +125,7 @@ struct Case {
   float scale = 1.0F;  // where scale_source is `given`
   ScaleFormat scale_format = ScaleFormat::fp32;
   ScaleLayout scale_layout = ScaleLayout::plain;
+  bool scales_as_factor = false;  // for the library: a lone tensor's scales lie as a GEMM wants them
   Recipe recipe = Recipe::standard;
   Accumulate accumulate = Accumulate::precise;
   bool bias = false;

@@ -20,10 +20,7 @@ class Ours : public Contender {
   [[nodiscard]] bool takes(const Step& /*step*/) const override { return true; }
 
   [[nodiscard]] StepOffer offer(const OfferRequest& request) const override {
-    if (pinned_.empty() && request.pipeline.shortcuts) {
-      const std::map<const Step*, StepOffer> shortcuts = request.pipeline.shortcuts(request.options);
-      if (shortcuts.contains(&request.step)) return shortcuts.at(&request.step);
-    }
+    if (pinned_.empty()) return request.pipeline.picked_offer(request.step, request.options);
     const std::vector<StepOffer> offers = request.step.own_offers(request.options);
     const auto found =
         std::find_if(offers.begin(), offers.end(), [&](auto& it) { return it.variant == pinned_; });

@@ -9,11 +9,11 @@
 #include "base/core/errors.hpp"
 #include "base/os/files.hpp"
 #include "base/text/text.hpp"
-#include "bench/contenders/plugins/call.hpp"
 #include "bench/contenders/plugins/claims.hpp"
 #include "bench/contenders/plugins/interpreter.hpp"
 #include "bench/contenders/plugins/library.hpp"
 #include "bench/contenders/plugins/python.hpp"
+#include "config/call.hpp"
 
 namespace fp8bench {
 namespace {

@@ -1,4 +1,4 @@
-fp8bench_library(device DEPENDS fp8bench_record ${CMAKE_DL_LIBS}
+fp8bench_library(device DEPENDS fp8bench_record fp8bench_kernels ${CMAKE_DL_LIBS}
   SOURCES device.cpp nvml.cpp nvml_functions.cpp power_meter.cpp version.cpp
   CUDA cuda/device_query.cpp cuda/probes.cu cuda/resources.cpp cuda/watch.cpp
   NO_CUDA no_cuda/absent.cpp)

@@ -36,10 +36,6 @@ std::string describe(const std::vector<Gpu>& gpus) {
 
 }  // namespace
 
-double real_memory_gbps(std::string_view name, double reported) {
-  return name.find("GB10") != std::string_view::npos ? reported / 2 : reported;
-}
-
 std::size_t free_shared_bytes(std::size_t by_cuda, std::string_view meminfo) {
   constexpr std::string_view kKey = "MemAvailable:";
   const std::size_t at = meminfo.find(kKey);

@@ -27,9 +27,6 @@ struct GpuList {
   std::string why_none;   // where there is none: the cause and the remedy
 };
 
-// A GPU's peak rate, given the one that follows from the clock and the width that it reports.
-double real_memory_gbps(std::string_view name, double reported);
-
 // What can be allocated on a GPU that shares the host's memory. CUDA's figure leaves out the page cache,
 // which the kernel gives up on demand. `meminfo` is the text of /proc/meminfo.
 std::size_t free_shared_bytes(std::size_t by_cuda, std::string_view meminfo);

@@ -9,6 +9,7 @@
 #include "bench/device/peak_rate.hpp"
 #include "commands/bringup/card_models.hpp"
 #include "commands/bringup/speed.hpp"
+#include "kernels/device.hpp"
 
 namespace fp8bench::bringup {
 namespace {

@@ -23,6 +23,11 @@ class BatchedGemm : public Operation {
     return settle_product(draft, true);
   }
 
+  void fit(const Descriptions& given, Draft& draft) const override {
+    fit_product(given, draft, "x", "BMK", "BNK");
+    draft.spec.batch = static_cast<int>(given.size("w", "BNK", 'B', 1, kMaxExperts));
+  }
+
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override { return batched_pipeline(spec); }
 
   // Without counts, a w of three dimensions has no experts.

@@ -59,6 +59,10 @@ class Dequantize : public TensorOperation {
                          .keys = kTensorKeys,
                          .dump_tensors = "quantized, scale and out"}) {}
 
+  void fit(const Descriptions& given, Draft& draft) const override {
+    fit_tensor(given, draft, "out", "quantized");
+  }
+
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
     Pipeline pipeline;
     pipeline.steps = {std::make_shared<DequantizeStep>(pipeline, spec)};

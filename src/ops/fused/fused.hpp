@@ -57,6 +57,7 @@ class FusedOperation : public TensorOperation {
         producer_(producer) {}
 
   [[nodiscard]] std::string settle(Draft& draft) const override;
+  void fit(const Descriptions& given, Draft& draft) const override;
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override;
   [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claim& claim) const override;
 

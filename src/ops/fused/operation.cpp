@@ -29,6 +29,11 @@ std::string FusedOperation::settle(Draft& draft) const {
   return conflict;
 }
 
+void FusedOperation::fit(const Descriptions& given, Draft& draft) const {
+  fit_tensor(given, draft, "input", "quantized");
+  draft.spec.fusion.residual = given.has("residual");
+}
+
 Pipeline FusedOperation::pipeline(const Case& spec) const {
   Pipeline pipeline;
   pipeline.steps = {std::make_shared<FusedStep>(pipeline, spec, producer_)};

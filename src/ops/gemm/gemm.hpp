@@ -85,6 +85,11 @@ inline const std::vector<std::string_view> kProductClaims{"k_splits", "target_sm
 // As Operation::settle. With `scale_serves_w`, a numeric scale is w's as well as x's.
 std::string settle_product(Draft& draft, bool scale_serves_w);
 
+// As Operation::fit. `x` is "x", or the "input" that is quantized first. The axes name the dimensions of that
+// and of w.
+void fit_product(const Descriptions& given, Draft& draft, const std::string& x = "x",
+                 std::string_view x_axes = "MK", std::string_view w_axes = "NK");
+
 // For an operation that takes no real weights: why the case cannot exist, or nothing where it can.
 std::string weights_conflict(const Case& spec);
 

@@ -22,6 +22,8 @@ class Gemm : public Operation {
 
   [[nodiscard]] std::string settle(Draft& draft) const override { return settle_product(draft, true); }
 
+  void fit(const Descriptions& given, Draft& draft) const override { fit_product(given, draft); }
+
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
     const Fp8Operand x{"x", x_problem(spec)};
     Pipeline pipeline;

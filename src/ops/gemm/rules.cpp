@@ -58,6 +58,24 @@ std::string weights_conflict(const Case& spec) {
   return spec.weights ? fmt::format("{} takes no `weights`; `model` gives a model's shapes", spec.op) : "";
 }
 
+void fit_product(const Descriptions& given, Draft& draft, const std::string& x, std::string_view x_axes,
+                 std::string_view w_axes) {
+  Case& spec = draft.spec;
+  spec.m = given.size(x, x_axes, 'M');
+  spec.k = given.size(x, x_axes, 'K');
+  spec.n = given.size("w", w_axes, 'N');
+  given.size("w", w_axes, 'K', spec.k, spec.k);
+  if (given.has("x")) spec.format = given.format("x");
+  if (from_name<Fp8Format>(given["out"].type) && spec.op == "gemm") {
+    spec.out_format = given.format("out");
+  } else {
+    spec.dtype = given.wide_type(x == "x" ? "out" : x);
+  }
+  spec.bias = given.has("bias");
+  spec.add = given.has("c");
+  fit_scalings(given, "w", x != "x", draft);
+}
+
 std::string settle_product(Draft& draft, bool scale_serves_w) {
   Case& spec = draft.spec;
   if (draft.stored_weights != nullptr) follow_stored_weights(draft, *draft.stored_weights);

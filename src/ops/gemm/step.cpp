@@ -155,6 +155,7 @@ std::vector<StepOffer> GemmStep::own_offers(const LaunchOptions& options) const 
                       .refusal = offer.refusal,
                       .arithmetic = offer.variant.arithmetic,
                       .workspace_bytes = offer.variant.workspace_bytes,
+                      .scratch_bytes = offer.variant.workspace_bytes - offer.variant.counter_bytes,
                       .bind = [=](const Tensors& tensors, void* workspace) {
                         GemmBuffers buffers = step->buffers(tensors);
                         take_prepared_weights(buffers, offer.variant.arithmetic, step->w_, tensors);

@@ -6,11 +6,6 @@
 #include "base/core/routing.hpp"
 
 namespace fp8bench {
-namespace {
-
-constexpr std::int32_t kNoExpert = -1;
-
-}  // namespace
 
 std::string counts_name(ExpertLayout layout) {
   return layout == ExpertLayout::packed    ? "offsets"

@@ -10,6 +10,8 @@
 
 namespace fp8bench {
 
+inline constexpr std::int32_t kNoExpert = -1;
+
 // "offsets", "m_indices" or "masked_m".
 std::string counts_name(ExpertLayout layout);
 

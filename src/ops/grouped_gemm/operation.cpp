@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/core/errors.hpp"
 #include "base/core/routing.hpp"
 #include "ops/grouped_gemm/grouped.hpp"
+#include "ops/grouped_gemm/layouts.hpp"
 
 namespace fp8bench {
 namespace {
@@ -26,6 +28,25 @@ class GroupedGemm : public Operation {
   [[nodiscard]] std::string settle(Draft& draft) const override {
     const std::string conflict = settle_mixture(draft.spec);
     return conflict.empty() ? settle_product(draft, true) : conflict;
+  }
+
+  void fit(const Descriptions& given, Draft& draft) const override {
+    Mixture& mixture = draft.spec.mixture;
+    for (const ExpertLayout layout : {ExpertLayout::aligned, ExpertLayout::masked}) {
+      if (given.has(counts_name(layout))) mixture.layout = layout;
+    }
+    const bool masked = mixture.layout == ExpertLayout::masked;
+    fit_product(given, draft, "x", masked ? "EMK" : "MK", "ENK");
+    const int64_t experts = given.size("w", "ENK", 'E', 1, kMaxExperts),
+                  rows = draft.spec.m * (masked ? experts : 1);
+    if (mixture.layout == ExpertLayout::aligned && rows % kExpertAlignment != 0)
+      throw InputError(fmt::format("with m_indices, the rows of x are a multiple of {}", kExpertAlignment));
+    if (rows > kMaxPicks) throw InputError(fmt::format("x has over {} rows", kMaxPicks));
+    mixture.rows_of_x = rows;
+    // The counts lie on the GPU, so the planner expects equal ones.
+    const int64_t expected = std::min(given.rows.value_or(rows), rows);
+    for (int64_t expert = 0; expert < experts; ++expert)
+      mixture.group_sizes.push_back((expected + expert) / experts);
   }
 
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {

@@ -40,8 +40,9 @@ Fp8Operand add_expert_rows(Pipeline& pipeline, const Case& spec) {
   const ExpertLayout layout = spec.mixture.layout;
   const int experts = spec.mixture.local_experts();
   const std::vector<int64_t> counts = expert_counts(spec);
-  const std::vector<std::int32_t> values = encode_counts(layout, counts);
-  const int64_t rows = rows_with_padding(layout, counts);
+  const int64_t rows = spec.mixture.rows_of_x.value_or(rows_with_padding(layout, counts));
+  std::vector<std::int32_t> values = encode_counts(layout, counts);
+  if (layout == ExpertLayout::aligned) values.resize(rows, kNoExpert);
   const bool masked = layout == ExpertLayout::masked;
 
   Case of_x = spec;

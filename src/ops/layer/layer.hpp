@@ -44,6 +44,7 @@ class LayerOperation : public Operation {
   }
 
   [[nodiscard]] std::string settle(Draft& draft) const override;
+  void fit(const Descriptions& given, Draft& draft) const override;
   [[nodiscard]] bool recognizes(const DumpReader& dump) const override;
   [[nodiscard]] std::vector<Reading> read(DumpReader& dump, const Claim& claim) const override;
 

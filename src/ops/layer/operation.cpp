@@ -29,6 +29,27 @@ std::string LayerOperation::settle(Draft& draft) const {
   return conflict;
 }
 
+void LayerOperation::fit(const Descriptions& given, Draft& draft) const {
+  Case& spec = draft.spec;
+  spec.dtype = given.wide_type("x");
+  spec.m = given.size("x", "MK", 'M');
+  spec.k = given.size("x", "MK", 'K');
+  spec.n = given.size(kDownWeights, has_experts_ ? "EKN" : "KN", 'N');
+  given.size(kGateUpWeights, has_experts_ ? "ENK" : "NK", 'K', spec.k, spec.k);
+  spec.bias = given.has("w_gate_up_bias") || given.has("w_down_bias");
+  spec.fusion.residual = given.has("residual");
+  fit_scalings(given, kGateUpWeights, true, draft);
+  if (!has_experts_) return;
+  Mixture& mixture = spec.mixture;
+  const int64_t local = given.size(kDownWeights, "EKN", 'E', 1, kMaxExperts);
+  mixture.top_k = static_cast<int>(given.size("topk_ids", "MT", 'T', 1, kMaxTopK));
+  mixture.ep =
+      static_cast<int>(ceil_div(std::max<int64_t>(given.experts.value_or(local), mixture.top_k), local));
+  mixture.experts = static_cast<int>(mixture.ep * local);
+  mixture.routing = Routing::balanced;
+  mixture.picks_elsewhere = true;
+}
+
 bool LayerOperation::recognizes(const DumpReader& dump) const {
   return (dump.has(kGateUpWeights) || dump.has(kDownWeights)) && !dump.has("w") &&
          has_experts_ == (dump.has("topk_ids") || dump.rank(kGateUpWeights) == 3);

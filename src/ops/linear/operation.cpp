@@ -16,6 +16,8 @@ class Linear : public Operation {
 
   [[nodiscard]] std::string settle(Draft& draft) const override { return settle_product(draft, false); }
 
+  void fit(const Descriptions& given, Draft& draft) const override { fit_product(given, draft, "input"); }
+
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
     const Fp8Operand x{"x", x_problem(spec)};
     Fp8Operand w{"w", w_problem(spec), Source::weights};

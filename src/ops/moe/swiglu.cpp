@@ -10,7 +10,7 @@ ExpertSwigluStep::ExpertSwigluStep(Pipeline& pipeline, const Case& spec)
                 kGateUpLink.result, kSwigluLink),
       weighted_(result()),
       experts_(spec.mixture.local_experts()),
-      has_padding_(spec.mixture.ep > 1),
+      has_padding_(spec.mixture.ep > 1 || spec.mixture.picks_elsewhere),
       rows_(load_of(expert_counts(spec)).rows) {
   weighted_.scale_suffix = "_weighted_scale";
   QuantizeProblem& problem = weighted_.problem;

@@ -31,6 +31,12 @@ class Quantize : public TensorOperation {
              .dump_tensors =
                  "input, quantized, scale, and optionally scale_ub, amax, quantized_t and scale_t"}) {}
 
+  void fit(const Descriptions& given, Draft& draft) const override {
+    fit_tensor(given, draft, "input", "input");
+    if (given.has("quantized_t")) draft.spec.transpose = Transpose::both;
+    draft.spec.record_amax = given.has("amax");
+  }
+
   [[nodiscard]] Pipeline pipeline(const Case& spec) const override {
     const Fp8Operand x{"x", tensor_problem(spec), Source::tensor};
     Pipeline pipeline;

@@ -68,6 +68,9 @@ std::vector<StepOffer> converter_offers(const std::vector<Offer<QuantizeVariant>
                                         decltype(&quantize_launch) launch, const Fp8Operand& x,
                                         const std::string& wide, const LaunchOptions& options);
 
+// As Operation::fit. `wide` is the tensor that has the `dtype`, and `sized` one that is [M,K].
+void fit_tensor(const Descriptions& given, Draft& draft, const std::string& wide, const std::string& sized);
+
 // Adds the cap on amax that a file may have among its tensors.
 Claim with_scale_ub(Claim claim, Backend& backend, const std::optional<Matrix>& scale_ub);
 

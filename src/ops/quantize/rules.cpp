@@ -28,6 +28,16 @@ void flatten(Case& spec) {
 
 }  // namespace
 
+void fit_tensor(const Descriptions& given, Draft& draft, const std::string& wide, const std::string& sized) {
+  Case& spec = draft.spec;
+  spec.dtype = given.wide_type(wide);
+  spec.m = given.size(sized, "MK", 'M');
+  spec.k = given.size(sized, "MK", 'K');
+  given.size("quantized", "MK", 'M');
+  fit_quantized(given, draft);
+  if (given["quantized"].is_output && given.is_input("scale")) spec.scale_source = ScaleSource::calibrated;
+}
+
 std::string TensorOperation::settle(Draft& draft) const {
   Case& spec = draft.spec;
   if (const StoredFp8* stored = draft.stored_weights) {

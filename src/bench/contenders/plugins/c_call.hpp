@@ -3,8 +3,8 @@
 
 #include <fp8bench/plugin.h>
 
-#include "bench/contenders/plugins/call.hpp"
 #include "bench/runner/contender.hpp"
+#include "config/call.hpp"
 
 namespace fp8bench {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/contenders/plugin.hpp"
-#include "bench/contenders/plugins/call.hpp"
+#include "config/call.hpp"
 
 namespace fp8bench {
 

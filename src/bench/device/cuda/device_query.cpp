@@ -3,11 +3,11 @@
 
 #include <cstdlib>
 
-#include "bench/device/cuda/probes.hpp"
 #include "bench/device/device.hpp"
 #include "bench/device/nvml.hpp"
 #include "bench/device/version.hpp"
 #include "kernels/cuda_check.hpp"
+#include "kernels/device.hpp"
 
 namespace fp8bench {
 namespace {
@@ -25,42 +25,30 @@ std::string uuid_text(const cudaUUID_t& uuid) {
   return text;
 }
 
-double attribute(cudaDeviceAttr which, int index) {
-  int value = 0;
-  cuda_check(cudaDeviceGetAttribute(&value, which, index), "reading a GPU's properties");
-  return value;
-}
-
 Gpu query_gpu(int index) {
   cudaDeviceProp device{};
   cuda_check(cudaGetDeviceProperties(&device, index), "reading a GPU's properties");
-  const int real_sm = device.major * 10 + device.minor;
+  DeviceLimits limits = device_limits(index);
   // Tests make a GPU pass for one that nobody has at hand.
-  const char* pretended = std::getenv("FP8BENCH_TEST_SM");
-  const int sm = pretended == nullptr ? real_sm : static_cast<int>(std::strtol(pretended, nullptr, 10));
+  if (const char* pretended = std::getenv("FP8BENCH_TEST_SM"))
+    limits.sm = static_cast<int>(std::strtol(pretended, nullptr, 10));
   const std::string uuid = uuid_text(device.uuid);
-  const double transfers_per_s = 2e3 * attribute(cudaDevAttrMemoryClockRate, index);  // two a cycle, from kHz
-  const double memory_gbps = transfers_per_s * device.memoryBusWidth / 8 / 1e9;
+  int clock_khz = 0;
+  cuda_check(cudaDeviceGetAttribute(&clock_khz, cudaDevAttrClockRate, index), "reading a GPU's properties");
   return {
       .index = index,
       .info = {.name = device.name,
-               .sm = sm,
+               .sm = limits.sm,
                .sm_count = device.multiProcessorCount,
                .uuid = uuid,
                .driver = nvml_driver_version(),
                .power_limit_w = NvmlDevice(uuid).power_limit_w()},
-      .limits = {.sm = sm,
-                 .sm_count = device.multiProcessorCount,
-                 .shared_bytes_per_sm = static_cast<int>(device.sharedMemPerMultiprocessor),
-                 .shared_bytes_per_block = static_cast<int>(device.sharedMemPerBlockOptin),
-                 .l2_bytes = device.l2CacheSize,
-                 .peak_memory_gbps = real_memory_gbps(device.name, memory_gbps),
-                 .code_sm = compiled_sm_for(real_sm)},
+      .limits = limits,
       .pci_address =
           fmt::format("{:04x}:{:02x}:{:02x}.0", device.pciDomainID, device.pciBusID, device.pciDeviceID),
       .memory_bytes = static_cast<int64_t>(device.totalGlobalMem),
-      .max_sm_clock_mhz = attribute(cudaDevAttrClockRate, index) / 1e3,
-      .reported_memory_gbps = memory_gbps,
+      .max_sm_clock_mhz = clock_khz / 1e3,
+      .reported_memory_gbps = reported_memory_gbps(index),
   };
 }
 

@@ -73,14 +73,6 @@ __global__ void count_kernel(const std::uint8_t* base, Region region, int expect
 
 }  // namespace
 
-int compiled_sm_for(int sm) {
-  int newest = 0;
-  for (const int compiled : {__CUDA_ARCH_LIST__}) {
-    if (compiled / 10 <= sm) newest = std::max(newest, compiled / 10);
-  }
-  return newest;
-}
-
 void stamp_clock(ClockStamp* stamp, int sm_count, cudaStream_t stream) {
   stamp_kernel<<<2 * sm_count, 1, 0, stream>>>(stamp);
   cuda_check(cudaGetLastError(), "reading the SM clock");

@@ -9,9 +9,6 @@
 
 namespace fp8bench {
 
-// The GPU whose code a GPU of this SM version runs: the newest in this build that is not newer than it.
-int compiled_sm_for(int sm);
-
 struct alignas(16) ClockStamp {
   std::uint64_t cycles = 0;
   std::uint64_t ns = 0;

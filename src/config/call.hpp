@@ -1,4 +1,5 @@
-// An operation as plug-ins see it: named tensors and the case's keys. No operation has code of its own here.
+// An operation as plug-ins and the library's callers see it: named tensors and the case's keys. No operation
+// has code of its own here.
 #pragma once
 
 #include <string>

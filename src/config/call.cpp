@@ -1,4 +1,4 @@
-#include "bench/contenders/plugins/call.hpp"
+#include "config/call.hpp"
 
 #include <algorithm>
 #include <set>
@@ -8,20 +8,6 @@
 
 namespace fp8bench {
 namespace {
-
-const char* type_name(Element type) {
-  switch (type) {
-    case Element::bf16: return "bf16";
-    case Element::fp16: return "fp16";
-    case Element::fp32: return "fp32";
-    case Element::int32: return "int32";
-    case Element::e4m3: return "e4m3";
-    case Element::e5m2: return "e5m2";
-    case Element::e4m3fnuz: return "e4m3fnuz";
-    case Element::e8m0: return "e8m0";
-  }
-  return "";
-}
 
 CallTensor shown(const std::string& name, const TensorSpec& tensor) {
   const BoundTensor described = tensor.at(nullptr);
