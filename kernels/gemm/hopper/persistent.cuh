@@ -71,17 +71,14 @@ __device__ void compute_shared_tiles(const Arguments& arguments, const Ring<Conf
   Share<Config> share(arguments);
   // A block with one tile has its strips in the place of the stages, which the other warpgroup must have
   // left.
-  const auto leave_stages = [&] {
-    if (Writer::kGeneral && arguments.schedule.shared.results == 0)
-      ptx::sync_threads(kTeamBarrier, Config::kMathThreads);
-  };
+  const auto reuses_stages = [&] { return Writer::kGeneral && arguments.schedule.shared.results == 0; };
   ptx::wait_for_previous_kernel();
   for (; !share.done(); share.advance()) {
     const Work work = share.work();
     if (Config::kWarpsPerTile > 4 && work.m + seat.warpgroup() * kWgmmaRows >= arguments.m) {
       writer.flush();
       multiplier.decline(work);
-      leave_stages();
+      if (reuses_stages()) ptx::arrive_threads(kTeamBarrier, Config::kMathThreads);
       continue;
     }
     const TileScaling<Config> scaling(arguments, ring.shared(), seat, work);
@@ -90,7 +87,7 @@ __device__ void compute_shared_tiles(const Arguments& arguments, const Ring<Conf
     multiplier.multiply(
         work, sums, [&] { writer.meanwhile(); }, [] {});
     writer.flush();
-    leave_stages();
+    if (reuses_stages()) ptx::sync_threads(kTeamBarrier, Config::kMathThreads);
     answer_probe<Config>(arguments, seat, work, sums[0][0]);
     writer.write(work, scaling, sums[0], share.last());
   }
