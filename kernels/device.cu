@@ -3,8 +3,8 @@
 #include <memory>
 #include <mutex>
 
-#include "kernels/cuda_check.hpp"
 #include "kernels/device.hpp"
+#include "kernels/driver_function.hpp"
 
 namespace fp8bench {
 namespace {
@@ -56,7 +56,10 @@ DeviceLimits device_limits(int gpu) {
 int enter_current_gpu() {
   int gpu = 0;
   cuda_check(cudaGetDevice(&gpu), "looking for a GPU");
-  cuda_check(cudaSetDevice(gpu), "opening the GPU");
+  static const auto get_context = driver_function<PFN_cuCtxGetCurrent_v4000>("cuCtxGetCurrent");
+  CUcontext context = nullptr;
+  if (get_context(&context) != CUDA_SUCCESS || context == nullptr)
+    cuda_check(cudaSetDevice(gpu), "opening the GPU");
   return gpu;
 }
 

@@ -1,25 +1,12 @@
-#include <cudaTypedefs.h>
-
 #include <string>
 
+#include "kernels/driver_function.hpp"
 #include "kernels/gemm/hopper/host.hpp"
 
 namespace fp8bench::hopper {
-namespace {
-
-// Found through the runtime, so that the program links no driver library.
-PFN_cuTensorMapEncodeTiled_v12000 map_encoder() {
-  void* function = nullptr;
-  cuda_check(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000, cudaEnableDefault),
-             "looking for the tensor-map encoder");
-  if (function == nullptr) throw CudaError("this driver has no tensor-map encoder");
-  return reinterpret_cast<PFN_cuTensorMapEncodeTiled_v12000>(function);
-}
-
-}  // namespace
 
 CUtensorMap tensor_map(const Matrix& matrix, int box_rows, int box_columns, bool swizzled) {
-  static const auto encode = map_encoder();
+  static const auto encode = driver_function<PFN_cuTensorMapEncodeTiled_v12000>("cuTensorMapEncodeTiled");
   const cuuint64_t sizes[] = {static_cast<cuuint64_t>(matrix.columns), static_cast<cuuint64_t>(matrix.rows)};
   const cuuint64_t stride_bytes = matrix.stride * matrix.element_bytes;
   const cuuint32_t box[] = {static_cast<cuuint32_t>(box_columns), static_cast<cuuint32_t>(box_rows)};

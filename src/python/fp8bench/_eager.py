@@ -1,7 +1,7 @@
 """Runs one of the library's operations on real tensors, with a plan for each signature that it meets.
 
-A call has only microseconds to spend. So it allocates and finds its stream as the code that torch.compile
-writes does, and leaves every check to the planning.
+A call has only microseconds to spend. So it goes straight to PyTorch's C++ for its memory and its stream, and
+leaves every check to the planning.
 """
 
 from __future__ import annotations
@@ -101,11 +101,16 @@ class Eager:
             result = _empty_strided_cuda(*layout)
             results.append(result)
             pointers.append(result.data_ptr())
-        workspace = 0
-        if plan.workspace_bytes:  # the allocator hands it on only to later work on the same stream
-            memory = _empty_strided_cuda((plan.workspace_bytes,), (1,), torch.uint8)
-            workspace = memory.data_ptr()
-        if status := launch(plan.handle, pack(*pointers), workspace, torch._C._cuda_getCurrentRawStream(gpu)):
+        stream = torch._C._cuda_getCurrentRawStream(gpu)
+        # The allocator hands the workspace on only to later work on the same stream.
+        size = plan.workspace_bytes
+        workspace = torch._C._cuda_cudaCachingAllocator_raw_alloc(size, stream) if size else 0
+        try:
+            status = launch(plan.handle, pack(*pointers), workspace, stream)
+        finally:
+            if size:
+                torch._C._cuda_cudaCachingAllocator_raw_delete(workspace)
+        if status:
             raise error_for(status)
         return results
 
