@@ -36,8 +36,9 @@ class Output {
   [[nodiscard]] __device__ int c_bytes() const { return bytes_of(c_type_); }
   [[nodiscard]] __device__ const char* c_at(int64_t index) const { return c_ + index * c_bytes(); }
 
+  // One thread asks, since all the GPU's requests for this address queue in one slice of L2.
   __device__ void prefetch_scale() const {
-    if (scale_ != nullptr) ptx::prefetch_sector(scale_);
+    if (scale_ != nullptr && threadIdx.x == 0) ptx::prefetch_sector(scale_);
   }
 
   // What values are multiplied by on their way to FP8.
