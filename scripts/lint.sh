@@ -40,7 +40,7 @@ units() {
 host_sources=('*.cpp')
 has_cuda || host_sources+=(':!*/cuda/*')
 
-lint clang-format "$clang_format" --dry-run --Werror < <(files '*.cpp' '*.hpp' '*.h' '*.cu' '*.cuh')
+lint clang-format "$clang_format" --dry-run --Werror < <(files '*.c' '*.cpp' '*.hpp' '*.h' '*.cu' '*.cuh')
 lint shellcheck shellcheck --external-sources < <(files '*.sh' '*.sbatch' .ci/run)
 # Debian 12 has no ruff, so it and mypy get an environment of their own.
 python3 -m venv "$build_dir/venv"

@@ -4,6 +4,8 @@
 #   scripts/measure-results.sh DIRECTORY [NAME...]
 #
 # Without names it makes them all, which takes about 45 minutes on an H100. FP8BENCH names the program.
+# The reports pytorch/* need a python3 with fp8bench, PyTorch and transformers. FP8BENCH_MODEL may be the folder of
+# the real model that one of them would download.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -31,6 +33,17 @@ report() {
   mkdir -p "$(dirname "$directory/$name")"
   echo "$name" >&2
   "$program" "$@" -o "$directory/$name.json" >/dev/null || failed+=("$name")
+}
+
+# pytorch_report NAME SCRIPT ARGUMENT...
+pytorch_report() {
+  local name=pytorch/$1 script=$root/scripts/pytorch/$2
+  shift 2
+  wanted "$name" || return 0
+  made=$((made + 1))
+  mkdir -p "$directory/pytorch"
+  echo "$name" >&2
+  python3 "$script" "$@" >"$directory/$name.json" || failed+=("$name")
 }
 
 plugins=$root/examples/python
@@ -69,7 +82,7 @@ report training-add run --shapes 4096x4096x8192,4096x7168x2048 --accumulate prec
 if wanted random; then
   mkdir -p "$directory"
   "$root/scripts/random-sweep.py" 4 >"$directory/random-config.json"
-  report random run "$directory/random-config.json" --max-time-s 0.02 --min-samples 10
+  report random run "$directory/random-config.json" --max-time-s 0.02 --min-samples 10 --case-timeout 10s
   rm "$directory/random-config.json"
 fi
 report deepgemm run --m 16,128,512,4096 --nk 2112x7168,24576x1536,32768x512,7168x16384,4096x7168,7168x2048 \
@@ -92,6 +105,13 @@ report layers-mlp-more run --op mlp --nk 14336x4096,3584x8192,6400x5120 --m 16,4
 report advise-llama-3-8b advise --model llama-3-8b
 report advise-deepseek-v3 advise --model deepseek-v3 --tp 8
 report bringup bringup
+
+report library run --op gemm,linear,mlp --m 16,1000 --nk 5120x5120 --granularity tensor,block "${ours[@]}" --steady false \
+  --plugin "$(dirname "$program")/plugins/libforwarding_plugin.so"
+pytorch_report calls calls.py
+pytorch_report logits logits.py "${FP8BENCH_MODEL:-EleutherAI/pythia-14m}" "$root/docs/numerics.md"
+for model in llama-3-8b qwen3-30b-a3b; do pytorch_report $model decode.py $model; done
+report pytorch/advise advise --model llama-3-8b --m 1,16,64 --mode block
 
 for repeat in 1 2 3; do report "steady-$repeat" run "${at_cap[@]}"; done
 report sustained run "${at_cap[@]}" --mode sustained

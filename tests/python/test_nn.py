@@ -41,9 +41,9 @@ def error(found, expected):
 
 
 class Gated(torch.nn.Module):
-    def __init__(self, function, after=lambda x, out: out):
+    def __init__(self, function, after=lambda x, out: out, width=128):
         super().__init__()
-        self.gate_proj, self.up_proj, self.down_proj = (torch.nn.Linear(128, 128) for _ in range(3))
+        self.gate_proj, self.up_proj, self.down_proj = (torch.nn.Linear(width, width) for _ in range(3))
         self.function, self.after = function, after
 
     def forward(self, x):
@@ -168,6 +168,34 @@ def test_a_checkpoints_fp8_weights_are_taken_as_they_are(gpu, family):
     assert nn.convert(stored, "row").converted == nn.convert(ours, "block").converted
     ids = torch.randint(500, (2, 9), device=gpu)
     assert torch.equal(stored(ids).logits, ours(ids).logits)
+
+
+@pytest.mark.parametrize("granularity", ["tensor", "row", "group", "mx"])
+def test_stored_scales_of_other_kinds_are_taken_too(gpu, granularity):
+    old = Gated(lambda gate, up: torch.nn.functional.silu(gate) * up, width=256).to(gpu)
+    old.up_proj.weight.data *= 8
+    model, x = torch.nn.Sequential(copy.deepcopy(old)), torch.randn(9, 256, device=gpu)
+    for layer in model[0].children():
+        values, scales = ops.quantize(layer.weight.detach(), granularity=granularity)
+        layer.weight = torch.nn.Parameter(values, requires_grad=False)
+        layer.register_buffer("weight_scale", scales.squeeze())
+    assert nn.convert(model).converted == {"0": "mlp"}
+    assert error(model(x), old(x)) < 0.09
+
+
+def test_a_converted_models_state_loads_into_another(gpu):
+    model, other, ids = (
+        model_of("qwen3_moe", gpu),
+        model_of("qwen3_moe", gpu),
+        torch.randint(500, (2, 9), device=gpu),
+    )
+    for parameter in other.parameters():
+        parameter.data.normal_()
+    for each in (model, other):
+        nn.convert(each)
+    torch.save(model.state_dict(), "state.pt")
+    other.load_state_dict(torch.load("state.pt"))
+    assert torch.equal(other(ids).logits, model(ids).logits)
 
 
 def test_a_converted_model_generates_compiles_survives_casts_and_refuses_gradients(gpu):
