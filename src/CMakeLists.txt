@@ -27,4 +27,4 @@ fp8bench_optimize(-Og runner contenders ceilings probe sweep check advise cli)
 add_executable(fp8bench main.cpp)
 target_link_libraries(fp8bench PRIVATE fp8bench_cli)
 set_target_properties(fp8bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-add_dependencies(fp8bench fp8bench_hosted)
+add_dependencies(fp8bench fp8bench_hosted fp8bench_library)  # all that an installation has
