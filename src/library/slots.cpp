@@ -52,6 +52,14 @@ bool elements_lie_apart(Axes axes) {
   return true;
 }
 
+// A caller may leave out dimensions of one element, or put such in front. In any other place they would turn
+// a row into a column.
+bool has_axes_in_place(const Described& given, std::vector<int64_t> planned) {
+  if (given.shape.size() < planned.size() || given.is_one_value()) return true;
+  planned.insert(planned.begin(), given.shape.size() - planned.size(), 1);
+  return given.shape == planned;
+}
+
 // Makes the two lists alike, where the caller's tensor is the planned one in another form.
 bool pair_axes(Axes& given, Axes& planned, bool is_tiled) {
   if (is_empty(planned)) return have_same_sizes(given, planned);
@@ -85,7 +93,13 @@ CopyProblem copy_between(Axes from, Axes to, int bytes, Conversion conversion) {
   return copy;
 }
 
-Slot slot_for(const Described& given, std::uintptr_t address, const CallTensor& planned, bool is_tiled) {
+Slot slot_for(const Described& given, std::uintptr_t address, const CallTensor& planned,
+              const Operand& operand) {
+  const bool is_scale = planned.name.find("scale") != std::string::npos;
+  if (operand.type == Element::e8m0 && !operand.has_tiled_scales() && given.shape.size() == 1 &&
+      operand.size() > 1)
+    throw InputError(planned.name +
+                     " is flat, as tiled scales are; for those, give the key scale_layout as tiled");
   const std::string& name = planned.name;
   if (given.is_output != planned.is_written)
     throw InputError(
@@ -95,7 +109,11 @@ Slot slot_for(const Described& given, std::uintptr_t address, const CallTensor& 
     throw InputError(fmt::format("the strides of {} put two of its elements in one place", name));
   const std::optional<Conversion> conversion =
       conversion_between(given.type, planned.type, !planned.is_written);
-  if (!pair_axes(theirs, ours, is_tiled) || !conversion) {
+  const bool is_shared = !is_empty(ours) && std::ranges::any_of(ours, repeats);
+  if (is_shared && !given.is_one_value())
+    throw InputError(fmt::format("{} must be one value, since all batches share a tensor scale", name));
+  const bool is_tiled = is_scale && operand.has_tiled_scales();
+  if (!has_axes_in_place(given, planned.shape) || !pair_axes(theirs, ours, is_tiled) || !conversion) {
     throw InputError(fmt::format("{} must be {} [{}], not {} [{}]", name, planned.type,
                                  fmt::join(planned.shape, ","), given.type, fmt::join(given.shape, ",")));
   }
@@ -103,8 +121,8 @@ Slot slot_for(const Described& given, std::uintptr_t address, const CallTensor& 
   Slot slot{name, planned.tensor, planned.is_written,
             static_cast<std::size_t>(elements_spanned(theirs) * bytes)};
   if (is_empty(ours)) return slot;
-  // Kernels read a lone value by itself, and all else in vectors.
-  slot.alignment = ours.empty() ? bytes : kVectorAlignment;
+  // Kernels read a tensor's scale by itself, and all else in vectors.
+  slot.alignment = ours.empty() && is_scale && operand.scaling.is_tensor() ? bytes : kVectorAlignment;
   if (theirs == ours && conversion == Conversion::none && address % slot.alignment == 0) return slot;
   slot.alignment = bytes;
   slot.copy = planned.is_written ? copy_between(ours, theirs, bytes, *conversion)
@@ -126,8 +144,7 @@ std::vector<Slot> match_slots(const Request& request, const Pipeline& pipeline) 
       const auto found = std::ranges::find(planned, name, &CallTensor::name);
       if (found == planned.end()) throw InputError(fmt::format("it has no use for the tensor {}", name));
       const Operand& operand = std::ranges::find(pipeline.tensors, found->tensor, &TensorSpec::name)->operand;
-      slots.push_back(slot_for(request.given[name], request.addresses[slots.size()], *found,
-                               operand.has_tiled_scales() && operand.type == Element::e8m0));
+      slots.push_back(slot_for(request.given[name], request.addresses[slots.size()], *found, operand));
     }
     return slots;
   });

@@ -108,6 +108,15 @@ TEST(Library, OnlyTensorsThatLieOtherwiseAreCopied) {
                           .with({"out", "bf16", {16, 256}, true, {300, 1}})),
             "x and out");
   EXPECT_EQ(copies_of(asked_gemm(16, 256, 512).with({"w_scale", "fp32", {1}, false, {}, &memory[4]})), "");
+  EXPECT_EQ(copies_of(asked_gemm(1, 16, 32)
+                          .with({"x_scale", "e8m0", {1, 1}, false, {}, &memory[1]})
+                          .with({"w_scale", "e8m0", {16, 1}, false, {4, 1}})),
+            "x_scale");
+  EXPECT_EQ(copies_of(asked_gemm(100, 128, 128)
+                          .with({"x_scale", "e8m0", {512}})
+                          .with({"w_scale", "e8m0", {512}})
+                          .with("scale_layout", "tiled")),
+            "");
   EXPECT_EQ(copies_of(asked_moe()), "");
   EXPECT_EQ(copies_of(asked_moe().with({"topk_ids", "int64", {4, 2}})), "topk_ids");
 }
@@ -146,6 +155,19 @@ TEST(Library, ABadDescriptionIsInvalidAndNamesItsCause) {
       {gemm.with("activation", "gelu"), "activation is a key of"},
       {gemm.with("dtype", "fp16"), "out must be fp16"},
       {gemm.with("granularity", "block"), "both block"},
+      {asked_gemm(16, 256, 2048).with({"x_scale", "fp32", {1, 16}}),
+       "x_scale must be fp32 [16,1], not fp32 [1,16]"},
+      {asked_gemm(256, 256, 512).with({"bias", "bf16", {256, 1}}),
+       "bias must be bf16 [256], not bf16 [256,1]"},
+      {asked_gemm(128, 128, 128).with({"x_scale", "e8m0", {512}}).with({"w_scale", "e8m0", {512}}),
+       "x_scale is flat"},
+      {{"batched_gemm",
+        {{"x", "e4m3", {4, 8, 64}},
+         {"w", "e4m3", {4, 8, 64}},
+         {"x_scale", "fp32"},
+         {"w_scale", "fp32", {4}},
+         {"out", "bf16", {4, 8, 8}, true}}},
+       "all batches share"},
       {dequantize, "may be by row or by column"},
       {asked_moe().with({"topk_ids", "int32", {4, 0}}), "whose T must be from 1 to 64"},
       {asked_moe().with({"w_down_bias", "bf16", {8, 512}}), "the tensor w_gate_up_bias is missing"}};

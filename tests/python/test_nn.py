@@ -122,12 +122,43 @@ def test_what_a_new_module_would_change_is_left_alone():
     assert all(cause in conversion.left_alone[name] for name, cause in causes.items())
 
 
+def test_a_models_own_marks_and_reads_are_honoured_at_any_depth():
+    class Reading(torch.nn.Module):
+        _keep_in_fp32_modules_strict = ("inner.0",)
+
+        def __init__(self):
+            super().__init__()
+            self.read, self.called = torch.nn.Linear(128, 128), torch.nn.Linear(128, 128)
+            self.inner = torch.nn.Sequential(torch.nn.Linear(128, 128))
+            torch.nn.init.zeros_(self.called.weight)
+
+        def forward(self, x):
+            return self.inner(self.called(x)) @ self.read.weight
+
+    assert list(nn.convert(torch.nn.Sequential(Reading()), dry_run=True).converted) == ["0.called"]
+
+
+def test_experts_stay_if_they_are_skipped_or_compute_something_else():
+    model = model_of("qwen3_moe")
+    assert "experts" not in nn.convert(model, skip="*.down_proj", dry_run=True).converted.values()
+    first, second = (layer.mlp.experts for layer in model.model.layers)
+
+    class Scaled(type(first)):
+        def forward(self, *inputs):
+            return 2.5 * super().forward(*inputs)
+
+    first.__class__, second.block_size = Scaled, (192, 192)
+    reasons = nn.convert(model, dry_run=True).left_alone
+    assert "its forward" in reasons["model.layers.0.mlp.experts"]
+    assert "no blocks of" in reasons["model.layers.1.mlp.experts"]
+
+
 def test_bad_input_changes_nothing():
     model = torch.nn.Sequential(torch.nn.Linear(128, 128))
     for keys, reason in [
         ({}, "move the model to a GPU"),
         ({"granularity": "blok"}, "one of"),
-        ({"skip": "down"}, "names no module"),
+        ({"skip": "down"}, "matches no module"),
     ]:
         with pytest.raises(ValueError, match=reason):
             nn.convert(model, **keys)

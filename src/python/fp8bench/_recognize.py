@@ -11,7 +11,7 @@ from torch.nn import Module
 
 from ._gating import gating_of_experts, gating_of_mlp
 from ._layers import Experts, Linear, Mlp, Weights, can_join, joined
-from ._results import WIDE, scales_of
+from ._results import SCALINGS, WIDE, scales_of
 
 LEAST_SIZE = 128
 MOST_EXPERTS = 1024
@@ -38,6 +38,10 @@ def own_tensors(module: Module) -> dict[str, Tensor]:
 def require_plain(module: Module) -> None:
     if module._forward_hooks or module._forward_pre_hooks or "forward" in vars(module):
         raise LeftAlone("it has hooks, which a new module would lose")
+    # A grid of scales can have the same shape for other blocks than ours.
+    block = getattr(module, "block_size", None)
+    if isinstance(block, (list, tuple)) and tuple(block) not in SCALINGS.values():
+        raise LeftAlone(f"our kernels have no blocks of {block}")
     for name, tensor in own_tensors(module).items():
         if type(tensor) not in (Tensor, torch.nn.Parameter):
             raise LeftAlone(f"its {name} is a {type(tensor).__name__}")
@@ -129,6 +133,8 @@ def are_experts(module: Module) -> bool:
 
 
 def as_experts(module: Module, granularity: str) -> Replacement:
+    if getattr(type(module).forward, "__globals__", {}).get("__name__") != "transformers.integrations.moe":
+        raise LeftAlone("its forward is not the one that transformers gives to experts")
     require_plain(module)
     tensors, transposed = own_tensors(module), getattr(module, "is_transposed", False)
     gate_up = take_weights(tensors, "gate_up_proj", "gate_up_proj_bias", transposed)

@@ -56,7 +56,9 @@ def scales_of(name: str, rows: int, columns: int, keys: Keys) -> Described:
     dtype = torch.float8_e8m0fnu if granularity.startswith("mx") else torch.float32
     padded = [ceil_div(size, 4) * 4 for size in shape]
     if chosen(keys, "scale_layout", {"plain": False, "tiled": True}, "plain"):
-        return dense(name, dtype, (ceil_div(rows, BLOCK) * BLOCK, padded[1]))
+        return dense(
+            name, dtype, (ceil_div(rows, BLOCK) * BLOCK * padded[1],)
+        )  # flat, so as not to pass for plain
     if granularity == "group":
         return Described(name, dtype, shape, (1, padded[0]), True)
     return (

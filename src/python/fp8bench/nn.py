@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import fnmatch
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from torch.nn import Module
 
 from ._layers import Experts, Fp8Module, Linear, Mlp
 from ._recognize import LeftAlone, Replacement, are_experts, as_experts, as_linear, as_mlp, mlp_layers
+from ._roles import Roles
 
 __all__ = ["Conversion", "Experts", "Linear", "Mlp", "convert"]
 
@@ -45,12 +45,10 @@ class _Survey:
     """Decides each module's fate, and changes nothing."""
 
     def __init__(self, model: Module, granularity: str, skip: list[str]) -> None:
-        self.model, self.granularity, self.skip = model, granularity, skip
+        self.granularity, self.roles = granularity, Roles(model, skip)
         self.replacements: dict[str, Replacement] = {}
         self.left_alone: dict[str, str] = {}
         self.uses = collections.Counter(id(it) for _, it in model.named_parameters(remove_duplicate=False))
-        self.head = model.get_output_embeddings() if hasattr(model, "get_output_embeddings") else None
-        self.kept_wide = set(getattr(model, "_keep_in_fp32_modules", None) or ())
         self.visit("", model)
 
     def visit(self, name: str, module: Module) -> None:
@@ -68,8 +66,7 @@ class _Survey:
     def replacement(self, name: str, module: Module) -> Replacement:
         if not name:
             raise LeftAlone("the model itself cannot be replaced; wrap it in a Sequential")
-        for each in (name, *(f"{name}.{layer}" for layer in mlp_layers(module))):
-            self.require_no_role(each)
+        self.roles.require_none(name, module)
         if mlp_layers(module):
             found = as_mlp(module)
         else:
@@ -77,21 +74,6 @@ class _Survey:
         if any(self.uses[id(tensor)] > 1 for tensor in module.parameters()):
             raise LeftAlone("it shares its weights with another module")
         return found
-
-    def require_no_role(self, name: str) -> None:
-        parts = name.split(".")
-        parent = self.model.get_submodule(".".join(parts[:-1]))
-        ancestors = [".".join(parts[:count]) for count in range(1, len(parts) + 1)]
-        if any(fnmatch.filter(ancestors, pattern) for pattern in self.skip):
-            raise LeftAlone("`skip` names it")
-        if getattr(parent, parts[-1]) is self.head or parts[-1] == "lm_head":
-            raise LeftAlone("it gives the logits")
-        if "router" in parts or (parts[-1] == "gate" and hasattr(parent, "experts")):
-            raise LeftAlone("it routes tokens to experts")
-        if self.kept_wide.intersection(parts):
-            raise LeftAlone("the model keeps it in fp32")
-        if isinstance(parent, torch.nn.TransformerEncoderLayer):
-            raise LeftAlone("its parent reads its weights")
 
 
 @torch.no_grad()
@@ -105,11 +87,7 @@ def convert(
     """
     if granularity not in GRANULARITIES:
         raise ValueError(f"granularity must be one of {', '.join(GRANULARITIES)}, not {granularity!r}")
-    patterns = [skip] if isinstance(skip, str) else list(skip)
-    for pattern in patterns:
-        if not fnmatch.filter([name for name, _ in model.named_modules()], pattern):
-            raise ValueError(f"skip: {pattern!r} names no module; '*.down_proj' would name one in each layer")
-    survey = _Survey(model, granularity, patterns)
+    survey = _Survey(model, granularity, [skip] if isinstance(skip, str) else list(skip))
     conversion = Conversion({name: it.kind for name, it in survey.replacements.items()}, survey.left_alone)
     if dry_run:
         return conversion
