@@ -52,8 +52,10 @@ TEST(GpuAdviseCommand, HasATimeForEveryModeAndLibrary) {
   if (contains(outcome.err, "no usable GPU")) GTEST_SKIP() << outcome.err;
   ASSERT_EQ(outcome.exit_code, 0) << outcome.out << outcome.err;
   for (const advise::Line& line : advise::advice_from_json(outcome.out, "output").lines) {
-    EXPECT_TRUE(line.pass_ms(&advise::LayerTime::cublaslt_us)) << outcome.out;
-    EXPECT_EQ(line.pass_ms(&advise::LayerTime::chained_us).has_value(), line.mode != advise::Mode::bf16);
+    const bool runs = line.mode != advise::Mode::mx;  // which `moe` lacks
+    EXPECT_EQ(line.pass_ms(&advise::LayerTime::cublaslt_us).has_value(), runs) << outcome.out;
+    EXPECT_EQ(line.pass_ms(&advise::LayerTime::chained_us).has_value(),
+              runs && line.mode != advise::Mode::bf16);
   }
 }
 
