@@ -46,7 +46,7 @@ pytorch_report() {
   python3 "$script" "$@" >"$directory/$name.json" || failed+=("$name")
 }
 
-plugins=$root/examples/python
+plugins=$(realpath --relative-to=. "$root/examples/python")
 gemma=4096x3840,3840x2048,15360x3840,3840x7680
 mx_layers=4096x7168,7168x2048,6144x4096,4096x14336
 modes=(--granularity 'tensor,row,block')
@@ -107,7 +107,7 @@ report advise-deepseek-v3 advise --model deepseek-v3 --tp 8
 report bringup bringup
 
 report library run --op gemm,linear,mlp --m 16,1000 --nk 5120x5120 --granularity tensor,block "${ours[@]}" --steady false \
-  --plugin "$(dirname "$program")/plugins/libforwarding_plugin.so"
+  --plugin "$(realpath --relative-to=. "$(dirname "$program")")/plugins/libforwarding_plugin.so"
 pytorch_report calls calls.py
 pytorch_report logits logits.py "${FP8BENCH_MODEL:-EleutherAI/pythia-14m}" "$root/docs/numerics.md"
 for model in llama-3-8b qwen3-30b-a3b; do pytorch_report $model decode.py $model; done
