@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/core/names.hpp"
 #include "config/describe.hpp"
 #include "ops/operation.hpp"
 
@@ -11,7 +12,8 @@ namespace {
 
 CallTensor shown(const std::string& name, const TensorSpec& tensor) {
   const BoundTensor described = tensor.at(nullptr);
-  CallTensor found{name, tensor.name, type_name(tensor.operand.type), described.shape(), described.strides()};
+  CallTensor found{name, tensor.name, std::string(name_of(tensor.operand.type)), described.shape(),
+                   described.strides()};
   // Libraries test the stride even of a dimension that has one element.
   for (std::size_t axis = 0; axis < found.shape.size(); ++axis) {
     if (found.shape[axis] == 1 && found.strides[axis] == 0) found.strides[axis] = 1;

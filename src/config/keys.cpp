@@ -539,13 +539,14 @@ std::string Key::flag() const {
 const std::vector<Key>& all_keys() {
   static const std::vector<Key> kKeys = [] {
     std::vector<Key> keys;
-    for (const auto part : {shape_keys, workload_keys, expert_keys, fusion_keys, arithmetic_keys,
-                            training_keys, test_keys, file_keys, top_keys}) {
-      for (Key& key : part()) {
-        key.defines_result = part == fusion_keys || part == arithmetic_keys || part == training_keys;
-        keys.push_back(std::move(key));
+    const auto add = [&](std::initializer_list<std::vector<Key> (*)()> parts, bool define_result) {
+      for (const auto part : parts) {
+        for (Key& key : part()) keys.emplace_back(std::move(key)).defines_result = define_result;
       }
-    }
+    };
+    add({shape_keys, workload_keys, expert_keys}, false);
+    add({fusion_keys, arithmetic_keys, training_keys}, true);
+    add({test_keys, file_keys, top_keys}, false);
     return keys;
   }();
   return kKeys;

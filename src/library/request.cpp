@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/core/errors.hpp"
+#include "base/core/names.hpp"
 #include "base/text/text.hpp"
 #include "config/key_values.hpp"
 #include "config/spelling.hpp"
@@ -31,12 +32,16 @@ std::string_view text_at(const char* text, std::string_view what) {
 Described read_tensor_description(const fp8bench_tensor& tensor) {
   constexpr double kMostElements = 0x1p48;
   const std::string_view type = text_at(tensor.type, "the type");
-  if (type != "int64" && !element_named(type))
+  if (type != "int64" && !from_name<Element>(type))
     throw InputError("no kernel takes the type " + quoted_text(type));
   if (tensor.rank < 0 || tensor.rank > 3)
     throw InputError(fmt::format("it has {} dimensions, and the most is 3", tensor.rank));
   const std::span shape = list_at(tensor.shape, tensor.rank, "the shape");
-  Described described{std::string(type), {shape.begin(), shape.end()}, {}, tensor.is_output != 0};
+  Described described{std::string(type),
+                      {shape.begin(), shape.end()},
+                      {},
+                      tensor.is_output != 0,
+                      reinterpret_cast<std::uintptr_t>(tensor.data)};
   described.strides.resize(shape.size());
   double count = 1, span = 0;
   for (std::size_t axis = shape.size(); axis-- > 0;) {
@@ -61,7 +66,6 @@ void read_tensors(const fp8bench_call& call, const Operation& operation, Request
     if (request.given.has(name)) throw InputError(name + " is described twice");
     request.given.tensors[name] = naming(name, [&] { return read_tensor_description(tensor); });
     request.order.push_back(name);
-    request.addresses.push_back(reinterpret_cast<std::uintptr_t>(tensor.data));
   }
 }
 
@@ -129,7 +133,7 @@ Request read_request(const fp8bench_call& call) {
 }
 
 int element_bytes(std::string_view type) {
-  const std::optional<Element> element = element_named(type);
+  const std::optional<Element> element = from_name<Element>(type);
   return element ? bytes_of(*element) : static_cast<int>(sizeof(int64_t));
 }
 

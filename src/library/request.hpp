@@ -10,7 +10,6 @@ struct Request {
   Case spec;
   Descriptions given;
   std::vector<std::string> order;  // of the tensors, and so of a launch's pointers
-  std::vector<std::uintptr_t> addresses;
 };
 
 // Throws InputError.

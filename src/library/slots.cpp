@@ -93,14 +93,12 @@ CopyProblem copy_between(Axes from, Axes to, int bytes, Conversion conversion) {
   return copy;
 }
 
-Slot slot_for(const Described& given, std::uintptr_t address, const CallTensor& planned,
-              const Operand& operand) {
-  const bool is_scale = planned.name.find("scale") != std::string::npos;
+Slot slot_for(const Described& given, const CallTensor& planned, const Operand& operand) {
+  const std::string& name = planned.name;
+  const bool is_scale = name.find("scale") != std::string::npos;
   if (operand.type == Element::e8m0 && !operand.has_tiled_scales() && given.shape.size() == 1 &&
       operand.size() > 1)
-    throw InputError(planned.name +
-                     " is flat, as tiled scales are; for those, give the key scale_layout as tiled");
-  const std::string& name = planned.name;
+    throw InputError(name + " is flat, as tiled scales are; for those, give the key scale_layout as tiled");
   if (given.is_output != planned.is_written)
     throw InputError(
         fmt::format("{} must be described as an {}", name, planned.is_written ? "output" : "input"));
@@ -123,7 +121,7 @@ Slot slot_for(const Described& given, std::uintptr_t address, const CallTensor& 
   if (is_empty(ours)) return slot;
   // Kernels read a tensor's scale by itself, and all else in vectors.
   slot.alignment = ours.empty() && is_scale && operand.scaling.is_tensor() ? bytes : kVectorAlignment;
-  if (theirs == ours && conversion == Conversion::none && address % slot.alignment == 0) return slot;
+  if (theirs == ours && conversion == Conversion::none && given.address % slot.alignment == 0) return slot;
   slot.alignment = bytes;
   slot.copy = planned.is_written ? copy_between(ours, theirs, bytes, *conversion)
                                  : copy_between(theirs, ours, bytes, *conversion);
@@ -144,7 +142,7 @@ std::vector<Slot> match_slots(const Request& request, const Pipeline& pipeline) 
       const auto found = std::ranges::find(planned, name, &CallTensor::name);
       if (found == planned.end()) throw InputError(fmt::format("it has no use for the tensor {}", name));
       const Operand& operand = std::ranges::find(pipeline.tensors, found->tensor, &TensorSpec::name)->operand;
-      slots.push_back(slot_for(request.given[name], request.addresses[slots.size()], *found, operand));
+      slots.push_back(slot_for(request.given[name], *found, operand));
     }
     return slots;
   });

@@ -4,22 +4,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/core/errors.hpp"
 #include "base/core/names.hpp"
 
 namespace fp8bench {
 namespace {
-
-constexpr auto kTypeNames = named<Element>({{Element::bf16, "bf16"},
-                                            {Element::fp16, "fp16"},
-                                            {Element::fp32, "fp32"},
-                                            {Element::int32, "int32"},
-                                            {Element::e4m3, "e4m3"},
-                                            {Element::e5m2, "e5m2"},
-                                            {Element::e4m3fnuz, "e4m3fnuz"},
-                                            {Element::e8m0, "e8m0"}});
 
 struct ShownScaling {
   Granularity granularity;
@@ -97,17 +87,6 @@ Fp8Format Descriptions::format(const std::string& name) const {
   const std::string& type = (*this)[name].type;
   if (const std::optional<Fp8Format> fp8 = from_name<Fp8Format>(type)) return *fp8;
   throw InputError(fmt::format("{} must be FP8, not {}", name, type));
-}
-
-std::optional<Element> element_named(std::string_view type) {
-  for (const auto& [value, name] : kTypeNames) {
-    if (type == name) return value;
-  }
-  return std::nullopt;
-}
-
-const char* type_name(Element type) {
-  return std::ranges::find(kTypeNames, type, &Named<Element>::value)->name;
 }
 
 void fit_quantized(const Descriptions& given, Draft& draft) {

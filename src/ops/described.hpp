@@ -15,6 +15,7 @@ struct Described {
   std::vector<int64_t> shape;
   std::vector<int64_t> strides;
   bool is_output = false;
+  std::uintptr_t address = 0;  // which only shows its alignment
 
   // Whether all its elements are one and the same in memory.
   [[nodiscard]] bool is_one_value() const;
@@ -38,10 +39,6 @@ struct Descriptions {
   [[nodiscard]] WideType wide_type(const std::string& name) const;
   [[nodiscard]] Fp8Format format(const std::string& name) const;
 };
-
-// The type that a Described names, unless that is "int64" or unknown.
-std::optional<Element> element_named(std::string_view type);
-const char* type_name(Element type);
 
 // Sets the format and the scaling that "quantized" and "scale" show.
 void fit_quantized(const Descriptions& given, Draft& draft);

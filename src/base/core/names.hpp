@@ -33,6 +33,17 @@ constexpr auto names_of(Fp8Format /*tag*/) {
   using enum Fp8Format;
   return named<Fp8Format>({{e4m3, "e4m3"}, {e5m2, "e5m2"}, {e4m3fnuz, "e4m3fnuz"}});
 }
+constexpr auto names_of(Element /*tag*/) {
+  using enum Element;
+  return named<Element>({{bf16, "bf16"},
+                         {fp16, "fp16"},
+                         {fp32, "fp32"},
+                         {int32, "int32"},
+                         {e4m3, "e4m3"},
+                         {e5m2, "e5m2"},
+                         {e4m3fnuz, "e4m3fnuz"},
+                         {e8m0, "e8m0"}});
+}
 constexpr auto names_of(Granularity /*tag*/) {
   using enum Granularity;
   return named<Granularity>({{tensor, "tensor"},

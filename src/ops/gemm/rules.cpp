@@ -66,7 +66,7 @@ void fit_product(const Descriptions& given, Draft& draft, const std::string& x, 
   spec.n = given.size("w", w_axes, 'N');
   given.size("w", w_axes, 'K', spec.k, spec.k);
   if (given.has("x")) spec.format = given.format("x");
-  if (from_name<Fp8Format>(given["out"].type) && spec.op == "gemm") {
+  if (from_name<Fp8Format>(given["out"].type) && operation_named(spec.op).takes("out_format")) {
     spec.out_format = given.format("out");
   } else {
     spec.dtype = given.wide_type(x == "x" ? "out" : x);

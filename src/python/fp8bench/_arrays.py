@@ -21,6 +21,17 @@ TYPES = {
     "int64": "I64",
     "uint8": "U8",
 }
+# PyTorch's name for each type that a plug-in or a caller of the C library may have.
+TORCH_TYPES = {
+    "bf16": "bfloat16",
+    "fp16": "float16",
+    "fp32": "float32",
+    "int32": "int32",
+    "e4m3": "float8_e4m3fn",
+    "e5m2": "float8_e5m2",
+    "e4m3fnuz": "float8_e4m3fnuz",
+    "e8m0": "float8_e8m0fnu",
+}
 
 
 @dataclass

@@ -10,20 +10,10 @@ from typing import Any
 
 import torch
 
+from ._arrays import TORCH_TYPES
 from ._errors import Declined, PluginError, is_a_refusal
 from ._load import Plugin
 from ._prepared import renew
-
-TORCH_TYPES = {
-    "bf16": "bfloat16",
-    "fp16": "float16",
-    "fp32": "float32",
-    "int32": "int32",
-    "e4m3": "float8_e4m3fn",
-    "e5m2": "float8_e5m2",
-    "e4m3fnuz": "float8_e4m3fnuz",
-    "e8m0": "float8_e8m0fnu",
-}
 
 
 def use_device(index: int) -> None:

@@ -8,19 +8,10 @@ from typing import NamedTuple
 
 import torch
 
+from ._arrays import TORCH_TYPES
 from ._library import library
 
-TYPE_NAMES = {
-    torch.bfloat16: "bf16",
-    torch.float16: "fp16",
-    torch.float32: "fp32",
-    torch.int32: "int32",
-    torch.int64: "int64",
-    torch.float8_e4m3fn: "e4m3",
-    torch.float8_e5m2: "e5m2",
-    torch.float8_e4m3fnuz: "e4m3fnuz",
-    torch.float8_e8m0fnu: "e8m0",
-}
+TYPE_NAMES = {getattr(torch, theirs): ours for ours, theirs in TORCH_TYPES.items()} | {torch.int64: "int64"}
 ERRORS = {1: ValueError, 2: NotImplementedError, 3: RuntimeError}
 CONSTANT_WEIGHTS = 1
 
