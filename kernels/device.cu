@@ -44,7 +44,7 @@ double reported_memory_gbps(int gpu) {
   return transfers_per_s * attribute(cudaDevAttrGlobalMemoryBusWidth, gpu) / 8 / 1e9;
 }
 
-// The driver takes milliseconds to answer.
+// Every plan needs these, so the driver is asked only once for each GPU.
 DeviceLimits device_limits(int gpu) {
   static std::mutex mutex;
   static std::map<int, DeviceLimits> known;

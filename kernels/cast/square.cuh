@@ -92,9 +92,9 @@ class Square {
   std::uint8_t* shared_;
 };
 
-// From all the lanes of a whole line, at any address. A lane stores the aligned vector in which its piece
-// begins, with the end of its neighbour's. The first lane's has the line's two ends, which all lanes store by
-// single bytes.
+// Stores a whole line at any address, and all of the line's lanes call it. Each lane joins the end of its
+// neighbour's piece to the start of its own, which gives an aligned vector. In the first lane, that vector
+// holds the line's two ragged ends instead, and each lane stores two of those bytes.
 __device__ inline void store_line(std::uint8_t* to, uint4 own) {
   const unsigned lane = threadIdx.x % kLineLanes, lanes = 0xFFU << (threadIdx.x % 32 - lane);
   const auto of_lane = [&](uint4 words, unsigned from) {

@@ -24,7 +24,7 @@ struct Binding {
 
 std::atomic<std::uint64_t> plans_made;
 
-// With the padding after its last row or column, which kernels may read.
+// A tensor's bytes, with the padding after its last row or column, which kernels may read.
 std::size_t padded_bytes(const Operand& operand) {
   const Strides& strides = operand.strides;
   return bytes_of(operand.type) * std::max({operand.batches * strides.batch, operand.rows * strides.row,
@@ -41,7 +41,7 @@ KernelPlan::KernelPlan(const Request& request, Promises promises, const std::fun
   for (const Slot& slot : slots_) {
     if (slot.copy) copied.push_back(slot.name);
   }
-  // A copy of a weight is anything but constant.
+  // Each launch writes its copy of a weight anew, so no kernel may read that early.
   starts_early_ = promises.constant_weights && std::ranges::none_of(copied, is_weight);
   pick_kernels(pipeline, device());
   if (!copied.empty()) variant_ += ", with copies of " + joined_with(copied, "and");

@@ -114,7 +114,7 @@ Case fitted_case(const Operation& operation, const Descriptions& given, const Ch
   operation.fit(given, draft);
   choose();
   if (const std::string conflict = operation.settle(draft); !conflict.empty()) throw InputError(conflict);
-  // Its fast sums need weights that were folded beforehand. Precise sums meet that claim too.
+  // MXFP8's fast sums need weights that were folded beforehand. Precise sums meet that claim too.
   if (is_mx(draft.spec.granularity)) draft.spec.accumulate = Accumulate::precise;
   return draft.spec;
 }

@@ -22,7 +22,7 @@ struct Axis {
 };
 using Axes = std::vector<Axis>;
 
-// Those of more or fewer than one element.
+// A tensor's axes, without those of one element.
 Axes axes_of(const std::vector<int64_t>& shape, const std::vector<int64_t>& strides) {
   Axes axes;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {

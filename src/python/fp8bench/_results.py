@@ -47,7 +47,7 @@ def dense(name: str, dtype: torch.dtype, shape: Sequence[int]) -> Described:
 
 
 def scales_of(name: str, rows: int, columns: int, keys: Keys) -> Described:
-    """They lie as a GEMM wants them: groups by columns and blocks by rows, padded to a multiple of 4."""
+    """Scales lie as a GEMM wants them: groups by columns and blocks by rows, padded to a multiple of 4."""
     down, across = chosen(keys, "granularity", SCALINGS, "tensor")
     granularity = keys.get("granularity", "tensor")
     if granularity == "group":
@@ -56,9 +56,8 @@ def scales_of(name: str, rows: int, columns: int, keys: Keys) -> Described:
     dtype = torch.float8_e8m0fnu if granularity.startswith("mx") else torch.float32
     padded = [ceil_div(size, 4) * 4 for size in shape]
     if chosen(keys, "scale_layout", {"plain": False, "tiled": True}, "plain"):
-        return dense(
-            name, dtype, (ceil_div(rows, BLOCK) * BLOCK * padded[1],)
-        )  # flat, so as not to pass for plain
+        # Tiled scales are flat, so that no later call takes them for plain ones.
+        return dense(name, dtype, (ceil_div(rows, BLOCK) * BLOCK * padded[1],))
     if granularity == "group":
         return Described(name, dtype, shape, (1, padded[0]), True)
     return (

@@ -44,7 +44,7 @@ __global__ void hold(const SmSet held, HoldSignals* signals, HoldCounters* count
   wait_until([&] { return atomicAdd(arrivals, 0U) == gridDim.x; });
   const int sm = ptx::sm_id() % kMostSms;
   if ((held.words[sm / 32] >> sm % 32 & 1U) == 0) return;
-  // One block listens to the host for all. Many that did so would slow the load tenfold.
+  // One block polls the host and tells the others. If all polled it, they would slow the load down.
   if (atomicAdd(&counters->holders, 1U) > 0)
     return wait_until([&] { return atomicAdd(&counters->released, 0U) != 0; });
   wait_until([&] { return signals->released != 0; });
