@@ -63,6 +63,14 @@ TEST(Findings, ChooseByTheFastestContender) {
   EXPECT_TRUE(has(findings(advice).back(), "time over these token counts favours tensor."));
 }
 
+TEST(Findings, ChooseByTheTimeAlone) {
+  Advice advice = advice_of({{{11}, {10}, {12}}});
+  advice.lines[3].layers[0].chained_us = 1;
+  const std::string text = all_findings(advice);
+  EXPECT_TRUE(has(text, "With our kernels, row is fastest; tensor takes 10% longer, block 20%."));
+  EXPECT_TRUE(has(text, "time over these token counts favours row."));
+}
+
 TEST(Findings, ChooseByErrorAndGiveItsCostInTime) {
   EXPECT_TRUE(has(findings(advice_of({{{10, 0.3}, {11, 0.1}, {12}}})).back(),
                   "The errors support block. That takes 20% longer than the fastest mode"));
@@ -91,8 +99,8 @@ TEST(Findings, DrawNothingFromSyntheticErrors) {
 
 TEST(Findings, SayWhenFp8IsNoFaster) {
   EXPECT_TRUE(
-      has(findings(advice_of({{{21}, {22}, {23}}})).back(), "No mode is faster than bf16 with m = 32."));
-  EXPECT_FALSE(has(findings(advice_of({{{19}, {22}, {23}}})).back(), "than bf16"));
+      has(findings(advice_of({{{17}, {22}, {23}}})).back(), "No mode is faster than bf16 with m = 32."));
+  EXPECT_FALSE(has(findings(advice_of({{{15}, {22}, {23}}})).back(), "than bf16"));
 }
 
 TEST(Findings, ClaimNoSpeedupOverOneGemmForEachExpert) {

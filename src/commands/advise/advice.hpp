@@ -46,8 +46,8 @@ struct LayerTime {
 
   // Of the contenders that were right. cuBLASLt's time for routed experts is no engine's.
   [[nodiscard]] std::optional<double> fastest_us() const {
-    if (routed || !cublaslt_us) return chained_us;
-    return std::min(*cublaslt_us, chained_us.value_or(*cublaslt_us));
+    if (routed || !cublaslt_us) return alone_us;
+    return std::min(*cublaslt_us, alone_us.value_or(*cublaslt_us));
   }
 };
 
@@ -95,6 +95,7 @@ struct Advice {
   std::vector<std::string> problems;  // why figures are missing
   std::vector<std::string> notes;     // the plan's
   std::vector<Line> lines;            // by rising tokens
+  std::vector<std::string> findings;  // of a saved advice, which keeps the conclusions that it came to
 
   [[nodiscard]] bool has_routed_experts() const;
   [[nodiscard]] std::vector<int64_t> token_counts() const;

@@ -114,7 +114,7 @@ std::string gains_at(const Advice& advice, int64_t tokens) {
 
 void find_times(const Advice& advice, std::vector<std::string>& found) {
   for (const int64_t tokens : advice.token_counts()) {
-    std::string text = order_of(pass_times(advice, tokens, &LayerTime::chained_us), "our kernels");
+    std::string text = order_of(pass_times(advice, tokens, &LayerTime::alone_us), "our kernels");
     if (!advice.has_routed_experts())
       text += order_of(pass_times(advice, tokens, &LayerTime::cublaslt_us), "cuBLASLt");
     text += gains_at(advice, tokens);
@@ -318,6 +318,7 @@ std::string error_text(double error, bool sampled) {
 }
 
 std::vector<std::string> findings(const Advice& advice) {
+  if (!advice.findings.empty()) return advice.findings;
   std::vector<std::string> found;
   const std::vector<ModeErrors> modes = errors_by_mode(advice);
   find_times(advice, found);

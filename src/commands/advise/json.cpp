@@ -39,15 +39,17 @@ void fields(Either<Advice> auto& it, auto& field) {
       .if_set("captured_tokens", it.captured_tokens)
       .if_set("fp8_weights", it.fp8_weights);
   field("ruling", it.ruling)("problems", it.problems)("notes", it.notes)("lines", it.lines);
+  field("findings", it.findings);
   const auto by_tokens = [](const Line& left, const Line& right) { return left.tokens < right.tokens; };
   field.require(!it.lines.empty() && std::is_sorted(it.lines.begin(), it.lines.end(), by_tokens),
                 "must have lines, by rising tokens");
 }
 
 std::string advice_to_json(const Advice& advice) {
+  Advice concluded = advice;
+  concluded.findings = findings(advice);
   FieldWriter field = begin_file(kAdviceKind);
-  fields(advice, field);
-  field("findings", findings(advice));
+  fields(concluded, field);
   return json_text(field.json, 2);
 }
 

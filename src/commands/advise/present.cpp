@@ -89,8 +89,8 @@ doc::List legend_of(const Advice& advice) {
                                                              : "synthetic";
   items.push_back(
       fmt::format("An error is what quantizing changes in one token's output of one layer, relative to bf16, "
-                  "on {} data: the median and 99th percentile over all layers, then the worst layer's.",
-                  data));
+                  "on {} data: the median and 99th percentile over all layers{}.",
+                  data, advice.values == Values::generated ? "" : ", then the worst layer's"));
   if (any_line(advice, [](const Line& line) { return line.mode == Mode::calibrated && line.errors; })) {
     items.push_back(
         fmt::format("A static scale is {}calibrated on the tokens that are judged, which is its best case.",

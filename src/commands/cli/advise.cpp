@@ -87,7 +87,7 @@ Command advise_command() {
   };
   add_key("model", "A Hugging Face config.json, its folder, or a shipped model (default: that of --weights)");
   add_key("tp");
-  add_key("ep", "GPUs that the experts are dealt out to, among those of --tp (default 1)");
+  add_key("ep", "GPUs that the experts are dealt out to, which are also those of --tp (default 1)");
   add_key("routing");
   add_key("weights", "The checkpoint whose errors are wanted");
   add_key("tensors", "Globs on the weights to use (default: those that engines quantize)");
