@@ -1,8 +1,10 @@
 """`fp8bench.nn.convert`, on small models of `transformers` with random weights."""
 
 import copy
+import pickle
 
 import pytest
+import safetensors.torch
 import torch
 import transformers
 from fp8bench import nn, ops
@@ -224,9 +226,20 @@ def test_a_converted_models_state_loads_into_another(gpu):
         parameter.data.normal_()
     for each in (model, other):
         nn.convert(each)
-    torch.save(model.state_dict(), "state.pt")
-    other.load_state_dict(torch.load("state.pt"))
+    safetensors.torch.save_model(model, "state.safetensors")
+    other.load_state_dict(safetensors.torch.load_file("state.safetensors"))
     assert torch.equal(other(ids).logits, model(ids).logits)
+
+
+def test_a_converted_model_refuses_what_would_lose_its_weights(gpu):
+    model = model_of("llama", gpu)
+    first = nn.convert(model)
+    for each in (model, model.model, pickle.loads(pickle.dumps(model))):
+        with pytest.raises(NotImplementedError, match="state_dict"):
+            each.save_pretrained("saved")
+    second = nn.convert(model, "row")
+    assert not second.converted
+    assert {second.left_alone[name] for name in first.converted} == {"it is converted already"}
 
 
 def test_a_converted_model_generates_compiles_survives_casts_and_refuses_gradients(gpu):

@@ -86,6 +86,13 @@ class Fp8Module(torch.nn.Module):  # type: ignore[misc]
             else weights.granularity.removesuffix("-block")
         )
 
+    def _save_to_state_dict(self, destination: dict[str, Tensor], prefix: str, keep_vars: bool) -> None:
+        """Scales are saved without their padding, which safetensors would refuse."""
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        for name, tensor in self.named_buffers(recurse=False):
+            if name.endswith("_scale") and not keep_vars:
+                destination[prefix + name] = tensor.clone(memory_format=torch.contiguous_format)
+
     def _apply(self, change: Callable[[Tensor], Tensor], recurse: bool = True) -> Any:
         """`to()` and `half()` may move the tensors, but would ruin them with another type."""
 

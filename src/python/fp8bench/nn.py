@@ -53,6 +53,7 @@ class _Survey:
 
     def visit(self, name: str, module: Module) -> None:
         if isinstance(module, Fp8Module):
+            self.left_alone[name] = "it is converted already"
             return
         if mlp_layers(module) or any(tensor.dim() > 1 for tensor in module.parameters(recurse=False)):
             try:
@@ -74,6 +75,21 @@ class _Survey:
         if any(self.uses[id(tensor)] > 1 for tensor in module.parameters()):
             raise LeftAlone("it shares its weights with another module")
         return found
+
+
+def _refuse_to_save(*_arguments: object, **_keywords: object) -> None:
+    raise NotImplementedError(
+        "from_pretrained would give fp8bench's layers random weights, so save this model's state_dict, "
+        "and load that into a model that is converted in the same way"
+    )
+
+
+def _guard_parents(model: Module, name: str) -> None:
+    parts = name.split(".")
+    for depth in range(len(parts)):
+        parent = model.get_submodule(".".join(parts[:depth]))
+        if hasattr(parent, "save_pretrained"):
+            parent.save_pretrained = _refuse_to_save
 
 
 @torch.no_grad()
@@ -100,4 +116,5 @@ def convert(
     # One at a time, so that each module's old weights are freed before the next one's are made.
     for name in conversion.converted:
         model.set_submodule(name, survey.replacements.pop(name).make(granularity).train(model.training))
+        _guard_parents(model, name)
     return conversion
