@@ -44,6 +44,17 @@ TEST(Trend, AStepFailsOnlyPastTheLimit) {
   EXPECT_EQ(find_trend(history, {.max_slowdown = 0.07}).ruling, Ruling::passed);
 }
 
+TEST(Trend, AReportThatIsNamedAfterItsCommitGoesByTheFirstDigits) {
+  History history = with_step(20, 12, 1.06);
+  const std::string commit = "0123456789ab" + std::string(28, 'c');
+  history[12].path = "history/" + commit + ".json";
+  history[12].report.labels["commit"] = commit;
+  const Trend trend = find_trend(history, {});
+  const std::string text = terminal_text(present_trend(trend, history));
+  EXPECT_TRUE(has(text, "step +6.0% at commit 0123456789ab"));
+  EXPECT_FALSE(has(text, commit));
+}
+
 TEST(Trend, ADriftThatTheGatePassesFails) {
   const History history = history_of(100, [](int at) { return std::pow(1.01, std::max(0, at - 40)); });
   EXPECT_EQ(compare_reports({history[98].report}, history[99].report, {}).ruling, Ruling::passed);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/text/text.hpp"
 #include "report/render/changes.hpp"
@@ -34,6 +35,7 @@ class TrendPresenter {
  private:
   static constexpr std::size_t kMostPanels = 24;
   static constexpr std::size_t kFewestPanels = 6;
+  static constexpr std::size_t kShortCommit = 12;
   static constexpr std::size_t kMostMovements = 3;  // of a course, in a table for people
 
   static bool is_notable(const Course& course) {
@@ -42,7 +44,22 @@ class TrendPresenter {
 
   [[nodiscard]] std::string report_name(std::size_t at) const {
     const std::string commit = history_[at].report.user_commit();
-    return commit.empty() ? history_[at].path : fmt::format("{} (commit {})", history_[at].path, commit);
+    return commit.empty() || is_named_by_commit(at)
+               ? short_name(at)
+               : fmt::format("{} (commit {})", history_[at].path, commit);
+  }
+
+  // As in history/$COMMIT.json, where the first digits say as much as the whole path.
+  [[nodiscard]] bool is_named_by_commit(std::size_t at) const {
+    const std::string commit = history_[at].report.user_commit();
+    return commit.size() > kShortCommit &&
+           commit.find_first_not_of("0123456789abcdef") == std::string::npos &&
+           std::filesystem::path(history_[at].path).stem() == commit;
+  }
+
+  [[nodiscard]] std::string short_name(std::size_t at) const {
+    return is_named_by_commit(at) ? "commit " + history_[at].report.user_commit().substr(0, kShortCommit)
+                                  : history_[at].path;
   }
 
   [[nodiscard]] std::string kernel_name(const Course& course) const {
@@ -70,18 +87,22 @@ class TrendPresenter {
     return list;
   }
 
-  // The `most` latest.
-  [[nodiscard]] std::string movements_of(const Course& course, std::size_t most) const {
-    const std::size_t left_out = course.movements.size() - std::min(most, course.movements.size());
+  // A table for people has only the latest ones, with short names.
+  [[nodiscard]] std::string movements_of(const Course& course, bool briefly) const {
+    const std::size_t count = course.movements.size();
+    const std::size_t left_out = briefly ? count - std::min(kMostMovements, count) : 0;
+    const auto name = [&](std::size_t report) {
+      return briefly ? short_name(report) : history_[report].path;
+    };
     std::vector<std::string> parts;
     if (left_out > 0) parts.push_back(fmt::format("{} earlier", left_out));
-    for (std::size_t at = left_out; at < course.movements.size(); ++at) {
+    for (std::size_t at = left_out; at < count; ++at) {
       const Movement& movement = course.movements[at];
       const std::string size = ratio_cell(movement.time_ratio).text;
-      const std::string& first = history_[movement.first].path;
+      const std::string first = name(movement.first);
       parts.push_back(movement.kind == Movement::Kind::step
                           ? fmt::format("step {} at {}", size, first)
-                          : fmt::format("drift {} from {} to {}", size, first, history_[movement.last].path));
+                          : fmt::format("drift {} from {} to {}", size, first, name(movement.last)));
     }
     return joined(parts, "; ");
   }
@@ -98,17 +119,19 @@ class TrendPresenter {
     for (const Course& course : trend_.courses) {
       if (!table.main && !is_notable(course)) continue;
       std::vector<doc::Cell>& cells = table.rows.emplace_back();
+      // Where the newest result did not pass, the fitted times are those of earlier reports.
+      const bool is_timed = csv || (course.change != Change::missing && course.change != Change::wrong);
       cells = {{course.id},
                {csv ? course.kernel : kernel_name(course)},
                {std::string(name_of(course.change)), std::nullopt, tone_of(course.change, true)},
-               ratio_cell(course.time_ratio),
+               is_timed ? ratio_cell(course.time_ratio) : doc::Cell{},
                time_cell(course.reference_us),
-               time_cell(course.current_us),
+               is_timed ? time_cell(course.current_us) : doc::Cell{},
                share_cell(course.noise, 1),
                {!course.began ? ""
                 : csv         ? history_[*course.began].path
                               : report_name(*course.began)},
-               {movements_of(course, csv ? course.movements.size() : kMostMovements)},
+               {movements_of(course, /*briefly=*/!csv)},
                {course.reason}};
       if (!csv) continue;
       cells.push_back({course.launching});
@@ -163,7 +186,7 @@ class TrendPresenter {
                             : course.change == Change::added     ? Status::skip
                                                                  : Status::pass;
       tests.push_back({"trend." + kernel_name(course), course.id, result, message,
-                       movements_of(course, course.movements.size())});
+                       movements_of(course, /*briefly=*/false)});
     }
     if (trend_.ruling != Ruling::passed) {
       tests.push_back(
