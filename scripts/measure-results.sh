@@ -3,9 +3,9 @@
 #
 #   scripts/measure-results.sh DIRECTORY [NAME...]
 #
-# Without names it makes them all, which takes about 45 minutes on an H100. FP8BENCH names the program.
-# The reports pytorch/* need a python3 with fp8bench, PyTorch and transformers. FP8BENCH_MODEL may be the folder of
-# the real model that one of them would download.
+# A name may be a glob. Without names it makes them all, which takes about an hour on an H100. FP8BENCH names the program.
+# It needs Nsight Compute, and a python3 with fp8bench, PyTorch, Triton, transformers and DeepGEMM. FP8BENCH_MODEL may be
+# the folder of the real model that pytorch/logits would download.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -14,39 +14,49 @@ if (($# == 0)) || [[ $1 == -* ]]; then
   echo "usage: $0 DIRECTORY [NAME...]" >&2
   exit 2
 fi
-directory=$1
+directory=$(realpath --canonicalize-missing --relative-to=. "$1")
 shift
-names=("$@")
-made=0
+names=("${@:-*}")
+declare -A known
 failed=()
 
 wanted() {
-  ((${#names[@]} == 0)) || [[ " ${names[*]} " == *" $1 "* ]]
+  local pattern status=1
+  for pattern in "${names[@]}"; do
+    # shellcheck disable=SC2053 # it is a glob
+    if [[ $1 == $pattern ]]; then known[$pattern]=yes status=0; fi
+  done
+  return $status
 }
 
-# report NAME COMMAND ARGUMENT...
-report() {
-  local name=$1
+# step NAME COMMAND... runs a command that writes NAME's files, and takes out of them what must not be published.
+step() {
+  local name=$1 path=$directory/$1
   shift
   wanted "$name" || return 0
-  made=$((made + 1))
-  mkdir -p "$(dirname "$directory/$name")"
-  echo "$name" >&2
-  "$program" "$@" -o "$directory/$name.json" >/dev/null || failed+=("$name")
+  mkdir -p "$(dirname "$path")"
+  echo "$name, after $SECONDS s" >&2
+  "$@" || failed+=("$name")
+  find "$directory" -type f '(' -path "$path.*" -o -path "$path/*" ')' \
+    -exec sed -i -e "s|$root/||g" -e 's/"serial": "[^"]*"/"serial": null/g' {} +
 }
 
-# pytorch_report NAME SCRIPT ARGUMENT...
-pytorch_report() {
-  local name=pytorch/$1 script=$root/scripts/pytorch/$2
-  shift 2
-  wanted "$name" || return 0
-  made=$((made + 1))
-  mkdir -p "$directory/pytorch"
-  echo "$name" >&2
-  python3 "$script" "$@" >"$directory/$name.json" || failed+=("$name")
+into() { "${@:2}" >"$1"; }
+
+exits() {
+  local status=0
+  "${@:2}" >/dev/null || status=$?
+  ((status == $1))
 }
+
+# Each takes a name, and then the arguments of the program or the script.
+report() { step "$1" exits 0 "$program" "${@:2}" -o "$directory/$1.json"; }
+failing_report() { step "$1" exits 1 "$program" "${@:2}" -o "$directory/$1.json"; }
+pytorch_report() { step "pytorch/$1" into "$directory/pytorch/$1.json" python3 "$root/scripts/pytorch/$2" "${@:3}"; }
+profile() { step "profiles/$1" into "$directory/profiles/$1.csv" "$root/scripts/measure-profile.py" "$program" "${@:2}"; }
 
 plugins=$(realpath --relative-to=. "$root/examples/python")
+own_plugins=$(realpath --relative-to=. "$root/scripts/plugins")
 gemma=4096x3840,3840x2048,15360x3840,3840x7680
 mx_layers=4096x7168,7168x2048,6144x4096,4096x14336
 modes=(--granularity 'tensor,row,block')
@@ -77,11 +87,13 @@ gradients=4096x7168x4096,4096x14336x4096,6144x4096x4096,7168x2048x4096
 report training-gradients run --shapes $gradients --granularity group --dtype fp32 --add false,true
 report training-casts run --op quantize --shapes 4096x4096,16384x7168 --granularity tensor,row,group,block,mx \
   --transpose only,both --steady false
+report training-deepgemm run --shapes $gradients --granularity group --dtype fp32 --add "${ours[@]}" \
+  --plugin "$own_plugins/deepgemm_in_place.py" --match none --tolerance 1e9
 report corners run corners
 report training-add run --shapes 4096x4096x8192,4096x7168x2048 --accumulate precise,fast --dtype fp32 --add
 if wanted random; then
   mkdir -p "$directory"
-  "$root/scripts/random-sweep.py" 4 >"$directory/random-config.json"
+  "$root/scripts/random-sweep.py" 5 >"$directory/random-config.json"
   report random run "$directory/random-config.json" --max-time-s 0.02 --min-samples 10 --case-timeout 10s
   rm "$directory/random-config.json"
 fi
@@ -106,6 +118,14 @@ report advise-llama-3-8b advise --model llama-3-8b
 report advise-deepseek-v3 advise --model deepseek-v3 --tp 8
 report bringup bringup
 
+two_cases=(--m '16,64' --n 4096 --k 7168)
+failing_report walkthrough/mine run --m 16 --n 4096 --k 7168 --plugin "$own_plugins/mine.py" --dump-failures dumps
+report walkthrough/main run "${two_cases[@]}"
+failing_report walkthrough/slower run "${two_cases[@]}" --baseline "$directory/walkthrough/main.json" \
+  --kernels fp8bench:persistent-64x64,cublaslt
+report walkthrough/node bringup --quick --node gpu-01
+step python python3 "$root/scripts/measure-python.py" "$directory/python" --calls 2
+
 report library run --op gemm,linear,mlp --m 16,1000 --nk 5120x5120 --granularity tensor,block "${ours[@]}" --steady false \
   --plugin "$(realpath --relative-to=. "$(dirname "$program")")/plugins/libforwarding_plugin.so"
 pytorch_report calls calls.py
@@ -122,15 +142,25 @@ for repeat in 1 2 3 4; do
   report "company/lone-$repeat" run company "${ours[@]}"
 done
 report scaled-mm run --m 1,16,128,4096 --nk 4096x7168,7168x2048 --kernels cublaslt-heuristic --plugin "$plugins/scaled_mm.py"
-if wanted gate; then
-  made=$((made + 1))
-  "$root/scripts/measure-gate.sh" "$directory/gate" persistent-64x64 lowlatency-32x64-split2 || failed+=(gate)
-fi
+step gate "$root/scripts/measure-gate.sh" "$directory/gate" persistent-64x64 lowlatency-32x64-split2
 
-if ((made < ${#names[@]})); then
-  echo "$0: only $made of these are names of reports: ${names[*]}" >&2
-  exit 2
-elif ((${#failed[@]} > 0)); then
-  echo "$0: these did not pass: ${failed[*]}" >&2
+profile prefill --shapes 4096x6144x4096,512x4096x14336 --granularity tensor,block
+profile decode --flush --m 16,128 --nk 2112x7168,7168x16384 --granularity block
+profile portable --flush --m 32 --nk 7168x2048,4096x14336 --kernels fp8bench:portable
+profile mxfp8 --flush --m 16,128 --nk 4096x7168 --granularity mx
+profile gradients --shapes 4096x7168x4096 --granularity group --dtype fp32 --add false,true
+profile quantize --op quantize --shapes 16384x7168 --granularity column
+profile experts experts --m 16384 --filter '*x4096x7168/*' --filter '*x2048x768/*'
+profile layers --op moe --m 16384 --top-k 8 --experts 256 --nk 256x7168 --granularity block
+profile layers-wide --op moe --m 16384 --top-k 8 --experts 128 --nk 768x2048 --granularity block
+
+for pattern in "${names[@]}"; do
+  if [[ -z ${known[$pattern]:-} ]]; then
+    echo "$0: no report is called $pattern" >&2
+    exit 2
+  fi
+done
+if ((${#failed[@]} > 0)); then
+  echo "$0: these did not end as they should: ${failed[*]}" >&2
   exit 1
 fi
