@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/core/names.hpp"
+#include "base/text/text.hpp"
 
 namespace fp8bench::config {
 namespace {
@@ -48,11 +49,15 @@ Grid::Grid(const Operation& op, std::vector<const Setting*> settings, const Node
     workloads_ = reader.matrices(*weights, find(settings_, "tensors"), find(settings_, "weight_order"),
                                  find(settings_, "activations"));
   } else if (const unsigned missing = (has_n_ ? kM | kN | kK : kM | kK) & ~given; missing != 0) {
-    sweep.fail(fmt::format(
-        "{} is missing {}; sizes come from {}{}", op.name, size_names(missing),
-        has_n_ ? "m, n and k, or from nk, shapes, model or weights" : "m and k, or from shapes or weights",
-        names_model && !op.takes("model") ? ". `model` serves only " + key_named("model").served("and")
-                                          : ""));
+    std::vector<std::string> sources;
+    for (const char* key : {"nk", "shapes", "model", "weights"}) {
+      if (!key_named(key).of_some_ops || op.takes(key)) sources.emplace_back(key);
+    }
+    sweep.fail(fmt::format("{} is missing {}; sizes come from {}, or from {}{}", op.name, size_names(missing),
+                           has_n_ ? "m, n and k" : "m and k", joined_with(sources, "or"),
+                           names_model && !op.takes("model")
+                               ? ". `model` serves only " + key_named("model").served("and")
+                               : ""));
   }
 }
 

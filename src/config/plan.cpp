@@ -218,6 +218,11 @@ class Planner {
           "`advise` a whole pass");
     }
     if (workload != nullptr) layer_remarks_.insert(workload->notes.begin(), workload->notes.end());
+    if (workload != nullptr && workload->tp > 1 && spec.mixture.ep > 1 && !is_whole_pass_) {
+      remarks_.emplace(
+          "tp slices each expert and ep deals the experts out, so this is one of tp times ep GPUs; for whole "
+          "experts, leave tp out");
+    }
     if (draft.stored_weights != nullptr)
       remarks_.emplace("FP8 weights keep their stored format, granularity and scales");
     plan_.has_fp8_weights |= draft.stored_weights != nullptr;

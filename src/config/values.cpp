@@ -15,6 +15,8 @@
 namespace fp8bench {
 namespace {
 
+constexpr std::size_t kUuidDigits = 32;
+
 using config::folded;
 using config::trimmed;
 
@@ -141,9 +143,17 @@ int parse_sm(std::string_view text, std::string_view where) {
   return version;
 }
 
+std::string as_uuid(std::string_view text) {
+  std::string word = folded(text);
+  const bool is_mig = remove_prefix(word, "mig");
+  const bool has_prefix = is_mig || remove_prefix(word, "gpu");
+  const bool fits = has_prefix ? !word.empty() && word.size() <= kUuidDigits : word.size() == kUuidDigits;
+  if (!fits || word.find_first_not_of("0123456789abcdef") != std::string::npos) return "";
+  return (is_mig ? "MIG-" : "GPU-") + with_dashes(word);
+}
+
 DeviceChoice parse_device(std::string_view text, std::string_view where) {
   using Kind = DeviceChoice::Kind;
-  constexpr std::size_t kUuidDigits = 32;
   std::string word = folded(text);
   if (word == "cpu") return {.kind = Kind::cpu};
   if (word == "auto") return {.kind = Kind::automatic};
@@ -152,13 +162,9 @@ DeviceChoice parse_device(std::string_view text, std::string_view where) {
   if (word.size() != kUuidDigits && to_number<double>(text)) {
     return {.index = static_cast<int>(parse_integer(text, 0, INT_MAX, where))};
   }
-  const bool is_mig = remove_prefix(word, "mig");
-  const bool has_prefix = is_mig || remove_prefix(word, "gpu");
-  const bool fits = has_prefix ? !word.empty() && word.size() <= kUuidDigits : word.size() == kUuidDigits;
-  if (!fits || word.find_first_not_of("0123456789abcdef") != std::string::npos) {
-    refuse(where, text, "is not a device: give a GPU's index or UUID, 'cpu' or 'auto'");
-  }
-  return {.kind = Kind::uuid, .uuid = (is_mig ? "MIG-" : "GPU-") + with_dashes(word)};
+  const std::string uuid = as_uuid(word);
+  if (uuid.empty()) refuse(where, text, "is not a device: give a GPU's index or UUID, 'cpu' or 'auto'");
+  return {.kind = Kind::uuid, .uuid = uuid};
 }
 
 ScaleChoice parse_scale(std::string_view text, std::string_view where) {

@@ -40,6 +40,8 @@ double parse_percentage(std::string_view text, std::string_view where);
 std::int64_t parse_bytes(std::string_view text, std::string_view where);
 // Takes 90, 9.0, sm_90 and sm90a.
 int parse_sm(std::string_view text, std::string_view where);
+// A GPU's UUID, or the start of one, as the driver writes it. Empty if the text is neither.
+std::string as_uuid(std::string_view text);
 DeviceChoice parse_device(std::string_view text, std::string_view where);
 
 ScaleChoice parse_scale(std::string_view text, std::string_view where);

@@ -179,7 +179,7 @@ TEST(Check, RefusesTensorsAndClaimsThatDoNotFit) {
   const TensorMap quantization = recorded("quantize_row_bf16");
   const std::vector<std::tuple<TensorMap, Metadata, std::string>> faults{
       {{}, {}, "the tensors to check are missing"},
-      {without(gemm, "w_scale"), {}, "the tensor 'w_scale' is missing"},
+      {without(gemm, "w_scale"), {}, "the tensor 'w_scale' is missing: gemm has x [M,K]"},
       {without(quantization, "input"), {}, "the tensor 'input' is missing"},
       {with(gemm, "w", filled("F8_E4M3", {256, 500})), {}, "must be [N, 512]"},
       {gemm, {{"transposed", "w"}}, "must be [512, N]"},

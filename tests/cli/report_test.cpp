@@ -54,6 +54,12 @@ TEST(CompareCommand, JudgesTheRaceInOneReportAndReportOnlyShowsIt) {
       run_program({"report", source_path("results/h100/bringup.json"), "--versus", "fastest"}).exit_code, 2);
 }
 
+TEST(ReportCommand, SaysWhichKindsItReads) {
+  const Outcome outcome = run_program({"report", source_path("results/h100/probe.json")});
+  EXPECT_EQ(outcome.exit_code, 2);
+  EXPECT_PRED2(contains, outcome.err, "`advise`, `bringup` and `fleet`");
+}
+
 TEST(CompareCommand, TakesTheBaselinesOfTheCurrentGpuModel) {
   const ScratchDirectory scratch;
   const std::string h100 = scratch.write("h100.json", report_with("100"));

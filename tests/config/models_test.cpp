@@ -163,6 +163,14 @@ TEST(Models, GiveMlpAndMoeTheirBlocks) {
   EXPECT_PRED2(contains, refusal_of(R"({"op":"mlp","model":"qwen3-235b-a22b"})"), "has no dense MLPs");
 }
 
+TEST(Models, SayThatTpAndEpMultiply) {
+  const auto notes = [](const std::string& more) {
+    return joined(plan_of(R"({"op":"moe","model":"deepseek-v3","m":1,"ep":8)" + more + "}").notes, "\n");
+  };
+  EXPECT_PRED2(contains, notes(R"(,"tp":8)"), "one of tp times ep GPUs");
+  EXPECT_FALSE(contains(notes(""), "tp times ep"));
+}
+
 class ModelConfig : public testing::Test {
  protected:
   [[nodiscard]] Flags flags(const std::string& members, const std::string& tp = "1") const {

@@ -75,6 +75,16 @@ def test_a_tensor_that_nothing_used_is_undecided(gemm):
     assert fp8bench.check(**gemm, b=gemm["out"], c=gemm["out"], ignore=["b", "c"])
 
 
+def test_a_static_scale_is_explained_in_pythons_terms():
+    hidden = torch.randn(4, 128, generator=torch.Generator().manual_seed(0)).bfloat16()
+    tensors = {"input": hidden, "quantized": (hidden.float() / 0.5).to(FP8)}
+    with pytest.raises(ValueError, match="scale must be a tensor"):
+        fp8bench.check(**tensors, scale=0.5)
+    with pytest.raises(AssertionError, match=r'--scale is claims=\{"scale"'):
+        fp8bench.assert_correct(**tensors, scale=torch.tensor(0.5))
+    assert fp8bench.check(**tensors, scale=torch.tensor(0.5), claims={"scale": "static"})
+
+
 def test_strides_do_not_matter(gemm):
     def spread(tensor):
         wider = tensor.new_empty((2 * len(tensor) + 1, 3 * tensor.shape[1]))

@@ -3,6 +3,7 @@
 import functools
 import html
 import json
+import pickle
 import signal
 import sys
 import types
@@ -152,7 +153,7 @@ def test_ctrl_c_keeps_the_finished_cases_and_the_next_run_is_whole():
 
     with pytest.raises(fp8bench.Interrupted) as raised:
         fp8bench.run(**LONG, progress=progress, output="part.json")
-    report = raised.value.report
+    report = pickle.loads(pickle.dumps(raised.value)).report  # as from a pool of processes
     assert "/2000 cases" in lines[-1] and 0 < len(report.rows) < 2000
     assert not report.passed and not report.data["complete"]
     assert json.loads(Path("part.json").read_text()) == report.data

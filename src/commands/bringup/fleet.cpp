@@ -45,9 +45,9 @@ std::set<std::string> cleared_uuids(const std::vector<ReportDigest>& digests,
 
 void hold_to_order(NodeState& state, const FleetOptions& options) {
   if (state.gpu_count && state.gpu_count < options.expected_gpus) {
-    add_finding(
-        state.node, Grade::fail,
-        fmt::format("it has {} usable GPUs, and {} were ordered", *state.gpu_count, *options.expected_gpus));
+    add_finding(state.node, Grade::fail,
+                fmt::format("it has {}, and {} were ordered", counted(*state.gpu_count, "usable GPU"),
+                            *options.expected_gpus));
   }
   for (FleetGpu& gpu : state.gpus) {
     const std::string reason = describe_order(gpu.name, options.expected_model);

@@ -126,13 +126,13 @@ Chart ranking_chart(const Fleet& fleet) {
     dots.points.push_back({static_cast<double>(*gpu.rank), 100 * *gpu.tflops_share,
                            fmt::format("{} GPU {}", gpu.node, gpu.index)});
   }
+  Chart chart{"ranking", "Throughput by rank", "Each GPU against the median of its group."};
+  if (dots.points.empty()) return chart;
   const double limit = 100 * (1 - kPeerLimits.warn);
   const doc::Series guide{
       "outliers are below", {{1, limit}, {static_cast<double>(ranked), limit}}, Mark::guide};
-  return {"ranking",
-          "Throughput by rank",
-          "Each GPU against the median of its group.",
-          {Plot{"", {"rank"}, {"% of the median"}, {std::move(dots), guide}}}};
+  chart.panels.emplace_back(Plot{"", {"rank"}, {"% of the median"}, {std::move(dots), guide}});
+  return chart;
 }
 
 void add_tests(Document& document, const Fleet& fleet) {

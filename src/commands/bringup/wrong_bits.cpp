@@ -116,7 +116,7 @@ std::string describe(const LoadResult& load) {
   if (load.mismatches == 0) return fmt::format("the load `{}` was wrong: {}", load.name, load.reason);
   return fmt::format(
       "under the load `{}`, {} ({} wrong in {} passes)", load.name,
-      load.faulty_sm ? fmt::format("SM {} is faulty", *load.faulty_sm) : "errors follow no one SM",
+      load.faulty_sm ? fmt::format("SM {} is faulty", *load.faulty_sm) : "errors were traced to no one SM",
       counted(load.mismatches, "word"), load.passes);
 }
 

@@ -134,14 +134,17 @@ FileCheck::FileCheck(const SafetensorsFile& file, const Metadata& flags, Backend
     : file_(file), home_(home), flags_(flags) {
   const StatedClaim stated = read_claim(flags, file.metadata());
   claim_ = stated.claim;
-  DumpReader dump(file, home, expected_tensors(), claim_.ignored);
+  DumpReader dump(file, home, claim_.ignored);
   naming(file.label(), [&] {
     std::vector<const Operation*> order = operations();
     std::stable_partition(order.begin(), order.end(), [&](const Operation* operation) {
       return claim_.op ? operation->name == claim_.op : operation->recognizes(dump);
     });
     for (const Operation* operation : order) {
-      if (readings_.empty()) readings_ = operation->read(dump, claim_);
+      if (!readings_.empty()) break;
+      dump.expect(fmt::format("{} has {}; `fp8bench check --help` lists every operation's", operation->name,
+                              operation->dump_tensors));
+      readings_ = operation->read(dump, claim_);
     }
     if (readings_.empty()) throw InputError("the tensors to check are missing: " + expected_tensors());
     if (const std::string& found = readings_.front().spec.op; flags.contains("op") && found != claim_.op)

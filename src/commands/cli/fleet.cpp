@@ -49,7 +49,7 @@ std::vector<std::string> cleared_gpus(const FleetFlags& flags) {
   std::vector<std::string> uuids;
   for (const std::string& list : flags.cleared) {
     for (const std::string_view word : config::split(list, ",")) {
-      uuids.push_back(parse_device(word, "--cleared").uuid);
+      uuids.push_back(as_uuid(word));
       if (uuids.back().empty())
         throw InputError(fmt::format("--cleared: {} is not a GPU's UUID", quoted_text(word)));
     }

@@ -7,6 +7,7 @@
 
 #include "base/core/errors.hpp"
 #include "base/os/messages.hpp"
+#include "base/text/text.hpp"
 #include "commands/advise/json.hpp"
 #include "commands/advise/present.hpp"
 #include "commands/cli/bringup.hpp"
@@ -61,6 +62,13 @@ int report(const ReportFlags& flags) {
   std::vector<SavedReport> files;
   for (const std::string& path : flags.paths) {
     const SavedReport& file = files.emplace_back(read_saved_report(path));
+    if (!is_bringup_kind(file.kind) && file.kind != advise::kAdviceKind && file.kind != "run" &&
+        file.kind != "check") {
+      throw InputError(
+          fmt::format("{} is of the kind {}, but `report` reads what `run`, `check`, `advise`, `bringup` and "
+                      "`fleet` write",
+                      path, quoted_text(file.kind)));
+    }
     if (file.kind != files.front().kind) {
       throw InputError(fmt::format("{} is a {} report, but {} is a {} report; render each kind on its own",
                                    path, file.kind, files.front().path, files.front().kind));

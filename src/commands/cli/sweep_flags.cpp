@@ -17,7 +17,7 @@ std::string value_name(const Key& key) {
     case Type::integer: return "N";
     case Type::number: return "X";
     case Type::boolean: return "[BOOL]";
-    case Type::shape: return key.sizes == (kN | kK) ? "NxK" : "MxNxK";
+    case Type::shape: return key.sizes == kM ? "N,N,..." : key.sizes == (kN | kK) ? "NxK" : "MxNxK";
     case Type::scale: return "SCALE";
     case Type::sm: return "SM";
     case Type::device: return "DEVICE";

@@ -14,9 +14,12 @@ namespace fp8bench {
 // Each getter throws InputError where the tensor is missing or unfit.
 class DumpReader {
  public:
-  // `expected` tells the user which tensors a file should have. The `ignored` ones count as missing.
-  DumpReader(const SafetensorsFile& file, Backend& home, std::string expected, std::set<std::string> ignored)
-      : file_(file), home_(home), expected_(std::move(expected)), ignored_(std::move(ignored)) {}
+  // The `ignored` tensors count as missing.
+  DumpReader(const SafetensorsFile& file, Backend& home, std::set<std::string> ignored)
+      : file_(file), home_(home), ignored_(std::move(ignored)) {}
+
+  // What the user is told if a tensor is missing.
+  void expect(std::string tensors) { expected_ = std::move(tensors); }
 
   // The backend in whose memory the tensors lie. Only it can read them, and it holds what is made of them.
   [[nodiscard]] Backend& home() const { return home_; }

@@ -52,6 +52,8 @@ def check(*, claims: Mapping[str, object] | None = None, **named: object) -> Ver
     if not isinstance(claims, (Mapping, type(None))):
         raise ValueError(f"claims must be a dict, not a {type(claims).__name__}")
     arrays = {name: array for name, value in named.items() if (array := dense(name, value)) is not None}
+    if "quantized" in arrays and "scale" not in arrays and named.get("scale") is not None:
+        raise ValueError('scale must be a tensor; the claim of that name goes in claims={"scale": ...}')
     texts = {
         name: as_text(value) for name, value in named.items() if name not in arrays and value is not None
     }
@@ -90,5 +92,7 @@ def assert_correct(*, claims: Mapping[str, object] | None = None, **named: objec
     if verdict.cause:
         lines.append(f"cause: {verdict.cause}")
     if flag := re.search(r"--([a-z-]+)", verdict.reason):
-        lines.append(f"In Python, {flag[0]} is the keyword {flag[1].replace('-', '_')}.")
+        key = flag[1].replace("-", "_")
+        place = f'claims={{"{key}": ...}}' if key == "scale" else f"the keyword {key}"
+        lines.append(f"In Python, {flag[0]} is {place}.")
     raise AssertionError("\n".join(lines + verdict.notes))

@@ -23,18 +23,23 @@ class Interrupted(KeyboardInterrupt):
     """Ctrl-C ended a sweep. `report` has the cases that were finished."""
 
     def __init__(self, report: Report) -> None:
-        super().__init__("the finished cases are in this exception's `report`")
+        super().__init__(report)
         self.report = report
+
+    def __str__(self) -> str:
+        return "the finished cases are in this exception's `report`"
 
 
 class GpuLost(RuntimeError):
     """A kernel faulted, and so this process cannot use the GPU again. `report` has the rows up to there."""
 
     def __init__(self, reason: str, report: Report) -> None:
-        super().__init__(
-            f"{reason}\nRestart Python. Under `fp8bench run --plugin FILE.py`, a fault costs only its row."
-        )
+        super().__init__(reason, report)  # pickle makes it again from these
         self.report = report
+
+    def __str__(self) -> str:
+        advice = "Restart Python. Under `fp8bench run --plugin FILE.py`, a fault costs only its row."
+        return f"{self.args[0]}\n{advice}"
 
 
 def run(
