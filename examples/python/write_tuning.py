@@ -7,5 +7,8 @@ import json
 import sys
 
 with open(sys.argv[1], encoding="utf-8") as report:
-    winners = [row for row in json.load(report)["results"] if row.get("winner")]
+    rows = json.load(report)["results"]
+winners = [row for row in rows if row.get("winner")]
+if undecided := {row["id"] for row in rows} - {row["id"] for row in winners}:
+    sys.exit(f"no variant passed and was timed undisturbed in {', '.join(sorted(undecided))}")
 print(json.dumps({row["case"]["m"]: row["variant_value"] for row in winners}, indent=2))

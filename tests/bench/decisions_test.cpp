@@ -226,6 +226,17 @@ TEST(CublasLtRules, RestateWhatTheyCanAndNameWhatTheyCannot) {
   EXPECT_TRUE(contains(cublaslt_refusal(product_of(spec)), "e5m2"));
 }
 
+TEST(CublasLtRules, TilesThatHangAreLeftOutOnlyWhereTheyDo) {
+  Product problem = product_of(gemm_case(240, 592, 640, Granularity::row));
+  const CublasLtConfig hanging{.algo = 66, .tile = 57, .option = 4};
+  EXPECT_FALSE(may_hang(problem, hanging));
+  problem.adds = true;
+  EXPECT_TRUE(may_hang(problem, hanging));
+  EXPECT_FALSE(may_hang(problem, {.algo = 66, .tile = 20, .option = 7}));
+  problem.w.scaling = kPerTensor;
+  EXPECT_FALSE(may_hang(problem, hanging));
+}
+
 TEST(Sampling, PowerIsProbedWhereArithmeticCanReachTheCap) {
   const auto of_gemm = [](double m, double n, double k) {
     return may_reach_cap(2 * m * n * k, (m + n) * k + 2 * m * n);

@@ -1,7 +1,6 @@
 """`fp8bench.nn.convert`, on small models of `transformers` with random weights."""
 
 import copy
-import pickle
 
 import pytest
 import safetensors.torch
@@ -234,7 +233,7 @@ def test_a_converted_models_state_loads_into_another(gpu):
 def test_a_converted_model_refuses_what_would_lose_its_weights(gpu):
     model = model_of("llama", gpu)
     first = nn.convert(model)
-    for each in (model, model.model, pickle.loads(pickle.dumps(model))):
+    for each in (model, model.model, copy.deepcopy(model)):
         with pytest.raises(NotImplementedError, match="state_dict"):
             each.save_pretrained("saved")
     second = nn.convert(model, "row")

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "bench/contenders/cublaslt/config.hpp"
 #include "kernels/problems.hpp"
 
 namespace fp8bench {
@@ -21,6 +22,9 @@ Product with_rows(Product problem, int64_t rows);
 
 // The documented limit of the FP8 GEMM that `problem` breaks, or "". The library itself gives no reason.
 std::string cublaslt_refusal(const Product& problem, bool grouped = false);
+
+// Whether the search must leave out a configuration that the library would accept.
+bool may_hang(const Product& problem, const CublasLtConfig& config);
 
 // With the only MXFP8 scales that cuBLASLt takes. Block scales that are powers of two can be repeated to
 // those.

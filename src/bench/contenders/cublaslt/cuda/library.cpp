@@ -139,7 +139,7 @@ class DescribedGemm : public CublasLtGemm {
     if (suggested_algorithms_.contains(config)) return true;
     const std::optional<cublasLtMatmulAlgo_t> algorithm = algorithm_of(config);
     cublasLtMatmulHeuristicResult_t result{};
-    return algorithm && may_use(config) &&
+    return algorithm && may_use(config) && !may_hang(gemm_.problem, config) &&
            lt().MatmulAlgoCheck(handle(), operation_.handle.get(), gemm_.w.get(), gemm_.x.get(),
                                 gemm_.c.get(), gemm_.out.get(), &*algorithm,
                                 &result) == CUBLAS_STATUS_SUCCESS &&
