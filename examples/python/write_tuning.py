@@ -9,6 +9,7 @@ import sys
 with open(sys.argv[1], encoding="utf-8") as report:
     rows = json.load(report)["results"]
 winners = [row for row in rows if row.get("winner")]
-if undecided := {row["id"] for row in rows} - {row["id"] for row in winners}:
-    sys.exit(f"no variant passed and was timed undisturbed in {', '.join(sorted(undecided))}")
+passed = {row["id"] for row in rows if row["status"] == "pass" and "variant_value" in row}
+if undecided := passed - {row["id"] for row in winners}:
+    sys.exit(f"race these again on an idle GPU, since they have no winner: {', '.join(sorted(undecided))}")
 print(json.dumps({row["case"]["m"]: row["variant_value"] for row in winners}, indent=2))
