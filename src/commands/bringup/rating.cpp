@@ -16,7 +16,7 @@ namespace {
 
 using enum CheckStatus;
 
-// Healthy H100s and H200s keep 79 to 82% of the tensor cores' peak, and read 95 to 98% of the memory's.
+// Healthy H100s and H200s keep about 80% of the tensor cores' peak, and read about 96% of the memory's.
 constexpr Limits kPeakTflopsLimits{0.30, 0.40};
 constexpr Limits kPeakGbpsLimits{0.15, 0.25};
 // For models that have not been measured. GDDR memory spends a part of its rate on ECC.
