@@ -26,3 +26,4 @@ huggingface_hub.snapshot_download(sys.argv[1], local_dir=sys.argv[2], allow_patt
   HuggingFaceTB/SmolLM2-135M-Instruct "$model"
 python3 "$root/examples/capture_activations.py" "$model" "$root/docs/walkthrough.md" "$scratch/x.safetensors"
 "$program" advise --device cpu --weights "$model" --activations "$scratch/x.safetensors" -o "$directory/advise-smollm2.json" >/dev/null
+sed -i "s|$scratch/||g" "$directory/advise-smollm2.json"
