@@ -38,7 +38,7 @@ step() {
   echo "$name, after $SECONDS s" >&2
   "$@" || failed+=("$name")
   find "$directory" -type f '(' -path "$path.*" -o -path "$path/*" ')' \
-    -exec sed -i -e "s|$root/||g" -e 's/"serial": "[^"]*"/"serial": null/g' {} +
+    -exec sed -i -e "s|$root/||g" -e 's/"serial": "[^"]*", //g' {} +
 }
 
 into() { "${@:2}" >"$1"; }
