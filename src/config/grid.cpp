@@ -51,7 +51,7 @@ Grid::Grid(const Operation& op, std::vector<const Setting*> settings, const Node
   } else if (const unsigned missing = (has_n_ ? kM | kN | kK : kM | kK) & ~given; missing != 0) {
     std::vector<std::string> sources;
     for (const char* key : {"nk", "shapes", "model", "weights"}) {
-      if (!key_named(key).of_some_ops || op.takes(key)) sources.emplace_back(key);
+      if (key_named(key).serves(op)) sources.emplace_back(key);
     }
     sweep.fail(fmt::format("{} is missing {}; sizes come from {}, or from {}{}", op.name, size_names(missing),
                            has_n_ ? "m, n and k" : "m and k", joined_with(sources, "or"),

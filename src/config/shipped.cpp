@@ -63,7 +63,7 @@ fs::path find_config(const std::string& given) {
   if (name.starts_with(kFolder)) name = fs::path(name.substr(kFolder.size())).replace_extension();
   if (const auto index = find_name(name, names)) return shipped_folder() / (names[*index] + ".json");
   if (type == fs::file_type::directory) return given;
-  if (given.find_first_not_of("0123456789") == std::string::npos && !given.empty())
+  if (whole_number(given))
     throw InputError(given + ": no such file; a flag takes several values with commas, as in --m 16,32");
   throw InputError(
       fmt::format("{}: no such file{}", given, hint(fs::path(given).replace_extension(), names, "configs")));

@@ -148,7 +148,7 @@ std::string as_uuid(std::string_view text) {
   const bool is_mig = remove_prefix(word, "mig");
   const bool has_prefix = is_mig || remove_prefix(word, "gpu");
   const bool fits = has_prefix ? !word.empty() && word.size() <= kUuidDigits : word.size() == kUuidDigits;
-  if (!fits || word.find_first_not_of("0123456789abcdef") != std::string::npos) return "";
+  if (!fits || !is_hex(word)) return "";
   return (is_mig ? "MIG-" : "GPU-") + with_dashes(word);
 }
 

@@ -80,6 +80,8 @@ std::optional<std::size_t> whole_number(std::string_view digits) {
   return value;
 }
 
+bool is_hex(std::string_view text) { return text.find_first_not_of("0123456789abcdef") == std::string::npos; }
+
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -35,6 +35,9 @@ std::string did_you_mean(const std::optional<std::string>& choice, std::string_v
 // Nothing for anything but digits.
 std::optional<std::size_t> whole_number(std::string_view digits);
 
+// Whether it has only hexadecimal digits, in lower case.
+bool is_hex(std::string_view text);
+
 // Such as "1 case" and "2 cases".
 std::string counted(std::size_t count, std::string_view noun);
 

@@ -10,6 +10,7 @@
 
 #include "base/core/errors.hpp"
 #include "base/os/parallel.hpp"
+#include "base/text/text.hpp"
 #include "commands/cli/commands.hpp"
 #include "commands/cli/output.hpp"
 #include "report/record/json.hpp"
@@ -48,8 +49,7 @@ History load_history(const TrendFlags& flags) {
 // The newest report that has this file or commit.
 std::size_t place_in_history(const std::string& name, const History& history) {
   constexpr std::size_t kShortestHash = 7;
-  const bool is_hash =
-      name.size() >= kShortestHash && name.find_first_not_of("0123456789abcdef") == std::string::npos;
+  const bool is_hash = name.size() >= kShortestHash && is_hex(name);
   for (std::size_t at = history.size(); at-- > 0;) {
     const std::string commit = history[at].report.commit();
     if (!commit.empty() && (is_hash ? commit.starts_with(name) : commit == name)) return at;

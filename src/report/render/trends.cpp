@@ -52,8 +52,7 @@ class TrendPresenter {
   // As in history/$COMMIT.json, where the first digits say as much as the whole path.
   [[nodiscard]] bool is_named_by_commit(std::size_t at) const {
     const std::string commit = history_[at].report.user_commit();
-    return commit.size() > kShortCommit &&
-           commit.find_first_not_of("0123456789abcdef") == std::string::npos &&
+    return commit.size() > kShortCommit && is_hex(commit) &&
            std::filesystem::path(history_[at].path).stem() == commit;
   }
 
