@@ -95,7 +95,7 @@ struct Advice {
   std::vector<std::string> problems;  // why figures are missing
   std::vector<std::string> notes;     // the plan's
   std::vector<Line> lines;            // by rising tokens
-  std::vector<std::string> findings;  // of a saved advice, which keeps the conclusions that it came to
+  std::vector<std::string> findings;  // empty unless they were read from a file
 
   [[nodiscard]] bool has_routed_experts() const;
   [[nodiscard]] std::vector<int64_t> token_counts() const;

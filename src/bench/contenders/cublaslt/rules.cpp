@@ -57,8 +57,8 @@ std::string cublaslt_refusal(const Product& problem, bool grouped) {
   return "";
 }
 
-// With row scales and `c`, cuBLASLt 13.1 never ends in tiles such as 16 x 704 and 32 x 320 with option 4. It
-// has no call that gives a tile's size, so this covers all of the newer tiles.
+// With row scales and `c`, cuBLASLt 13.1 hangs with option 4 of tiles such as 16 x 704 and 32 x 320. It has
+// no call that gives a tile's size, so this covers all of the newer tiles.
 bool may_hang(const Product& problem, const CublasLtConfig& config) {
   constexpr int kFirstNewerTile = 36;  // CUBLASLT_MATMUL_TILE_8x128
   constexpr int kFirstHangingOption = 4;
