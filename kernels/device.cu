@@ -5,6 +5,7 @@
 
 #include "kernels/device.hpp"
 #include "kernels/driver_function.hpp"
+#include "kernels/why_no_gpu.hpp"
 
 namespace fp8bench {
 namespace {
@@ -55,7 +56,10 @@ DeviceLimits device_limits(int gpu) {
 
 int enter_current_gpu() {
   int gpu = 0;
-  cuda_check(cudaGetDevice(&gpu), "looking for a GPU");
+  const cudaError_t status = cudaGetDevice(&gpu);
+  if (status == cudaErrorInsufficientDriver || status == cudaErrorNoDevice)
+    throw CudaError("no usable GPU: " + why_no_gpu(status));
+  cuda_check(status, "looking for a GPU");
   static const auto get_context = driver_function<PFN_cuCtxGetCurrent_v4000>("cuCtxGetCurrent");
   CUcontext context = nullptr;
   if (get_context(&context) != CUDA_SUCCESS || context == nullptr)

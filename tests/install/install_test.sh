@@ -66,6 +66,8 @@ if [[ -n $nvcc ]]; then
   cmake -S "moved archive/share/fp8bench/examples/library" -B user -DCMAKE_PREFIX_PATH="$PWD/moved archive" \
     -DCUDAToolkit_ROOT="${nvcc%/bin/*}" >/dev/null
   cmake --build user >/dev/null
-  [[ $(CUDA_VISIBLE_DEVICES=-1 user/linear 2>&1 || true) == "planning: CUDA error while looking for a GPU"* ]]
+  # The library gives the program's reason for having no GPU.
+  reason=$(CUDA_VISIBLE_DEVICES=-1 "moved archive/bin/fp8bench" info --json | grep -oP '"no_gpu_reason": "\K[^"]+')
+  [[ $(CUDA_VISIBLE_DEVICES=-1 user/linear 2>&1 || true) == "planning: no usable GPU: $reason" ]]
   [[ $(ldd user/linear) != *libfmt* || $(ldd user/linear) == *"moved archive/lib/fp8bench/python/fp8bench/libfmt"* ]]
 fi

@@ -8,13 +8,10 @@
 #include "bench/device/version.hpp"
 #include "kernels/cuda_check.hpp"
 #include "kernels/device.hpp"
+#include "kernels/why_no_gpu.hpp"
 
 namespace fp8bench {
 namespace {
-
-std::string cuda_version_text(int version) {
-  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
-}
 
 std::string uuid_text(const cudaUUID_t& uuid) {
   std::string text = "GPU";
@@ -50,22 +47,6 @@ Gpu query_gpu(int index) {
       .max_sm_clock_mhz = clock_khz / 1e3,
       .reported_memory_gbps = reported_memory_gbps(index),
   };
-}
-
-std::string why_no_gpu(cudaError_t status) {
-  int driver = 0;
-  cudaDriverGetVersion(&driver);
-  if (driver == 0) return "no NVIDIA driver is installed";
-  if (status == cudaErrorInsufficientDriver) {
-    return fmt::format("the driver supports CUDA {} and this build needs {}; update the driver",
-                       cuda_version_text(driver), cuda_version_text(CUDART_VERSION));
-  }
-  if (status != cudaSuccess && status != cudaErrorNoDevice) {
-    return fmt::format("CUDA does not start: {}", cudaGetErrorString(status));
-  }
-  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  if (visible == nullptr) return "the driver finds no GPU";
-  return fmt::format("the driver finds no GPU with CUDA_VISIBLE_DEVICES='{}'", visible);
 }
 
 }  // namespace
