@@ -45,6 +45,11 @@ TEST(CompareCommand, JudgesTheRaceInOneReportAndReportOnlyShowsIt) {
   EXPECT_EQ(run_program({"compare", path, "--versus", "new"}).exit_code, 0);
   EXPECT_EQ(run_program({"compare", path, "--versus", "newer"}).exit_code, 2);
 
+  const Outcome no_plugin =
+      run_program({"compare", source_path("results/h100/example.json"), "--versus", "cublaslt"});
+  EXPECT_EQ(no_plugin.exit_code, 2);
+  EXPECT_PRED2(contains, no_plugin.err, "`fp8bench report FILE --versus cublaslt`");
+
   const Outcome shown = run_program({"report", path, "--versus", "old", "--strict"});
   EXPECT_EQ(shown.exit_code, 0) << shown.err;
   for (const char* part : {"Speedup over plugin:old", "2.00", "0.91"})

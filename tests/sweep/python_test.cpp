@@ -83,7 +83,7 @@ TEST_F(Python, ARaceNeedsTwoVersionsAndAGpu) {
   const auto run_with = [&](const Words& flags) { return run_program(command(kGemm, flags), environment); };
   expect_refusal(run_with({"--versus", "old"}),
                  "'old' is no contender of this run; choose fp8bench, cublaslt, plugin:mine or fastest");
-  expect_refusal(run_with({"--versus", "mine", "--max-slowdown", "5%"}), "needs another plug-in");
+  expect_refusal(run_with({"--versus", "mine", "--max-slowdown", "5%"}), "has none to judge");
   expect_refusal(run_with({"--versus", "fastest", "--max-slowdown", "5%"}), "gives only ratios");
   expect_refusal(run_with({"--plugin", old, "--max-slowdown", "5%"}), "--versus");
   expect_refusal(run_with({"--plugin", old, "--versus", "old", "--force"}), "--baseline");

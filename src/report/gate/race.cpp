@@ -62,7 +62,8 @@ void require_race(const std::string& versus, const std::vector<std::string>& ker
     throw InputError("--versus fastest gives only ratios; for a verdict, name the contender to hold against");
   if (other_plugins(versus, kernels).empty())
     throw InputError(fmt::format(
-        "a verdict against {} needs another plug-in in the run, as in --plugin old=FILE --plugin new=FILE",
+        "only plug-ins get a verdict against {0}, and this run has none to judge. Add one with --plugin, or "
+        "see the speedups with `fp8bench report FILE --versus {0}`",
         versus));
 }
 
