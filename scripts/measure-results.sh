@@ -91,11 +91,18 @@ report training-deepgemm run --shapes $gradients --granularity group --dtype fp3
   --plugin "$own_plugins/deepgemm_in_place.py" --match none --tolerance 1e9
 report corners run corners
 report training-add run --shapes 4096x4096x8192,4096x7168x2048 --accumulate precise,fast --dtype fp32 --add
-if wanted random; then
+if wanted random || wanted profiles/random; then
   mkdir -p "$directory"
-  "$root/scripts/random-sweep.py" 5 >"$directory/random-config.json"
-  report random run "$directory/random-config.json" --max-time-s 0.02 --min-samples 10 --case-timeout 10s
-  rm "$directory/random-config.json"
+  sample=$directory/random-config.json
+  "$root/scripts/random-sweep.py" 5 >"$sample"
+  report random run "$sample" --max-time-s 0.02 --min-samples 10 --case-timeout 10s
+  if wanted profiles/random; then
+    # The four cases with the least speedup follow the listing's first line.
+    listing=$("$root/scripts/random-sweep.py" "$directory/random.json")
+    mapfile -t worst < <(awk 'NR > 1 && NR <= 5 { print "--filter=" $NF }' <<<"$listing")
+    profile random "$sample" "${worst[@]}"
+  fi
+  rm "$sample"
 fi
 report deepgemm run --m 16,128,512,4096 --nk 2112x7168,24576x1536,32768x512,7168x16384,4096x7168,7168x2048 \
   --granularity block "${ours[@]}" --plugin "$plugins/deepgemm.py"
