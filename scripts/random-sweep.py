@@ -121,6 +121,11 @@ def config(seed: int) -> Sweep:
     return {"name": f"random-{seed}", "timing": {"steady": False}, "sweeps": sweeps}
 
 
+def share_alone(row: Sweep) -> float:
+    """A report's `roofline_share` is that of the chained time."""
+    return float(row.get("roofline_share", 1) * row["time_us"]["median"] / row["time_alone_us"]["median"])
+
+
 def print_worst(report: Sweep) -> None:
     ours = [row for row in report["results"] if row["kernel"] == "fp8bench" and "time_alone_us" in row]
     raced = sorted((row for row in ours if "speedup_alone" in row), key=lambda row: row["speedup_alone"])
@@ -129,9 +134,9 @@ def print_worst(report: Sweep) -> None:
         print(f"  {row['speedup_alone']:.2f}  {row['time_alone_us']['median']:8.1f} us  {row['id']}")
     # A short launch is mostly latency, which no roofline counts.
     others = [row for row in ours if "speedup_alone" not in row and row["time_alone_us"]["median"] > LONG_US]
-    print(f"Of {len(others)} other cases over {LONG_US} us, the least shares of the roofline:")
-    for row in sorted(others, key=lambda row: row.get("roofline_share", 1))[:WORST]:
-        print(f"  {row.get('roofline_share', 1):.2f}  {row['time_alone_us']['median']:8.1f} us  {row['id']}")
+    print(f"Of {len(others)} other cases over {LONG_US} us, the least shares of the roofline alone:")
+    for row in sorted(others, key=share_alone)[:WORST]:
+        print(f"  {share_alone(row):.2f}  {row['time_alone_us']['median']:8.1f} us  {row['id']}")
 
 
 if __name__ == "__main__":
