@@ -154,7 +154,7 @@ step gate "$root/scripts/measure-gate.sh" "$directory/gate" persistent-64x64 low
 profile prefill --shapes 4096x6144x4096,512x4096x14336 --granularity tensor,block
 profile decode --flush --m 16,128 --nk 2112x7168,7168x16384 --granularity block
 profile portable --flush --m 32 --nk 7168x2048,4096x14336 --kernels fp8bench:portable
-profile mxfp8 --flush --m 16,128 --nk 4096x7168 --granularity mx
+profile mxfp8 --flush --m 16,128 --nk 4096x7168 --granularity mx --accumulate precise,fast
 profile gradients --shapes 4096x7168x4096 --granularity group --dtype fp32 --add false,true
 profile quantize --op quantize --shapes 16384x7168 --granularity column
 profile experts experts --m 16384 --filter '*x4096x7168/*' --filter '*x2048x768/*'
